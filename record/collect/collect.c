@@ -1,0 +1,146 @@
+#include "record/collect/collect.h"
+
+#include "base/clock.h"
+#include "base/shell.h"
+#include "record/collect/child.h"
+#include "record/collect/environment.h"
+#include "record/collect/rings.h"
+#include "store/folder.h"
+#include "trace/hash.h"
+#include "trace/ring.h"
+
+#include <inttypes.h>
+#include <sys/random.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define COMMIT_SECONDS 0.8
+#define LINGER_SECONDS 2.0 /* for processes that outlive the command */
+
+enum {
+    IDLE_MILLISECONDS = 20,
+    BUSY_MILLISECONDS = 2
+};
+
+typedef struct collector {
+    const rc_collect_options *options;
+    rc_writer *writer;
+    rc_rings *rings; /* NULL once the recording has stopped */
+    rc_child *child;
+} collector;
+
+static void describe(rc_part *part, const rc_collect_options *options)
+{
+    time_t now = time(NULL);
+    char started[32];
+    strftime(started, sizeof started, "%FT%TZ", gmtime(&now));
+    uint64_t id[2] = {rc_hash_mix((uint64_t)now, (uint64_t)getpid()), (uint64_t)(rc_clock_seconds() * 1e9)};
+    getentropy(id, sizeof id);
+    char *directory = getcwd(NULL, 0), *line = rc_shell_join(options->command);
+    part->id = rc_string_format("%016" PRIx64 "%016" PRIx64, id[0], id[1]);
+    part->version = rc_string_copy(RC_VERSION);
+    part->level = rc_string_copy(options->level);
+    part->started = rc_string_copy(started);
+    part->directory = directory ? directory : rc_string_copy("");
+    for (char *const *word = options->command; *word; word++)
+        RC_PUSH(&part->command, rc_string_copy(*word));
+    rc_facts_set(&part->facts, "command", line);
+    free(line);
+    rc_environment_note(&part->facts, &options->variables);
+}
+
+static rc_child *start_command(const collector *state, int *status, rc_error *error)
+{
+    const rc_collect_options *options = state->options;
+    rc_facts variables = {0};
+    for (size_t i = 0; i < options->variables.count; i++)
+        rc_facts_set(&variables, options->variables.items[i].key, options->variables.items[i].value);
+    rc_facts_set(&variables, RC_RING_FOLDER_VARIABLE, rc_rings_folder(state->rings));
+    rc_facts_set(&variables, RC_RING_LEVEL_VARIABLE, options->level);
+    rc_child *child = rc_child_start(options->command, &variables, options->output_to_stderr ? STDERR_FILENO : -1,
+                                     status, error);
+    rc_facts_clear(&variables);
+    return child;
+}
+
+static void stop_recording(collector *state)
+{
+    rc_rings_close(state->rings);
+    state->rings = NULL;
+}
+
+static void commit(collector *state)
+{
+    rc_error error;
+    bool written = rc_writer_commit(state->writer, &error);
+    if (!written)
+        stop_recording(state);
+    rc_progress progress = {.command = rc_child_pid(state->child)};
+    for (uint32_t i = 0; i < rc_writer_part(state->writer)->processes; i++) {
+        const rc_process *process = rc_writer_peek(state->writer, i);
+        progress.kernels += process->kernels;
+        progress.steps = process->steps > progress.steps ? process->steps : progress.steps;
+    }
+    if (state->options->report)
+        state->options->report(state->options->context, &progress, written ? NULL : error.message);
+}
+
+static int follow_command(collector *state)
+{
+    int status, pause = IDLE_MILLISECONDS;
+    double committed = rc_clock_seconds();
+    while (!rc_child_wait(state->child, pause, &status)) {
+        double fill = state->rings ? rc_rings_drain(state->rings) : 0;
+        pause = fill > 0.5 ? 0 : fill > 0.25 ? BUSY_MILLISECONDS : pause + (pause < IDLE_MILLISECONDS);
+        if (state->rings && rc_clock_seconds() - committed >= COMMIT_SECONDS) {
+            committed = rc_clock_seconds();
+            commit(state);
+        }
+    }
+    return status;
+}
+
+static void finish(collector *state, int status)
+{
+    if (WIFEXITED(status))
+        rc_rings_vouch(state->rings, rc_child_pid(state->child));
+    rc_rings_drain(state->rings);
+    for (double end = rc_clock_seconds() + LINGER_SECONDS; rc_rings_count(state->rings) && rc_clock_seconds() < end;) {
+        usleep(BUSY_MILLISECONDS * 1000);
+        rc_rings_drain(state->rings);
+    }
+    stop_recording(state);
+    rc_part *part = rc_writer_part(state->writer);
+    part->finished = true;
+    part->status = WIFEXITED(status) ? (uint64_t)WEXITSTATUS(status) : 0;
+    part->signal = WIFSIGNALED(status) ? (uint64_t)WTERMSIG(status) : 0;
+    commit(state);
+}
+
+bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
+{
+    /* The command is checked first, so that a typo never costs the run that --force would replace. */
+    *status = 125;
+    if (!rc_child_check(options->command[0], status, error) ||
+        !rc_folder_create(options->run, options->force, error))
+        return false;
+    collector state = {.options = options, .writer = rc_writer_create(options->run, options->part, error)};
+    if (!state.writer)
+        return false;
+    describe(rc_writer_part(state.writer), options);
+    bool started = rc_writer_commit(state.writer, error) && (state.rings = rc_rings_open(state.writer, error)) &&
+                   (state.child = start_command(&state, status, error));
+    if (started) {
+        int result = follow_command(&state);
+        *status = WIFSIGNALED(result) ? 128 + WTERMSIG(result) : WEXITSTATUS(result);
+        if (state.rings)
+            finish(&state, result);
+    }
+    rc_rings_close(state.rings);
+    rc_writer_close(state.writer);
+    rc_child_free(state.child);
+    if (!started)
+        rc_folder_remove(options->run);
+    return started;
+}

@@ -1,0 +1,32 @@
+/* Records one command into one part of a run. */
+#ifndef RC_COLLECT_COLLECT_H
+#define RC_COLLECT_COLLECT_H
+
+#include "base/error.h"
+#include "store/manifest.h"
+
+#include <sys/types.h>
+
+typedef struct rc_progress {
+    uint64_t kernels, steps;
+    pid_t command;
+} rc_progress;
+
+typedef struct rc_collect_options {
+    const char *run; /* the folder */
+    const char *part;
+    const char *level;
+    bool force;
+    bool output_to_stderr; /* keep standard output free for the caller's own document */
+    char *const *command;
+    rc_facts variables; /* set for the command: how the front ends get in */
+
+    /* Called about once a second, after a commit. `trouble` is set once, if the recording had to stop. */
+    void (*report)(void *context, const rc_progress *progress, const char *trouble);
+    void *context;
+} rc_collect_options;
+
+/* False if the command was never started. `*status` is what `record` exits with either way. */
+bool rc_collect(const rc_collect_options *options, int *status, rc_error *error);
+
+#endif

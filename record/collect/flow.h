@@ -1,0 +1,24 @@
+/* Turns one process's events into stored ones: finds each read's writers, counts steps, and marks the
+ * outcomes. */
+#ifndef RC_COLLECT_FLOW_H
+#define RC_COLLECT_FLOW_H
+
+#include "record/collect/sites.h"
+
+typedef struct rc_flow rc_flow;
+
+rc_flow *rc_flow_new(rc_writer *writer, rc_sites *sites);
+uint32_t rc_flow_process(const rc_flow *flow);
+
+/* Says that the buffers up to serial `last` came from `parent` through fork. NULL when the parent has gone. */
+void rc_flow_inherit(rc_flow *flow, rc_flow *parent, uint64_t last);
+
+/* Takes an event whose operands have their buffers, offsets, sights and digests, and fills in the rest. */
+void rc_flow_add(rc_flow *flow, const rc_known_site *known, rc_event *event);
+
+void rc_flow_free_buffer(rc_flow *flow, uint64_t serial);
+
+/* Ends the process and frees the flow. If it `ended` in good order, what it left unread are outcomes. */
+void rc_flow_end(rc_flow *flow, bool ended);
+
+#endif

@@ -1,0 +1,75 @@
+#include "record/collect/sites.h"
+
+#include "base/table.h"
+#include "record/collect/sources.h"
+#include "trace/hash.h"
+
+struct rc_sites {
+    rc_writer *writer;
+    rc_sources sources;
+    rc_map by_key;
+};
+
+rc_sites *rc_sites_new(rc_writer *writer)
+{
+    rc_sites *sites = rc_memory_new(1, sizeof *sites);
+    sites->writer = writer;
+    return sites;
+}
+
+void rc_sites_free(rc_sites *sites)
+{
+    for (size_t i = 0; i < sites->by_key.capacity; i++) {
+        rc_known_site *known = (rc_known_site *)(uintptr_t)sites->by_key.entries[i].value;
+        if (sites->by_key.entries[i].used) {
+            free(known->site);
+            free(known->names);
+            free(known);
+        }
+    }
+    rc_map_clear(&sites->by_key);
+    rc_sources_clear(&sites->sources);
+    free(sites);
+}
+
+const rc_known_site *rc_sites_find(const rc_sites *sites, uint64_t key)
+{
+    return (const rc_known_site *)(uintptr_t)rc_map_get(&sites->by_key, key);
+}
+
+const rc_known_site *rc_sites_add(rc_sites *sites, uint64_t key, const void *encoding, size_t size)
+{
+    const rc_known_site *found = rc_sites_find(sites, key);
+    rc_site *site = found ? NULL : rc_site_decode(encoding, size);
+    if (!site)
+        return found;
+    for (uint32_t i = 0; i < site->line_count; i++)
+        if (!*site->lines[i].text)
+            site->lines[i].text = rc_sources_line(&sites->sources, site->lines[i].file, site->lines[i].number);
+    site->line_key = rc_site_line_key(site);
+
+    rc_known_site *known = rc_memory_new(1, sizeof *known);
+    *known = (rc_known_site){site, rc_writer_add_site(sites->writer, site), rc_site_key(site), NULL};
+    if (site->kind == RC_STATE) {
+        known->names = rc_memory_new(site->slot_count, sizeof *known->names);
+        for (uint32_t i = 0; i < site->slot_count; i++)
+            known->names[i] = rc_hash_mix_string(site->slots[i].dtype, site->slots[i].name);
+    }
+    *rc_map_at(&sites->by_key, key) = (uintptr_t)known;
+    return known;
+}
+
+const rc_known_site *rc_sites_add_join(rc_sites *sites, uint64_t bytes)
+{
+    rc_bytes encoding = {0};
+    rc_tensor range = {.name = "buffer", .rank = 1, .sizes = &(int64_t){(int64_t)bytes}};
+    rc_site_put_operator(&encoding, &(rc_operator){.name = "partial writes", .kind = RC_JOIN});
+    rc_site_put_slot(&encoding, &range, false);
+    rc_site_put_slot(&encoding, &range, true);
+    const rc_known_site *known =
+        rc_sites_add(sites, rc_hash_bytes(encoding.data, encoding.size), encoding.data, encoding.size);
+    rc_bytes_clear(&encoding);
+    if (!known)
+        rc_memory_exhausted();
+    return known;
+}

@@ -1,0 +1,26 @@
+/* The sites of a part, by the keys that its guests use for them. */
+#ifndef RC_COLLECT_SITES_H
+#define RC_COLLECT_SITES_H
+
+#include "store/writer.h"
+
+typedef struct rc_known_site {
+    rc_site *site;
+    uint32_t id;     /* in the store */
+    uint64_t key;    /* rc_site_key */
+    uint64_t *names; /* for RC_STATE, a hash of each slot's name and type */
+} rc_known_site;
+
+typedef struct rc_sites rc_sites;
+
+rc_sites *rc_sites_new(rc_writer *writer);
+void rc_sites_free(rc_sites *sites);
+
+/* Stores the site unless its key is known, with the text of its source lines. NULL if it is malformed. */
+const rc_known_site *rc_sites_add(rc_sites *sites, uint64_t key, const void *encoding, size_t size);
+const rc_known_site *rc_sites_find(const rc_sites *sites, uint64_t key);
+
+/* For an event of the collector's own making, which reads and writes `bytes` bytes. */
+const rc_known_site *rc_sites_add_join(rc_sites *sites, uint64_t bytes);
+
+#endif

@@ -1,0 +1,11 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(rc_guest SHARED ${sources})
+target_link_libraries(rc_guest PRIVATE rc_trace Threads::Threads)
+# nodelete: its fork handlers and thread destructors must outlive any dlclose.
+target_link_options(rc_guest PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map -Wl,-z,nodelete
+                    -Wl,-Bsymbolic-functions)
+set_target_properties(rc_guest PROPERTIES OUTPUT_NAME reprocheck SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+configure_file(reprocheck.h ${PROJECT_BINARY_DIR}/include/reprocheck.h COPYONLY)
+install(TARGETS rc_guest LIBRARY DESTINATION lib)
+install(FILES reprocheck.h DESTINATION include)

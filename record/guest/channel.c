@@ -1,0 +1,255 @@
+#include "record/guest/channel.h"
+
+#include "trace/bytes.h"
+#include "trace/hash.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    SENT_LIMIT = 1 << 18, /* programs with ever new shapes have ever new sites */
+    WAIT_NANOSECONDS = 200000,
+    WAITS_BETWEEN_CHECKS = 50
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool active;
+static char folder[PATH_MAX - 64];
+static rc_ring *_Atomic ring;
+static uint64_t parent, inherited;
+static _Atomic uint64_t buffers;
+static rc_map sent;
+static rc_bytes facts; /* key and value strings, kept to be sent again after a fork */
+
+bool rc_channel_active(void)
+{
+    return atomic_load_explicit(&active, memory_order_relaxed);
+}
+
+void rc_channel_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void rc_channel_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+static void enter_child(void)
+{
+    if (ring) {
+        parent = ring->id;
+        inherited = buffers;
+        munmap(ring, sizeof *ring + ring->capacity);
+        ring = NULL;
+    }
+    rc_map_clear(&sent);
+    rc_channel_unlock();
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    const char *path = getenv(RC_RING_FOLDER_VARIABLE);
+    if (!path || !*path || strlen(path) >= sizeof folder)
+        return;
+    memcpy(folder, path, strlen(path) + 1);
+    active = pthread_atfork(rc_channel_lock, rc_channel_unlock, enter_child) == 0;
+}
+
+static bool collector_is_alive(void)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" RC_RING_COLLECTOR_FILE, folder);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return errno == EMFILE || errno == ENFILE;
+    bool held = flock(file, LOCK_SH | LOCK_NB) != 0;
+    close(file);
+    return held;
+}
+
+/* Reserves the pages now: touching one that the file system cannot back would raise SIGBUS. */
+static uint64_t reserve(int file)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    for (uint64_t capacity = RC_RING_BYTES; capacity >= RC_RING_SMALLEST; capacity /= 4) {
+        uint64_t size = sizeof(rc_ring) + capacity;
+        if (size <= limit.rlim_cur && posix_fallocate(file, 0, (off_t)size) == 0)
+            return capacity;
+    }
+    return 0;
+}
+
+/* The mapping keeps the file's lock, so no descriptor stays open in the user's process. */
+static rc_ring *map_ring(const char *path)
+{
+    int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0)
+        return NULL;
+    uint64_t capacity = flock(file, LOCK_EX) == 0 ? reserve(file) : 0;
+    rc_ring *mapped = capacity ? mmap(NULL, sizeof *mapped + capacity, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+                               : MAP_FAILED;
+    if (mapped == MAP_FAILED && ftruncate(file, 0) != 0)
+        unlink(path);
+    close(file);
+    if (mapped == MAP_FAILED)
+        return NULL;
+    mapped->magic = RC_RING_MAGIC;
+    mapped->capacity = capacity;
+    return mapped;
+}
+
+static void append(const void *data, size_t size)
+{
+    rc_ring *out = ring;
+    uint64_t head = atomic_load_explicit(&out->head, memory_order_relaxed);
+    for (unsigned waits = 0; size && active;) {
+        uint64_t room = out->capacity - (head - atomic_load_explicit(&out->tail, memory_order_acquire));
+        uint64_t at = head & (out->capacity - 1), taken = out->capacity - at;
+        taken = taken < room ? taken : room;
+        taken = taken < size ? taken : size;
+        if (taken) {
+            memcpy(out->data + at, data, taken);
+            data = (const uint8_t *)data + taken;
+            size -= taken;
+            head += taken;
+            atomic_store_explicit(&out->head, head, memory_order_release);
+        } else if (out->closed || (++waits % WAITS_BETWEEN_CHECKS == 0 && !collector_is_alive())) {
+            active = false;
+        } else {
+            nanosleep(&(struct timespec){.tv_nsec = WAIT_NANOSECONDS}, NULL);
+        }
+    }
+}
+
+static void append_record(rc_record_type type, const void *first, size_t first_size, const void *second,
+                          size_t second_size)
+{
+    rc_record_header header = {type, (uint32_t)(first_size + second_size)};
+    append(&header, sizeof header);
+    append(first, first_size);
+    append(second, second_size);
+}
+
+static bool open_ring(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t born = (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+    /* The collector takes new rings in the order of their names, which is that of their births. */
+    char draft[PATH_MAX], path[PATH_MAX + 8];
+    snprintf(draft, sizeof draft, "%s/%020" PRIu64 "-%d", folder, born, getpid());
+    rc_ring *made = collector_is_alive() ? map_ring(draft) : NULL;
+    if (made) {
+        made->id = rc_hash_mix(born, (uint64_t)getpid()) | 1;
+        made->parent = parent;
+        made->inherited = inherited;
+        made->pid = getpid();
+    }
+    snprintf(path, sizeof path, "%s%s", draft, made ? RC_RING_SUFFIX : RC_RING_LOST_SUFFIX);
+    if (rename(draft, path) != 0 || !made) {
+        active = false;
+        return false;
+    }
+    ring = made;
+    for (rc_cursor in = {.at = facts.data, .left = facts.size}; in.left;) {
+        const char *key = rc_cursor_string(&in), *value = rc_cursor_string(&in);
+        append_record(RC_RECORD_FACT, key, strlen(key) + 1, value, strlen(value) + 1);
+    }
+    return true;
+}
+
+void rc_channel_write(rc_record_type type, const void *first, size_t first_size, const void *second,
+                      size_t second_size)
+{
+    if (first_size + second_size > RC_RING_RECORD_LIMIT)
+        rc_channel_break();
+    if (active && (ring || open_ring()))
+        append_record(type, first, first_size, second, second_size);
+}
+
+bool rc_channel_first_use(uint64_t key)
+{
+    if (rc_map_find(&sent, key))
+        return false;
+    if (sent.count >= SENT_LIMIT)
+        rc_map_clear(&sent);
+    rc_map_insert(&sent, key);
+    return true;
+}
+
+void rc_channel_break(void)
+{
+    if (active && (ring || open_ring()))
+        ring->broken = 1;
+    active = false;
+}
+
+rc_flight *rc_channel_flight(uint32_t thread)
+{
+    rc_ring *current = ring;
+    return current ? &current->flights[thread % RC_RING_FLIGHTS] : NULL;
+}
+
+uint64_t rc_buffer_new(void)
+{
+    return ++buffers;
+}
+
+void rc_buffer_free(uint64_t buffer)
+{
+    if (!rc_channel_active())
+        return;
+    int saved = errno;
+    rc_channel_lock();
+    if (ring)
+        rc_channel_write(RC_RECORD_FREE, &buffer, sizeof buffer, NULL, 0);
+    rc_channel_unlock();
+    errno = saved;
+}
+
+/* Drops the key's earlier value. False if that is the same value. */
+static bool forget_fact(const char *key, const char *value)
+{
+    for (rc_cursor in = {.at = facts.data, .left = facts.size}; in.left;) {
+        size_t at = facts.size - in.left;
+        const char *old_key = rc_cursor_string(&in), *old_value = rc_cursor_string(&in);
+        if (strcmp(old_key, key) != 0)
+            continue;
+        if (strcmp(old_value, value) == 0)
+            return false;
+        memmove(facts.data + at, in.at, in.left);
+        facts.size = at + in.left;
+        break;
+    }
+    return true;
+}
+
+void rc_fact_set(const char *key, const char *value)
+{
+    if (!rc_channel_active() || !key || !value)
+        return;
+    int saved = errno;
+    size_t key_size = strlen(key) + 1, value_size = strlen(value) + 1;
+    rc_channel_lock();
+    if (forget_fact(key, value) && rc_bytes_reserve(&facts, key_size + value_size)) {
+        rc_bytes_put(&facts, key, key_size);
+        rc_bytes_put(&facts, value, value_size);
+        if (ring)
+            rc_channel_write(RC_RECORD_FACT, key, key_size, value, value_size);
+    }
+    rc_channel_unlock();
+    errno = saved;
+}

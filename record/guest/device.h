@@ -1,0 +1,46 @@
+/* What the guest offers a device front end, beyond the public header. Both are built and shipped together,
+ * so nothing here is a stable interface. */
+#ifndef RC_GUEST_DEVICE_H
+#define RC_GUEST_DEVICE_H
+
+#include "trace/site.h"
+#include "trace/view.h"
+
+typedef struct rc_device_backend {
+    /* Starts the digests of `count` views on one device, in stream order, without waiting. View i has ticket
+     * `first_ticket + i`, to be redeemed through rc_device_redeem. Returns NULL, or why it cannot. */
+    const char *(*digest)(const rc_view *views, size_t count, uint32_t device, void *stream,
+                          uint64_t first_ticket);
+    /* Redeems every ticket that still can be, before the process ends. */
+    void (*drain)(void);
+} rc_device_backend;
+
+RC_API void rc_device_set_backend(const rc_device_backend *backend);
+
+/* May be called from any thread, before or after the event that holds the tickets is recorded. */
+RC_API void rc_device_redeem(uint64_t first_ticket, const uint64_t *digests, size_t count);
+
+/* Whether this thread is inside an operator scope. */
+RC_API bool rc_scope_is_open(void);
+
+/* Lists a launch under this thread's open scope. */
+RC_API void rc_scope_add_launch(const rc_launch *launch);
+
+typedef struct rc_allocation {
+    uintptr_t address;
+    size_t size;
+    uint64_t buffer;
+    uint32_t device;
+} rc_allocation;
+
+/* The innermost declared allocation that holds `address`. */
+RC_API bool rc_allocation_find(const void *address, rc_allocation *found);
+
+/* For the guest itself. */
+
+/* As the backend's `digest`, and gives out the tickets. */
+const char *rc_device_digest(const rc_view *views, size_t count, uint32_t device, void *stream,
+                             uint64_t *first_ticket);
+void rc_device_drain(void);
+
+#endif

@@ -1,0 +1,141 @@
+#include "record/guest/operands.h"
+
+#include "record/guest/device.h"
+#include "trace/digest.h"
+
+enum {
+    SHARED_CHUNKS = 64, /* the least that is worth waking a thread for */
+    WORKER_LIMIT = 256,
+    REPEAT_FACTOR = 64,
+    REPEAT_BYTES = 16 << 20
+};
+
+static rc_workers lent;
+static atomic_bool has_workers;
+
+void rc_workers_set(const rc_workers *workers)
+{
+    has_workers = false;
+    if (workers && workers->width && workers->run) {
+        lent = *workers;
+        has_workers = true;
+    }
+}
+
+typedef struct shared_digest {
+    const rc_view *view;
+    uint32_t parts;
+    _Atomic uint64_t sum;
+} shared_digest;
+
+static void digest_part(void *context, uint32_t part)
+{
+    shared_digest *job = context;
+    uint64_t chunks = rc_digest_chunks(job->view);
+    job->sum += rc_digest_sum(job->view, chunks * part / job->parts, chunks * (part + 1) / job->parts);
+}
+
+static uint64_t digest_on_host(const rc_view *view)
+{
+    uint64_t parts = rc_digest_chunks(view) / SHARED_CHUNKS;
+    uint64_t width = parts > 1 && has_workers ? lent.width() : 1;
+    parts = parts < width ? parts : width;
+    if (parts < 2)
+        return rc_digest_view(view);
+    shared_digest job = {.view = view, .parts = (uint32_t)(parts < WORKER_LIMIT ? parts : WORKER_LIMIT)};
+    lent.run(job.parts, digest_part, &job);
+    return rc_digest_finish(job.sum, view->bytes);
+}
+
+static bool repeats_too_often(const rc_view *view)
+{
+    return view->bytes > REPEAT_BYTES && view->bytes / REPEAT_FACTOR > rc_view_span(view);
+}
+
+/* A broadcast can have terabytes of elements, of which its kernel reads a few. Such a view is digested
+ * without its repeats. False if it is still too large, as windows that overlap can be. */
+static bool bound_repeats(rc_view *view)
+{
+    if (!repeats_too_often(view))
+        return true;
+    uint32_t kept = 0;
+    for (uint32_t d = 0; d < view->rank; d++) {
+        if (view->strides[d]) {
+            view->sizes[kept] = view->sizes[d];
+            view->strides[kept++] = view->strides[d];
+        } else {
+            view->bytes /= (uint64_t)view->sizes[d];
+        }
+    }
+    if (!kept) {
+        view->sizes[0] = 1;
+        view->strides[kept++] = view->element_size;
+    }
+    view->rank = kept;
+    return !repeats_too_often(view);
+}
+
+static void locate(rc_record_operand *record, const rc_tensor *tensor)
+{
+    rc_allocation allocation;
+    *record = (rc_record_operand){.buffer = tensor->buffer, .offset = tensor->offset};
+    if (!tensor->buffer && tensor->data && rc_allocation_find(tensor->data, &allocation)) {
+        record->buffer = allocation.buffer;
+        record->offset = (uintptr_t)tensor->data - allocation.address;
+    }
+}
+
+/* RC_PENDING means that `view` is for the device. */
+static rc_sight look(const rc_tensor *tensor, rc_view *view)
+{
+    if (tensor->flags & RC_TENSOR_WORKSPACE)
+        return RC_IGNORED;
+    if (tensor->flags & RC_TENSOR_OPAQUE)
+        return RC_UNSEEN;
+    if (tensor->flags & RC_TENSOR_DEFERRED)
+        return RC_DEFERRED;
+    if (!rc_view_init(view, tensor) || (view->bytes && !view->data) || !bound_repeats(view))
+        return RC_UNSEEN;
+    return tensor->device == RC_HOST || !view->bytes ? RC_SEEN : RC_PENDING;
+}
+
+static void digest_on_devices(rc_record_operand *records, const rc_tensor *tensors, void *stream,
+                              const rc_operand_scratch *scratch)
+{
+    const rc_view *views = (const rc_view *)scratch->views.data;
+    const size_t *owners = (const size_t *)scratch->owners.data;
+    size_t count = scratch->owners.size / sizeof *owners;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        uint32_t device = tensors[owners[first]].device;
+        while (end < count && tensors[owners[end]].device == device)
+            end++;
+        uint64_t ticket = 0;
+        const char *refusal = rc_device_digest(views + first, end - first, device, stream, &ticket);
+        if (refusal)
+            rc_unseen_add(refusal);
+        for (size_t i = first; i < end && !refusal; i++) {
+            records[owners[i]].sight = RC_PENDING;
+            records[owners[i]].digest = ticket++;
+        }
+    }
+}
+
+void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, size_t count, void *stream,
+                        rc_operand_scratch *scratch)
+{
+    scratch->views.size = scratch->owners.size = 0;
+    for (size_t i = 0; i < count; i++) {
+        rc_view view;
+        locate(&records[i], &tensors[i]);
+        rc_sight sight = look(&tensors[i], &view);
+        records[i].sight = sight == RC_PENDING ? RC_UNSEEN : sight;
+        if (sight == RC_SEEN) {
+            records[i].digest = digest_on_host(&view);
+        } else if (sight == RC_PENDING && rc_bytes_reserve(&scratch->views, sizeof view) &&
+                   rc_bytes_reserve(&scratch->owners, sizeof i)) {
+            rc_bytes_put(&scratch->views, &view, sizeof view);
+            rc_bytes_put(&scratch->owners, &i, sizeof i);
+        }
+    }
+    digest_on_devices(records, tensors, stream, scratch);
+}

@@ -1,0 +1,17 @@
+#ifndef RC_GUEST_OPERANDS_H
+#define RC_GUEST_OPERANDS_H
+
+#include "trace/bytes.h"
+#include "trace/ring.h"
+
+/* Scratch memory that one thread keeps between calls. */
+typedef struct rc_operand_scratch {
+    rc_bytes views, owners;
+} rc_operand_scratch;
+
+/* Fills one record for each tensor at an operator's boundary. Host tensors are digested now. Device tensors
+ * get tickets, from one launch for each device. */
+void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, size_t count, void *stream,
+                        rc_operand_scratch *scratch);
+
+#endif

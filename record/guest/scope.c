@@ -1,0 +1,208 @@
+/* Operator scopes. A scope builds two things as it goes: the encoding of its site, whose hash is the site's
+ * key, and its event. The site is sent only the first time that its key comes up. */
+#include "record/guest/channel.h"
+#include "record/guest/device.h"
+#include "record/guest/libraries.h"
+#include "record/guest/operands.h"
+#include "record/guest/places.h"
+#include "trace/hash.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+typedef struct scope {
+    uint32_t thread;
+    const rc_interned_place *place;
+    void *stream;
+    rc_bytes site, operands, scalars;
+    rc_operand_scratch scratch;
+} scope;
+
+static _Thread_local struct {
+    scope *scope;
+    uint32_t depth, pauses;
+    bool open; /* the outermost scope is being recorded */
+} here;
+
+static pthread_key_t scope_key;
+static pthread_once_t scope_key_once = PTHREAD_ONCE_INIT;
+
+static void free_scope(void *pointer)
+{
+    scope *gone = pointer;
+    rc_bytes_clear(&gone->site);
+    rc_bytes_clear(&gone->operands);
+    rc_bytes_clear(&gone->scalars);
+    rc_bytes_clear(&gone->scratch.views);
+    rc_bytes_clear(&gone->scratch.owners);
+    free(gone);
+    here.scope = NULL;
+}
+
+static void make_scope_key(void)
+{
+    pthread_key_create(&scope_key, free_scope);
+}
+
+static scope *thread_scope(void)
+{
+    static _Atomic uint32_t threads;
+    if (!here.scope && (here.scope = calloc(1, sizeof *here.scope))) {
+        here.scope->thread = threads++;
+        pthread_once(&scope_key_once, make_scope_key);
+        pthread_setspecific(scope_key, here.scope);
+    }
+    return here.scope;
+}
+
+bool rc_recording(void)
+{
+    return rc_channel_active() && !here.pauses;
+}
+
+void rc_pause(void)
+{
+    here.pauses++;
+}
+
+void rc_resume(void)
+{
+    here.pauses -= here.pauses > 0;
+}
+
+bool rc_scope_is_open(void)
+{
+    return here.depth > 0;
+}
+
+static void add_tensors(scope *current, const rc_tensor *tensors, size_t count, bool written)
+{
+    size_t size = count * sizeof(rc_record_operand);
+    if (!tensors || !count || !rc_bytes_reserve(&current->operands, size))
+        return;
+    for (size_t i = 0; i < count; i++)
+        rc_site_put_slot(&current->site, &tensors[i], written);
+    rc_operands_digest((rc_record_operand *)(current->operands.data + current->operands.size), tensors, count,
+                       current->stream, &current->scratch);
+    current->operands.size += size;
+}
+
+static void add_scalars(scope *current, const rc_scalar *scalars, size_t count)
+{
+    for (size_t i = 0; scalars && i < count; i++) {
+        rc_site_put_scalar(&current->site, &scalars[i]);
+        rc_bytes_put(&current->scalars, &scalars[i].value, sizeof(uint64_t));
+    }
+}
+
+static void set_flight(const scope *current, const char *name)
+{
+    rc_flight *flight = rc_channel_flight(current->thread);
+    if (!flight)
+        return;
+    size_t length = strnlen(name, sizeof flight->kernel - 1);
+    memcpy(flight->kernel, name, length);
+    flight->kernel[length] = 0;
+    if (length && current->place)
+        memcpy(flight->place, current->place->summary, sizeof flight->place);
+    else
+        flight->place[0] = 0;
+}
+
+static void break_recording(void)
+{
+    rc_channel_lock();
+    rc_channel_break();
+    rc_channel_unlock();
+}
+
+void rc_scope_begin(const rc_operator *op)
+{
+    if (here.depth++ || !op || !rc_recording())
+        return;
+    int saved = errno;
+    scope *current = thread_scope();
+    if (current) {
+        here.open = true;
+        current->place = rc_place_find(op->place);
+        current->stream = op->stream;
+        current->site.size = current->operands.size = current->scalars.size = 0;
+        set_flight(current, op->name ? op->name : "");
+        rc_site_put_operator(&current->site, op);
+        add_scalars(current, op->scalars, op->scalar_count);
+        add_tensors(current, op->reads, op->read_count, false);
+    } else {
+        break_recording();
+    }
+    errno = saved;
+}
+
+void rc_scope_add_launch(const rc_launch *launch)
+{
+    if (here.open)
+        rc_site_put_launch(&here.scope->site, launch);
+}
+
+static void send(scope *current, const rc_draw *draw)
+{
+    rc_record_event event = {.thread = current->thread, .drew = draw != NULL};
+    if (draw)
+        event.draw = *draw;
+    event.site = rc_hash_mix(rc_hash_bytes(current->site.data, current->site.size),
+                             current->place ? current->place->key : 0);
+    rc_bytes_put(&current->operands, current->scalars.data, current->scalars.size);
+
+    rc_channel_lock();
+    bool is_new = rc_channel_first_use(event.site);
+    if (is_new && current->place)
+        rc_bytes_put(&current->site, current->place->encoding, current->place->size);
+    if (current->site.failed || current->operands.failed || current->scalars.failed)
+        rc_channel_break();
+    if (is_new)
+        rc_channel_write(RC_RECORD_SITE, &event.site, sizeof event.site, current->site.data, current->site.size);
+    rc_channel_write(RC_RECORD_EVENT, &event, sizeof event, current->operands.data, current->operands.size);
+    rc_channel_unlock();
+}
+
+void rc_scope_cancel(void)
+{
+    if (!here.depth || --here.depth || !here.open)
+        return;
+    here.open = false;
+    set_flight(here.scope, "");
+}
+
+void rc_scope_end(const rc_result *result)
+{
+    if (here.depth == 1 && here.open) {
+        int saved = errno;
+        if (result) {
+            add_scalars(here.scope, result->scalars, result->scalar_count);
+            add_tensors(here.scope, result->writes, result->write_count, true);
+        }
+        send(here.scope, result ? result->draw : NULL);
+        errno = saved;
+    }
+    rc_scope_cancel();
+}
+
+void rc_step_mark(const char *optimizer, uint64_t signature, const rc_tensor *state, size_t count, void *stream)
+{
+    static atomic_flag libraries_noted = ATOMIC_FLAG_INIT;
+    if (!rc_recording())
+        return;
+    if (here.depth) {
+        rc_unseen_add("a step that ended inside an operator");
+        return;
+    }
+    int saved = errno;
+    rc_scope_begin(&(rc_operator){
+        .name = optimizer, .kind = RC_STATE, .stream = stream, .reads = state, .read_count = count});
+    if (here.open)
+        rc_site_put_signature(&here.scope->site, signature);
+    rc_scope_end(NULL);
+    if (!atomic_flag_test_and_set(&libraries_noted))
+        rc_libraries_note(); /* now as well as at the end, which a killed run never reaches */
+    errno = saved;
+}

@@ -1,0 +1,263 @@
+#include "store/manifest.h"
+
+#include <cjson/cJSON.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static rc_fact *find_fact(const rc_facts *facts, const char *key)
+{
+    for (size_t i = 0; i < facts->count; i++)
+        if (strcmp(facts->items[i].key, key) == 0)
+            return &facts->items[i];
+    return NULL;
+}
+
+void rc_facts_set(rc_facts *facts, const char *key, const char *value)
+{
+    rc_fact *fact = find_fact(facts, key);
+    char *copy = rc_string_copy(value);
+    if (fact) {
+        free(fact->value);
+        fact->value = copy;
+    } else {
+        RC_PUSH(facts, (rc_fact){rc_string_copy(key), copy});
+    }
+}
+
+const char *rc_facts_get(const rc_facts *facts, const char *key)
+{
+    const rc_fact *fact = find_fact(facts, key);
+    return fact ? fact->value : NULL;
+}
+
+void rc_facts_clear(rc_facts *facts)
+{
+    for (size_t i = 0; i < facts->count; i++) {
+        free(facts->items[i].key);
+        free(facts->items[i].value);
+    }
+    free(facts->items);
+    *facts = (rc_facts){0};
+}
+
+void rc_counts_add(rc_counts *counts, const char *reason, uint64_t count)
+{
+    for (size_t i = 0; i < counts->count; i++) {
+        if (strcmp(counts->items[i].reason, reason) == 0) {
+            counts->items[i].count += count;
+            return;
+        }
+    }
+    RC_PUSH(counts, (rc_count){rc_string_copy(reason), count});
+}
+
+uint64_t rc_counts_total(const rc_counts *counts)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < counts->count; i++)
+        total += counts->items[i].count;
+    return total;
+}
+
+void rc_counts_clear(rc_counts *counts)
+{
+    for (size_t i = 0; i < counts->count; i++)
+        free(counts->items[i].reason);
+    free(counts->items);
+    *counts = (rc_counts){0};
+}
+
+typedef enum field_type {
+    NUMBER,
+    WORD, /* 64 bits, more than a JSON number holds */
+    FLAG,
+    STRING,
+    STRINGS,
+    FACTS,
+    COUNTS
+} field_type;
+
+typedef struct field {
+    const char *name;
+    size_t offset;
+    field_type type;
+} field;
+
+#define PART(member) #member, offsetof(rc_part, member)
+#define PROCESS(member) #member, offsetof(rc_process, member)
+
+/* A field that a document lacks is zero or empty, so later versions can add fields. */
+static const field part_fields[] = {
+    {PART(format), NUMBER},     {PART(digest), STRING},    {PART(version), STRING},
+    {PART(id), STRING},         {PART(name), STRING},      {PART(level), STRING},
+    {PART(directory), STRING},  {PART(started), STRING},   {PART(command), STRINGS},
+    {PART(first_step), NUMBER}, {PART(processes), NUMBER}, {PART(sites), NUMBER},
+    {PART(finished), FLAG},     {PART(status), NUMBER},    {PART(signal), NUMBER},
+    {PART(lost_processes), NUMBER}, {PART(facts), FACTS},  {0}};
+
+static const field process_fields[] = {
+    {PROCESS(events), NUMBER},  {PROCESS(kernels), NUMBER}, {PROCESS(steps), NUMBER}, {PROCESS(outcomes), NUMBER},
+    {PROCESS(results), WORD},   {PROCESS(ended), FLAG},     {PROCESS(broken), FLAG},  {PROCESS(forked), FLAG},
+    {PROCESS(facts), FACTS},    {PROCESS(unseen), COUNTS},  {PROCESS(in_flight), STRINGS}, {0}};
+
+static cJSON *encode_field(field_type type, const void *member)
+{
+    const rc_strings *strings = member;
+    const rc_facts *facts = member;
+    const rc_counts *counts = member;
+    char word[17];
+    cJSON *json;
+    switch (type) {
+    case NUMBER:
+        return cJSON_CreateNumber((double)*(const uint64_t *)member);
+    case WORD:
+        snprintf(word, sizeof word, "%016" PRIx64, *(const uint64_t *)member);
+        return cJSON_CreateString(word);
+    case FLAG:
+        return cJSON_CreateBool(*(const bool *)member);
+    case STRING:
+        return cJSON_CreateString(*(char *const *)member ? *(char *const *)member : "");
+    case STRINGS:
+        json = cJSON_CreateArray();
+        for (size_t i = 0; i < strings->count; i++)
+            cJSON_AddItemToArray(json, cJSON_CreateString(strings->items[i]));
+        return json;
+    case FACTS:
+        json = cJSON_CreateObject();
+        for (size_t i = 0; i < facts->count; i++)
+            cJSON_AddStringToObject(json, facts->items[i].key, facts->items[i].value);
+        return json;
+    default:
+        json = cJSON_CreateObject();
+        for (size_t i = 0; i < counts->count; i++)
+            cJSON_AddNumberToObject(json, counts->items[i].reason, (double)counts->items[i].count);
+        return json;
+    }
+}
+
+static bool is_count(const cJSON *json)
+{
+    return cJSON_IsNumber(json) && json->valuedouble >= 0 && json->valuedouble <= 0x1p53;
+}
+
+static bool decode_items(field_type type, void *member, const cJSON *json)
+{
+    if (type == STRINGS ? !cJSON_IsArray(json) : !cJSON_IsObject(json))
+        return false;
+    for (const cJSON *item = json->child; item; item = item->next) {
+        if (type == COUNTS ? !is_count(item) : !cJSON_IsString(item))
+            return false;
+        if (type == STRINGS)
+            RC_PUSH((rc_strings *)member, rc_string_copy(item->valuestring));
+        else if (type == FACTS)
+            rc_facts_set(member, item->string, item->valuestring);
+        else
+            rc_counts_add(member, item->string, (uint64_t)item->valuedouble);
+    }
+    return true;
+}
+
+static bool decode_field(field_type type, void *member, const cJSON *json)
+{
+    const char *text = cJSON_IsString(json) ? json->valuestring : "";
+    switch (type) {
+    case NUMBER:
+        *(uint64_t *)member = is_count(json) ? (uint64_t)json->valuedouble : 0;
+        return !json || is_count(json);
+    case WORD:
+        *(uint64_t *)member = strtoull(text, NULL, 16);
+        return !json || cJSON_IsString(json);
+    case FLAG:
+        *(bool *)member = cJSON_IsTrue(json);
+        return !json || cJSON_IsBool(json);
+    case STRING:
+        *(char **)member = rc_string_copy(text);
+        return !json || cJSON_IsString(json);
+    default:
+        return !json || decode_items(type, member, json);
+    }
+}
+
+static char *encode(const field *fields, const void *object)
+{
+    cJSON *json = cJSON_CreateObject();
+    for (; fields->name; fields++)
+        if (!cJSON_AddItemToObject(json, fields->name,
+                                   encode_field(fields->type, (const char *)object + fields->offset)))
+            rc_memory_exhausted();
+    char *text = cJSON_PrintUnformatted(json);
+    cJSON_Delete(json);
+    if (!text)
+        rc_memory_exhausted();
+    return text;
+}
+
+static bool decode(const field *fields, void *object, const void *data, size_t size)
+{
+    cJSON *json = cJSON_ParseWithLength(data, size);
+    bool good = cJSON_IsObject(json);
+    for (; good && fields->name; fields++)
+        good = decode_field(fields->type, (char *)object + fields->offset,
+                            cJSON_GetObjectItemCaseSensitive(json, fields->name));
+    cJSON_Delete(json);
+    return good;
+}
+
+static void clear(const field *fields, void *object, size_t size)
+{
+    for (; fields->name; fields++) {
+        void *member = (char *)object + fields->offset;
+        if (fields->type == STRING)
+            free(*(char **)member);
+        else if (fields->type == STRINGS)
+            rc_strings_clear(member);
+        else if (fields->type == FACTS)
+            rc_facts_clear(member);
+        else if (fields->type == COUNTS)
+            rc_counts_clear(member);
+    }
+    memset(object, 0, size);
+}
+
+char *rc_part_encode(const rc_part *part)
+{
+    return encode(part_fields, part);
+}
+
+bool rc_part_decode(rc_part *part, const void *data, size_t size)
+{
+    return decode(part_fields, part, data, size);
+}
+
+void rc_part_clear(rc_part *part)
+{
+    clear(part_fields, part, sizeof *part);
+}
+
+char *rc_process_encode(const rc_process *process)
+{
+    return encode(process_fields, process);
+}
+
+bool rc_process_decode(rc_process *process, const void *data, size_t size)
+{
+    return decode(process_fields, process, data, size);
+}
+
+void rc_process_clear(rc_process *process)
+{
+    clear(process_fields, process, sizeof *process);
+}
+
+uint64_t rc_process_rank(const rc_process *process)
+{
+    const char *rank = rc_facts_get(&process->facts, RC_FACT_RANK);
+    return rank ? strtoull(rank, NULL, 10) : 0;
+}
+
+bool rc_process_is_loader(const rc_process *process)
+{
+    const char *role = rc_facts_get(&process->facts, RC_FACT_ROLE);
+    return role && strcmp(role, "loader") == 0;
+}

@@ -1,0 +1,78 @@
+/* What a run says about each of its parts and processes. These are stored as JSON. */
+#ifndef RC_STORE_MANIFEST_H
+#define RC_STORE_MANIFEST_H
+
+#include "base/memory.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct rc_fact {
+    char *key, *value;
+} rc_fact;
+
+typedef RC_ARRAY(rc_fact) rc_facts;
+
+void rc_facts_set(rc_facts *facts, const char *key, const char *value);
+
+/* NULL if the key is absent. */
+const char *rc_facts_get(const rc_facts *facts, const char *key);
+void rc_facts_clear(rc_facts *facts);
+
+typedef struct rc_count {
+    char *reason;
+    uint64_t count;
+} rc_count;
+
+typedef RC_ARRAY(rc_count) rc_counts;
+
+void rc_counts_add(rc_counts *counts, const char *reason, uint64_t count);
+uint64_t rc_counts_total(const rc_counts *counts);
+void rc_counts_clear(rc_counts *counts);
+
+/* Facts under this prefix say which process it is, not what it ran on. */
+#define RC_FACT_PROCESS "process."
+#define RC_FACT_RANK RC_FACT_PROCESS "rank"
+#define RC_FACT_WORLD RC_FACT_PROCESS "world"
+#define RC_FACT_ROLE RC_FACT_PROCESS "role"       /* "loader" or "helper"; absent for a program's own process */
+#define RC_FACT_NAME RC_FACT_PROCESS "name"       /* orders siblings that start together */
+#define RC_FACT_FAILURE RC_FACT_PROCESS "failure" /* the exception that ended it */
+#define RC_FACT_REFUSAL RC_FACT_PROCESS "refusal" /* why a front end could not attach */
+
+typedef struct rc_process {
+    uint64_t events, kernels, steps, outcomes;
+    uint64_t results; /* the sum of all its kernels' results, as in rc_step */
+    bool ended;       /* in good order */
+    bool broken;      /* some of its records were lost */
+    bool forked;
+    rc_facts facts;
+    rc_counts unseen;
+    rc_strings in_flight; /* what its threads were running when it died */
+} rc_process;
+
+typedef struct rc_part {
+    uint64_t format;
+    char *digest, *version;
+    char *id, *name, *level, *directory, *started;
+    rc_strings command;
+    uint64_t first_step;
+    uint64_t processes, sites;
+    bool finished;           /* the collector saw the command end, and wrote everything */
+    uint64_t status, signal; /* of the command, once finished */
+    uint64_t lost_processes; /* could not make a ring */
+    rc_facts facts;
+} rc_part;
+
+/* The strings are for free(). The decoders fail on anything but a document of the right shape. */
+char *rc_part_encode(const rc_part *part);
+bool rc_part_decode(rc_part *part, const void *data, size_t size);
+void rc_part_clear(rc_part *part);
+
+char *rc_process_encode(const rc_process *process);
+bool rc_process_decode(rc_process *process, const void *data, size_t size);
+void rc_process_clear(rc_process *process);
+
+uint64_t rc_process_rank(const rc_process *process);
+bool rc_process_is_loader(const rc_process *process);
+
+#endif

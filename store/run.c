@@ -1,0 +1,364 @@
+#include "store/run.h"
+
+#include "base/table.h"
+#include "store/block.h"
+#include "store/database.h"
+#include "store/folder.h"
+#include "trace/digest.h"
+#include "trace/hash.h"
+
+#include <inttypes.h>
+
+enum {
+    KEPT_BLOCKS = 16,
+    PROCESS_LIMIT = 1 << 22,
+    SITE_LIMIT = 1 << 28
+};
+
+typedef struct part {
+    rc_part manifest;
+    rc_database *database;
+    uint32_t first_process, first_site;
+} part;
+
+typedef struct process {
+    rc_process manifest;
+    uint32_t part;
+} process;
+
+typedef struct block {
+    rc_key key;
+    void *items;
+    uint64_t used;
+} block;
+
+struct rc_run {
+    char *path;
+    RC_ARRAY(part) parts;
+    RC_ARRAY(process) processes;
+    uint32_t site_count;
+    rc_site **sites;
+    RC_ARRAY(block) blocks;
+    rc_map block_index; /* 1 + the position in `blocks` */
+    size_t recent;      /* likewise, of the last one used */
+    uint64_t clock;
+    rc_bytes value;
+    bool damaged;
+    rc_error damage;
+};
+
+static rc_slot blank_slot = {.name = "", .label = ""};
+static rc_operand blank_operand = {.sight = RC_IGNORED};
+static const rc_event blank_event = {.operand_count = 1, .operands = &blank_operand};
+static const rc_site blank_site = {.name = "", .variant = "", .arguments = "", .settings = "", .origins = "",
+                                   .module = "", .kind = RC_JOIN, .slots = &blank_slot, .slot_count = 1};
+
+static void note_damage(rc_run *run, const char *what)
+{
+    if (!run->damaged)
+        rc_error_set(&run->damage, "the run '%s' is damaged: %s", run->path, what);
+    run->damaged = true;
+}
+
+static bool fetch(rc_run *run, const part *from, rc_key key)
+{
+    run->damaged = run->damaged || !rc_database_get(from->database, key, &run->value, &run->damage);
+    return !run->damaged;
+}
+
+static bool load_part(rc_run *run, const char *path, rc_error *error)
+{
+    RC_PUSH(&run->parts, (part){.first_process = (uint32_t)run->processes.count, .first_site = run->site_count});
+    part *added = &run->parts.items[run->parts.count - 1];
+    rc_part *manifest = &added->manifest;
+    if (!(added->database = rc_database_open(path, error)) ||
+        !rc_database_get(added->database, (rc_key){RC_TABLE_PART, 0, 0}, &run->value, error))
+        return false;
+    if (!rc_part_decode(manifest, run->value.data, run->value.size) || !manifest->format ||
+        manifest->processes > PROCESS_LIMIT || manifest->sites > SITE_LIMIT - run->site_count)
+        return RC_FAIL(error, "'%s' is damaged: its manifest is malformed", path);
+    if (manifest->format > RC_FORMAT)
+        return RC_FAIL(error, "'%s' has the newer format %" PRIu64 ", and this version reads up to format %d. "
+                       "Upgrade reprocheck", path, manifest->format, RC_FORMAT);
+    if (strcmp(manifest->digest, RC_DIGEST_NAME) != 0)
+        return RC_FAIL(error, "'%s' uses the digest '%s', and this version knows only '" RC_DIGEST_NAME
+                       "'. Upgrade reprocheck", path, manifest->digest);
+    run->site_count += (uint32_t)manifest->sites;
+    for (uint32_t i = 0; i < manifest->processes; i++) {
+        if (!rc_database_get(added->database, (rc_key){RC_TABLE_PROCESS, i, 0}, &run->value, error))
+            return false;
+        RC_PUSH(&run->processes, (process){.part = (uint32_t)run->parts.count - 1});
+        if (!rc_process_decode(&run->processes.items[run->processes.count - 1].manifest, run->value.data,
+                               run->value.size))
+            return RC_FAIL(error, "'%s' is damaged: a process's manifest is malformed", path);
+    }
+    return true;
+}
+
+rc_run *rc_run_open(const char *path, rc_error *error)
+{
+    rc_run *run = rc_memory_new(1, sizeof *run);
+    run->path = rc_string_copy(path);
+    rc_strings files = {0};
+    bool good = rc_folder_parts(path, &files, error);
+    for (size_t i = 0; good && i < files.count; i++)
+        good = load_part(run, files.items[i], error);
+    rc_strings_clear(&files);
+    run->sites = rc_memory_new(run->site_count, sizeof *run->sites);
+    if (good)
+        return run;
+    rc_run_close(run);
+    return NULL;
+}
+
+void rc_run_close(rc_run *run)
+{
+    if (!run)
+        return;
+    for (size_t i = 0; i < run->parts.count; i++) {
+        rc_part_clear(&run->parts.items[i].manifest);
+        rc_database_close(run->parts.items[i].database);
+    }
+    for (size_t i = 0; i < run->processes.count; i++)
+        rc_process_clear(&run->processes.items[i].manifest);
+    for (size_t i = 0; i < run->site_count; i++)
+        free(run->sites[i]);
+    for (size_t i = 0; i < run->blocks.count; i++)
+        free(run->blocks.items[i].items);
+    free(run->parts.items);
+    free(run->processes.items);
+    free(run->sites);
+    free(run->blocks.items);
+    rc_map_clear(&run->block_index);
+    rc_bytes_clear(&run->value);
+    free(run->path);
+    free(run);
+}
+
+bool rc_run_check(const rc_run *run, rc_error *error)
+{
+    if (run->damaged)
+        *error = run->damage;
+    return !run->damaged;
+}
+
+bool rc_run_is_damaged(const rc_run *run)
+{
+    return run->damaged;
+}
+
+const char *rc_run_path(const rc_run *run)
+{
+    return run->path;
+}
+
+uint32_t rc_run_part_count(const rc_run *run)
+{
+    return (uint32_t)run->parts.count;
+}
+
+const rc_part *rc_run_part(const rc_run *run, uint32_t index)
+{
+    return &run->parts.items[index].manifest;
+}
+
+uint32_t rc_run_process_count(const rc_run *run)
+{
+    return (uint32_t)run->processes.count;
+}
+
+const rc_process *rc_run_process(const rc_run *run, uint32_t index)
+{
+    return &run->processes.items[index].manifest;
+}
+
+static const part *part_of(const rc_run *run, uint32_t index)
+{
+    return &run->parts.items[run->processes.items[index].part];
+}
+
+const rc_part *rc_run_part_of(const rc_run *run, uint32_t index)
+{
+    return &part_of(run, index)->manifest;
+}
+
+uint32_t rc_run_site_count(const rc_run *run)
+{
+    return run->site_count;
+}
+
+static uint64_t items_in_block(uint64_t total, uint64_t index, uint64_t block_size)
+{
+    uint64_t left = total - index * block_size;
+    return left < block_size ? left : block_size;
+}
+
+static void load_sites(rc_run *run, uint64_t site)
+{
+    const part *from = &run->parts.items[run->parts.count - 1];
+    while (from->first_site > site)
+        from--;
+    uint64_t index = (site - from->first_site) / RC_BLOCK_SITES;
+    if (!fetch(run, from, (rc_key){RC_TABLE_SITES, 0, index}))
+        return;
+    rc_site **sites = run->sites + from->first_site + index * RC_BLOCK_SITES;
+    rc_cursor in = {.at = run->value.data, .left = run->value.size};
+    for (uint64_t i = 0; i < items_in_block(from->manifest.sites, index, RC_BLOCK_SITES); i++) {
+        size_t size = rc_cursor_number(&in);
+        const void *encoding = rc_cursor_take(&in, size);
+        if (!encoding || !(sites[i] = rc_site_decode(encoding, size)))
+            note_damage(run, "a site is malformed");
+    }
+}
+
+const rc_site *rc_run_site(rc_run *run, uint64_t site)
+{
+    if (site >= run->site_count) {
+        note_damage(run, "it refers to a site that it does not hold");
+        return &blank_site;
+    }
+    if (!run->sites[site])
+        load_sites(run, site);
+    return run->sites[site] ? run->sites[site] : &blank_site;
+}
+
+static void *decode_events(rc_run *run, const part *from, rc_key local, uint64_t count)
+{
+    rc_ref first = {.process = local.process, .event = local.index * RC_BLOCK_EVENTS};
+    rc_event *events = rc_block_decode(run->value.data, run->value.size, first, count);
+    for (uint64_t i = 0; events && from->first_process + from->first_site && i < count; i++) {
+        events[i].site += from->first_site;
+        for (uint32_t j = 0; j < events[i].operand_count; j++)
+            for (uint32_t k = 0; k < events[i].operands[j].writer_count; k++)
+                ((rc_ref *)events[i].operands[j].writers)[k].process += from->first_process;
+    }
+    return events;
+}
+
+static void *load_block(rc_run *run, rc_key key, uint64_t count, size_t item_size)
+{
+    const part *from = part_of(run, key.process);
+    key.process -= from->first_process;
+    if (!fetch(run, from, key))
+        return NULL;
+    void *items = key.table == RC_TABLE_EVENTS           ? decode_events(run, from, key, count)
+                  : run->value.size == count * item_size ? rc_memory_copy(run->value.data, run->value.size)
+                                                         : NULL;
+    if (!items)
+        note_damage(run, "a block is malformed");
+    return items;
+}
+
+static uint64_t hash_key(rc_key key)
+{
+    return rc_hash_mix(((uint64_t)key.table << 32) | key.process, key.index);
+}
+
+/* Item `index` of the `total` in one of a process's tables, or NULL. */
+static const void *item(rc_run *run, rc_table table, uint32_t owner, uint64_t index, uint64_t total, size_t size)
+{
+    uint64_t block_size = table == RC_TABLE_EVENTS ? RC_BLOCK_EVENTS : RC_BLOCK_MARKS;
+    rc_key key = {table, owner, index / block_size};
+    if (index >= total) {
+        note_damage(run, "it refers to an event that it does not hold");
+        return NULL;
+    }
+    const rc_key *last = run->recent ? &run->blocks.items[run->recent - 1].key : NULL;
+    if (!last || last->table != table || last->process != owner || last->index != key.index)
+        run->recent = rc_map_get(&run->block_index, hash_key(key));
+    if (!run->recent) {
+        void *items = load_block(run, key, items_in_block(total, key.index, block_size), size);
+        if (!items)
+            return NULL;
+        RC_PUSH(&run->blocks, (block){.key = key, .items = items});
+        run->recent = *rc_map_at(&run->block_index, hash_key(key)) = run->blocks.count;
+    }
+    block *found = &run->blocks.items[run->recent - 1];
+    found->used = ++run->clock;
+    return (const char *)found->items + index % block_size * size;
+}
+
+static rc_node blank_node(uint32_t owner)
+{
+    return (rc_node){.event = &blank_event, .site = &blank_site, .process = owner};
+}
+
+rc_node rc_run_node(rc_run *run, uint32_t owner, uint64_t index)
+{
+    const rc_event *event =
+        item(run, RC_TABLE_EVENTS, owner, index, rc_run_process(run, owner)->events, sizeof *event);
+    if (!event)
+        return blank_node(owner);
+    const rc_site *site = rc_run_site(run, event->site);
+    if (site->slot_count == event->operand_count && site->scalar_count == event->scalar_count)
+        return (rc_node){event, site, owner, index};
+    note_damage(run, "an event does not fit its site");
+    return blank_node(owner);
+}
+
+rc_node rc_run_follow(rc_run *run, rc_ref *ref)
+{
+    rc_node node = rc_run_node(run, ref->process, ref->event);
+    if (ref->operand < node.event->operand_count)
+        return node;
+    note_damage(run, "it refers to an operand that it does not hold");
+    ref->operand = 0;
+    return blank_node(ref->process);
+}
+
+rc_step rc_run_step(rc_run *run, uint32_t owner, uint64_t index)
+{
+    const rc_step *step = item(run, RC_TABLE_STEPS, owner, index, rc_run_process(run, owner)->steps, sizeof *step);
+    return step ? *step : (rc_step){0};
+}
+
+rc_outcome rc_run_outcome(rc_run *run, uint32_t owner, uint64_t index)
+{
+    const rc_outcome *stored =
+        item(run, RC_TABLE_OUTCOMES, owner, index, rc_run_process(run, owner)->outcomes, sizeof *stored);
+    rc_outcome outcome = stored ? *stored : (rc_outcome){0};
+    outcome.site += part_of(run, owner)->first_site;
+    return outcome;
+}
+
+void rc_run_step_events(rc_run *run, uint32_t owner, uint64_t step, uint64_t *first, uint64_t *end)
+{
+    const rc_process *manifest = rc_run_process(run, owner);
+    uint64_t index = step - rc_run_part_of(run, owner)->first_step;
+    *first = *end = 0;
+    if (index > manifest->steps)
+        return;
+    *first = index ? rc_run_step(run, owner, index - 1).event + 1 : 0;
+    *end = index < manifest->steps ? rc_run_step(run, owner, index).event + 1 : manifest->events;
+    if (*first > *end || *end > manifest->events) {
+        note_damage(run, "its steps are out of order");
+        *first = *end = 0;
+    }
+}
+
+bool rc_run_code(rc_run *run, uint64_t identity, rc_bytes *code)
+{
+    rc_error absent;
+    for (size_t i = 0; identity && i < run->parts.count; i++)
+        if (rc_database_get(run->parts.items[i].database, (rc_key){RC_TABLE_CODE, 0, identity}, code, &absent))
+            return true;
+    return false;
+}
+
+static int most_recent_first(const void *a, const void *b)
+{
+    return RC_ORDER(((const block *)b)->used, ((const block *)a)->used);
+}
+
+void rc_run_trim(rc_run *run)
+{
+    if (run->blocks.count < 2 * KEPT_BLOCKS)
+        return;
+    RC_SORT(&run->blocks, most_recent_first);
+    while (run->blocks.count > KEPT_BLOCKS)
+        free(run->blocks.items[--run->blocks.count].items);
+    rc_map_clear(&run->block_index);
+    for (size_t i = 0; i < run->blocks.count; i++)
+        *rc_map_at(&run->block_index, hash_key(run->blocks.items[i].key)) = i + 1;
+    run->recent = 0;
+}

@@ -1,0 +1,133 @@
+#include "store/summary.h"
+
+#include "base/table.h"
+
+#include <inttypes.h>
+
+static void add_once(rc_strings *list, char *text)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (strcmp(list->items[i], text) == 0) {
+            free(text);
+            return;
+        }
+    }
+    RC_PUSH(list, text);
+}
+
+static void add_part(rc_summary *summary, const rc_part *part)
+{
+    if (!part->finished)
+        add_once(&summary->gaps, rc_string_copy("the recorder stopped before the command ended"));
+    else if (part->signal)
+        add_once(&summary->gaps, rc_string_format("the command was killed by signal %" PRIu64 " (%s)", part->signal,
+                                                  strsignal((int)part->signal)));
+    else if (part->status)
+        add_once(&summary->failures, rc_string_format("the command exited with status %" PRIu64, part->status));
+    if (part->lost_processes) {
+        add_once(&summary->gaps, rc_string_copy("a process found no room for its ring in shared memory"));
+        rc_counts_add(&summary->unseen, "a process that could not attach", part->lost_processes);
+    }
+}
+
+/* Pools and data loaders end their workers by force, and that loses nothing that matters. */
+static bool may_be_killed(const rc_process *process)
+{
+    return !process->steps && (process->forked || rc_facts_get(&process->facts, RC_FACT_ROLE));
+}
+
+static void add_process(rc_summary *summary, const rc_process *process)
+{
+    const char *failure = rc_facts_get(&process->facts, RC_FACT_FAILURE);
+    const char *refusal = rc_facts_get(&process->facts, RC_FACT_REFUSAL);
+    const char *rank = rc_facts_get(&process->facts, RC_FACT_RANK);
+    const char *who = rank ? "rank " : "a process";
+    rank = rank ? rank : "";
+    summary->kernels += process->kernels;
+    summary->steps = process->steps > summary->steps ? process->steps : summary->steps;
+    for (size_t i = 0; i < process->unseen.count; i++)
+        rc_counts_add(&summary->unseen, process->unseen.items[i].reason, process->unseen.items[i].count);
+    if (refusal) {
+        add_once(&summary->refusals, rc_string_copy(refusal));
+        add_once(&summary->gaps, rc_string_format("%s%s could not be recorded", who, rank));
+    } else if (process->broken) {
+        add_once(&summary->gaps, rc_string_format("some records of %s%s were lost", who, rank));
+    } else if (!process->ended && !may_be_killed(process)) {
+        add_once(&summary->gaps, rc_string_format("%s%s did not reach its end", who, rank));
+    }
+    if (failure && !may_be_killed(process))
+        add_once(&summary->failures, rc_string_format("%s%s ended with %s", who, rank, failure));
+}
+
+static void add_ranks(rc_summary *summary, const rc_run *run)
+{
+    rc_map ranks = {0};
+    uint64_t world = 0;
+    for (uint32_t i = 0; i < rc_run_process_count(run); i++) {
+        const rc_process *process = rc_run_process(run, i);
+        const char *size = rc_facts_get(&process->facts, RC_FACT_WORLD);
+        if (size && strtoull(size, NULL, 10) > world)
+            world = strtoull(size, NULL, 10);
+        if (process->events)
+            rc_map_add(&ranks, rc_process_rank(process));
+    }
+    summary->ranks = ranks.count;
+    uint64_t missing = 0;
+    while (rc_map_find(&ranks, missing))
+        missing++;
+    if (missing < world)
+        add_once(&summary->gaps, rc_string_format("rank %" PRIu64 " of %" PRIu64 " is missing", missing, world));
+    rc_map_clear(&ranks);
+}
+
+/* The process that did the training, or failing that the most work; the lowest rank among equals. */
+static const rc_process *leading_process(const rc_run *run)
+{
+    const rc_process *best = NULL;
+    for (uint32_t i = 0; i < rc_run_process_count(run); i++) {
+        const rc_process *process = rc_run_process(run, i);
+        int order = !best ? 1 : RC_ORDER(process->steps, best->steps);
+        order = order ? order : RC_ORDER(rc_process_is_loader(best), rc_process_is_loader(process));
+        order = order ? order : RC_ORDER(rc_process_rank(best), rc_process_rank(process));
+        order = order ? order : RC_ORDER(process->kernels, best->kernels);
+        if (order > 0)
+            best = process;
+    }
+    return best;
+}
+
+static void add_facts(rc_facts *environment, const rc_facts *facts)
+{
+    for (size_t i = 0; i < facts->count; i++)
+        if (strncmp(facts->items[i].key, RC_FACT_PROCESS, strlen(RC_FACT_PROCESS)) != 0)
+            rc_facts_set(environment, facts->items[i].key, facts->items[i].value);
+}
+
+static int by_key(const void *a, const void *b)
+{
+    return strcmp(((const rc_fact *)a)->key, ((const rc_fact *)b)->key);
+}
+
+void rc_summary_init(rc_summary *summary, const rc_run *run)
+{
+    *summary = (rc_summary){.first_step = rc_run_part(run, 0)->first_step};
+    for (uint32_t i = 0; i < rc_run_part_count(run); i++)
+        add_part(summary, rc_run_part(run, i));
+    for (uint32_t i = 0; i < rc_run_process_count(run); i++)
+        add_process(summary, rc_run_process(run, i));
+    add_ranks(summary, run);
+    add_facts(&summary->environment, &rc_run_part(run, 0)->facts);
+    const rc_process *leader = leading_process(run);
+    if (leader)
+        add_facts(&summary->environment, &leader->facts);
+    RC_SORT(&summary->environment, by_key);
+}
+
+void rc_summary_clear(rc_summary *summary)
+{
+    rc_counts_clear(&summary->unseen);
+    rc_strings_clear(&summary->gaps);
+    rc_strings_clear(&summary->failures);
+    rc_strings_clear(&summary->refusals);
+    rc_facts_clear(&summary->environment);
+}

@@ -1,0 +1,26 @@
+/* What a run amounts to, from its manifests alone. */
+#ifndef RC_STORE_SUMMARY_H
+#define RC_STORE_SUMMARY_H
+
+#include "store/run.h"
+
+typedef struct rc_summary {
+    uint64_t kernels;
+    uint64_t first_step, steps; /* the most steps that any process took */
+    uint64_t ranks;
+    rc_counts unseen;
+    rc_strings gaps;     /* why it is incomplete; empty if it is whole */
+    rc_strings failures; /* how its command failed */
+    rc_strings refusals; /* why a process could not be recorded */
+    rc_facts environment;
+} rc_summary;
+
+void rc_summary_init(rc_summary *summary, const rc_run *run);
+void rc_summary_clear(rc_summary *summary);
+
+static inline bool rc_summary_is_complete(const rc_summary *summary)
+{
+    return !summary->gaps.count;
+}
+
+#endif

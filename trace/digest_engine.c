@@ -1,0 +1,238 @@
+/* The digest's inner loops. This file is compiled once for each instruction set, and RC_ENGINE names the
+ * result.
+ *
+ * A view is walked in one of two ways. Rows are hashed in place or gathered into a chunk. Where an outer
+ * dimension is the contiguous one, as in a transposed or channels-last tensor, a band of it is transposed
+ * into scratch memory first, so that every cache line is loaded once. */
+#include "trace/digest.h"
+#include "trace/transpose.h"
+
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#ifndef RC_ENGINE
+#define RC_ENGINE rc_digest_sum_baseline
+#endif
+
+enum {
+    BAND_ROWS = 32,
+    BAND_ON_STACK = 16 << 10,
+    BAND_PREFERRED = 256 << 10,
+    BAND_LIMIT = 16 << 20,
+    CACHE_LINE = 64
+};
+
+typedef struct stream {
+    _Alignas(CACHE_LINE) uint8_t chunk[RC_DIGEST_CHUNK];
+    uint64_t filled, index, sum;
+} stream;
+
+RC_ALWAYS_INLINE uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void add_chunks(stream *out, const uint8_t *data, uint64_t count)
+{
+    uint64_t sum = 0;
+    for (uint64_t i = 0; i < count; i++) {
+        const uint64_t pair[2] = {XXH3_64bits(data + i * RC_DIGEST_CHUNK, RC_DIGEST_CHUNK), out->index + i};
+        sum += XXH3_64bits(pair, sizeof pair);
+    }
+    out->index += count;
+    out->sum += sum;
+}
+
+RC_ALWAYS_INLINE void advance(stream *out, uint64_t bytes)
+{
+    out->filled += bytes;
+    if (out->filled == RC_DIGEST_CHUNK) {
+        add_chunks(out, out->chunk, 1);
+        out->filled = 0;
+    }
+}
+
+static void add_bytes(stream *out, const uint8_t *data, uint64_t size)
+{
+    while (size) {
+        uint64_t taken = out->filled ? 0 : size - size % RC_DIGEST_CHUNK;
+        if (taken) {
+            add_chunks(out, data, taken / RC_DIGEST_CHUNK);
+        } else {
+            taken = smaller(size, RC_DIGEST_CHUNK - out->filled);
+            memcpy(out->chunk + out->filled, data, taken);
+            advance(out, taken);
+        }
+        data += taken;
+        size -= taken;
+    }
+}
+
+RC_ALWAYS_INLINE void add_strided(stream *out, const uint8_t *data, int64_t stride, uint64_t count,
+                                  uint64_t size)
+{
+    for (uint64_t done = 0; done < count;) {
+        uint64_t taken = smaller(count - done, (RC_DIGEST_CHUNK - out->filled) / size);
+        uint8_t *to = out->chunk + out->filled;
+        for (uint64_t i = 0; i < taken; i++)
+            memcpy(to + i * size, data + (int64_t)(done + i) * stride, size);
+        advance(out, taken * size);
+        done += taken;
+    }
+}
+
+/* Counts through the dimensions `from` to `to`, excluded, and keeps the byte offset. */
+typedef struct odometer {
+    int64_t index[RC_VIEW_RANK_LIMIT];
+    int64_t offset;
+    uint32_t from, to;
+} odometer;
+
+RC_ALWAYS_INLINE void odometer_start(odometer *at, const rc_view *view, uint32_t from, uint32_t to,
+                                     uint64_t position)
+{
+    at->offset = 0;
+    at->from = from;
+    at->to = to;
+    for (uint32_t d = to; d-- > from;) {
+        at->index[d] = (int64_t)(position % (uint64_t)view->sizes[d]);
+        at->offset += at->index[d] * view->strides[d];
+        position /= (uint64_t)view->sizes[d];
+    }
+}
+
+/* False once it has wrapped around. */
+RC_ALWAYS_INLINE bool odometer_next(odometer *at, const rc_view *view)
+{
+    for (uint32_t d = at->to; d-- > at->from;) {
+        at->offset += view->strides[d];
+        if (++at->index[d] < view->sizes[d])
+            return true;
+        at->offset -= view->sizes[d] * view->strides[d];
+        at->index[d] = 0;
+    }
+    return false;
+}
+
+RC_ALWAYS_INLINE void add_rows(stream *out, const rc_view *view, uint64_t begin, uint64_t end, uint64_t size)
+{
+    uint64_t length = (uint64_t)view->sizes[view->rank - 1];
+    int64_t stride = view->strides[view->rank - 1];
+    odometer row;
+    odometer_start(&row, view, 0, view->rank - 1, begin / size / length);
+    for (uint64_t column = begin / size % length, left = (end - begin) / size; left; column = 0) {
+        uint64_t count = smaller(length - column, left);
+        const uint8_t *data = view->data + row.offset + (int64_t)column * stride;
+        if (stride == (int64_t)size)
+            add_bytes(out, data, count * size);
+        else
+            add_strided(out, data, stride, count, size);
+        left -= count;
+        odometer_next(&row, view);
+    }
+}
+
+/* Transposes `rows` consecutive indices of dimension `unit`, each with everything inside it. */
+RC_ALWAYS_INLINE void fill_band(uint8_t *band, uint64_t pitch, const rc_view *view, uint32_t unit,
+                                const uint8_t *data, uint64_t rows, uint64_t size)
+{
+    uint32_t last = view->rank - 1;
+    odometer inner;
+    odometer_start(&inner, view, unit + 1, last, 0);
+    do {
+        rc_transpose(band, (int64_t)pitch, data + inner.offset, view->strides[last], (int64_t)rows,
+                     view->sizes[last], (int64_t)size);
+        band += (uint64_t)view->sizes[last] * size;
+    } while (odometer_next(&inner, view));
+}
+
+/* False, with nothing added, if the view has no band that is worth transposing. */
+RC_ALWAYS_INLINE bool add_bands(stream *out, const rc_view *view, uint64_t begin, uint64_t end, uint64_t size)
+{
+    uint32_t unit = view->rank - 1;
+    uint64_t row_bytes = size;
+    while (unit && view->strides[unit] != (int64_t)size)
+        row_bytes *= (uint64_t)view->sizes[unit--];
+    if (unit == view->rank - 1 || view->strides[unit] != (int64_t)size || view->sizes[unit] < 8)
+        return false;
+
+    /* Rows that lie a multiple of 4 KiB apart would compete for one set of the cache. */
+    uint64_t pitch = row_bytes % RC_DIGEST_CHUNK ? row_bytes : row_bytes + CACHE_LINE;
+    uint64_t height = (uint64_t)view->sizes[unit];
+    uint64_t band_rows = smaller(height, pitch * BAND_ROWS <= BAND_PREFERRED ? BAND_ROWS : BAND_ROWS / 2);
+    if (pitch > BAND_LIMIT / band_rows)
+        return false;
+    _Alignas(CACHE_LINE) uint8_t small[BAND_ON_STACK];
+    uint8_t *large = NULL, *band = small;
+    if (pitch * band_rows > sizeof small) {
+        if (!(large = malloc(pitch * band_rows + CACHE_LINE)))
+            return false;
+        band = large + (CACHE_LINE - (uintptr_t)large % CACHE_LINE);
+    }
+
+    while (begin < end) {
+        uint64_t row = begin / row_bytes, within = row % height;
+        uint64_t rows = smaller(band_rows, height - within);
+        odometer outer;
+        odometer_start(&outer, view, 0, unit, row / height);
+        fill_band(band, pitch, view, unit, view->data + outer.offset + within * size, rows, size);
+        uint64_t piece = pitch == row_bytes ? rows * row_bytes : row_bytes;
+        for (uint64_t skip = begin % row_bytes, r = 0; r < rows && begin < end; skip = 0) {
+            uint64_t taken = smaller(piece - skip, end - begin);
+            add_bytes(out, band + r * pitch + skip, taken);
+            begin += taken;
+            r += piece / row_bytes;
+        }
+    }
+    free(large);
+    return true;
+}
+
+RC_ALWAYS_INLINE void add_range(stream *out, const rc_view *view, uint64_t begin, uint64_t end, uint64_t size)
+{
+    if (!add_bands(out, view, begin, end, size))
+        add_rows(out, view, begin, end, size);
+}
+
+/* Each element size gets its own copy of the loops, in which memcpy is one move. */
+__attribute__((noinline)) static void add_scattered(stream *out, const rc_view *view, uint64_t begin,
+                                                    uint64_t end)
+{
+    switch (view->element_size) {
+    case 1:
+        add_range(out, view, begin, end, 1);
+        break;
+    case 2:
+        add_range(out, view, begin, end, 2);
+        break;
+    case 4:
+        add_range(out, view, begin, end, 4);
+        break;
+    case 8:
+        add_range(out, view, begin, end, 8);
+        break;
+    default:
+        add_range(out, view, begin, end, 16);
+    }
+}
+
+uint64_t RC_ENGINE(const rc_view *view, uint64_t first, uint64_t last)
+{
+    uint64_t begin = first * RC_DIGEST_CHUNK, end = smaller(last * RC_DIGEST_CHUNK, view->bytes);
+    if (begin >= end)
+        return 0;
+    stream out;
+    out.filled = out.sum = 0;
+    out.index = first;
+    if (rc_view_is_contiguous(view))
+        add_bytes(&out, view->data + begin, end - begin);
+    else
+        add_scattered(&out, view, begin, end);
+    if (out.filled) {
+        memset(out.chunk + out.filled, 0, RC_DIGEST_CHUNK - out.filled);
+        add_chunks(&out, out.chunk, 1);
+    }
+    return out.sum;
+}

@@ -1,0 +1,69 @@
+/* What a run holds about each time a site ran, and the marks that let a reader skip most of it. */
+#ifndef RC_TRACE_EVENT_H
+#define RC_TRACE_EVENT_H
+
+#include "record/guest/reprocheck.h"
+
+typedef enum rc_sight {
+    RC_SEEN,     /* `digest` holds */
+    RC_DEFERRED, /* a write whose readers carry the digests */
+    RC_IGNORED,  /* a workspace, or a read or write that turned out to be none */
+    RC_UNSEEN,   /* it could not be digested */
+    RC_PENDING,  /* only in a ring: `digest` is a ticket that the device has yet to redeem */
+    RC_SIGHT_COUNT
+} rc_sight;
+
+/* One operand of one event of one process. */
+typedef struct rc_ref {
+    uint64_t event;
+    uint32_t process, operand;
+} rc_ref;
+
+typedef struct rc_operand {
+    uint64_t buffer; /* the serial of an allocation, never an address; 0 if unknown */
+    uint64_t offset;
+    uint64_t digest;
+    uint64_t exported;     /* 1 + the read-back that last exposed the buffer to other code, or 0 */
+    const rc_ref *writers; /* of a read: the surviving writes that overlap it, oldest first */
+    uint32_t writer_count;
+    rc_sight sight;
+} rc_operand;
+
+typedef struct rc_event {
+    uint64_t step;     /* steps that its process had finished */
+    uint64_t duration; /* nanoseconds, or 0 if not timed */
+    uint32_t site, thread;
+    uint32_t operand_count, scalar_count; /* as the site's slots and scalars */
+    rc_operand *operands;
+    const uint64_t *scalars; /* the bits of each value */
+    bool drew;
+    rc_draw draw;
+} rc_event;
+
+/* Marks are stored as they are, so they hold only 64-bit fields. */
+
+typedef struct rc_step {
+    uint64_t event;     /* its RC_STATE event */
+    uint64_t signature; /* of its optimizer */
+    uint64_t state;     /* all of that event's names and digests, rolled up */
+    uint64_t results;   /* the sum of all results since the step before */
+    uint64_t kernels;   /* how many kernels those were */
+    uint64_t unseen;    /* parts of the state that have no digest */
+} rc_step;
+
+enum rc_outcome_flag {
+    RC_OUTCOME_FINAL = 1 << 0,      /* a result left at the end, not a read-back */
+    RC_OUTCOME_WEIGHT = 1 << 1,     /* the last update of a parameter */
+    RC_OUTCOME_INCIDENTAL = 1 << 2, /* see RC_OPERATOR_INCIDENTAL */
+    RC_OUTCOME_UNSEEN = 1 << 3,
+    RC_OUTCOME_NUMBER = 1 << 4 /* `value` holds */
+};
+
+typedef struct rc_outcome {
+    uint64_t event, operand, site, step, thread, flags;
+    uint64_t key; /* rc_site_key */
+    uint64_t digest;
+    double value;
+} rc_outcome;
+
+#endif

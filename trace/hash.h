@@ -1,0 +1,22 @@
+/* Plain XXH3, for keys and checksums. Tensors use trace/digest.h. */
+#ifndef RC_TRACE_HASH_H
+#define RC_TRACE_HASH_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+uint64_t rc_hash_bytes(const void *data, size_t size);
+
+/* Extends a running hash. The order matters. */
+uint64_t rc_hash_mix(uint64_t hash, uint64_t value);
+uint64_t rc_hash_mix_string(uint64_t hash, const char *text);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

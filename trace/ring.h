@@ -1,0 +1,73 @@
+/* How a guest talks to its collector. Nothing here is stored, so it may change with any release.
+ *
+ * Each process makes one file in the folder that RC_RING_FOLDER_VARIABLE names, and appends a stream of
+ * records to the ring in it. It holds a lock on the file for as long as it lives, and the collector holds
+ * one on RC_RING_COLLECTOR_FILE, so each can tell when the other has gone. */
+#ifndef RC_TRACE_RING_H
+#define RC_TRACE_RING_H
+
+#include "trace/event.h"
+
+#include <stdatomic.h>
+
+#define RC_RING_FOLDER_VARIABLE "REPROCHECK_RINGS"
+#define RC_RING_LEVEL_VARIABLE "REPROCHECK_LEVEL"
+#define RC_RING_COLLECTOR_FILE "collector"
+#define RC_RING_SUFFIX ".ring"
+#define RC_RING_LOST_SUFFIX ".lost" /* an empty file, from a process that could not make its ring */
+
+#define RC_RING_MAGIC 0x31676e6972637200U
+#define RC_RING_BYTES (1U << 20)
+#define RC_RING_SMALLEST (1U << 14)
+#define RC_RING_RECORD_LIMIT (1U << 30)
+#define RC_RING_FLIGHTS 16
+
+/* The operator that one thread is in, for the report after a crash. */
+typedef struct rc_flight {
+    char kernel[96]; /* "" between operators */
+    char place[160];
+} rc_flight;
+
+typedef struct rc_ring {
+    uint64_t magic;
+    uint64_t capacity; /* a power of two */
+    uint64_t id;
+    uint64_t parent;    /* the id of the process that forked this one, or 0 */
+    uint64_t inherited; /* buffers up to this serial came from that parent */
+    int64_t pid;
+    _Atomic uint32_t closed; /* by the collector: it reads no more */
+    _Atomic uint32_t broken; /* by the guest: it has lost records */
+    _Alignas(64) _Atomic uint64_t head;
+    _Alignas(64) _Atomic uint64_t tail;
+    _Alignas(64) rc_flight flights[RC_RING_FLIGHTS];
+    uint8_t data[];
+} rc_ring;
+
+typedef enum rc_record_type {
+    RC_RECORD_SITE,    /* its 64-bit key, then its encoding */
+    RC_RECORD_EVENT,   /* rc_record_event, its operands, its scalars */
+    RC_RECORD_FREE,    /* a buffer's serial */
+    RC_RECORD_DIGESTS, /* the first ticket, then a digest for it and each one after */
+    RC_RECORD_CODE,    /* its identity, then its bytes */
+    RC_RECORD_FACT,    /* two strings */
+    RC_RECORD_UNSEEN,  /* a string */
+    RC_RECORD_END
+} rc_record_type;
+
+typedef struct rc_record_header {
+    uint32_t type;
+    uint32_t size; /* of what follows */
+} rc_record_header;
+
+typedef struct rc_record_event {
+    uint64_t site; /* its key */
+    uint64_t duration;
+    uint32_t thread, drew;
+    rc_draw draw;
+} rc_record_event;
+
+typedef struct rc_record_operand {
+    uint64_t buffer, offset, digest, sight;
+} rc_record_operand;
+
+#endif
