@@ -1,0 +1,9 @@
+#ifndef RC_REPLAY_SASS_H
+#define RC_REPLAY_SASS_H
+
+#include "diff/code.h"
+
+/* Adds to `facts` the instructions in a listing by `nvdisasm -c -gi`, which it cuts into pieces. */
+void rc_sass_count(char *listing, rc_code_facts *facts);
+
+#endif
