@@ -36,8 +36,8 @@ void sim_context_end(CUcontext context)
     if (!context->id)
         return;
     sim_notify_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context, NULL, NULL);
-    /* Nothing promises that queued work survives its context, so here it does not. */
-    context->sticky_error = CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    if (sim_switch("SIM_DROP_WORK", 0))
+        context->sticky_error = CUDA_ERROR_CONTEXT_IS_DESTROYED;
     sim_queue_drain(context);
     SIM_EACH(CUmodule, module, SIM_MODULE)
     {

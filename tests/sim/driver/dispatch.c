@@ -38,7 +38,8 @@ static void tear_down(void)
         }
     }
     torn_down = true;
-    sim_queue_stop();
+    if (sim_switch("SIM_DROP_WORK", 0))
+        sim_queue_stop();
     sim_unlock();
 }
 

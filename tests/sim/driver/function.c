@@ -13,7 +13,7 @@ struct sim_attributes sim_attributes_initial(const struct sim_routine *routine)
             [CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] = routine->shared_bytes,
             [CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES] = routine->local_bytes,
             [CU_FUNC_ATTRIBUTE_NUM_REGS] = 32,
-            [CU_FUNC_ATTRIBUTE_PTX_VERSION] = 90,
+            [CU_FUNC_ATTRIBUTE_PTX_VERSION] = routine->target,
             [CU_FUNC_ATTRIBUTE_BINARY_VERSION] = 90,
             [CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = SIM_SHARED_LIMIT - routine->shared_bytes,
             [CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = -1,

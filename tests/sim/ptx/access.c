@@ -102,7 +102,7 @@ static bool is_polling(struct sim_thread *thread, const void *memory, uint64_t v
     uint64_t mark = (uintptr_t)memory * 0x9e3779b97f4a7c15 + value;
     for (size_t index = 0; index < SIM_COUNT(thread->polls); index++)
         if (thread->polls[index] == mark)
-            return true;
+            return thread->grid->polled = true;
     memmove(thread->polls + 1, thread->polls, sizeof thread->polls - sizeof mark);
     thread->polls[0] = mark;
     return false;

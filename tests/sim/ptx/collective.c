@@ -21,6 +21,16 @@ SIM_HANDLER(fold)
     return SIM_AT_WARP;
 }
 
+SIM_HANDLER(load_matrix)
+{
+    return SIM_AT_WARP;
+}
+
+SIM_HANDLER(store_matrix)
+{
+    return SIM_AT_WARP;
+}
+
 SIM_HANDLER(barrier)
 {
     if (HAS(SIM_WARP_WIDE))
@@ -36,6 +46,8 @@ static uint64_t operand_of(const struct sim_thread *thread, unsigned position)
 
 static uint32_t member_mask(const struct sim_thread *thread)
 {
+    if (thread->next[-1].run == load_matrix || thread->next[-1].run == store_matrix)
+        return UINT32_MAX;
     return operand_of(thread, thread->next[-1].operand_count - 1);
 }
 
@@ -88,8 +100,49 @@ static struct lane_result folded(const struct sim_thread *lanes, int own, uint32
     return (struct lane_result){total, false};
 }
 
+static uint16_t *matrix_row(struct sim_thread *thread, bool store)
+{
+    uint64_t address =
+        SIM_WINDOW(SIM_WINDOW_SHARED) + (uint32_t)operand_of(thread, store ? 0 : thread->next[-1].vector);
+    if (address % 16 == 0)
+        return (uint16_t *)sim_thread_access(thread, address, 16, store);
+    sim_thread_fault(thread, SIM_MISALIGNED_ADDRESS, "misaligned access", address);
+    return NULL;
+}
+
+/* Eight lanes give the row addresses of each 8 by 8 matrix, and every lane holds two of its elements. */
+static void move_matrices(struct sim_thread *lanes, uint32_t members, bool store)
+{
+    const struct sim_instruction *instruction = lanes->next - 1;
+    if (members != UINT32_MAX)
+        sim_fail("'%s' needs a whole warp, in kernel %s", instruction->text, lanes->grid->kernel->name);
+    uint32_t loaded[32][8] = {0};
+    for (unsigned lane = 0; lane < 32; lane++) {
+        struct sim_thread *thread = &lanes[lane];
+        thread->state = SIM_RUNNING;
+        for (unsigned index = 0; index < 2U * instruction->vector; index++) {
+            unsigned matrix = index / 2, row = lane / 4, column = lane % 4 * 2 + index % 2;
+            struct sim_thread *giver = &lanes[(8 * matrix + (HAS(SIM_TRANSPOSED) ? column : row)) % 32];
+            uint16_t *elements = matrix_row(giver, store);
+            if (!elements)
+                return;
+            uint16_t *element = elements + (HAS(SIM_TRANSPOSED) ? row : column);
+            if (store)
+                *element = RAW(1 + matrix) >> 16 * (index % 2);
+            loaded[lane][matrix] |= (uint32_t)*element << 16 * (index % 2);
+        }
+    }
+    for (struct sim_thread *thread = lanes; !store && thread < lanes + 32; thread++)
+        for (unsigned matrix = 0; matrix < instruction->vector; matrix++)
+            RESULT(matrix) = loaded[thread - lanes][matrix];
+}
+
 static void complete(struct sim_thread *lanes, uint32_t members, sim_handler *kind)
 {
+    if (kind == load_matrix || kind == store_matrix) {
+        move_matrices(lanes, members, kind == store_matrix);
+        return;
+    }
     struct lane_result results[32];
     EACH_LANE(lane, members)
     {
@@ -186,6 +239,14 @@ bool sim_barrier_release(struct sim_block *block, unsigned count)
 }
 
 const struct sim_opcode sim_collective_opcodes[] = {
-    {"shfl", shuffle, 5},           {"vote", fold, 3},   {"match", fold, 3},      {"redux", fold, 3},
-    {"activemask", active_mask, 1}, {"bar", barrier, 1}, {"barrier", barrier, 1}, {NULL, NULL, 0},
+    {"shfl", shuffle, 5},
+    {"vote", fold, 3},
+    {"match", fold, 3},
+    {"redux", fold, 3},
+    {"activemask", active_mask, 1},
+    {"bar", barrier, 1},
+    {"barrier", barrier, 1},
+    {"ldmatrix", load_matrix, 2},
+    {"stmatrix", store_matrix, 2},
+    {NULL, NULL, 0},
 };

@@ -194,6 +194,7 @@ static void parse_routine(struct sim_parser *parser, bool is_kernel)
     size_t outer_names = parser->name_count;
     declare(parser, parser->token, SIM_ZERO, 0); /* the routine's own name, which follows its result */
     struct sim_routine fresh = {.is_kernel = is_kernel,
+                                .target = program->target,
                                 .register_count = SIM_FIXED_REGISTERS,
                                 .first_instruction = program->instruction_count,
                                 .shared_bytes = parser->module_shared_bytes};
@@ -211,6 +212,7 @@ static void parse_routine(struct sim_parser *parser, bool is_kernel)
     free(routine->name);
     free(routine->parameters);
     *routine = fresh;
+    routine->parameters = NULL;
     routine->name = sim_duplicate(name.text, name.length);
     parser->names[outer_names] =
         (struct sim_name){.token = name, .operand = {SIM_WINDOW(SIM_WINDOW_CODE) + index, SIM_ZERO}};

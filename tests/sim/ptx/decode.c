@@ -73,6 +73,7 @@ static const struct {
     {"warp", SIM_WARP_WIDE},
     {"arrive", SIM_ARRIVE},
     {"red", SIM_REDUCE},
+    {"trans", SIM_TRANSPOSED},
     {"finite", SIM_FINITE},
     {"infinite", SIM_INFINITE},
     {"number", SIM_NUMBER},
@@ -91,7 +92,7 @@ static const char *const ignored[] = {
     "rn",      "approx", "full",         "noftz",       "r",    "wrap",       "idx",     "sync",
     "aligned", "param",  "param::entry", "param::func", "weak", "release",    "acq_rel", "sc",
     "mmio",    "cta",    "cluster",      "gpu",         "gl",   "sys",        "nc",      "ca",
-    "cg",      "cs",     "lu",           "wb",          "wt",   "fractional",
+    "cg",      "cs",     "lu",           "wb",          "wt",   "fractional", "m8n8",
 };
 
 static size_t position(const char *const *names, size_t count, const char *name)
@@ -130,7 +131,7 @@ static bool apply_modifier(struct sim_instruction *instruction, const char *name
         instruction->relations = relations;
         return true;
     }
-    if (name[0] == 'v' && name[1] && strchr("248", name[1]) && !name[2]) {
+    if ((name[0] == 'v' || name[0] == 'x') && name[1] && strchr("1248", name[1]) && !name[2]) {
         instruction->vector = name[1] - '0';
         return true;
     }

@@ -152,6 +152,8 @@ static unsigned run_warp(struct sim_thread *lanes, unsigned count)
         }
         if (states & 1U << SIM_AT_WARP && sim_warp_release(lanes, count))
             states |= 1U << SIM_RUNNING;
+        if (lanes->grid->fault)
+            break;
         if (!(states & (1U << SIM_RUNNING | 1U << SIM_IN_STEP)) || states & 1U << SIM_PREEMPTED)
             break;
     }
@@ -193,6 +195,7 @@ enum sim_outcome sim_grid_advance(struct sim_grid *grid, sim_resolve_function *r
 {
     grid->resolve = resolve;
     grid->owner = owner;
+    grid->polled = false;
     memset(grid->spans, 0, sizeof grid->spans);
     if (grid->turn >= grid->resident_count) {
         if (grid->started < grid->block_count && grid->resident_count < MOST_RESIDENT) {
@@ -206,7 +209,7 @@ enum sim_outcome sim_grid_advance(struct sim_grid *grid, sim_resolve_function *r
     struct sim_block *block = grid->resident[grid->turn];
     enum sim_outcome outcome = run_block(grid, block);
     if (outcome != SIM_FINISHED) {
-        grid->turn += outcome == SIM_STALLED || grid->resident_count > 1;
+        grid->turn += grid->polled;
         return outcome;
     }
     grid->resident[grid->turn] = grid->resident[--grid->resident_count];

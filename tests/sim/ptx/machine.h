@@ -98,6 +98,7 @@ enum sim_modifier {
     SIM_WARP_WIDE,
     SIM_ARRIVE,
     SIM_REDUCE,
+    SIM_TRANSPOSED,
     SIM_FINITE,
     SIM_INFINITE,
     SIM_NUMBER,
@@ -173,7 +174,7 @@ struct sim_grid {
     uint32_t *order;
     size_t block_count, started, resident_count, turn;
     struct sim_block **resident, *spare;
-    bool shuffle_warps, stored;
+    bool shuffle_warps, stored, polled;
     enum sim_outcome fault;
     sim_resolve_function *resolve;
     void *owner;

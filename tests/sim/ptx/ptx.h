@@ -14,7 +14,7 @@ struct sim_routine {
     struct sim_parameter *parameters, result;
     size_t parameter_count;
     uint32_t parameter_bytes, shared_bytes, local_bytes, register_count;
-    uint32_t first_instruction;
+    uint32_t first_instruction, target;
     uint32_t required_block[3], required_cluster[3], maximum_block[3]; /* zero when not stated */
 };
 
