@@ -83,3 +83,14 @@ void rc_strings_clear(rc_strings *strings)
     free(strings->items);
     *strings = (rc_strings){0};
 }
+
+void rc_strings_add_once(rc_strings *strings, char *text)
+{
+    for (size_t i = 0; i < strings->count; i++) {
+        if (strcmp(strings->items[i], text) == 0) {
+            free(text);
+            return;
+        }
+    }
+    RC_PUSH(strings, text);
+}

@@ -49,6 +49,9 @@ void rc_memory_sort(void *items, size_t count, size_t size, int (*compare)(const
 
 typedef RC_ARRAY(char *) rc_strings;
 
+/* Takes over `text`, and frees it if the array has it already. */
+void rc_strings_add_once(rc_strings *strings, char *text);
+
 /* Frees each string and the array, and leaves it empty. */
 void rc_strings_clear(rc_strings *strings);
 

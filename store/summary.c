@@ -4,28 +4,17 @@
 
 #include <inttypes.h>
 
-static void add_once(rc_strings *list, char *text)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        if (strcmp(list->items[i], text) == 0) {
-            free(text);
-            return;
-        }
-    }
-    RC_PUSH(list, text);
-}
-
 static void add_part(rc_summary *summary, const rc_part *part)
 {
     if (!part->finished)
-        add_once(&summary->gaps, rc_string_copy("the recorder stopped before the command ended"));
+        rc_strings_add_once(&summary->gaps, rc_string_copy("the recorder stopped before the command ended"));
     else if (part->signal)
-        add_once(&summary->gaps, rc_string_format("the command was killed by signal %" PRIu64 " (%s)", part->signal,
+        rc_strings_add_once(&summary->gaps, rc_string_format("the command was killed by signal %" PRIu64 " (%s)", part->signal,
                                                   strsignal((int)part->signal)));
     else if (part->status)
-        add_once(&summary->failures, rc_string_format("the command exited with status %" PRIu64, part->status));
+        rc_strings_add_once(&summary->failures, rc_string_format("the command exited with status %" PRIu64, part->status));
     if (part->lost_processes) {
-        add_once(&summary->gaps, rc_string_copy("a process found no room for its ring in shared memory"));
+        rc_strings_add_once(&summary->gaps, rc_string_copy("a process found no room for its ring in shared memory"));
         rc_counts_add(&summary->unseen, "a process that could not attach", part->lost_processes);
     }
 }
@@ -48,15 +37,15 @@ static void add_process(rc_summary *summary, const rc_process *process)
     for (size_t i = 0; i < process->unseen.count; i++)
         rc_counts_add(&summary->unseen, process->unseen.items[i].reason, process->unseen.items[i].count);
     if (refusal) {
-        add_once(&summary->refusals, rc_string_copy(refusal));
-        add_once(&summary->gaps, rc_string_format("%s%s could not be recorded", who, rank));
+        rc_strings_add_once(&summary->refusals, rc_string_copy(refusal));
+        rc_strings_add_once(&summary->gaps, rc_string_format("%s%s could not be recorded", who, rank));
     } else if (process->broken) {
-        add_once(&summary->gaps, rc_string_format("some records of %s%s were lost", who, rank));
+        rc_strings_add_once(&summary->gaps, rc_string_format("some records of %s%s were lost", who, rank));
     } else if (!process->ended && !may_be_killed(process)) {
-        add_once(&summary->gaps, rc_string_format("%s%s did not reach its end", who, rank));
+        rc_strings_add_once(&summary->gaps, rc_string_format("%s%s did not reach its end", who, rank));
     }
     if (failure && !may_be_killed(process))
-        add_once(&summary->failures, rc_string_format("%s%s ended with %s", who, rank, failure));
+        rc_strings_add_once(&summary->failures, rc_string_format("%s%s ended with %s", who, rank, failure));
 }
 
 static void add_ranks(rc_summary *summary, const rc_run *run)
@@ -76,7 +65,7 @@ static void add_ranks(rc_summary *summary, const rc_run *run)
     while (rc_map_find(&ranks, missing))
         missing++;
     if (missing < world)
-        add_once(&summary->gaps, rc_string_format("rank %" PRIu64 " of %" PRIu64 " is missing", missing, world));
+        rc_strings_add_once(&summary->gaps, rc_string_format("rank %" PRIu64 " of %" PRIu64 " is missing", missing, world));
     rc_map_clear(&ranks);
 }
 

@@ -184,8 +184,7 @@ static void mark_readback(rc_flow *flow, const rc_known_site *known, const rc_ev
     for (uint32_t i = 0; i < site->read_count && site->phase != RC_PHASE_OPTIMIZER; i++) {
         const rc_operand *read = &event->operands[i];
         bool computed = flow->writer_kinds.items[i] & (1U << RC_KERNEL | 1U << RC_JOIN);
-        if (read->sight == RC_IGNORED || (!computed && read->sight != RC_UNSEEN &&
-                                          !(site->slots[i].flags & RC_TENSOR_PARAMETER)))
+        if (read->sight == RC_IGNORED || (!computed && read->sight != RC_UNSEEN))
             continue;
         rc_outcome outcome = {.event = flow->manifest->events, .operand = i, .site = known->id, .step = event->step,
                               .thread = event->thread, .key = known->key, .digest = read->digest};

@@ -1,0 +1,24 @@
+/* Compares two runs. It prints nothing, starts no program and touches no device.
+ *
+ * Only outcomes decide the verdict: the state after each step, computed values that the program read back,
+ * and results that were left at the end (steps.c, values.c). Steps are compared by their roll-ups, so runs
+ * that agree are never read kernel by kernel. From the first outcomes that differ, a walk goes back through
+ * pairs of values that play the same part, until it meets kernels whose inputs agree (walk.c, regions.c).
+ * The earliest of those is the origin, and a table of rules gives its cause (causes.c). */
+#ifndef RC_DIFF_DIFF_H
+#define RC_DIFF_DIFF_H
+
+#include "diff/accept.h"
+#include "diff/code.h"
+#include "diff/finding.h"
+
+typedef struct rc_diff_options {
+    bool all, strict;
+    const rc_accept_list *accept; /* or NULL */
+    rc_code_reader code;          /* `read` may be NULL */
+} rc_diff_options;
+
+/* Fails only if a run is damaged. Clear the finding either way. */
+bool rc_diff(rc_run *a, rc_run *b, const rc_diff_options *options, rc_finding *finding, rc_error *error);
+
+#endif

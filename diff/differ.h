@@ -1,0 +1,90 @@
+/* What the stages of a comparison share. Side 0 is run A and side 1 is run B, and no rule prefers either. */
+#ifndef RC_DIFF_DIFFER_H
+#define RC_DIFF_DIFFER_H
+
+#include "base/table.h"
+#include "diff/describe.h"
+#include "diff/diff.h"
+
+#include <inttypes.h>
+
+#define RC_EACH_SIDE(side) for (int side = 0; (side) < 2; (side)++)
+
+/* A process of each run that do the same job. */
+typedef struct rc_team {
+    uint32_t process[2];
+    uint64_t rank;
+    RC_ARRAY(uint64_t) optimizers[2]; /* the signatures that both have, in pairs */
+    RC_ARRAY(uint64_t) lone_steps[2]; /* the steps of optimizers that only this side has */
+} rc_team;
+
+/* An operand of each run that play the same part. */
+typedef struct rc_pair {
+    rc_ref at[2];
+} rc_pair;
+
+typedef RC_ARRAY(rc_pair) rc_pairs;
+
+/* An outcome that differs. */
+typedef struct rc_seed {
+    rc_pair pair;
+    uint64_t step;
+    bool incidental;
+} rc_seed;
+
+typedef struct rc_differ {
+    rc_run *runs[2];
+    const rc_diff_options *options;
+    rc_finding *finding;
+    RC_ARRAY(rc_team) teams;
+    rc_map team_of[2]; /* by process: 1 + the team's index */
+    RC_ARRAY(rc_seed) seeds;
+    bool exhaustive; /* look past the first difference */
+} rc_differ;
+
+static inline const char *rc_differ_name(const rc_differ *differ, int side)
+{
+    return rc_run_path(differ->runs[side]);
+}
+
+static inline rc_node rc_differ_node(const rc_differ *differ, int side, rc_ref *ref)
+{
+    return rc_run_follow(differ->runs[side], ref);
+}
+
+static inline bool rc_differ_is_damaged(const rc_differ *differ)
+{
+    return rc_run_is_damaged(differ->runs[0]) || rc_run_is_damaged(differ->runs[1]);
+}
+
+/* Ends the life of every rc_node's event. */
+static inline void rc_differ_trim(const rc_differ *differ)
+{
+    rc_run_trim(differ->runs[0]);
+    rc_run_trim(differ->runs[1]);
+}
+
+static inline void rc_verdict_raise(rc_verdict *verdict, rc_verdict to)
+{
+    *verdict = to > *verdict ? to : *verdict;
+}
+
+/* teams.c */
+void rc_teams_form(rc_differ *differ);
+void rc_teams_clear(rc_differ *differ);
+
+/* A process's own step number, counted in the optimizers that both runs have. */
+uint64_t rc_teams_step(const rc_differ *differ, int side, uint32_t process, uint64_t own_step);
+
+/* steps.c and values.c set the finding's verdicts on outcomes, and add seeds. */
+void rc_steps_compare(rc_differ *differ);
+void rc_values_compare(rc_differ *differ);
+
+/* results.c adds seeds for kernels' results that differ, whether or not an outcome does. */
+void rc_results_compare(rc_differ *differ, bool thoroughly);
+
+/* notes.c */
+void rc_notes_on_environment(rc_differ *differ);
+void rc_notes_on_agreement(rc_differ *differ);
+
+#endif

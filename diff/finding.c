@@ -1,0 +1,70 @@
+#include "diff/finding.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+const char *rc_verdict_name(rc_verdict verdict)
+{
+    static const char *const names[] = {"absent", "identical", "inconclusive", "diverged"};
+    return names[verdict];
+}
+
+const char *rc_cause_name(rc_cause cause)
+{
+    static const char *const names[RC_CAUSE_COUNT] = {
+        "uninitialised-memory", "input-data",       "rng-state",    "argument", "precision", "fma-contraction",
+        "reduction-order",      "different-kernel", "atomic-order", "race",     "unknown"};
+    return names[cause];
+}
+
+void rc_origin_add_source(rc_origin *origin, const rc_line *line, const char *role)
+{
+    for (size_t i = 0; line && i < origin->source_count; i++)
+        if (origin->sources[i].line == line->number && strcmp(origin->sources[i].file, line->file) == 0)
+            return;
+    if (line && origin->source_count < RC_SOURCE_LIMIT)
+        origin->sources[origin->source_count++] = (rc_source){
+            rc_string_copy(line->file), rc_string_copy(line->function), rc_string_copy(line->text), line->number, role};
+}
+
+void rc_origin_clear(rc_origin *origin)
+{
+    for (int side = 0; side < 2; side++) {
+        rc_strings_clear(&origin->sides[side].region);
+        free(origin->sides[side].launch);
+    }
+    for (size_t i = 0; i < origin->source_count; i++) {
+        free(origin->sources[i].file);
+        free(origin->sources[i].function);
+        free(origin->sources[i].text);
+    }
+    rc_strings_clear(&origin->evidence);
+    rc_strings_clear(&origin->source_diff);
+    free(origin->remedy);
+    *origin = (rc_origin){0};
+}
+
+void rc_finding_clear(rc_finding *finding)
+{
+    for (size_t i = 0; i < finding->origins.count; i++)
+        rc_origin_clear(&finding->origins.items[i]);
+    free(finding->origins.items);
+    free(finding->environment.items);
+    rc_strings_clear(&finding->doubts);
+    rc_strings_clear(&finding->notes);
+    rc_strings_clear(&finding->could_race);
+    rc_summary_clear(&finding->summaries[0]);
+    rc_summary_clear(&finding->summaries[1]);
+    *finding = (rc_finding){0};
+}
+
+void rc_say(rc_strings *list, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0)
+        rc_memory_exhausted();
+    va_end(arguments);
+    rc_strings_add_once(list, text);
+}

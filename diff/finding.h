@@ -1,0 +1,95 @@
+/* The answer of a comparison. It refers to sites of the two runs, which must stay open. */
+#ifndef RC_DIFF_FINDING_H
+#define RC_DIFF_FINDING_H
+
+#include "store/summary.h"
+
+typedef enum rc_verdict {
+    RC_ABSENT, /* only for a kind of outcome: the runs have none in common */
+    RC_IDENTICAL,
+    RC_INCONCLUSIVE,
+    RC_DIVERGED
+} rc_verdict;
+
+typedef enum rc_cause {
+    RC_CAUSE_UNINITIALISED,
+    RC_CAUSE_INPUT_DATA,
+    RC_CAUSE_RNG_STATE,
+    RC_CAUSE_ARGUMENT,
+    RC_CAUSE_PRECISION,
+    RC_CAUSE_FMA,
+    RC_CAUSE_REDUCTION_ORDER,
+    RC_CAUSE_DIFFERENT_KERNEL,
+    RC_CAUSE_ATOMIC_ORDER,
+    RC_CAUSE_RACE,
+    RC_CAUSE_UNKNOWN,
+    RC_CAUSE_COUNT
+} rc_cause;
+
+const char *rc_verdict_name(rc_verdict verdict);
+const char *rc_cause_name(rc_cause cause);
+
+/* How the two sides of an origin relate. */
+typedef enum rc_relation {
+    RC_SAME_OPERATOR, /* equal inputs gave different results */
+    RC_REGIONS,       /* other kernels did the same job */
+    RC_EXTRA_WORK,    /* one run changed a value that the other read as it was */
+    RC_DIFFERENT_READ /* no kernel's write explains what they read */
+} rc_relation;
+
+typedef struct rc_side {
+    const rc_site *site;
+    rc_ref at;         /* the kernel, and its operand that differs */
+    rc_strings region; /* all the kernels that did the job here, in order, if there were several */
+    char *launch;      /* the guilty one of the site's launches, or NULL */
+} rc_side;
+
+typedef struct rc_source {
+    char *file, *function, *text;
+    uint32_t line;
+    const char *role;
+} rc_source;
+
+#define RC_SOURCE_LIMIT 3
+
+typedef struct rc_origin {
+    uint64_t step, rank;
+    uint64_t count; /* how often it happened */
+    rc_relation relation;
+    rc_side sides[2];
+    int culprit; /* the side to name, where only one did something: 0 otherwise */
+    rc_source sources[RC_SOURCE_LIMIT];
+    size_t source_count;
+    rc_cause cause;
+    bool confirmed;
+    rc_strings evidence;
+    char *remedy;
+    rc_strings source_diff; /* of generated code, as from rc_text_diff */
+} rc_origin;
+
+typedef struct rc_change {
+    const char *key, *values[2]; /* "" where a run lacks it */
+} rc_change;
+
+typedef struct rc_finding {
+    rc_verdict verdict, weights, metrics;
+    RC_ARRAY(rc_origin) origins; /* the earliest first; at least one if the verdict is RC_DIVERGED */
+    rc_strings doubts;           /* why `identical` could not be said */
+    rc_strings notes;
+    rc_strings could_race; /* kernels that ran and add floats atomically */
+    RC_ARRAY(rc_change) environment;
+    const char *paths[2];
+    rc_summary summaries[2];
+    uint64_t first_step, steps_compared, values_compared;
+    uint64_t weights_step; /* the first whose state differs, if the weights diverged */
+} rc_finding;
+
+/* Adds a line unless the origin has it already, or is full. */
+void rc_origin_add_source(rc_origin *origin, const rc_line *line, const char *role);
+void rc_origin_clear(rc_origin *origin);
+void rc_finding_clear(rc_finding *finding);
+
+/* Adds a sentence to a list, unless it is there already. */
+__attribute__((format(printf, 2, 3))) void rc_say(rc_strings *list, const char *format, ...);
+
+#endif

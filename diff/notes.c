@@ -1,0 +1,80 @@
+/* What is worth knowing beside the verdict. */
+#include "diff/differ.h"
+#include "diff/operators.h"
+
+enum {
+    LISTED_PLACES = 3,
+    LISTED_RACES = 32
+};
+
+void rc_notes_on_environment(rc_differ *differ)
+{
+    rc_finding *finding = differ->finding;
+    const rc_facts *a = &finding->summaries[0].environment, *b = &finding->summaries[1].environment;
+    for (size_t i = 0, j = 0; i < a->count || j < b->count;) {
+        int order = i == a->count ? 1 : j == b->count ? -1 : strcmp(a->items[i].key, b->items[j].key);
+        rc_change change = {order <= 0 ? a->items[i].key : b->items[j].key,
+                            {order <= 0 ? a->items[i].value : "", order >= 0 ? b->items[j].value : ""}};
+        i += order <= 0;
+        j += order >= 0;
+        /* An unset variable means something. Other facts are absent where a run had no use for them. */
+        if (order ? strncmp(change.key, "env.", 4) == 0 : strcmp(change.values[0], change.values[1]) != 0)
+            RC_PUSH(&finding->environment, change);
+    }
+}
+
+static uint64_t place_key(const rc_site *site)
+{
+    return rc_site_key(site) + site->phase;
+}
+
+static void note_extra_kernels(rc_differ *differ, int side)
+{
+    rc_map others = {0};
+    rc_strings places = {0};
+    for (uint32_t i = 0; i < rc_run_site_count(differ->runs[!side]); i++)
+        rc_map_add(&others, place_key(rc_run_site(differ->runs[!side], i)));
+    for (uint32_t i = 0; i < rc_run_site_count(differ->runs[side]) && places.count <= LISTED_PLACES; i++) {
+        const rc_site *site = rc_run_site(differ->runs[side], i);
+        if (site->kind == RC_KERNEL && site->line_count && !rc_map_find(&others, place_key(site)))
+            rc_say(&places, "%s", rc_describe_place(site).text);
+    }
+    char *list = rc_string_copy("");
+    for (size_t i = 0; i < places.count; i++)
+        rc_string_append(&list, "%s%s", i ? ", " : " (at ", i < LISTED_PLACES ? places.items[i] : "...");
+    const rc_summary *summaries = differ->finding->summaries;
+    rc_say(&differ->finding->notes, "%s ran %s than %s%s%s, which changed no outcome.", rc_differ_name(differ, side),
+           rc_words_count(summaries[side].kernels - summaries[!side].kernels, "more kernel").text,
+           rc_differ_name(differ, !side), list, *list ? ")" : "");
+    free(list);
+    rc_strings_clear(&places);
+    rc_map_clear(&others);
+}
+
+/* A device kernel outside the table can be judged only by its machine code. */
+static bool could_race(const rc_differ *differ, int side, const rc_site *site, rc_map *disassembled)
+{
+    enum { DISASSEMBLY_LIMIT = 16 };
+    const rc_code_reader *reader = &differ->options->code;
+    rc_code_facts code = {0};
+    if (site->flags & RC_OPERATOR_LAUNCH && site->launch_count && reader->read &&
+        disassembled->count < DISASSEMBLY_LIMIT && rc_map_add(disassembled, rc_site_key(site)))
+        reader->read(reader->context, differ->runs[side], site, &code);
+    return rc_operator_is_atomic(site) || (code.known && code.float_atomics);
+}
+
+void rc_notes_on_agreement(rc_differ *differ)
+{
+    rc_finding *finding = differ->finding;
+    rc_map disassembled = {0};
+    RC_EACH_SIDE (side) {
+        for (uint32_t i = 0; i < rc_run_site_count(differ->runs[side]) && finding->could_race.count < LISTED_RACES; i++) {
+            const rc_site *site = rc_run_site(differ->runs[side], i);
+            if (site->kind == RC_KERNEL && could_race(differ, side, site, &disassembled))
+                rc_say(&finding->could_race, "%s%s", rc_describe_name(site->name).text, rc_describe_at(site).text);
+        }
+        if (finding->summaries[side].kernels > finding->summaries[!side].kernels)
+            note_extra_kernels(differ, side);
+    }
+    rc_map_clear(&disassembled);
+}

@@ -1,0 +1,38 @@
+/* Compares two values that different operators wrote.
+ *
+ * A side's region is its value's ancestors, back to values that the other side's ancestors hold too. A value
+ * from an earlier step is shared if the other run wrote it in that step. One comparison visits at most
+ * RC_REGION_LIMIT ancestors a side, the latest ones. */
+#ifndef RC_DIFF_REGIONS_H
+#define RC_DIFF_REGIONS_H
+
+#include "diff/writers.h"
+
+#define RC_REGION_LIMIT (1 << 16)
+
+typedef struct rc_regions rc_regions;
+
+typedef struct rc_region_pair {
+    rc_ref_list kernels[2]; /* in order; the operand is a result that the other side lacks */
+    bool uses_other[2];     /* this side computes from the other side's value */
+} rc_region_pair;
+
+rc_regions *rc_regions_new(rc_differ *differ);
+void rc_regions_free(rc_regions *regions);
+
+/* A side that is not `written` has only the value that its reader read. The result lasts until the next call. */
+const rc_region_pair *rc_regions_find(rc_regions *regions, rc_pair writes, const bool written[2], rc_pair readers);
+
+/* The earliest twins: the same operator, sizes and step, with an equal input or on the same line. */
+bool rc_regions_twins(rc_regions *regions, rc_pair *twins);
+
+/* The kernel that stands for a side's region: its last reduction, else its last kernel. */
+rc_ref rc_regions_name(rc_regions *regions, int side);
+
+/* Whether one run does in several pieces, each step, what the other does at once at this pair of sites. */
+bool rc_regions_is_split(rc_regions *regions, rc_pair kernels);
+
+/* How many kernels all comparisons have visited. */
+uint64_t rc_regions_work(const rc_regions *regions);
+
+#endif

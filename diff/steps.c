@@ -1,0 +1,133 @@
+/* Compares the state that each step left: parameters, module buffers and optimizer state. */
+#include "diff/differ.h"
+#include "trace/hash.h"
+
+enum {
+    EXHAUSTIVE_STEPS = 64 /* differing steps to search for further origins */
+};
+
+/* Visits the steps of one optimizer of one process. */
+typedef struct cursor {
+    rc_run *run;
+    uint32_t process;
+    uint64_t signature, next;
+    uint64_t number; /* of the current step, as its process counts */
+    rc_step step;
+} cursor;
+
+static bool advance(cursor *at, uint64_t first_shared)
+{
+    while (at->next < rc_run_process(at->run, at->process)->steps && !rc_run_is_damaged(at->run)) {
+        at->number = rc_run_part_of(at->run, at->process)->first_step + at->next;
+        at->step = rc_run_step(at->run, at->process, at->next++);
+        if (at->step.signature == at->signature && at->number >= first_shared)
+            return true;
+    }
+    return false;
+}
+
+/* The parts of a sparse tensor share a name, and are told apart by their order. */
+static uint64_t slot_key(const rc_site *site, uint32_t slot)
+{
+    uint32_t first = slot;
+    while (first && strcmp(site->slots[first - 1].name, site->slots[slot].name) == 0)
+        first--;
+    return rc_hash_mix_string(slot - first, site->slots[slot].name);
+}
+
+static void note_lone_state(rc_differ *differ, int side, const rc_slot *slot, bool *noted)
+{
+    if (!*noted)
+        rc_say(&differ->finding->notes, "Only %s has state such as %s, which could not be compared.",
+               rc_differ_name(differ, side), *slot->label ? slot->label : slot->name);
+    *noted = true;
+}
+
+/* For steps whose roll-ups differ, which may only mean that one has more slots. */
+static bool seed_differing_slots(rc_differ *differ, const cursor at[2], uint64_t step, bool noted[2])
+{
+    rc_node nodes[2] = {rc_run_node(at[0].run, at[0].process, at[0].step.event),
+                        rc_run_node(at[1].run, at[1].process, at[1].step.event)};
+    rc_map unpaired = {0};
+    for (uint32_t j = 0; j < nodes[1].site->read_count; j++)
+        *rc_map_at(&unpaired, slot_key(nodes[1].site, j)) = j;
+    size_t before = differ->seeds.count, paired = 0;
+    for (uint32_t i = 0; i < nodes[0].site->read_count; i++) {
+        uint64_t key = slot_key(nodes[0].site, i);
+        if (!rc_map_find(&unpaired, key)) {
+            note_lone_state(differ, 0, &nodes[0].site->slots[i], &noted[0]);
+            continue;
+        }
+        uint32_t j = (uint32_t)rc_map_get(&unpaired, key);
+        const rc_operand *a = &nodes[0].event->operands[i], *b = &nodes[1].event->operands[j];
+        rc_map_remove(&unpaired, key);
+        paired++;
+        if (a->sight == RC_SEEN && b->sight == RC_SEEN && a->digest != b->digest)
+            RC_PUSH(&differ->seeds,
+                    (rc_seed){{{{nodes[0].index, at[0].process, i}, {nodes[1].index, at[1].process, j}}}, step, false});
+    }
+    for (uint32_t j = 0; j < nodes[1].site->read_count; j++)
+        if (rc_map_find(&unpaired, slot_key(nodes[1].site, j)))
+            note_lone_state(differ, 1, &nodes[1].site->slots[j], &noted[1]);
+    if (!paired) {
+        rc_say(&differ->finding->doubts, "The states that the two runs' steps leave have no part in common.");
+        rc_verdict_raise(&differ->finding->weights, RC_INCONCLUSIVE);
+    }
+    rc_map_clear(&unpaired);
+    return differ->seeds.count > before;
+}
+
+static void note_length(rc_differ *differ, int longer, uint64_t shared)
+{
+    rc_say(&differ->finding->doubts, "%s stops after %s, and %s goes on.", rc_differ_name(differ, !longer),
+           rc_words_count(shared, "step").text, rc_differ_name(differ, longer));
+    rc_verdict_raise(&differ->finding->weights, RC_INCONCLUSIVE);
+}
+
+/* Returns how many steps it compared. */
+static uint64_t compare_optimizer(rc_differ *differ, const rc_team *team, size_t optimizer)
+{
+    rc_finding *finding = differ->finding;
+    cursor at[2];
+    RC_EACH_SIDE (side)
+        at[side] = (cursor){differ->runs[side], team->process[side], team->optimizers[side].items[optimizer], 0, 0, {0}};
+    bool noted[2] = {false, false};
+    uint64_t compared = 0, differing = 0;
+    while (differing < (differ->exhaustive ? EXHAUSTIVE_STEPS : 1)) {
+        bool more[2] = {advance(&at[0], finding->first_step), advance(&at[1], finding->first_step)};
+        if (more[0] != more[1])
+            note_length(differ, more[1], compared);
+        if (!more[0] || !more[1])
+            return compared;
+        compared++;
+        rc_verdict_raise(&finding->weights, RC_IDENTICAL);
+        if (at[0].step.unseen || at[1].step.unseen) {
+            rc_say(&finding->doubts, "Some of the weights or optimizer state could not be digested.");
+            rc_verdict_raise(&finding->weights, RC_INCONCLUSIVE);
+        }
+        if (at[0].step.state == at[1].step.state)
+            continue;
+        uint64_t step = rc_teams_step(differ, 0, at[0].process, at[0].number);
+        if (seed_differing_slots(differ, at, step, noted)) {
+            if (finding->weights != RC_DIVERGED || step < finding->weights_step)
+                finding->weights_step = step;
+            finding->weights = RC_DIVERGED;
+            differing++;
+        }
+        rc_differ_trim(differ);
+    }
+    if (differ->exhaustive)
+        rc_say(&finding->notes, "Further origins were sought in the first %d steps that differ.", EXHAUSTIVE_STEPS);
+    return compared;
+}
+
+void rc_steps_compare(rc_differ *differ)
+{
+    for (size_t i = 0; i < differ->teams.count; i++) {
+        uint64_t compared = 0;
+        for (size_t j = 0; j < differ->teams.items[i].optimizers[0].count; j++)
+            compared += compare_optimizer(differ, &differ->teams.items[i], j);
+        if (compared > differ->finding->steps_compared)
+            differ->finding->steps_compared = compared;
+    }
+}

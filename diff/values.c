@@ -1,0 +1,171 @@
+/* Compares the outcomes that are no optimizer's state: values read back, and results left at the end. They
+ * pair by rank and by place in the program. */
+#include "diff/series.h"
+#include "trace/hash.h"
+
+enum {
+    NOTED_LINES = 3
+};
+
+typedef struct comparison {
+    rc_differ *differ;
+    rc_map rollups[2]; /* by place */
+    rc_samples samples[2];
+    rc_samples alone[2]; /* the last sample of each place that the other run lacks */
+    size_t noted[2];
+} comparison;
+
+static rc_verdict *verdict_on(const comparison *state, uint32_t flags)
+{
+    return flags & RC_OUTCOME_WEIGHT ? &state->differ->finding->weights : &state->differ->finding->metrics;
+}
+
+static void visit_outcomes(comparison *state, int side, void (*visit)(comparison *, int, const rc_sample *))
+{
+    rc_run *run = state->differ->runs[side];
+    for (uint32_t process = 0; process < rc_run_process_count(run); process++) {
+        const rc_process *manifest = rc_run_process(run, process);
+        uint64_t rank = rc_process_rank(manifest), count = rc_process_is_loader(manifest) ? 0 : manifest->outcomes;
+        for (uint64_t i = 0; i < count && !rc_run_is_damaged(run); i++) {
+            rc_outcome outcome = rc_run_outcome(run, process, i);
+            rc_sample sample = {rc_hash_mix(outcome.key, rank << 1 | (outcome.flags & RC_OUTCOME_FINAL)),
+                                outcome.digest,
+                                rc_teams_step(state->differ, side, process, outcome.step),
+                                {outcome.event, process, (uint32_t)outcome.operand},
+                                (uint32_t)outcome.thread,
+                                (uint32_t)outcome.flags};
+            if (sample.step >= state->differ->finding->first_step)
+                visit(state, side, &sample);
+            rc_run_trim(run);
+        }
+    }
+}
+
+static void roll_up(comparison *state, int side, const rc_sample *sample)
+{
+    if (sample->flags & RC_OUTCOME_UNSEEN) {
+        rc_say(&state->differ->finding->doubts, "A result of %s could not be digested.",
+               rc_differ_name(state->differ, side));
+        rc_verdict_raise(verdict_on(state, sample->flags), RC_INCONCLUSIVE);
+        return;
+    }
+    uint64_t *rollup = rc_map_at(&state->rollups[side], sample->key);
+    *rollup = rc_hash_mix(*rollup, sample->digest);
+}
+
+static void count_compared(comparison *state, const rc_sample *sample, uint64_t count)
+{
+    if (sample->flags & RC_OUTCOME_INCIDENTAL)
+        return;
+    state->differ->finding->values_compared += count;
+    rc_verdict_raise(verdict_on(state, sample->flags), RC_IDENTICAL);
+}
+
+/* Only the places whose roll-ups differ are held in memory. */
+static void keep_if_differing(comparison *state, int side, const rc_sample *sample)
+{
+    const uint64_t *other = rc_map_find(&state->rollups[!side], sample->key);
+    if (sample->flags & RC_OUTCOME_UNSEEN)
+        return;
+    if (!other || *other != rc_map_get(&state->rollups[side], sample->key))
+        RC_PUSH(&state->samples[side], *sample);
+    else if (side == 0)
+        count_compared(state, sample, 1);
+}
+
+static void add_seed(comparison *state, const rc_sample *a, const rc_sample *b)
+{
+    bool incidental = a->flags & RC_OUTCOME_INCIDENTAL;
+    RC_PUSH(&state->differ->seeds, (rc_seed){{{a->at, b->at}}, a->step < b->step ? a->step : b->step, incidental});
+    if (!incidental)
+        *verdict_on(state, a->flags & b->flags) = RC_DIVERGED;
+}
+
+static void note_alone(comparison *state, int side, const rc_series *series)
+{
+    const rc_sample *last = &series->items[side][series->counts[side] - 1];
+    if (last->flags & RC_OUTCOME_INCIDENTAL)
+        return;
+    RC_PUSH(&state->alone[side], *last);
+    if (last->flags & RC_OUTCOME_FINAL || state->noted[side]++ >= NOTED_LINES)
+        return;
+    rc_ref at = last->at;
+    rc_say(&state->differ->finding->notes, "Only %s reads values back%s.", rc_differ_name(state->differ, side),
+           rc_describe_at(rc_differ_node(state->differ, side, &at).site).text);
+}
+
+static void compare_place(void *context, const rc_series *series)
+{
+    comparison *state = context;
+    const rc_sample *found[2];
+    int fewer = series->counts[1] < series->counts[0];
+    if (!series->counts[fewer]) {
+        note_alone(state, !fewer, series);
+        return;
+    }
+    count_compared(state, series->items[0], series->counts[fewer]);
+    if (rc_series_conflict(series, found))
+        add_seed(state, found[0], found[1]);
+}
+
+static bool same_shape(const comparison *state, const rc_sample *a, const rc_sample *b)
+{
+    rc_pair pair = {{a->at, b->at}};
+    const rc_slot *slots[2];
+    RC_EACH_SIDE (side) {
+        const rc_site *site = rc_differ_node(state->differ, side, &pair.at[side]).site;
+        slots[side] = &site->slots[pair.at[side].operand];
+    }
+    return slots[0]->rank == slots[1]->rank &&
+           (!slots[0]->rank || memcmp(slots[0]->sizes, slots[1]->sizes, slots[0]->rank * sizeof(int64_t)) == 0);
+}
+
+/* The latest of a side's unpaired outcomes whose value is not among the other's. */
+static const rc_sample *last_unmatched(comparison *state, int side)
+{
+    rc_map others = {0};
+    for (size_t i = 0; i < state->alone[!side].count; i++)
+        rc_map_add(&others, state->alone[!side].items[i].digest);
+    const rc_sample *last = NULL;
+    for (size_t i = 0; i < state->alone[side].count; i++) {
+        const rc_sample *sample = &state->alone[side].items[i];
+        if (!rc_map_find(&others, sample->digest))
+            last = !last || sample->at.event > last->at.event ? sample : last;
+        else if (side == 0)
+            count_compared(state, sample, 1);
+    }
+    rc_map_clear(&others);
+    return last;
+}
+
+/* Without weights to vouch for them, runs that each have results of their own are not identical. A compiled
+ * model leaves its result at another site than an eager one, so the last two pair if they can. */
+static void compare_leftovers(comparison *state)
+{
+    const rc_sample *a = last_unmatched(state, 0), *b = last_unmatched(state, 1);
+    if (!a || !b)
+        return;
+    if (a->flags & b->flags & RC_OUTCOME_FINAL && same_shape(state, a, b)) {
+        add_seed(state, a, b);
+    } else {
+        rc_say(&state->differ->finding->doubts, "Each run has results that the other has no counterpart for.");
+        rc_verdict_raise(&state->differ->finding->metrics, RC_INCONCLUSIVE);
+    }
+}
+
+void rc_values_compare(rc_differ *differ)
+{
+    comparison state = {.differ = differ};
+    RC_EACH_SIDE (side)
+        visit_outcomes(&state, side, roll_up);
+    RC_EACH_SIDE (side)
+        visit_outcomes(&state, side, keep_if_differing);
+    rc_series_each(state.samples, compare_place, &state);
+    if (!differ->finding->steps_compared && differ->finding->metrics != RC_DIVERGED)
+        compare_leftovers(&state);
+    RC_EACH_SIDE (side) {
+        rc_map_clear(&state.rollups[side]);
+        free(state.samples[side].items);
+        free(state.alone[side].items);
+    }
+}

@@ -1,0 +1,320 @@
+/* The walk holds pairs of values that play the same part and differ. For each:
+ *
+ * 1. The same operator wrote both: follow the operands that differ. If none does, this is a candidate.
+ * 2. Different operators wrote them: compare their regions. Resume at the earliest twins in them, if any;
+ *    otherwise the regions are a candidate.
+ * 3. One region is empty: extra work if the other computes from its value, else they read different values.
+ * 4. The reads differ, and no kernel's write explains it: the reader is a candidate.
+ *
+ * Rule 1 costs time in proportion to the kernels that differ. Rule 2 costs a step's ancestors each time, so
+ * past a budget it is used only while there is no candidate. Memory is the frontier and a few blocks. */
+#include "diff/walk.h"
+
+#include "diff/candidates.h"
+#include "diff/frontier.h"
+#include "diff/operators.h"
+#include "diff/regions.h"
+#include "trace/hash.h"
+
+enum {
+    HOP_LIMIT = 4,
+    REGION_BUDGET = 1 << 25
+};
+
+typedef struct walk {
+    rc_differ *differ;
+    rc_frontier frontier;
+    rc_candidate_set candidates;
+    rc_regions *regions;
+    rc_senders senders[2];
+    rc_ref_list writers[2];
+    rc_map collective_steps;
+} walk;
+
+static rc_operand operand_at(const walk *state, int side, rc_ref at)
+{
+    const rc_event *event = rc_differ_node(state->differ, side, &at).event;
+    return event->operands[at.operand];
+}
+
+static const rc_site *site_at(const walk *state, int side, rc_ref at)
+{
+    return rc_run_node(state->differ->runs[side], at.process, at.event).site;
+}
+
+static uint64_t time_of(rc_pair pair)
+{
+    return pair.at[0].event + pair.at[1].event;
+}
+
+/* `last` are the kernels that it ranks by. */
+static void propose(walk *state, const rc_lead *lead, rc_candidate candidate, rc_pair last)
+{
+    rc_pair placed = lead->hops ? lead->anchor : last;
+    bool is_inherited = lead->hops; /* a worker's dataset may come from the training process after all */
+    RC_EACH_SIDE (side)
+        is_inherited &= last.at[side].process == lead->anchor.at[side].process;
+    placed = is_inherited ? last : placed;
+    candidate.writes = lead->writes;
+    candidate.readers = lead->readers;
+    RC_EACH_SIDE (side) {
+        rc_node node = rc_differ_node(state->differ, side, &placed.at[side]);
+        uint64_t step = rc_teams_step(state->differ, side, node.process, node.event->step);
+        if (candidate.relation == RC_EXTRA_WORK ? side == candidate.culprit : !side || step < candidate.step)
+            candidate.step = step;
+        candidate.rank = rc_process_rank(rc_run_process(state->differ->runs[side], node.process));
+        candidate.written[side] = lead->written[side];
+    }
+    candidate.order[0] = time_of(placed);
+    candidate.order[1] = lead->hops && !is_inherited ? time_of(last) : UINT64_MAX;
+    rc_candidates_add(&state->candidates, state->differ, candidate);
+}
+
+static void propose_read(walk *state, const rc_lead *lead, rc_pair reads)
+{
+    propose(state, lead, (rc_candidate){.relation = RC_DIFFERENT_READ, .named = reads}, reads);
+}
+
+static void push(walk *state, rc_lead lead)
+{
+    bool crosses = false, both = lead.written[0] && lead.written[1];
+    RC_EACH_SIDE (side) {
+        if (!lead.written[side])
+            lead.writes.at[side] = lead.readers.at[side];
+        crosses |= lead.writes.at[side].process != lead.readers.at[side].process;
+    }
+    if (crosses && !lead.hops++)
+        lead.anchor = lead.readers;
+    if (lead.hops > HOP_LIMIT)
+        return;
+    /* One visit serves all the results of a pair of like kernels. */
+    bool alike = both && rc_site_key(site_at(state, 0, lead.writes.at[0])) ==
+                             rc_site_key(site_at(state, 1, lead.writes.at[1]));
+    lead.key = lead.twins;
+    RC_EACH_SIDE (side) {
+        rc_ref at = lead.writes.at[side];
+        lead.key = rc_hash_mix(rc_hash_mix(lead.key, at.event), (uint64_t)at.process << 32 | (alike ? 0 : at.operand));
+    }
+    lead.time = time_of(lead.writes);
+    rc_frontier_push(&state->frontier, &lead);
+}
+
+/* Leaves only the kernels' writes that the other side has no equal of. Returns how many agreed. */
+static size_t drop_agreeing(walk *state)
+{
+    rc_map supply[2] = {0};
+    size_t agreed = 0;
+    RC_EACH_SIDE (side) {
+        for (size_t i = 0; i < state->writers[side].count; i++) {
+            rc_operand write = operand_at(state, side, state->writers[side].items[i]);
+            if (write.sight == RC_SEEN)
+                rc_map_add(&supply[side], write.digest);
+        }
+    }
+    RC_EACH_SIDE (side) {
+        rc_ref_list *writers = &state->writers[side];
+        size_t kept = 0;
+        for (size_t i = 0; i < writers->count; i++) {
+            rc_operand write = operand_at(state, side, writers->items[i]);
+            uint64_t *left = write.sight == RC_SEEN ? rc_map_find(&supply[!side], write.digest) : NULL;
+            if (left && *left) {
+                --*left;
+                agreed++;
+            } else if (write.sight != RC_IGNORED && site_at(state, side, writers->items[i])->kind == RC_KERNEL) {
+                writers->items[kept++] = writers->items[i];
+            }
+        }
+        writers->count = kept;
+    }
+    rc_map_clear(&supply[0]);
+    rc_map_clear(&supply[1]);
+    return agreed;
+}
+
+/* Queues the writes behind two reads. False if no kernel's write can explain a difference between them. */
+static bool follow_reads(walk *state, const rc_lead *from, rc_pair reads)
+{
+    RC_EACH_SIDE (side)
+        rc_writers_of(state->differ->runs[side], reads.at[side], &state->senders[side], &state->writers[side]);
+    bool overlays = drop_agreeing(state) > 0;
+    const rc_ref_list *a = &state->writers[0], *b = &state->writers[1];
+    size_t most = a->count > b->count ? a->count : b->count, fewest = a->count + b->count - most;
+    for (size_t i = 0; i < most; i++) {
+        if (i >= fewest && i + 1 < most && (i || fewest))
+            continue;
+        rc_lead lead = {.readers = reads, .overlays = overlays, .hops = from->hops, .anchor = from->anchor};
+        RC_EACH_SIDE (side) {
+            const rc_ref_list *writers = &state->writers[side];
+            lead.written[side] = writers->count;
+            if (writers->count)
+                lead.writes.at[side] = writers->items[i < writers->count ? i : writers->count - 1];
+        }
+        push(state, lead);
+    }
+    return most > 0;
+}
+
+/* True if a difference may come from the kernels' inputs. */
+static bool follow_inputs(walk *state, const rc_lead *lead, rc_pair kernels)
+{
+    bool inherits = false;
+    uint32_t counts[2] = {site_at(state, 0, kernels.at[0])->read_count, site_at(state, 1, kernels.at[1])->read_count};
+    for (uint32_t i = 0; i < counts[0] && i < counts[1]; i++) {
+        rc_pair reads = kernels;
+        reads.at[0].operand = reads.at[1].operand = i;
+        rc_operand a = operand_at(state, 0, reads.at[0]), b = operand_at(state, 1, reads.at[1]);
+        bool seen = a.sight == RC_SEEN && b.sight == RC_SEEN;
+        if (a.sight == RC_IGNORED || b.sight == RC_IGNORED || (seen && a.digest == b.digest))
+            continue;
+        bool explained = follow_reads(state, lead, reads);
+        if (seen && !explained)
+            propose_read(state, lead, reads);
+        inherits |= seen || explained;
+    }
+    return inherits;
+}
+
+static bool next_collective(rc_run *run, rc_ref *at, uint64_t end)
+{
+    while (at->event < end && !(rc_run_node(run, at->process, at->event).site->flags & RC_OPERATOR_COLLECTIVE))
+        at->event++;
+    return at->event < end;
+}
+
+/* A collective also reads what the other ranks gave it, so the walk goes on from all of that step's. */
+static void follow_other_ranks(walk *state, rc_pair collective)
+{
+    uint64_t steps[2];
+    RC_EACH_SIDE (side)
+        steps[side] = rc_differ_node(state->differ, side, &collective.at[side]).event->step;
+    if (!rc_map_add(&state->collective_steps, steps[0]))
+        return;
+    for (size_t i = 0; i < state->differ->teams.count; i++) {
+        rc_pair at = {0};
+        uint64_t ends[2];
+        RC_EACH_SIDE (side) {
+            at.at[side].process = state->differ->teams.items[i].process[side];
+            rc_run_step_events(state->differ->runs[side], at.at[side].process, steps[side], &at.at[side].event, &ends[side]);
+        }
+        for (; next_collective(state->differ->runs[0], &at.at[0], ends[0]) &&
+               next_collective(state->differ->runs[1], &at.at[1], ends[1]);
+             at.at[0].event++, at.at[1].event++) {
+            const rc_site *a = site_at(state, 0, at.at[0]), *b = site_at(state, 1, at.at[1]);
+            /* What a broadcast overwrites on the other ranks is no input. */
+            if (a->read_count && rc_operator_form(a) == rc_operator_form(b) && !(a->slots[0].flags & RC_TENSOR_SCRATCH))
+                follow_inputs(state, &(rc_lead){0}, at);
+        }
+    }
+}
+
+/* Points at the first results that differ. False if only by-products do, which may be leftovers. */
+static bool find_differing_result(const walk *state, rc_pair *kernels)
+{
+    rc_node a = rc_differ_node(state->differ, 0, &kernels->at[0]), b = rc_differ_node(state->differ, 1, &kernels->at[1]);
+    for (uint32_t i = a.site->read_count, j = b.site->read_count; i < a.site->slot_count && j < b.site->slot_count;
+         i++, j++) {
+        const rc_operand *x = &a.event->operands[i], *y = &b.event->operands[j];
+        if (!(a.site->slots[i].flags & RC_TENSOR_SECONDARY) && x->sight == RC_SEEN && y->sight == RC_SEEN &&
+            x->digest != y->digest) {
+            kernels->at[0].operand = i;
+            kernels->at[1].operand = j;
+            return true;
+        }
+    }
+    /* A write that changed nothing on one side has no digest there. */
+    return (a.site->slots[kernels->at[0].operand].flags & RC_TENSOR_IF_CHANGED) != 0;
+}
+
+static void visit_same_operator(walk *state, const rc_lead *lead)
+{
+    if (follow_inputs(state, lead, lead->writes))
+        return;
+    rc_candidate candidate = {.relation = RC_SAME_OPERATOR, .named = lead->writes};
+    candidate.weak = !find_differing_result(state, &candidate.named);
+    if (site_at(state, 0, lead->writes.at[0])->flags & RC_OPERATOR_COLLECTIVE)
+        follow_other_ranks(state, lead->writes);
+    propose(state, lead, candidate, lead->writes);
+}
+
+static void visit_one_region(walk *state, const rc_lead *lead, const rc_region_pair *regions)
+{
+    int side = regions->kernels[1].count > 0;
+    if (!regions->kernels[side].count || !(regions->uses_other[side] || lead->overlays)) {
+        propose_read(state, lead, lead->readers);
+        return;
+    }
+    rc_candidate candidate = {.relation = RC_EXTRA_WORK, .named = lead->readers, .culprit = side};
+    candidate.named.at[side] = lead->writes.at[side];
+    propose(state, lead, candidate, candidate.named);
+}
+
+static void visit_regions(walk *state, const rc_lead *lead, bool same_operator)
+{
+    if (rc_regions_work(state->regions) > REGION_BUDGET && state->candidates.list.count) {
+        rc_say(&state->differ->finding->notes, "The runs differ so much in structure that the search was cut short.");
+        return;
+    }
+    const rc_region_pair *regions = rc_regions_find(state->regions, lead->writes, lead->written, lead->readers);
+    rc_lead twins = *lead;
+    twins.twins = true;
+    if (!regions->kernels[0].count || !regions->kernels[1].count) {
+        visit_one_region(state, lead, regions);
+    } else if (rc_regions_twins(state->regions, &twins.writes)) {
+        push(state, twins);
+    } else if (same_operator) {
+        visit_same_operator(state, lead);
+    } else {
+        rc_pair named = {{rc_regions_name(state->regions, 0), rc_regions_name(state->regions, 1)}};
+        propose(state, lead, (rc_candidate){.relation = RC_REGIONS, .named = named}, lead->writes);
+    }
+}
+
+static void visit(walk *state, const rc_lead *lead)
+{
+    const rc_site *a = site_at(state, 0, lead->writes.at[0]), *b = site_at(state, 1, lead->writes.at[1]);
+    bool same_form = lead->written[0] && lead->written[1] && rc_operator_form(a) == rc_operator_form(b);
+    bool same_sizes = same_form && rc_operator_sizes(a) == rc_operator_sizes(b);
+    /* On another line, the same operator may be doing another job. Its regions tell. */
+    if (lead->twins || (same_form && a->line_key == b->line_key &&
+                        (same_sizes || !rc_regions_is_split(state->regions, lead->writes))))
+        visit_same_operator(state, lead);
+    else
+        visit_regions(state, lead, same_sizes);
+}
+
+static void start(walk *state, rc_pair outcome)
+{
+    rc_lead lead = {.writes = outcome, .readers = outcome, .written = {true, true}};
+    if (outcome.at[0].operand >= site_at(state, 0, outcome.at[0])->read_count)
+        push(state, lead);
+    else if (!follow_reads(state, &lead, outcome))
+        propose_read(state, &lead, outcome);
+}
+
+rc_candidates rc_walk(rc_differ *differ, bool incidental, uint64_t last_step)
+{
+    walk state = {.differ = differ, .regions = rc_regions_new(differ)};
+    const rc_seed *first = NULL;
+    for (size_t i = 0; i < differ->seeds.count; i++) {
+        const rc_seed *seed = &differ->seeds.items[i];
+        if (seed->incidental == incidental && seed->step <= last_step) {
+            first = first && first->step <= seed->step ? first : seed;
+            start(&state, seed->pair);
+            rc_differ_trim(differ);
+        }
+    }
+    for (rc_lead lead; !rc_differ_is_damaged(differ) && rc_frontier_pop(&state.frontier, &lead);) {
+        visit(&state, &lead);
+        rc_differ_trim(differ);
+    }
+    if (first && !state.candidates.list.count)
+        propose_read(&state, &(rc_lead){.readers = first->pair}, first->pair);
+    RC_EACH_SIDE (side) {
+        rc_senders_clear(&state.senders[side]);
+        free(state.writers[side].items);
+    }
+    rc_frontier_clear(&state.frontier);
+    rc_regions_free(state.regions);
+    rc_map_clear(&state.collective_steps);
+    return rc_candidates_take(&state.candidates);
+}

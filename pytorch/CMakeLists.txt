@@ -1,0 +1,17 @@
+# The front end is shipped as source: its binding is built on first use, against the user's own PyTorch.
+file(GLOB package CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} sitecustomize.py reprocheck_torch/*.py)
+file(GLOB binding CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} binding/*)
+
+foreach(source IN LISTS package binding)
+  set(target ${source})
+  if(source IN_LIST package)
+    set(target python/${source})
+  endif()
+  add_custom_command(OUTPUT ${RC_PRIVATE_BUILD}/${target} DEPENDS ${source}
+                     COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+                             ${RC_PRIVATE_BUILD}/${target})
+  list(APPEND copies ${RC_PRIVATE_BUILD}/${target})
+  get_filename_component(folder ${RC_PRIVATE}/${target} DIRECTORY)
+  install(FILES ${source} DESTINATION ${folder})
+endforeach()
+add_custom_target(rc_pytorch ALL DEPENDS ${copies})

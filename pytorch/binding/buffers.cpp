@@ -1,0 +1,92 @@
+#include "buffers.hpp"
+
+#include "lock.hpp"
+
+#include <algorithm>
+#include <string_view>
+#include <unordered_map>
+
+namespace rc
+{
+namespace
+{
+
+struct Buffer {
+    // Keeps the address of the StorageImpl from being used again, but not its memory from being freed.
+    c10::weak_intrusive_ptr<c10::StorageImpl> storage;
+    uint64_t serial;
+    const Place *blank_since = nullptr;
+    size_t leftovers = 0;
+};
+
+auto &buffers = immortal<std::unordered_map<const c10::StorageImpl *, Buffer>>();
+size_t next_sweep = 0;
+
+// Its two ends are enough to notice that a file or another library has filled a buffer.
+size_t sample(const c10::Storage &storage)
+{
+    constexpr size_t length = 256;
+    if (storage.device_type() != c10::DeviceType::CPU || !storage.data())
+        return 0;
+    std::string_view all(static_cast<const char *>(storage.data()), storage.nbytes());
+    std::hash<std::string_view> hash;
+    return hash(all.substr(0, length)) * 31 + hash(all.substr(all.size() - std::min(length, all.size())));
+}
+
+void sweep_locked()
+{
+    for (auto at = buffers.begin(); at != buffers.end();) {
+        if (at->second.storage.expired()) {
+            rc_buffer_free(at->second.serial);
+            at = buffers.erase(at);
+        } else {
+            ++at;
+        }
+    }
+    next_sweep = 2 * buffers.size() + 256;
+}
+
+Buffer &find_or_add(const c10::Storage &storage, bool &is_new)
+{
+    auto found = buffers.find(storage.unsafeGetStorageImpl());
+    is_new = found == buffers.end();
+    if (!is_new)
+        return found->second;
+    if (buffers.size() >= next_sweep)
+        sweep_locked();
+    return buffers.emplace(storage.unsafeGetStorageImpl(), Buffer{storage.getWeakStorageImpl(), rc_buffer_new()})
+        .first->second;
+}
+
+} // namespace
+
+BufferUse use_buffer(const c10::Storage &storage)
+{
+    BufferUse use{};
+    TableLock lock(table_mutex());
+    Buffer &buffer = find_or_add(storage, use.is_new);
+    use.serial = buffer.serial;
+    use.was_blank = buffer.blank_since != nullptr;
+    if (use.was_blank && sample(storage) != buffer.leftovers)
+        use.filled_at = buffer.blank_since;
+    buffer.blank_since = nullptr;
+    return use;
+}
+
+uint64_t allocate_buffer(const c10::Storage &storage, const Place *place)
+{
+    bool is_new;
+    TableLock lock(table_mutex());
+    Buffer &buffer = find_or_add(storage, is_new);
+    buffer.blank_since = place;
+    buffer.leftovers = sample(storage);
+    return buffer.serial;
+}
+
+void sweep_buffers()
+{
+    TableLock lock(table_mutex());
+    sweep_locked();
+}
+
+} // namespace rc

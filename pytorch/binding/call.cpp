@@ -1,0 +1,259 @@
+#include "call.hpp"
+
+#include "machine.hpp"
+
+#include <ATen/Parallel.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
+
+#include <exception>
+
+namespace rc
+{
+namespace
+{
+
+// Products of matrices with this many elements always run on the thread pool.
+constexpr int64_t pooled_elements = 1 << 16;
+
+template <typename Predicate> bool any_tensor(const c10::IValue &value, const Predicate &predicate)
+{
+    if (value.isTensor())
+        return value.toTensor().defined() && predicate(value.toTensor());
+    if (!value.isList() || value.isIntList())
+        return false;
+    auto items = value.toListRef();
+    return std::any_of(items.begin(), items.end(), [&](const auto &item) { return any_tensor(item, predicate); });
+}
+
+bool is_zero(const c10::IValue &value)
+{
+    return (value.isInt() && value.toInt() == 0) || (value.isDouble() && value.toDouble() == 0);
+}
+
+// Python numbers arrive as tensors of no dimensions. Reading one through an operator would be recorded.
+c10::Scalar wrapped_number(const at::Tensor &tensor)
+{
+    const void *data = tensor.const_data_ptr();
+    switch (tensor.scalar_type()) {
+    case c10::kDouble:
+        return *static_cast<const double *>(data);
+    case c10::kComplexDouble:
+        return *static_cast<const c10::complex<double> *>(data);
+    case c10::kBool:
+        return *static_cast<const bool *>(data);
+    default:
+        return *static_cast<const int64_t *>(data);
+    }
+}
+
+bool is_wrapped_number(const at::Tensor &tensor)
+{
+    return tensor.unsafeGetTensorImpl()->is_wrapped_number() && tensor.is_cpu() && !tensor._is_zerotensor() &&
+           (tensor.element_size() >= 8 || tensor.scalar_type() == c10::kBool) &&
+           tensor.scalar_type() != c10::kComplexFloat;
+}
+
+} // namespace
+
+bool will_redispatch(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inputs)
+{
+    using Key = c10::DispatchKey;
+    bool casts_cpu = rule.autocast_cpu && !c10::impl::tls_is_dispatch_key_excluded(Key::AutocastCPU);
+    bool casts_cuda = rule.autocast_cuda && !c10::impl::tls_is_dispatch_key_excluded(Key::AutocastCUDA);
+    auto redispatches = [&](const at::Tensor &tensor) {
+        return is_wrapper(tensor) || (casts_cpu && tensor.key_set().has(Key::AutocastCPU)) ||
+               (casts_cuda && tensor.key_set().has(Key::AutocastCUDA));
+    };
+    return std::any_of(inputs.begin(), inputs.end(), [&](const auto &input) { return any_tensor(input, redispatches); });
+}
+
+void Call::add_number(const char *name, const c10::Scalar &number)
+{
+    rc_scalar scalar{};
+    scalar.name = name;
+    scalar.type = number.isFloatingPoint() || number.isComplex() ? RC_SCALAR_REAL : RC_SCALAR_INTEGER;
+    if (number.isComplex()) {
+        scalar.value.real = number.toComplexDouble().real();
+        scalars_.push_back(scalar);
+        scalar.value.real = number.toComplexDouble().imag();
+    } else if (number.isFloatingPoint()) {
+        scalar.value.real = number.toDouble();
+    } else {
+        scalar.value.integer = number.type() == c10::kUInt64 ? static_cast<int64_t>(number.toUInt64()) : number.toLong();
+    }
+    scalars_.push_back(scalar);
+}
+
+void Call::add_text(const ArgumentRule &rule, std::string_view text)
+{
+    arguments_.append(arguments_.empty() ? "" : "; ").append(rule.name).append("=").append(text);
+}
+
+void Call::add_tensor(const ArgumentRule &rule, const at::Tensor &tensor, bool read)
+{
+    if (!tensor.defined())
+        return;
+    if (is_wrapped_number(tensor))
+        return add_number(rule.name.c_str(), wrapped_number(tensor));
+    on_meta_ |= tensor.is_meta();
+    if (tensor.is_cuda() && !device_.is_cuda())
+        device_ = tensor.device();
+    if (read) {
+        // Only this device's stream is known to be ordered with the operator.
+        bool elsewhere = tensor.is_cuda() && tensor.device() != device_;
+        operands_.add_read(tensor, rule.name.c_str(), rule.read_flags | (elsewhere ? RC_TENSOR_DEFERRED : 0));
+        if (tensor.is_conj() || tensor.is_neg())
+            add_text(rule, tensor.is_conj() ? "conjugated" : "negated");
+        if (tensor.is_quantized() && tensor.qscheme() == c10::kPerTensorAffine) {
+            add_number("scale", tensor.q_scale());
+            add_number("zero_point", tensor.q_zero_point());
+        }
+    }
+    if (rule.written)
+        written_.push_back({tensor, &rule});
+}
+
+// Sizes and dimensions describe the site. Other numbers may change with every call.
+void Call::add_list(const ArgumentRule &rule, c10::ArrayRef<c10::IValue> items, bool read)
+{
+    if (items.empty() || !(items[0].isInt() || items[0].isBool()) || rule.name.rfind("scalars", 0) == 0) {
+        for (const c10::IValue &item : items)
+            add_argument(rule, item, read);
+        return;
+    }
+    add_text(rule, "[");
+    for (const c10::IValue &item : items)
+        arguments_.append(&item == items.begin() ? "" : ", ")
+            .append(item.isInt() ? std::to_string(item.toInt()) : item.isBool() && item.toBool() ? "True" : "False");
+    arguments_.append("]");
+}
+
+void Call::add_argument(const ArgumentRule &rule, const c10::IValue &value, bool read)
+{
+    if (value.isTensor()) {
+        add_tensor(rule, value.toTensor(), read);
+    } else if (value.isDevice()) {
+        on_meta_ |= value.toDevice().is_meta();
+        device_ = device_.is_cuda() ? device_ : value.toDevice();
+    } else if (value.isGenerator()) {
+        generator_ = value.toGenerator();
+    } else if (rule.ignored) {
+        return;
+    } else if (value.isBool()) {
+        add_text(rule, value.toBool() ? "True" : "False");
+    } else if (value.isInt() || value.isDouble() || value.isComplexDouble()) {
+        add_number(rule.name.c_str(), value.toScalar());
+    } else if (value.isList()) {
+        add_list(rule, value.toListRef(), read);
+    } else if (value.isString()) {
+        add_text(rule, value.toStringRef().substr(0, 64));
+    }
+}
+
+bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inputs, const Place *place)
+{
+    rule_ = &rule;
+    scalars_.clear();
+    arguments_.clear();
+    device_ = c10::Device(c10::DeviceType::CPU);
+    on_meta_ = false;
+    // A boxed call passes its whole stack, with the arguments on top.
+    inputs = inputs.slice(inputs.size() - std::min(inputs.size(), rule.arguments.size()));
+    bool whole = inputs.size() == rule.arguments.size();
+    bool skips_self = whole && rule.beta >= 0 && is_zero(inputs[rule.beta]);
+    non_blocking_ = whole && rule.non_blocking >= 0 && inputs[rule.non_blocking].isBool() &&
+                    inputs[rule.non_blocking].toBool();
+    for (size_t i = 0; i < inputs.size(); i++)
+        add_argument(rule.arguments[i], inputs[i], rule.arguments[i].read && !(i == 0 && skips_self));
+    if (on_meta_)
+        return false;
+
+    if (rule.draws && !generator_.defined())
+        generator_ = default_generator(device_);
+    if (generator_.defined())
+        draw_ = {generator_.current_seed(), generator_state(generator_), 0};
+    describe_settings(&rule, device_, settings_);
+    bool is_readback = rule.treatment == Treatment::readback;
+    rc_operator op{};
+    op.name = rule.name.c_str();
+    op.variant = rule.overload.c_str();
+    op.arguments = arguments_.c_str();
+    op.settings = settings_.c_str();
+    op.kind = is_readback ? RC_READBACK : RC_KERNEL;
+    op.flags = rule.flags;
+    if (is_readback)
+        op.flags |= RC_OPERATOR_VALUE | (place->seeds_workers ? RC_OPERATOR_INCIDENTAL : 0);
+    op.threads = device_.is_cpu() ? static_cast<uint32_t>(at::get_num_threads()) : 0;
+    op.place = place->handle;
+    op.stream = stream_of(device_);
+    op.reads = operands_.list.data();
+    op.read_count = operands_.list.size();
+    op.scalars = scalars_.data();
+    op.scalar_count = scalars_.size();
+    exceptions_ = std::uncaught_exceptions();
+    rc_scope_begin(&op);
+    open_ = true;
+    operands_.clear();
+    return true;
+}
+
+void Call::add_write(const at::Tensor &tensor, const char *name, uint32_t flags)
+{
+    if (!tensor.defined())
+        return;
+    // A copy to the host may still be under way, and one to another device is ordered on that one's stream.
+    bool leaves_device = device_.is_cuda() && (tensor.is_cuda() ? device_.has_index() && tensor.device() != device_
+                                                                : non_blocking_);
+    operands_.add_write(tensor, name, flags | (leaves_device ? RC_TENSOR_DEFERRED : 0));
+    if ((rule_->multiplies || rule_->convolves) && tensor.is_cpu() && tensor.numel() >= pooled_elements)
+        note_thread_pool();
+}
+
+void Call::add_result(const ResultRule &rule, const c10::IValue &value)
+{
+    if (value.isTensor())
+        add_write(value.toTensor(), rule.name.c_str(), rule.flags);
+    else if (value.isList())
+        for (const c10::IValue &item : value.toListRef())
+            add_result(rule, item);
+}
+
+void Call::end(const std::vector<c10::IValue> &outputs)
+{
+    // An operator that threw has no outputs. Checkpointing does that on purpose.
+    const std::vector<ResultRule> &results = rule_->results;
+    if (std::uncaught_exceptions() > exceptions_ || outputs.size() < results.size())
+        return;
+    const c10::IValue *returned = outputs.data() + outputs.size() - results.size();
+    scalars_.clear();
+    for (size_t i = 0; i < results.size(); i++) {
+        if (results[i].recorded)
+            add_result(results[i], returned[i]);
+        else if (rule_->treatment == Treatment::readback && returned[i].isScalar())
+            add_number("value", returned[i].toScalar());
+    }
+    for (const Written &argument : written_)
+        add_write(argument.tensor, argument.rule->name.c_str(), argument.rule->write_flags);
+    if (generator_.defined())
+        draw_.after = generator_state(generator_);
+    rc_result result{};
+    result.writes = operands_.list.data();
+    result.write_count = operands_.list.size();
+    result.scalars = scalars_.data();
+    result.scalar_count = scalars_.size();
+    result.draw = generator_.defined() && draw_.after != draw_.before ? &draw_ : nullptr;
+    open_ = false;
+    rc_scope_end(&result);
+}
+
+void Call::release()
+{
+    if (open_)
+        rc_scope_cancel();
+    open_ = false;
+    operands_.clear();
+    written_.clear();
+    generator_ = at::Generator();
+}
+
+} // namespace rc

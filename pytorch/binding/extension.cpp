@@ -1,0 +1,115 @@
+// The Python module. Its functions are documented in reprocheck_torch/binding.py.
+#include "buffers.hpp"
+#include "generated.hpp"
+#include "hook.hpp"
+#include "operands.hpp"
+
+namespace rc
+{
+namespace
+{
+
+using Arguments = c10::ArrayRef<PyObject *>;
+
+PyObject *install(Arguments arguments)
+{
+    set_tensor_type(arguments.at(0));
+    Folders given{text_of(arguments.at(1)), text_of(arguments.at(2)), {}};
+    for (PyObject *folder : items_of(arguments.at(3)))
+        given.standard.emplace_back(text_of(folder));
+    set_folders(std::move(given));
+    install_hook();
+    Py_RETURN_NONE;
+}
+
+PyObject *wrapper_lines(Arguments arguments)
+{
+    std::map<uint32_t, std::vector<Line>> lines;
+    for (PyObject *item : items_of(arguments.at(1))) {
+        Arguments fields = items_of(item);
+        lines[number_of(fields.at(0))].push_back({RC_LINE_FUSED, static_cast<uint32_t>(number_of(fields.at(2))),
+                                                  text_of(fields.at(1)), text_of(fields.at(3))});
+    }
+    describe_wrapper(text_of(arguments.at(0)), std::move(lines));
+    Py_RETURN_NONE;
+}
+
+PyObject *begin(Arguments arguments)
+{
+    return PyBool_FromLong(begin_generated(arguments.at(0), arguments.at(1)));
+}
+
+PyObject *end(Arguments arguments)
+{
+    end_generated(arguments.at(0));
+    Py_RETURN_NONE;
+}
+
+PyObject *step(Arguments arguments)
+{
+    mark_step(text_of(arguments.at(0)), number_of(arguments.at(1)), arguments.at(2), arguments.at(3));
+    Py_RETURN_NONE;
+}
+
+PyObject *save(Arguments arguments)
+{
+    auto *storage = reinterpret_cast<c10::StorageImpl *>(number_of(arguments.at(0)));
+    if (rc_recording())
+        record_save(c10::Storage(c10::intrusive_ptr<c10::StorageImpl>::reclaim_copy(storage)), place_here());
+    Py_RETURN_NONE;
+}
+
+PyObject *sweep(Arguments /*arguments*/)
+{
+    sweep_buffers();
+    Py_RETURN_NONE;
+}
+
+// In one call that keeps the interpreter lock: the collector's list holds other threads' half-built objects.
+PyObject *instances(Arguments arguments)
+{
+    auto *type = reinterpret_cast<PyTypeObject *>(arguments.at(0));
+    Reference found = own(PyList_New(0));
+    Reference all = own(PyObject_CallMethod(own(PyImport_ImportModule("gc")).get(), "get_objects", nullptr));
+    for (PyObject *object : items_of(all.get()))
+        if (PyObject_TypeCheck(object, type) && PyList_Append(found.get(), object) != 0)
+            throw PythonError();
+    return found.release();
+}
+
+// A failure is a gap in coverage, never an exception in the user's program. Such a call returns None.
+template <PyObject *(*function)(Arguments)>
+PyObject *guarded_call(PyObject * /*module*/, PyObject *const *arguments, Py_ssize_t count)
+{
+    try {
+        return function(Arguments(arguments, static_cast<size_t>(count)));
+    } catch (const std::exception &error) {
+        PyErr_Clear();
+        std::string reason = error.what();
+        rc_unseen_add(("an error in the recorder: " + reason.substr(0, reason.find('\n'))).c_str());
+        Py_RETURN_NONE;
+    }
+}
+
+template <PyObject *(*function)(Arguments)> PyMethodDef method(const char *name)
+{
+    return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(guarded_call<function>)),
+            METH_FASTCALL, nullptr};
+}
+
+PyMethodDef methods[] = {method<install>("install"), method<wrapper_lines>("wrapper_lines"),
+                         method<begin>("begin"),     method<end>("end"),
+                         method<step>("step"),       method<save>("save"),
+                         method<sweep>("sweep"),     method<instances>("instances"),
+                         {}};
+
+PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_reprocheck_binding", nullptr, -1, methods, nullptr, nullptr,
+                          nullptr, nullptr};
+
+} // namespace
+} // namespace rc
+
+PyMODINIT_FUNC PyInit__reprocheck_binding()
+{
+    return PyModule_Create(&rc::definition);
+}

@@ -1,0 +1,152 @@
+#include "generated.hpp"
+
+#include "hook.hpp"
+#include "machine.hpp"
+#include "operands.hpp"
+
+#include <ATen/Parallel.h>
+#include <c10/util/ScopeExit.h>
+
+namespace rc
+{
+namespace
+{
+
+// The fields of Kernel, in order.
+enum KernelField : uint8_t {
+    field_name,
+    field_variant,
+    field_origins,
+    field_flags,
+    field_code,
+    field_source,
+    field_parallel,
+    field_parameters,
+    field_roles,
+    field_count
+};
+
+struct Output {
+    at::Tensor tensor;
+    std::string name;
+};
+
+thread_local std::vector<Output> outputs;
+
+void add_number(std::vector<rc_scalar> &scalars, const char *name, PyObject *value)
+{
+    rc_scalar scalar{};
+    scalar.name = name;
+    scalar.type = PyFloat_Check(value) ? RC_SCALAR_REAL : RC_SCALAR_INTEGER;
+    if (PyFloat_Check(value))
+        scalar.value.real = PyFloat_AS_DOUBLE(value);
+    else if (PyLong_Check(value))
+        scalar.value.integer = static_cast<int64_t>(number_of(value));
+    else
+        return;
+    scalars.push_back(scalar);
+}
+
+void open_generated(c10::ArrayRef<PyObject *> kernel, c10::ArrayRef<PyObject *> arguments)
+{
+    if (kernel.size() != field_count)
+        throw std::invalid_argument("not a Kernel");
+    c10::ArrayRef<PyObject *> parameters = items_of(kernel[field_parameters]);
+    std::string_view roles = text_of(kernel[field_roles]);
+    Operands reads;
+    std::vector<rc_scalar> scalars;
+    c10::Device device(c10::DeviceType::CPU);
+    for (size_t i = 0; i < arguments.size() && i < parameters.size() && i < roles.size(); i++) {
+        const char *name = text_of(parameters[i]);
+        at::Tensor tensor = tensor_of(arguments[i]);
+        if (!tensor.defined()) {
+            add_number(scalars, name, arguments[i]);
+            continue;
+        }
+        device = tensor.is_cuda() ? tensor.device() : device;
+        if (roles[i] != 'w')
+            reads.add_read(tensor, name, roles[i] == 's' ? RC_TENSOR_SCRATCH : 0);
+        if (roles[i] != 'r')
+            outputs.push_back({std::move(tensor), name});
+    }
+    std::string settings;
+    describe_settings(nullptr, device, settings);
+    bool parallel = kernel[field_parallel] == Py_True;
+    rc_operator op{};
+    op.name = text_of(kernel[field_name]);
+    op.variant = text_of(kernel[field_variant]);
+    op.origins = text_of(kernel[field_origins]);
+    op.settings = settings.c_str();
+    op.flags = static_cast<uint32_t>(number_of(kernel[field_flags]));
+    op.code = number_of(kernel[field_code]);
+    op.source = number_of(kernel[field_source]);
+    op.threads = device.is_cuda() ? 0 : parallel ? static_cast<uint32_t>(at::get_num_threads()) : 1;
+    op.place = place_here()->handle;
+    op.stream = stream_of(device);
+    op.reads = reads.list.data();
+    op.read_count = reads.list.size();
+    op.scalars = scalars.data();
+    op.scalar_count = scalars.size();
+    rc_scope_begin(&op);
+}
+
+} // namespace
+
+bool begin_generated(PyObject *kernel, PyObject *arguments)
+{
+    if (!claim_thread())
+        return false;
+    try {
+        open_generated(items_of(kernel), items_of(arguments));
+    } catch (const std::exception &) {
+        outputs.clear();
+        release_thread();
+        throw;
+    }
+    return true;
+}
+
+void end_generated(PyObject *results)
+{
+    bool recorded = false;
+    auto close = c10::make_scope_exit([&] {
+        if (!recorded)
+            rc_scope_cancel();
+        outputs.clear();
+        release_thread();
+    });
+    if (results == Py_None)
+        return;
+    for (PyObject *result : items_of(results))
+        outputs.push_back({tensor_of(result), "result"});
+    Operands writes;
+    for (const Output &output : outputs)
+        writes.add_write(output.tensor, output.name.c_str());
+    rc_result result{};
+    result.writes = writes.list.data();
+    result.write_count = writes.list.size();
+    recorded = true;
+    rc_scope_end(&result);
+}
+
+void mark_step(const char *optimizer, uint64_t signature, PyObject *slots, PyObject *tensors)
+{
+    bool claimed = claim_thread();
+    auto release = c10::make_scope_exit([&] {
+        if (claimed)
+            release_thread();
+    });
+    c10::ArrayRef<PyObject *> names = items_of(slots), values = items_of(tensors);
+    Operands state;
+    void *stream = nullptr;
+    for (size_t i = 0; i < names.size() && i < values.size(); i++) {
+        at::Tensor tensor = tensor_of(values[i]);
+        c10::ArrayRef<PyObject *> slot = items_of(names[i]);
+        state.add_read(tensor, text_of(slot.at(0)), 0, text_of(slot.at(1)));
+        if (tensor.defined() && tensor.is_cuda() && !stream)
+            stream = stream_of(tensor.device());
+    }
+    rc_step_mark(optimizer, signature, state.list.data(), state.list.size(), stream);
+}
+
+} // namespace rc

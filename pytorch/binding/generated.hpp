@@ -1,0 +1,18 @@
+// Operator scopes for what only Python can see: generated kernels, whole graphs and optimizer steps.
+#pragma once
+
+#include "python.hpp"
+
+namespace rc
+{
+
+// `kernel` is a reprocheck_torch.kernels.Kernel. True if a scope was opened, which `end_generated` closes.
+bool begin_generated(PyObject *kernel, PyObject *arguments);
+
+// `results` are tensors that it returned, or None if it failed.
+void end_generated(PyObject *results);
+
+// `slots` are (name, label) pairs, one for each tensor.
+void mark_step(const char *optimizer, uint64_t signature, PyObject *slots, PyObject *tensors);
+
+} // namespace rc

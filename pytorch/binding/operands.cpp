@@ -1,0 +1,273 @@
+#include "operands.hpp"
+
+#include "buffers.hpp"
+
+#include <ATen/core/LegacyTypeDispatch.h>
+#include <c10/core/GradMode.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
+
+#include <dlfcn.h>
+
+namespace rc
+{
+namespace
+{
+
+rc_dtype dtype_of(const at::Tensor &tensor)
+{
+    using Type = c10::ScalarType;
+    switch (tensor.scalar_type()) {
+    case Type::Float:
+        return RC_FLOAT32;
+    case Type::Double:
+        return RC_FLOAT64;
+    case Type::Half:
+        return RC_FLOAT16;
+    case Type::BFloat16:
+        return RC_BFLOAT16;
+    case Type::Float8_e4m3fn:
+    case Type::Float8_e4m3fnuz:
+        return RC_FLOAT8_E4M3;
+    case Type::Float8_e5m2:
+    case Type::Float8_e5m2fnuz:
+        return RC_FLOAT8_E5M2;
+    case Type::ComplexHalf:
+        return RC_COMPLEX32;
+    case Type::ComplexFloat:
+        return RC_COMPLEX64;
+    case Type::ComplexDouble:
+        return RC_COMPLEX128;
+    case Type::Bool:
+        return RC_BOOL;
+    default:
+        break;
+    }
+    bool is_signed = c10::isIntegralType(tensor.scalar_type(), false) && c10::isSignedType(tensor.scalar_type());
+    switch (tensor.element_size()) {
+    case 8:
+        return is_signed ? RC_INT64 : RC_UINT64;
+    case 4:
+        return is_signed ? RC_INT32 : RC_UINT32;
+    case 2:
+        return is_signed ? RC_INT16 : RC_UINT16;
+    default:
+        return is_signed ? RC_INT8 : RC_UINT8;
+    }
+}
+
+// A storage can be shorter than its tensor: sharding frees it, and some types pack two elements in a byte.
+bool fits_storage(const at::Tensor &tensor)
+{
+    int64_t last = tensor.storage_offset();
+    for (int64_t d = 0; d < tensor.dim(); d++)
+        last += (tensor.sizes()[d] - 1) * tensor.strides()[d];
+    return !tensor.numel() ||
+           (tensor.storage().data() && static_cast<size_t>((last + 1) * tensor.element_size()) <= tensor.storage().nbytes());
+}
+
+// Null if its bytes can be read.
+const char *why_opaque(const at::Tensor &tensor)
+{
+    if (tensor.is_nested())
+        return "a nested tensor";
+    if (is_wrapper(tensor))
+        return "a tensor subclass";
+    if (tensor.is_mkldnn())
+        return "a tensor in oneDNN's layout";
+    if (!tensor.is_cpu() && !tensor.is_cuda())
+        return "a tensor on a device other than the CPU or CUDA";
+    if (tensor.layout() != c10::kStrided || !tensor.has_storage() || !fits_storage(tensor))
+        return "a tensor without plain memory";
+    return nullptr;
+}
+
+bool is_trained(const at::Tensor &tensor)
+{
+    if (!c10::GradMode::is_enabled() || !tensor.requires_grad())
+        return false;
+    return tensor.is_view() ? !tensor._base().is_view() && tensor._base().is_leaf() : tensor.is_leaf();
+}
+
+void describe_memory(const at::Tensor &tensor, rc_tensor &described)
+{
+    described.dtype = dtype_of(tensor);
+    described.rank = static_cast<uint32_t>(tensor.dim());
+    described.sizes = tensor.sizes().data();
+    described.strides = tensor.strides().data();
+    described.device = device_number(tensor.device());
+    described.offset = static_cast<uint64_t>(tensor.storage_offset() * tensor.element_size());
+    described.data = tensor.numel() ? static_cast<const char *>(tensor.storage().data()) + described.offset : nullptr;
+}
+
+// `tensor` is the one read of a read-back, or the one write of any other kind.
+void record_event(const char *name, rc_kind kind, uint32_t flags, const Place *place, const rc_tensor &tensor,
+                  void *stream)
+{
+    rc_operator op{};
+    op.name = name;
+    op.kind = kind;
+    op.flags = flags;
+    op.place = place->handle;
+    op.stream = stream;
+    op.reads = &tensor;
+    op.read_count = kind == RC_READBACK;
+    rc_result result{};
+    result.writes = &tensor;
+    result.write_count = kind != RC_READBACK;
+    rc_scope_begin(&op);
+    rc_scope_end(&result);
+}
+
+void record_storage(const c10::Storage &storage, uint64_t serial, const char *name, rc_kind kind,
+                    const Place *place)
+{
+    auto size = static_cast<int64_t>(storage.nbytes());
+    rc_tensor whole{};
+    whole.name = "storage";
+    whole.data = storage.data();
+    whole.rank = 1;
+    whole.sizes = &size;
+    whole.device = device_number(storage.device());
+    whole.flags = kind == RC_READBACK ? 0 : RC_TENSOR_DEFERRED;
+    whole.buffer = serial;
+    record_event(name, kind, 0, place, whole, stream_of(storage.device()));
+}
+
+uint64_t read_buffer(const c10::Storage &storage, bool &is_unwritten)
+{
+    BufferUse use = use_buffer(storage);
+    if (use.filled_at)
+        record_storage(storage, use.serial, "filled outside PyTorch", RC_IMPORT, use.filled_at);
+    is_unwritten = use.is_new || (use.was_blank && !use.filled_at);
+    return use.serial;
+}
+
+} // namespace
+
+bool is_wrapper(const at::Tensor &tensor)
+{
+    using Key = c10::DispatchKey;
+    constexpr c10::DispatchKeySet wrapping(
+        {Key::FuncTorchBatched, Key::FuncTorchGradWrapper, Key::Batched, Key::Functionalize});
+    c10::DispatchKeySet keys = tensor.key_set();
+    return keys.has_any(wrapping) ||
+           (keys.has(Key::Python) && !c10::impl::tls_is_dispatch_key_excluded(Key::Python));
+}
+
+uint32_t device_number(c10::Device device)
+{
+    return device.is_cuda() ? RC_CUDA(std::max<int>(device.index(), 0)) : RC_HOST;
+}
+
+void *stream_of(c10::Device device)
+{
+    if (!device.is_cuda())
+        return nullptr;
+    // Found by name, so that the binding builds without CUDA's headers.
+    static const auto current = reinterpret_cast<int32_t (*)(int32_t, void **)>([] {
+        void *library = dlopen("libtorch_cuda.so", RTLD_LAZY | RTLD_NOLOAD);
+        return library ? dlsym(library, "aoti_torch_get_current_cuda_stream") : nullptr;
+    }());
+    void *stream = nullptr;
+    return current && current(device.index(), &stream) == 0 ? stream : nullptr;
+}
+
+void Operands::add_read(const at::Tensor &tensor, const char *name, uint32_t flags, const char *label)
+{
+    rc_tensor described{};
+    described.name = name;
+    described.label = label;
+    described.flags = flags;
+    add(tensor, described, false);
+}
+
+void Operands::add_write(const at::Tensor &tensor, const char *name, uint32_t flags)
+{
+    rc_tensor described{};
+    described.name = name;
+    described.flags = flags;
+    add(tensor, described, true);
+}
+
+void Operands::add(const at::Tensor &tensor, rc_tensor described, bool written)
+{
+    if (!tensor.defined() || tensor.is_meta() || tensor._is_zerotensor())
+        return;
+    bool is_sparse = tensor.is_sparse() || tensor.key_set().has(c10::DispatchKey::SparseCsr);
+    if (is_sparse && !is_wrapper(tensor))
+        return add_sparse(tensor, described, written);
+    if (const char *reason = why_opaque(tensor)) {
+        rc_unseen_add(reason);
+        described.flags |= RC_TENSOR_OPAQUE;
+    } else {
+        bool is_unwritten = false;
+        describe_memory(tensor, described);
+        described.buffer = written ? use_buffer(tensor.storage()).serial : read_buffer(tensor.storage(), is_unwritten);
+        if (is_unwritten && described.flags & RC_TENSOR_SCRATCH)
+            described.flags |= RC_TENSOR_WORKSPACE; // saves digesting what would be ignored
+        if (!written && is_trained(tensor))
+            described.flags |= RC_TENSOR_PARAMETER;
+    }
+    list.push_back(described);
+}
+
+void Operands::add_sparse(const at::Tensor &tensor, const rc_tensor &described, bool written)
+{
+    at::AutoDispatchBelowADInplaceOrView no_autograd;
+    size_t first = parts_.size();
+    if (tensor.is_sparse())
+        parts_.insert(parts_.end(), {tensor._values(), tensor._indices()});
+    else if (tensor.layout() == c10::kSparseCsr || tensor.layout() == c10::kSparseBsr)
+        parts_.insert(parts_.end(), {tensor.values(), tensor.crow_indices(), tensor.col_indices()});
+    else
+        parts_.insert(parts_.end(), {tensor.values(), tensor.ccol_indices(), tensor.row_indices()});
+    for (size_t i = first; i < parts_.size(); i++)
+        add(parts_[i], described, written);
+}
+
+void Operands::clear()
+{
+    list.clear();
+    parts_.clear();
+}
+
+void record_allocation(const at::Tensor &tensor, const char *name, const Place *place)
+{
+    if (tensor.defined() && !tensor.is_meta() && !why_opaque(tensor) && tensor.numel())
+        record_storage(tensor.storage(), allocate_buffer(tensor.storage(), place), name, RC_ALLOCATE, place);
+}
+
+void record_import(const at::Tensor &tensor, const char *name, const Place *place)
+{
+    if (!tensor.defined() || tensor.is_meta() || why_opaque(tensor) || !tensor.numel())
+        return;
+    BufferUse use = use_buffer(tensor.storage());
+    if (use.is_new || use.was_blank)
+        record_storage(tensor.storage(), use.serial, name, RC_IMPORT, place);
+    // Others are not digested: one may be a file of terabytes, mapped into memory.
+    if (place->receives) {
+        rc_tensor described{};
+        described.name = "tensor";
+        describe_memory(tensor, described);
+        described.buffer = use.serial;
+        record_event("received from another process", RC_IMPORT, RC_OPERATOR_RECEIVED, place, described,
+                     stream_of(tensor.device()));
+    }
+}
+
+void record_export(const at::Tensor &tensor, const Place *place)
+{
+    Operands read;
+    read.add_read(tensor, "self");
+    for (const rc_tensor &part : read.list)
+        record_event("numpy or tolist", RC_READBACK, 0, place, part, stream_of(tensor.device()));
+}
+
+void record_save(const c10::Storage &storage, const Place *place)
+{
+    bool is_unwritten;
+    if ((storage.device().is_cpu() || storage.device().is_cuda()) && storage.data())
+        record_storage(storage, read_buffer(storage, is_unwritten), "torch.save", RC_READBACK, place);
+}
+
+} // namespace rc

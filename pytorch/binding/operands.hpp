@@ -1,0 +1,43 @@
+// Describes PyTorch's tensors to the guest.
+#pragma once
+
+#include "places.hpp"
+
+#include <ATen/core/Tensor.h>
+
+namespace rc
+{
+
+// Whether it only wraps other tensors, as a subclass or a functorch transform does.
+bool is_wrapper(const at::Tensor &tensor);
+
+uint32_t device_number(c10::Device device);
+
+// The current stream of a CUDA device; null for any other.
+void *stream_of(c10::Device device);
+
+class Operands
+{
+  public:
+    // A sparse tensor adds its parts. One that cannot be read is added as opaque; a meta tensor is left out.
+    // The tensor and the strings must outlive the list's use.
+    void add_read(const at::Tensor &tensor, const char *name, uint32_t flags = 0, const char *label = nullptr);
+    void add_write(const at::Tensor &tensor, const char *name, uint32_t flags = 0);
+    void clear();
+
+    std::vector<rc_tensor> list;
+
+  private:
+    void add(const at::Tensor &tensor, rc_tensor described, bool written);
+    void add_sparse(const at::Tensor &tensor, const rc_tensor &described, bool written);
+
+    std::vector<at::Tensor> parts_;
+};
+
+// Events that are no kernels.
+void record_allocation(const at::Tensor &tensor, const char *name, const Place *place);
+void record_import(const at::Tensor &tensor, const char *name, const Place *place);
+void record_export(const at::Tensor &tensor, const Place *place);
+void record_save(const c10::Storage &storage, const Place *place);
+
+} // namespace rc

@@ -1,0 +1,285 @@
+#include "places.hpp"
+
+#include "frames.h"
+#include "lock.hpp"
+#include "modules.hpp"
+
+#include <array>
+#include <cstring>
+#include <string_view>
+#include <unordered_map>
+
+namespace rc
+{
+namespace
+{
+
+enum class Owner : uint8_t {
+    nobody, // the standard library, the recorder, generated glue
+    user,
+    library,
+    torch,
+    wrapper // Inductor's generated Python
+};
+
+enum Mark : unsigned {
+    calls_module = 1,
+    steps_optimizer = 2,
+    is_closure = 4,
+    loads_data = 8,
+    is_worker_loop = 16,
+    rebuilds_tensor = 32,
+    is_data_loader = 64
+};
+
+// Functions of PyTorch that say something about whatever runs inside them. "" is any function.
+constexpr struct {
+    std::string_view file, function;
+    unsigned marks;
+} landmarks[] = {
+    {"nn/modules/module.py", "_call_impl", calls_module},
+    {"optim/optimizer.py", "wrapper", steps_optimizer},
+    {"utils/data/", "", loads_data},
+    {"utils/data/dataloader.py", "", is_data_loader},
+    {"utils/data/_utils/worker.py", "_worker_loop", is_worker_loop},
+    {"multiprocessing/reductions.py", "", rebuilds_tensor},
+};
+
+struct Code {
+    Owner owner;
+    unsigned marks;
+    std::string file, function;
+};
+
+struct CodeSlot {
+    const void *address;
+    uintptr_t stamp;
+    const Code *code;
+};
+
+// Everything that decides a place. All words, so that it has no padding.
+struct PlaceKey {
+    struct {
+        const Code *code;
+        intptr_t offset;
+    } user, library, wrapper;
+    const std::string *module;
+    const Place *forward;
+    uintptr_t phase, marks;
+
+    bool operator==(const PlaceKey &other) const
+    {
+        return std::memcmp(this, &other, sizeof other) == 0;
+    }
+};
+
+struct PlaceKeyHash {
+    size_t operator()(const PlaceKey &key) const
+    {
+        return std::hash<std::string_view>()({reinterpret_cast<const char *>(&key), sizeof key});
+    }
+};
+
+constexpr size_t frame_limit = 256, code_slots = 1024;
+
+auto &folders = immortal<Folders>();
+auto &wrappers = immortal<std::unordered_map<std::string, std::map<uint32_t, std::vector<Line>>>>();
+auto &codes = immortal<std::unordered_map<const void *, CodeSlot>>();
+auto &places = immortal<std::unordered_map<PlaceKey, Place, PlaceKeyHash>>();
+
+bool has_prefix(std::string_view text, std::string_view prefix)
+{
+    return text.substr(0, prefix.size()) == prefix;
+}
+
+bool has_part(std::string_view text, std::string_view part)
+{
+    return text.find(part) != std::string_view::npos;
+}
+
+Owner owner_of(const std::string &file)
+{
+    if (wrappers.count(file))
+        return Owner::wrapper;
+    if (has_prefix(file, folders.own))
+        return Owner::nobody;
+    if (has_prefix(file, folders.torch))
+        return Owner::torch;
+    if (has_part(file, "/site-packages/") || has_part(file, "/dist-packages/"))
+        return Owner::library;
+    for (const std::string &folder : folders.standard)
+        if (has_prefix(file, folder))
+            return Owner::nobody;
+    return has_prefix(file, "<") && file != "<string>" && file != "<stdin>" ? Owner::nobody : Owner::user;
+}
+
+const Code *classify(const rc_frame &frame)
+{
+    std::array<char, 4096> text;
+    auto *code = new Code{};
+    rc_frame_file(&frame, text.data(), text.size());
+    code->file = text.data();
+    rc_frame_function(&frame, text.data(), text.size());
+    code->function = text.data();
+    code->owner = owner_of(code->file);
+    std::string name = code->function.substr(code->function.rfind('.') + 1);
+    if (has_part(name, "closure"))
+        code->marks |= is_closure;
+    for (const auto &landmark : landmarks)
+        if (code->owner == Owner::torch && has_prefix(&code->file[folders.torch.size()], landmark.file) &&
+            (landmark.function.empty() || landmark.function == name))
+            code->marks |= landmark.marks;
+    return code;
+}
+
+// Needs the lock.
+const Code *code_of(const rc_frame &frame)
+{
+    static std::array<CodeSlot, code_slots> recent;
+    CodeSlot &slot = recent[(reinterpret_cast<uintptr_t>(frame.code) >> 4) % code_slots];
+    if (slot.address != frame.code || slot.stamp != frame.stamp) {
+        CodeSlot &known = codes[frame.code];
+        if (!known.code || known.stamp != frame.stamp)
+            known = {frame.code, frame.stamp, classify(frame)};
+        slot = known;
+    }
+    return slot.code;
+}
+
+// What one walk over the stack finds.
+struct Survey {
+    PlaceKey key{};
+    const rc_frame *user = nullptr, *library = nullptr, *wrapper = nullptr;
+    const rc_frame *innermost_module = nullptr, *outermost_module = nullptr;
+};
+
+// The innermost landmark decides the phase. Forward and backward may run in a closure inside a step.
+rc_phase phase_of(unsigned marks, unsigned nearer)
+{
+    if (marks & loads_data)
+        return RC_PHASE_DATA;
+    if (marks & calls_module)
+        return RC_PHASE_FORWARD;
+    return marks & steps_optimizer && !(nearer & is_closure) ? RC_PHASE_OPTIMIZER : RC_PHASE_OTHER;
+}
+
+Survey survey(const rc_frame *frames, size_t count)
+{
+    Survey found;
+    PlaceKey &key = found.key;
+    unsigned marks = 0;
+    TableLock lock(table_mutex());
+    for (const rc_frame *frame = frames; frame < frames + count; frame++) {
+        const Code *code = code_of(*frame);
+        bool is_library = code->owner == Owner::library || code->owner == Owner::torch;
+        if (code->owner == Owner::user && !found.user) {
+            found.user = frame;
+            key.user = {code, frame->offset};
+        } else if (code->owner == Owner::wrapper && !found.user && !found.wrapper) {
+            found.wrapper = frame;
+            key.wrapper = {code, frame->offset};
+        } else if (is_library && !found.user && (!found.library || key.library.code->owner > code->owner)) {
+            found.library = frame;
+            key.library = {code, frame->offset};
+        }
+        if (code->marks & calls_module) {
+            found.innermost_module = found.innermost_module ? found.innermost_module : frame;
+            found.outermost_module = frame;
+        }
+        if (key.phase == RC_PHASE_OTHER || code->marks & loads_data)
+            key.phase = phase_of(code->marks, marks);
+        marks |= code->marks;
+    }
+    key.marks = marks & (is_worker_loop | rebuilds_tensor);
+    return found;
+}
+
+const std::string *module_of(const Survey &found)
+{
+    void *module = found.innermost_module ? rc_frame_self(found.innermost_module) : nullptr;
+    if (!module)
+        return nullptr;
+    if (const std::string *name = module_name(module))
+        return name;
+    void *root = rc_frame_self(found.outermost_module);
+    if (root && !module_name(root))
+        name_modules(root);
+    if (!module_name(module))
+        name_modules(module);
+    return module_name(module);
+}
+
+Line line_of(const rc_frame *frame, const Code *code, rc_line_role role)
+{
+    return {role, static_cast<uint32_t>(rc_frame_line(frame)), code->file, code->function};
+}
+
+std::vector<Line> lines_of(const Survey &found)
+{
+    const PlaceKey &key = found.key;
+    std::vector<Line> lines;
+    if (found.wrapper)
+        lines = wrappers[key.wrapper.code->file][rc_frame_line(found.wrapper)];
+    if (key.forward && lines.empty())
+        for (const Line &line : key.forward->lines)
+            if (line.role == RC_LINE_USER || line.role == RC_LINE_LIBRARY)
+                lines.push_back({line.role == RC_LINE_USER ? RC_LINE_FORWARD : RC_LINE_LIBRARY, line.number,
+                                 line.file, line.function});
+    if (found.user)
+        lines.push_back(line_of(found.user, key.user.code, RC_LINE_USER));
+    // PyTorch's own line says nothing where it only runs a graph or starts the backward pass.
+    if (found.library && (key.library.code->owner == Owner::library ? !key.forward
+                                                                     : !found.wrapper && key.phase != RC_PHASE_BACKWARD))
+        lines.push_back(line_of(found.library, key.library.code, RC_LINE_LIBRARY));
+    return lines;
+}
+
+Place make_place(const Survey &found)
+{
+    const PlaceKey &key = found.key;
+    Place place{0, key.module, lines_of(found), found.library && key.library.code->marks & is_data_loader,
+                (key.marks & rebuilds_tensor) != 0};
+    std::vector<rc_line> lines;
+    lines.reserve(place.lines.size());
+    for (const Line &line : place.lines)
+        lines.push_back({line.role, line.number, line.file.c_str(), line.function.c_str(), nullptr});
+    rc_place described{static_cast<rc_phase>(key.phase), key.module ? key.module->c_str() : "", lines.data(),
+                       lines.size()};
+    place.handle = rc_place_intern(&described);
+    if (key.marks & is_worker_loop)
+        rc_fact_set("process.role", "loader");
+    return place;
+}
+
+} // namespace
+
+void set_folders(Folders given)
+{
+    TableLock lock(table_mutex());
+    folders = std::move(given);
+}
+
+void describe_wrapper(const std::string &file, std::map<uint32_t, std::vector<Line>> lines)
+{
+    TableLock lock(table_mutex());
+    wrappers[file] = std::move(lines);
+}
+
+const Place *current_place(bool backward, const Place *forward)
+{
+    std::array<rc_frame, frame_limit> frames;
+    Survey found = survey(frames.data(), rc_frames_read(frames.data(), frames.size()));
+    PlaceKey &key = found.key;
+    key.module = module_of(found);
+    if (backward) {
+        // A module that runs now is being recomputed, and has its own lines.
+        key.phase = RC_PHASE_BACKWARD;
+        key.forward = key.module ? nullptr : forward;
+        key.module = key.forward ? forward->module : key.module;
+    }
+    TableLock lock(table_mutex());
+    auto known = places.find(key);
+    return &(known != places.end() ? known : places.emplace(key, make_place(found)).first)->second;
+}
+
+} // namespace rc

@@ -1,0 +1,42 @@
+// Where in the Python program an operator runs: its lines, module and phase.
+#pragma once
+
+#include <reprocheck.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace rc
+{
+
+struct Line {
+    rc_line_role role;
+    uint32_t number;
+    std::string file, function;
+};
+
+// Places are interned, and live as long as the process.
+struct Place {
+    uint32_t handle;
+    const std::string *module;
+    std::vector<Line> lines;
+    bool seeds_workers; // in DataLoader's own code, which draws a seed whether or not anything uses it
+    bool receives;      // unpickling a tensor from another process
+};
+
+// How to tell whose code a file is. Each is a path prefix.
+struct Folders {
+    std::string torch, own;
+    std::vector<std::string> standard;
+};
+
+void set_folders(Folders folders);
+
+// Gives the lines of a generated wrapper, each with the user's lines that were fused into its call.
+void describe_wrapper(const std::string &file, std::map<uint32_t, std::vector<Line>> lines);
+
+// The place of this thread. In the backward pass, `forward` is where the node was made, if that is known.
+const Place *current_place(bool backward, const Place *forward);
+
+} // namespace rc

@@ -1,0 +1,51 @@
+// What the recorder does with each operator, from its schema and from tables of what schemas leave out.
+#pragma once
+
+#include <ATen/record_function.h>
+
+#include <string>
+#include <vector>
+
+namespace rc
+{
+
+enum class Treatment : uint8_t {
+    kernel,
+    composite, // made of other operators, which are recorded instead
+    view,      // moves no data
+    allocator,
+    importer,
+    readback, // returns a number
+    exporter  // the sign of numpy() and tolist(), which are no operators
+};
+
+struct ArgumentRule {
+    std::string name;
+    bool read = true, written = false;
+    bool ignored = false; // says where or how to store, not what to compute
+    uint32_t read_flags = 0, write_flags = 0;
+};
+
+struct ResultRule {
+    std::string name;
+    bool recorded = true; // not if it is an argument again
+    uint32_t flags = 0;
+};
+
+struct OperatorRule {
+    std::string name, overload;
+    Treatment treatment = Treatment::kernel;
+    uint32_t flags = 0;
+    bool draws = false;
+    bool autocast_cpu = false, autocast_cuda = false;
+    bool multiplies = false, convolves = false, recurs = false; // each has its own precision setting
+    int beta = -1;         // the argument that, if zero, leaves `self` unread
+    int non_blocking = -1; // the argument that lets a copy return before it is done
+    std::vector<ArgumentRule> arguments;
+    std::vector<ResultRule> results;
+};
+
+// Null if the event is no operator. Rules live as long as the process.
+const OperatorRule *rule_for(const at::RecordFunction &event);
+
+} // namespace rc

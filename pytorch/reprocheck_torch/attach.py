@@ -1,0 +1,70 @@
+"""Attaches the recorder to a process that has just imported PyTorch."""
+
+import atexit
+import multiprocessing.util
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from reprocheck_torch import binding, build, facts, guest, imports, inductor, optimizers
+
+
+def _folder(file: object) -> bytes:
+    return os.fsencode(os.path.join(os.path.dirname(str(file)), ""))
+
+
+def _watch_saves(torch: Any, hook: binding.Binding) -> None:
+    """torch.save asks each registered tagger where a storage lives. This one only takes note."""
+
+    def tag(storage: Any) -> None:
+        with guest.guarded("a storage that torch.save wrote"):
+            hook.save(getattr(storage, "_untyped_storage", storage)._cdata)
+
+    torch.serialization.register_package(-7001, tag, lambda storage, location: None)
+
+
+def _at_exit(finish: Callable[[], None]) -> None:
+    """Also in multiprocessing's children, which leave through os._exit."""
+
+    def finish_child() -> None:
+        finish()
+        guest.end_process()
+
+    def in_child(_: object = None) -> None:
+        guest.set_fact("process.role", "helper")
+        multiprocessing.util.Finalize(None, finish_child, exitpriority=-1000)
+
+    atexit.register(finish)
+    multiprocessing.util.register_after_fork(guest, in_child)
+    started_by = " ".join(sys.orig_argv[:6])
+    if multiprocessing.parent_process() or "from multiprocessing." in started_by:
+        in_child()
+
+
+def _install(torch: Any) -> None:
+    hook = binding.load(build.ensure(torch))
+
+    def finish() -> None:
+        facts.note_end(torch)
+        hook.sweep()
+
+    facts.note_start(torch)
+    optimizers.watch(torch, hook)
+    _watch_saves(torch, hook)
+    inductor.watch(hook)
+    imports.after_import("torch._dynamo.eval_frame", optimizers.hide_from_dynamo)
+    _at_exit(finish)
+    hook.install(torch._C.TensorBase, _folder(torch.__file__), _folder(__file__), [_folder(os.__file__)])
+
+
+def attach(torch: Any) -> None:
+    if "compile_worker" in " ".join(sys.orig_argv[:2]):
+        return
+    try:
+        _install(torch)
+    except Exception as error:
+        reason = str(error) if isinstance(error, build.BuildError) else f"{type(error).__name__}: {error}"
+        guest.say(f"PyTorch cannot be recorded, so the program runs on without it: {reason}")
+        guest.set_fact("process.refusal", reason)
+        guest.add_unseen("a process that could not attach")

@@ -1,0 +1,151 @@
+"""Builds the binding against the PyTorch and Python in use, once, and caches it.
+
+`python -m reprocheck_torch.build` does it ahead of time, for nodes without a compiler.
+"""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from reprocheck_torch import guest
+
+SOURCES = guest.PACKAGE.parents[1] / "binding"
+HEADER = guest.PREFIX / "include" / "reprocheck.h"
+OLDEST_TORCH = (2, 11)
+
+
+class BuildError(Exception):
+    """Says why there is no binding, and what to try."""
+
+
+def _file_name(torch: Any) -> str:
+    key = hashlib.sha256()
+    for fact in (
+        torch.__version__,
+        torch.version.git_version,
+        torch._C._GLIBCXX_USE_CXX11_ABI,
+        os.stat(torch._C.__file__).st_size,
+        sys.version,
+        sys.abiflags,
+        os.uname().machine,
+        os.confstr("CS_GNU_LIBC_VERSION"),  # a home folder may be shared by unlike systems
+    ):
+        key.update(f"{fact}\0".encode())
+    for source in [HEADER, *sorted(SOURCES.iterdir())]:
+        key.update(source.read_bytes())
+    return f"binding-{key.hexdigest()[:24]}.so"
+
+
+def _cache_folders() -> list[Path]:
+    if chosen := os.environ.get("REPROCHECK_CACHE"):
+        return [Path(chosen).absolute()]
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return [Path(home) / "reprocheck", Path(tempfile.gettempdir()) / f"reprocheck-cache-{os.getuid()}"]
+
+
+def _is_safe(folder: Path) -> bool:
+    """Code is loaded from it, so one in a shared place must be ours."""
+    with contextlib.suppress(OSError):
+        return folder.parent != Path(tempfile.gettempdir()) or folder.lstat().st_uid == os.getuid()
+    return False
+
+
+def _compiler() -> list[str]:
+    chosen = shlex.split(os.environ.get("CXX", ""))
+    for command in [chosen] if chosen else [["c++"], ["g++"], ["clang++"]]:
+        if shutil.which(command[0]):
+            return command
+    raise BuildError(
+        f"there is no C++ compiler ({f'CXX is {chosen[0]}' if chosen else 'none on PATH'}). Load or install "
+        "one, or run `reprocheck doctor --prepare` once on a node that has one and shares your home folder"
+    )
+
+
+def _python_headers() -> list[str]:
+    folders = [sysconfig.get_path("include"), sysconfig.get_path("platinclude")]
+    if not (Path(folders[0]) / "Python.h").exists():
+        raise BuildError(
+            f"Python's headers are not in {folders[0]}. Install them (python3-dev on Debian and Ubuntu), "
+            "or use a Python from conda or uv, which includes them"
+        )
+    return folders
+
+
+def _loaded_libraries() -> list[str]:
+    """Where PyTorch's libraries are differs between pip and conda, so the process is asked."""
+    maps = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
+    paths = {line.split(maxsplit=5)[-1] for line in maps}
+    return sorted(path for path in paths if os.path.basename(path) in ("libc10.so", "libtorch_cpu.so"))
+
+
+def _compile(torch: Any, target: Path) -> None:
+    headers = [*_python_headers(), str(Path(torch.__file__).parent / "include")]
+    common = [*_compiler(), "-O2", "-fPIC", "-DNDEBUG", "-fvisibility=hidden", "-w", f"-I{HEADER.parent}"]
+    common += [word for folder in headers for word in ("-isystem", folder)]
+    guest.say("building the PyTorch binding; this happens once for each PyTorch")
+    with tempfile.TemporaryDirectory(prefix="build-", dir=target.parent) as scratch:
+        # One translation unit, because nearly all the time goes into PyTorch's headers.
+        names = ["python.hpp", *sorted(source.name for source in SOURCES.glob("*.cpp"))]
+        Path(scratch, "all.cpp").write_text("".join(f'#include "{name}"\n' for name in names))
+        abi = f"-D_GLIBCXX_USE_CXX11_ABI={int(torch._C._GLIBCXX_USE_CXX11_ABI)}"
+        libraries = [str(guest.LIBRARY), *_loaded_libraries(), "-ldl", "-lpthread"]
+        for words in (
+            ["-x", "c", "-std=gnu11", "-c", str(SOURCES / "frames.c"), "-o", "frames.o"],
+            ["-std=c++2a", abi, f"-I{SOURCES}", "-shared", "all.cpp", "frames.o", *libraries, "-o", "out.so"],
+        ):
+            done = subprocess.run([*common, *words], cwd=scratch, stdin=subprocess.DEVNULL, capture_output=True)
+            if done.returncode:
+                log = target.with_suffix(".log")
+                log.write_bytes(done.stdout + done.stderr)
+                raise BuildError(
+                    f"the binding does not compile against PyTorch {torch.__version__} with {common[0]}, "
+                    f"which must know C++20. Its messages are in {log}"
+                )
+        os.replace(Path(scratch, "out.so"), target)
+
+
+def ensure(torch: Any) -> Path:
+    """The path of the binding. Of ranks that start together, one builds it and the others wait."""
+    version = tuple(int(part) for part in str(torch.__version__).split(".")[:2])
+    if version < OLDEST_TORCH:
+        raise BuildError(f"PyTorch {torch.__version__} is older than 2.11, the first that can be hooked")
+    name, folders = _file_name(torch), _cache_folders()
+    for folder in folders:
+        if _is_safe(folder) and os.path.exists(folder / name):
+            return folder / name
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (_is_safe(folder) and os.access(folder, os.W_OK)):
+            continue
+        with open(folder / f"{name}.lock", "w") as lock:
+            with contextlib.suppress(OSError):  # without locks each rank builds its own, which is still safe
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (folder / name).exists():
+                _compile(torch, folder / name)
+        return folder / name
+    raise BuildError(f"{folders[0]} is not writable. Set REPROCHECK_CACHE to a folder that is")
+
+
+def main() -> int:
+    import torch
+
+    try:
+        print(ensure(torch))
+    except BuildError as error:
+        guest.say(str(error))
+        return 2
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

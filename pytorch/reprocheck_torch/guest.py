@@ -1,0 +1,60 @@
+"""The functions of reprocheck.h that Python calls directly."""
+
+import contextlib
+import ctypes
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+PACKAGE = Path(__file__).absolute().parent
+PREFIX = PACKAGE.parents[3]  # of lib/reprocheck/python/reprocheck_torch
+LIBRARY = PREFIX / "lib" / "libreprocheck.so.1"
+
+GENERATED, REDUCTION, ATOMIC, GRAPH = 1 << 0, 1 << 1, 1 << 2, 1 << 7  # of enum rc_operator_flag
+
+_library = ctypes.CDLL(str(LIBRARY))
+_library.rc_code_add.restype = ctypes.c_uint64
+_library.rc_code_add.argtypes = [ctypes.c_char_p, ctypes.c_size_t]
+
+
+def _encode(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
+
+
+def set_fact(key: str, value: object) -> None:
+    _library.rc_fact_set(_encode(key), _encode(str(value)))
+
+
+def add_unseen(reason: str) -> None:
+    _library.rc_unseen_add(_encode(reason))
+
+
+def add_code(code: bytes) -> int:
+    return int(_library.rc_code_add(code, len(code)))
+
+
+def end_process() -> None:
+    _library.rc_process_end()
+
+
+def say(message: str) -> None:
+    with contextlib.suppress(OSError):
+        os.write(2, _encode(f"reprocheck: {message}\n"))
+
+
+@contextlib.contextmanager
+def paused() -> Iterator[None]:
+    _library.rc_pause()
+    try:
+        yield
+    finally:
+        _library.rc_resume()
+
+
+@contextlib.contextmanager
+def guarded(what: str) -> Iterator[None]:
+    """Turns a failure of the recorder into a gap in coverage, so that the program never sees it."""
+    try:
+        yield
+    except Exception as error:
+        add_unseen(f"{what} ({type(error).__name__}: {str(error)[:120]})")

@@ -1,0 +1,54 @@
+"""Runs a function as soon as the program has imported a module, and never imports it for the program."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False  # importing `typing` would slow the start of every process
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_waiting: dict[str, Callable[[Any], None]] = {}
+
+
+class _Loader:
+    """Stands in for a module's loader until the module is executed."""
+
+    def __init__(self, spec: Any) -> None:
+        self._spec = spec
+        self._loader = spec.loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        self._spec.loader = module.__loader__ = self._loader
+        self._loader.exec_module(module)
+        if action := _waiting.pop(self._spec.name, None):
+            action(sys.modules.get(self._spec.name, module))
+
+
+class _Finder:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name not in _waiting:
+            return None
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        for finder in later:
+            if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
+                if spec.loader is not None:
+                    spec.loader = _Loader(spec)  # type: ignore[assignment]
+                return spec
+        return None
+
+
+_finder = _Finder()
+
+
+def after_import(name: str, action: Callable[[Any], None]) -> None:
+    if name in sys.modules:
+        action(sys.modules[name])
+        return
+    _waiting[name] = action
+    if _finder not in sys.meta_path:
+        sys.meta_path.insert(0, _finder)

@@ -1,0 +1,133 @@
+"""Records torch.compile's generated kernels, and nothing of compiling them.
+
+Kernels are wrapped as their module is loaded, which happens alike from a cold cache and a warm one.
+"""
+
+import contextlib
+import functools
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from reprocheck_torch import cpp_source, guest, imports, kernels, provenance
+from reprocheck_torch.binding import Binding
+
+BASIC_PROVENANCE = 2  # keeps stack traces, without the bookkeeping that level 1 adds to graph passes
+
+
+def _ask_for_provenance(config: Any) -> None:
+    config.trace.provenance_tracking_level = config.trace.provenance_tracking_level or BASIC_PROVENANCE
+
+
+def _pause_while_compiling(callback: Any) -> None:
+    """Wraps the method, because torch._dynamo.reset() would erase a registered callback."""
+    original = callback.CompilationCallbackHandler.install_callbacks
+
+    @contextlib.contextmanager
+    def install_callbacks(self: Any, trigger: Any, *args: Any, **kwargs: Any) -> Iterator[None]:
+        runs_kernels = getattr(trigger, "name", "") == "CUDAGRAPH_RECORDING"
+        with contextlib.nullcontext() if runs_kernels else guest.paused():
+            with original(self, trigger, *args, **kwargs):
+                yield
+
+    callback.CompilationCallbackHandler.install_callbacks = install_callbacks
+
+
+def _describe(name: str, function: Any, types: list[str], source: str) -> kernels.Kernel:
+    names, roles = cpp_source.parameters(source, types)
+    binary = getattr(getattr(function, "__self__", None), "__file__", None)
+    return kernels.Kernel(
+        name=name,
+        variant="",
+        origins="",
+        flags=cpp_source.flags(source, names, types),
+        code=guest.add_code(Path(binary).read_bytes()) if binary else 0,
+        source=guest.add_code(source.encode()),
+        parallel=cpp_source.is_parallel(source),
+        parameters=names,
+        roles=roles,
+    )
+
+
+def _watch_cpp_kernels(hook: Binding, async_compile: Any) -> None:
+    compiler = async_compile.AsyncCompile
+    original_binding, original_wait = compiler.cpp_pybinding, compiler.wait
+
+    @functools.wraps(original_binding)
+    def cpp_pybinding(self: Any, argtypes: list[str], source_code: str, *args: Any, **kwargs: Any) -> Any:
+        pending = original_binding(self, argtypes, source_code, *args, **kwargs)
+        vars(self).setdefault("_reprocheck_kernels", []).append((pending, argtypes, source_code))
+        return pending
+
+    @functools.wraps(original_wait)
+    def wait(self: Any, scope: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        made = {id(kernel[0]): kernel for kernel in vars(self).pop("_reprocheck_kernels", [])}
+        named = {name: made[id(value)] for name, value in scope.items() if id(value) in made}
+        result = original_wait(self, scope, *args, **kwargs)
+        for name, (_, types, source) in named.items():
+            with guest.guarded("a generated C++ kernel"):
+                scope[name] = kernels.scoped(hook, _describe(name, scope[name], types, source), scope[name])
+        return result
+
+    compiler.cpp_pybinding, compiler.wait = cpp_pybinding, wait
+
+
+def _scoped_graph(hook: Binding, graph: Any, call: Callable[[list[Any]], Any]) -> Callable[[list[Any]], Any]:
+    """With cpp_wrapper, kernels are called from C++, so only the graph's boundary can be seen."""
+    mutated = set(graph.mutated_input_idxs)
+    source = graph.source_code
+    fused = dict.fromkeys(re.findall(r"\b(?:cpp|triton)_\w*fused_\w+", source))
+    flags = guest.GENERATED | guest.GRAPH | (guest.ATOMIC if "atomic_add" in source else 0)
+    kernel = kernels.Kernel(
+        "compiled graph (cpp_wrapper)", "", ", ".join(fused), flags, 0, guest.add_code(source.encode()), True, (), ""
+    )
+
+    def run(inputs: list[Any]) -> Any:
+        names = tuple(f"input{index}" for index in range(len(inputs)))
+        roles = "".join("b" if index in mutated else "r" for index in range(len(inputs)))
+        given = {id(value) for value in inputs if hasattr(value, "is_leaf") and value.is_leaf}
+        if not hook.begin(kernel._replace(parameters=names, roles=roles), inputs):
+            return call(inputs)
+        results = None
+        try:
+            returned = call(inputs)
+            results = [value for value in returned if id(value) not in given]
+            return returned
+        finally:
+            hook.end(results)
+            guest.add_unseen("the kernels inside a cpp_wrapper graph, which was recorded as one")
+
+    return run
+
+
+def _watch_graphs(hook: Binding, output_code: Any) -> None:
+    original = output_code.CompiledFxGraph.post_compile
+
+    @functools.wraps(original)
+    def post_compile(self: Any, *args: Any, **kwargs: Any) -> Any:
+        with guest.guarded("the source lines of a compiled graph"):
+            call = self.current_callable
+            lines = provenance.wrapper_lines(self.source_code, self.inductor_provenance_stack_traces_str)
+            hook.wrapper_lines(os.fsencode(call.__code__.co_filename), list(lines))
+            if "CppWrapperCodeCache" in self.source_code:
+                self.current_callable = _scoped_graph(hook, self, call)
+        return original(self, *args, **kwargs)
+
+    output_code.CompiledFxGraph.post_compile = post_compile
+
+
+def _after_import(name: str, patch: Callable[[Any], None]) -> None:
+    def guarded_patch(module: Any) -> None:
+        with guest.guarded(f"part of torch.compile, since {name} could not be hooked"):
+            patch(module)
+
+    imports.after_import(name, guarded_patch)
+
+
+def watch(hook: Binding) -> None:
+    _after_import("torch._inductor.config", _ask_for_provenance)
+    _after_import("torch._dynamo.callback", _pause_while_compiling)
+    _after_import("torch._inductor.async_compile", functools.partial(_watch_cpp_kernels, hook))
+    _after_import("torch._inductor.output_code", functools.partial(_watch_graphs, hook))

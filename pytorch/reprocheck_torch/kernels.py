@@ -1,0 +1,35 @@
+"""Wraps a generated kernel in an operator scope."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from reprocheck_torch.binding import Binding
+
+
+class Kernel(NamedTuple):
+    """The binding reads these fields by position. They are those of rc_operator, and then:"""
+
+    name: str
+    variant: str
+    origins: str
+    flags: int
+    code: int
+    source: int
+    parallel: bool  # whether it uses the host's threads
+    parameters: tuple[str, ...]
+    roles: str  # a letter for each parameter: r(ead), w(ritten), b(oth), or both if anything wrote it: s(cratch)
+
+
+def scoped(hook: Binding, kernel: Kernel, function: Callable[..., Any]) -> Callable[..., Any]:
+    def run(*arguments: Any) -> Any:
+        if not hook.begin(kernel, arguments):
+            return function(*arguments)
+        results = None
+        try:
+            returned = function(*arguments)
+            results = ()
+            return returned
+        finally:
+            hook.end(results)
+
+    return run

@@ -1,0 +1,147 @@
+"""Marks a step each time an optimizer has taken one, with the state that it leaves behind."""
+
+import hashlib
+import sys
+import weakref
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+from reprocheck_torch import facts, guest
+from reprocheck_torch.binding import Binding
+
+Slot = tuple[str, str]  # the name that pairs it with the other run's, and what a person calls it
+
+
+def _plain(name: str) -> str:
+    """Without the prefixes that torch.compile and DistributedDataParallel add."""
+    return name.replace("_orig_mod.", "").removeprefix("module.")
+
+
+class _Model:
+    """What belongs to one optimizer: its parameters' names, and the modules whose buffers it trains."""
+
+    def __init__(self, parameters: list[Any], modules: list[Any]) -> None:
+        shapes = repr([tuple(parameter.shape) for parameter in parameters])
+        self.signature = int.from_bytes(hashlib.sha256(shapes.encode()).digest()[:8], "little")
+        self.labels = [f"parameter {index}" for index in range(len(parameters))]
+        self.holders: list[tuple[str, weakref.ref[Any]]] = []
+        self.slots: dict[tuple[int, object], Slot] = {}
+
+        index_of = {id(parameter): index for index, parameter in enumerate(parameters)}
+        modules = [module for module in modules if "_modules" in vars(module)]
+        children = {id(child) for module in modules for child in module._modules.values()}
+        roots = []
+        for root in (module for module in modules if id(module) not in children):
+            named = list(_named_modules(root, "", set()))
+            owned = {
+                index_of[id(parameter)]: _plain(prefix + name)
+                for prefix, module in named
+                for name, parameter in module._parameters.items()
+                if id(parameter) in index_of
+            }
+            if owned:
+                roots.append((min(owned), -len(owned), owned, named))
+        claimed: set[int] = set()
+        for first, _, owned, named in sorted(roots, key=lambda root: root[:2]):
+            if owned.keys() - claimed:
+                claimed |= owned.keys()
+                for index, label in owned.items():
+                    self.labels[index] = label
+                self.holders += [(f"{first}/{_plain(at)}", weakref.ref(m)) for at, m in named if m._buffers]
+
+    def _slot(self, index: int, key: object) -> Slot:
+        if (slot := self.slots.get((index, key))) is None:
+            suffix = "" if key is None else f".{key}"
+            label = self.labels[index] if key is None else f"{key} of {self.labels[index]}"
+            slot = self.slots[index, key] = (f"{index}{suffix}", label)
+        return slot
+
+    def state(self, optimizer: Any, parameters: list[Any]) -> Iterator[tuple[Slot, Any]]:
+        for index, parameter in enumerate(parameters):
+            yield self._slot(index, None), parameter
+            entries = optimizer.state.get(parameter)
+            for key, value in entries.items() if isinstance(entries, dict) else ():
+                yield self._slot(index, key), value
+        for prefix, reference in self.holders:
+            if (module := reference()) is not None:
+                for name, buffer in module._buffers.items():
+                    yield (prefix + name, (prefix + name).partition("/")[2]), buffer
+
+
+def _named_modules(module: Any, prefix: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
+    """As Module.named_modules, which a subclass may have overridden."""
+    if module is not None and id(module) not in seen and "_buffers" in vars(module):
+        seen.add(id(module))
+        yield prefix, module
+        for name, child in module._modules.items():
+            yield from _named_modules(child, f"{prefix}{name}.", seen)
+
+
+def _unwrap(slot: Slot, tensor: Any) -> Iterator[tuple[Slot, Any]]:
+    """A sharded or quantized subclass keeps its data in plain tensors inside it."""
+    if hasattr(type(tensor), "__tensor_flatten__"):
+        for name in tensor.__tensor_flatten__()[0]:
+            yield from _unwrap((f"{slot[0]}.{name}", slot[1]), getattr(tensor, name))
+    else:
+        yield slot, tensor
+
+
+def _is_nested(step: FrameType) -> bool:
+    """Whether this step is part of another's, as with a wrapper or super().step()."""
+    frame = step.f_back
+    while frame is not None and frame.f_code is not step.f_code:
+        frame = frame.f_back
+    return frame is not None
+
+
+class _Steps:
+    def __init__(self, torch: Any, hook: Binding) -> None:
+        self.torch = torch
+        self.hook = hook
+        self.models: dict[int, _Model] = {}
+
+    def _model(self, optimizer: Any, parameters: list[Any]) -> _Model:
+        model = self.models.get(id(optimizer))
+        if model is None:
+            weakref.finalize(optimizer, self.models.pop, id(optimizer), None).atexit = False
+        if not self.models:
+            facts.note_first_step(self.torch)
+        if model is None or len(model.labels) != len(parameters):
+            model = self.models[id(optimizer)] = _Model(parameters, self.hook.instances(self.torch.nn.Module))
+        return model
+
+    def mark(self, optimizer: Any) -> None:
+        parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
+        model = self._model(optimizer, parameters)
+        plain = (self.torch.Tensor, self.torch.nn.Parameter)
+        slots, state = [], []
+        for slot, value in model.state(optimizer, parameters):
+            for inner_slot, tensor in ((slot, value),) if type(value) in plain else _unwrap(slot, value):
+                slots.append(inner_slot)
+                state.append(tensor)
+        self.hook.step(f"{type(optimizer).__name__}.step", model.signature, slots, state)
+
+
+_steps: _Steps
+
+
+def _after_step(optimizer: Any, args: object, kwargs: object) -> None:
+    if _steps.torch.compiler.is_dynamo_compiling():
+        return
+    with guest.guarded("an optimizer's state"):
+        if not _is_nested(sys._getframe(1)):
+            _steps.mark(optimizer)
+
+
+def hide_from_dynamo(eval_frame: Any) -> None:
+    """A compiled optimizer calls the hook with Dynamo watching, which must not compile it."""
+    with guest.guarded("steps of a compiled optimizer"):
+        skip = eval_frame.FrameAction.SKIP
+        eval_frame.set_code_exec_strategy(_after_step.__code__, eval_frame.FrameExecStrategy(skip, skip))
+
+
+def watch(torch: Any, hook: Binding) -> None:
+    global _steps
+    _steps = _Steps(torch, hook)
+    sys.modules["torch.optim.optimizer"].register_optimizer_step_post_hook(_after_step)

@@ -1,0 +1,28 @@
+"""How the recorder gets into an unmodified program: `reprocheck record` puts this folder on PYTHONPATH.
+
+It waits for `import torch`, then leaves sys.path, and the site's own sitecustomize, as they would have been.
+"""
+
+import os
+import sys
+
+
+def _start() -> None:
+    if os.environ.get("REPROCHECK_RINGS"):
+        if sys.version_info >= (3, 10):  # noqa: UP036 (any Python may find this file)
+            import reprocheck_torch
+
+            reprocheck_torch.start()
+    here = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != here]
+    this = sys.modules.pop("sitecustomize")
+    try:
+        import sitecustomize  # noqa: F401
+    except ImportError as error:
+        if error.name != "sitecustomize":
+            raise
+    finally:
+        sys.modules.setdefault("sitecustomize", this)
+
+
+_start()

@@ -1,0 +1,92 @@
+#include "report/finding.h"
+
+static const char *const side_names[2] = {"a", "b"};
+
+static void add_side(cJSON *object, const char *name, const rc_side *side)
+{
+    cJSON *item = cJSON_AddObjectToObject(object, name);
+    cJSON_AddStringToObject(item, "kernel", side->site->name);
+    cJSON_AddStringToObject(item, "module", side->site->module);
+    cJSON_AddStringToObject(item, "phase", rc_phase_name(side->site->phase));
+    cJSON *launches = cJSON_AddArrayToObject(item, "launches");
+    for (uint32_t i = 0; i < side->site->launch_count; i++)
+        cJSON_AddItemToArray(launches, cJSON_CreateString(side->site->launches[i].name));
+    rc_json_add_optional(item, "launch", side->launch);
+    rc_json_add_strings(item, "region", &side->region);
+}
+
+static void fill_origin(cJSON *object, const rc_origin *origin)
+{
+    rc_json_add_count(object, "step", origin->step);
+    rc_json_add_count(object, "rank", origin->rank);
+    cJSON_AddStringToObject(object, "phase", rc_phase_name(origin->sides[origin->culprit].site->phase));
+    for (int side = 0; side < 2; side++)
+        add_side(object, side_names[side], &origin->sides[side]);
+    cJSON *sources = cJSON_AddArrayToObject(object, "sources");
+    for (size_t i = 0; i < origin->source_count; i++) {
+        const rc_source *source = &origin->sources[i];
+        cJSON *item = rc_json_append(sources);
+        cJSON_AddStringToObject(item, "file", source->file);
+        rc_json_add_count(item, "line", source->line);
+        cJSON_AddStringToObject(item, "role", source->role);
+        cJSON_AddStringToObject(item, "function", source->function);
+        cJSON_AddStringToObject(item, "text", source->text);
+    }
+    cJSON_AddStringToObject(object, "cause", rc_cause_name(origin->cause));
+    cJSON_AddStringToObject(object, "confidence", origin->confirmed ? "confirmed" : "suspected");
+    rc_json_add_strings(object, "evidence", &origin->evidence);
+    cJSON_AddStringToObject(object, "remedy", origin->remedy);
+    rc_json_add_strings(object, "source_diff", &origin->source_diff);
+    rc_json_add_count(object, "count", origin->count);
+}
+
+static void add_verdict(cJSON *object, const char *name, rc_verdict verdict)
+{
+    rc_json_add_optional(object, name, verdict == RC_ABSENT ? NULL : rc_verdict_name(verdict));
+}
+
+static void add_coverage(cJSON *document, const rc_finding *finding)
+{
+    cJSON *coverage = cJSON_AddObjectToObject(document, "coverage");
+    for (int side = 0; side < 2; side++) {
+        const rc_summary *summary = &finding->summaries[side];
+        cJSON *item = cJSON_AddObjectToObject(coverage, side_names[side]);
+        rc_json_add_count(item, "kernels", summary->kernels);
+        rc_json_add_count(item, "unseen", rc_counts_total(&summary->unseen));
+        rc_json_add_reasons(item, "unseen_reasons", &summary->unseen);
+        rc_json_add_count(item, "steps", summary->steps);
+        cJSON_AddBoolToObject(item, "complete", rc_summary_is_complete(summary));
+    }
+    cJSON *compared = cJSON_AddObjectToObject(document, "compared");
+    rc_json_add_count(compared, "first_step", finding->first_step);
+    rc_json_add_count(compared, "steps", finding->steps_compared);
+    rc_json_add_count(compared, "values", finding->values_compared);
+}
+
+cJSON *rc_finding_json(const rc_finding *finding)
+{
+    cJSON *document = rc_json_document();
+    add_verdict(document, "verdict", finding->verdict);
+    cJSON *outcomes = cJSON_AddObjectToObject(document, "outcomes");
+    add_verdict(outcomes, "weights", finding->weights);
+    add_verdict(outcomes, "metrics", finding->metrics);
+    if (finding->origins.count)
+        fill_origin(cJSON_AddObjectToObject(document, "first"), &finding->origins.items[0]);
+    else
+        cJSON_AddNullToObject(document, "first");
+    cJSON *origins = cJSON_AddArrayToObject(document, "origins");
+    for (size_t i = 0; i < finding->origins.count; i++)
+        fill_origin(rc_json_append(origins), &finding->origins.items[i]);
+    rc_json_add_strings(document, "doubts", &finding->doubts);
+    rc_json_add_strings(document, "notes", &finding->notes);
+    rc_json_add_strings(document, "could_race", &finding->could_race);
+    cJSON *environment = cJSON_AddArrayToObject(document, "environment");
+    for (size_t i = 0; i < finding->environment.count; i++) {
+        cJSON *item = rc_json_append(environment);
+        cJSON_AddStringToObject(item, "key", finding->environment.items[i].key);
+        for (int side = 0; side < 2; side++)
+            cJSON_AddStringToObject(item, side_names[side], finding->environment.items[i].values[side]);
+    }
+    add_coverage(document, finding);
+    return document;
+}

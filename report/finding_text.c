@@ -1,0 +1,160 @@
+#include "diff/describe.h"
+#include "report/finding.h"
+
+#include <inttypes.h>
+
+enum {
+    SHOWN_DIFF_LINES = 16,
+    SHOWN_CHANGES = 12
+};
+
+static const char *const phase_phrases[RC_PHASE_COUNT] = {"", ", while loading data", ", in the forward pass",
+                                                          ", in the backward pass", ", in the optimizer"};
+
+static void print_list(rc_terminal out, const char *label, const rc_strings *items)
+{
+    for (size_t i = 0; i < items->count; i++)
+        rc_terminal_field(out, i ? "" : label, "%s", items->items[i]);
+}
+
+static void print_when(rc_terminal out, const rc_finding *finding, const rc_origin *origin)
+{
+    rc_terminal_put(out, RC_BOLD, " at step %" PRIu64, origin->step);
+    if (finding->summaries[0].ranks > 1)
+        rc_terminal_put(out, RC_BOLD, " on rank %" PRIu64, origin->rank);
+    rc_terminal_put(out, RC_PLAIN, "%s", phase_phrases[origin->sides[origin->culprit].site->phase]);
+}
+
+static void print_kernels(rc_terminal out, const rc_finding *finding, const rc_origin *origin)
+{
+    bool alike = strcmp(origin->sides[0].site->name, origin->sides[1].site->name) == 0;
+    for (int side = 0; side < (alike ? 1 : 2); side++) {
+        const rc_side *named = &origin->sides[side];
+        rc_terminal_put(out, RC_BOLD, "  %s", rc_describe_name(named->site->name).text);
+        if (*named->site->module)
+            rc_terminal_put(out, RC_PLAIN, "  of module %s", named->site->module);
+        if (named->launch && strcmp(named->launch, named->site->name) != 0)
+            rc_terminal_put(out, RC_PLAIN, "  launching %s", rc_describe_name(named->launch).text);
+        if (!alike)
+            rc_terminal_put(out, RC_FAINT, "  (%s)", finding->paths[side]);
+        rc_terminal_end_line(out);
+    }
+}
+
+static void print_sources(rc_terminal out, const rc_origin *origin)
+{
+    for (size_t i = 0; i < origin->source_count; i++) {
+        const rc_source *source = &origin->sources[i];
+        rc_terminal_put(out, RC_PLAIN, "    %s:%" PRIu32, rc_describe_file(source->file), source->line);
+        if (*source->function && strcmp(source->function, "<module>") != 0)
+            rc_terminal_put(out, RC_PLAIN, "  in %s", source->function);
+        if (i)
+            rc_terminal_put(out, RC_FAINT, "  (%s)", source->role);
+        rc_terminal_end_line(out);
+        if (*source->text) {
+            rc_terminal_put(out, i ? RC_FAINT : RC_PLAIN, "        %s", source->text);
+            rc_terminal_end_line(out);
+        }
+    }
+}
+
+static void print_origin(rc_terminal out, const rc_finding *finding, const rc_origin *origin)
+{
+    rc_terminal_end_line(out);
+    print_kernels(out, finding, origin);
+    print_sources(out, origin);
+    rc_terminal_end_line(out);
+    rc_terminal_field(out, "cause", "%s (%s)", rc_cause_name(origin->cause), origin->confirmed ? "confirmed" : "suspected");
+    print_list(out, "", &origin->evidence);
+    for (size_t i = 0; i < origin->source_diff.count && i <= SHOWN_DIFF_LINES; i++)
+        rc_terminal_field_unwrapped(out, i ? "" : "source", "%.140s",
+                                    i < SHOWN_DIFF_LINES ? origin->source_diff.items[i] : "... (--json has more)");
+    rc_terminal_field(out, "fix", "%s", origin->remedy);
+    if (origin->count > 1)
+        rc_terminal_field(out, "seen", "%s", rc_words_count(origin->count, "time").text);
+}
+
+static void print_origins(rc_terminal out, const rc_finding *finding)
+{
+    for (size_t i = 0; i < finding->origins.count; i++) {
+        if (i) {
+            rc_terminal_end_line(out);
+            rc_terminal_put(out, RC_BAD, "origin %zu of %zu", i + 1, finding->origins.count);
+        }
+        print_when(out, finding, &finding->origins.items[i]);
+        rc_terminal_end_line(out);
+        print_origin(out, finding, &finding->origins.items[i]);
+    }
+}
+
+static void print_agreement(rc_terminal out, const rc_finding *finding)
+{
+    rc_phrase steps = rc_words_count(finding->steps_compared, "step");
+    rc_phrase values = rc_words_count(finding->values_compared, "computed value");
+    if (finding->verdict == RC_INCONCLUSIVE)
+        rc_terminal_put(out, RC_PLAIN, ": the runs cannot be called identical");
+    else if (finding->metrics == RC_DIVERGED)
+        rc_terminal_put(out, RC_PLAIN, " in %s, apart from accepted differences", steps.text);
+    else if (finding->steps_compared && finding->values_compared)
+        rc_terminal_put(out, RC_PLAIN, " in %s and %s, bit for bit", steps.text, values.text);
+    else if (finding->steps_compared || finding->values_compared)
+        rc_terminal_put(out, RC_PLAIN, " in %s, bit for bit", finding->steps_compared ? steps.text : values.text);
+    else
+        rc_terminal_put(out, RC_PLAIN, " in every kernel's result, bit for bit");
+    rc_terminal_end_line(out);
+}
+
+static void print_outcomes(rc_terminal out, const rc_finding *finding)
+{
+    if (finding->weights == RC_DIVERGED && finding->steps_compared)
+        rc_terminal_field(out, "weights", "diverged in step %" PRIu64, finding->weights_step);
+    else if (finding->weights == RC_INCONCLUSIVE)
+        rc_terminal_field(out, "weights", "no difference seen in %s", rc_words_count(finding->steps_compared, "step").text);
+    else if (finding->weights)
+        rc_terminal_field(out, "weights", "%s", rc_verdict_name(finding->weights));
+    if (finding->metrics)
+        rc_terminal_field(out, "metrics", "%s", rc_verdict_name(finding->metrics));
+}
+
+static void print_environment(rc_terminal out, const rc_finding *finding)
+{
+    for (size_t i = 0; i < finding->environment.count && i < SHOWN_CHANGES; i++) {
+        const rc_change *change = &finding->environment.items[i];
+        rc_terminal_field(out, i ? "" : "changed", "%s: %s -> %s", change->key,
+                          *change->values[0] ? change->values[0] : "(unset)", *change->values[1] ? change->values[1] : "(unset)");
+    }
+    if (finding->environment.count > SHOWN_CHANGES)
+        rc_terminal_field(out, "", "and %zu more, which --json lists", finding->environment.count - SHOWN_CHANGES);
+}
+
+static void print_coverage(rc_terminal out, const rc_finding *finding)
+{
+    const rc_summary *summaries = finding->summaries;
+    rc_terminal_field(out, "covered", "%s in %s and %s in %s%s", rc_words_count(summaries[0].kernels, "kernel").text,
+                      finding->paths[0], rc_words_count(summaries[1].kernels, "kernel").text, finding->paths[1],
+                      summaries[0].unseen.count || summaries[1].unseen.count ? "" : "; nothing was marked unseen");
+    for (int side = 0; side < 2; side++)
+        for (size_t i = 0; i < summaries[side].unseen.count; i++)
+            rc_terminal_field(out, i ? "" : "unseen", "in %s, %s (%s)", finding->paths[side],
+                              summaries[side].unseen.items[i].reason,
+                              rc_words_count(summaries[side].unseen.items[i].count, "time").text);
+}
+
+void rc_finding_print(rc_terminal out, const rc_finding *finding)
+{
+    static const rc_style styles[] = {[RC_IDENTICAL] = RC_GOOD, [RC_INCONCLUSIVE] = RC_DOUBTFUL, [RC_DIVERGED] = RC_BAD};
+    rc_terminal_put(out, styles[finding->verdict], "%s", rc_verdict_name(finding->verdict));
+    if (finding->origins.count)
+        print_origins(out, finding);
+    else
+        print_agreement(out, finding);
+    rc_terminal_end_line(out);
+    print_list(out, finding->verdict == RC_INCONCLUSIVE ? "because" : "caution", &finding->doubts);
+    print_outcomes(out, finding);
+    print_environment(out, finding);
+    print_list(out, "notes", &finding->notes);
+    if (finding->could_race.count)
+        rc_terminal_field(out, "races", "These kernels can add floats in no fixed order, so another run may differ:");
+    print_list(out, "", &finding->could_race);
+    print_coverage(out, finding);
+}

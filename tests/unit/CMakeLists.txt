@@ -1,0 +1,13 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+file(GLOB helpers CONFIGURE_DEPENDS *.c)
+list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+
+foreach(source IN LISTS tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source} ${helpers})
+  target_include_directories(${name} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
+  target_link_libraries(${name} PRIVATE rc_collect rc_report rc_replay PkgConfig::CMOCKA)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

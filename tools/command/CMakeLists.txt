@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(reprocheck ${sources})
+target_link_libraries(reprocheck PRIVATE rc_collect rc_report rc_replay)
+set_target_properties(reprocheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS reprocheck RUNTIME DESTINATION bin)

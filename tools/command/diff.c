@@ -1,0 +1,69 @@
+#include "diff/diff.h"
+#include "replay/machine_code.h"
+#include "report/finding.h"
+#include "tools/command/command.h"
+
+#include <errno.h>
+
+enum {
+    ACCEPT_LIST_LIMIT = 1 << 20
+};
+
+static bool read_accept_list(const char *path, rc_accept_list *list, rc_error *error)
+{
+    FILE *file = fopen(path, "re");
+    char *text = rc_memory_new(ACCEPT_LIST_LIMIT + 1, 1);
+    size_t size = file ? fread(text, 1, ACCEPT_LIST_LIMIT + 1, file) : 0;
+    bool good = (file && !ferror(file)) || RC_FAIL(error, "cannot read the accept list '%s': %s", path, strerror(errno));
+    good = good && (size <= ACCEPT_LIST_LIMIT || RC_FAIL(error, "the accept list '%s' is larger than 1 MiB", path));
+    good = good && rc_accept_parse(list, path, text, size, error);
+    if (file)
+        fclose(file);
+    free(text);
+    return good;
+}
+
+static int run(const rc_call *call)
+{
+    static const int statuses[] = {
+        [RC_IDENTICAL] = RC_EXIT_IDENTICAL, [RC_INCONCLUSIVE] = RC_EXIT_INCONCLUSIVE, [RC_DIVERGED] = RC_EXIT_DIVERGED};
+    const char *accept_path = rc_call_value(call, "accept");
+    rc_accept_list accept = {0};
+    rc_diff_options options = {.all = rc_call_value(call, "all"),
+                               .strict = rc_call_value(call, "strict"),
+                               .accept = accept_path ? &accept : NULL,
+                               .code = {.read = rc_machine_code_read}};
+    rc_error error;
+    rc_run *a = NULL, *b = NULL;
+    rc_finding finding = {0};
+    bool compared = (!accept_path || read_accept_list(accept_path, &accept, &error)) &&
+                    (a = rc_run_open(call->operands[0], &error)) && (b = rc_run_open(call->operands[1], &error)) &&
+                    rc_diff(a, b, &options, &finding, &error);
+    if (compared && rc_call_value(call, "json"))
+        rc_json_print(rc_finding_json(&finding), stdout);
+    else if (compared)
+        rc_finding_print(rc_terminal_for(stdout), &finding);
+    int status = compared ? statuses[finding.verdict] : rc_call_fail(call, &error);
+    rc_finding_clear(&finding);
+    rc_accept_clear(&accept);
+    rc_run_close(a);
+    rc_run_close(b);
+    return status;
+}
+
+const rc_command rc_command_diff = {
+    .name = "diff",
+    .summary = "Compare two runs, and name the first kernel at which they part",
+    .usage = "A B [--json] [--all] [--strict] [--accept FILE]",
+    .description = "Compares the weights after each step and the values that the programs read back. If they differ,\n"
+                   "it names the kernel where that began, its source line, the cause and a remedy.\n"
+                   "Exits with 0 for identical, 1 for diverged, 125 for inconclusive and 2 for an error.",
+    .example = "reprocheck diff a b",
+    .options = {{"json", 0, NULL, "Print one JSON document"},
+                {"all", 0, NULL, "List every independent origin, not only the first"},
+                {"strict", 0, NULL, "Also count a difference that dies out before any outcome"},
+                {"accept", 0, "FILE", "Pass over known origins: a kernel, FILE:LINE or cause on each line"}},
+    .fewest_operands = 2,
+    .most_operands = 2,
+    .run = run,
+};

@@ -1,0 +1,17 @@
+/* The files that are installed beside the command. */
+#ifndef RC_COMMAND_INSTALLATION_H
+#define RC_COMMAND_INSTALLATION_H
+
+#include "base/error.h"
+#include "store/manifest.h"
+
+#define RC_INSTALLED_PYTHON "lib/reprocheck/python"
+#define RC_INSTALLED_CUDA "lib/reprocheck/libreprocheck-cuda.so"
+
+/* The absolute path of one of them, for free(), or NULL if it is missing. */
+char *rc_installation_find(const char *relative);
+
+/* Sets the variables through which the front ends get into a command. */
+bool rc_installation_inject(rc_facts *variables, rc_error *error);
+
+#endif

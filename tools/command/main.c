@@ -1,0 +1,69 @@
+#include "base/memory.h"
+#include "report/terminal.h"
+#include "store/folder.h"
+#include "tools/command/command.h"
+#include "trace/digest.h"
+
+#include <errno.h>
+#include <string.h>
+
+static const rc_command *const commands[] = {
+    &rc_command_record,
+    &rc_command_diff,
+    &rc_command_show,
+};
+
+static void print_overview(FILE *file)
+{
+    fputs("usage: reprocheck COMMAND [OPTION...]\n\n"
+          "Finds the first kernel at which two training runs part, and why.\n\ncommands:\n",
+          file);
+    for (size_t i = 0; i < RC_COUNT(commands); i++)
+        fprintf(file, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nexample:\n"
+          "  reprocheck record -o a -- python train.py\n"
+          "  reprocheck record -o b -- python train.py\n"
+          "  reprocheck diff a b\n\n"
+          "`reprocheck COMMAND --help` describes a command, and `reprocheck --version` this build.\n",
+          file);
+}
+
+static const rc_command *find(const char *name)
+{
+    for (size_t i = 0; i < RC_COUNT(commands); i++)
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    return NULL;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return RC_EXIT_REFUSED;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("reprocheck " RC_VERSION " (run format %d, digest " RC_DIGEST_NAME ")\n", RC_FORMAT);
+        return 0;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+        if (argc > 2 && find(argv[2]))
+            rc_command_print_help(find(argv[2]), stdout);
+        else
+            print_overview(stdout);
+        return 0;
+    }
+    if (find(argv[1]))
+        return rc_command_run(find(argv[1]), argc - 1, argv + 1);
+    rc_terminal_complain("there is no command '%s'. See `reprocheck --help`", argv[1]);
+    return RC_EXIT_REFUSED;
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    rc_terminal_complain("cannot write to standard output: %s", strerror(errno));
+    return RC_EXIT_REFUSED;
+}
