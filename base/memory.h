@@ -40,7 +40,8 @@ void rc_memory_sort(void *items, size_t count, size_t size, int (*compare)(const
     (RC_RESERVE(array, (array)->count + 1), (array)->items[(array)->count] = (__VA_ARGS__),                  \
      (void)(array)->count++)
 
-#define RC_SORT(array, compare) rc_memory_sort((array)->items, (array)->count, sizeof *(array)->items, compare)
+#define RC_SORT(array, compare)                                                                              \
+    rc_memory_sort((array)->items, (array)->count, sizeof *(array)->items, compare)
 
 #define RC_COUNT(table) (sizeof(table) / sizeof *(table))
 

@@ -26,7 +26,10 @@ rc_phrase rc_words_count(uint64_t count, const char *noun)
         *at++ = digits[i];
     }
     *at = 0;
-    return rc_words_format("%s %s%s", grouped, noun, count == 1 ? "" : noun[strlen(noun) - 1] == 's' ? "es" : "s");
+    return rc_words_format("%s %s%s", grouped, noun,
+                           count == 1                      ? ""
+                           : noun[strlen(noun) - 1] == 's' ? "es"
+                                                           : "s");
 }
 
 rc_phrase rc_words_real(double value)

@@ -80,7 +80,8 @@ static bool parse_line(rc_accepted *entry, char *line, const char *name, rc_erro
         if (!end)
             return RC_FAIL(error, "%s, line %zu: a quote is not closed", name, entry->number);
         rc_phrase copy = rc_words_format("%.*s", (int)(end - word), word);
-        const char *problem = end - word < (int)sizeof copy.text ? take_word(entry, copy.text, quoted) : "is too long";
+        const char *problem =
+            end - word < (int)sizeof copy.text ? take_word(entry, copy.text, quoted) : "is too long";
         if (problem)
             return RC_FAIL(error, "%s, line %zu: '%s' %s", name, entry->number, copy.text, problem);
         line = end + quoted;
@@ -116,7 +117,8 @@ bool rc_accept_parse(rc_accept_list *list, const char *name, const void *data, s
         char *next = line + length + (line[length] == '\r' && line[length + 1] == '\n') + 1;
         rc_accepted entry = {.number = ++number};
         if (!line[length] && line + length < text + size)
-            good = RC_FAIL(error, "%s, line %zu: it holds a zero byte, so this is not text. Save it as UTF-8", name, number);
+            good = RC_FAIL(error, "%s, line %zu: it holds a zero byte, so this is not text. Save it as UTF-8",
+                           name, number);
         line[length] = 0;
         plain_punctuation(line);
         good = good && parse_line(&entry, line, name, error);
@@ -163,7 +165,8 @@ const rc_accepted *rc_accept_find(const rc_accept_list *list, const rc_origin *o
         const rc_accepted *entry = &list->entries.items[i];
         bool at_line = !entry->file;
         for (size_t j = 0; j < origin->source_count && !at_line; j++)
-            at_line = origin->sources[j].line == entry->line && names_file(entry->file, origin->sources[j].file);
+            at_line =
+                origin->sources[j].line == entry->line && names_file(entry->file, origin->sources[j].file);
         if (at_line && (!entry->has_cause || entry->cause == origin->cause) &&
             (!entry->kernel || names_kernel(entry->kernel, origin->sides[0].site->name) ||
              names_kernel(entry->kernel, origin->sides[1].site->name)))

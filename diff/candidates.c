@@ -14,8 +14,9 @@ int rc_candidate_order(const void *left, const void *right)
     order = order ? order : RC_ORDER(a->order[0], b->order[0]);
     order = order ? order : RC_ORDER(a->order[1], b->order[1]);
     order = order ? order : RC_ORDER(a->relation, b->relation);
-    order = order ? order : RC_ORDER(a->named.at[0].operand + a->named.at[1].operand,
-                                     b->named.at[0].operand + b->named.at[1].operand);
+    order = order ? order
+                  : RC_ORDER(a->named.at[0].operand + a->named.at[1].operand,
+                             b->named.at[0].operand + b->named.at[1].operand);
     return order ? order : RC_ORDER(a->rank, b->rank);
 }
 

@@ -39,15 +39,17 @@ static void explain_extra_draw(rc_case *facts, int side, const rc_node *extra, s
     RC_EVIDENCE(facts, "%s made %s that %s did not, starting with %s%s.", facts->names[side],
                 rc_words_count(count, "random draw").text, facts->names[!side], extra->site->name,
                 rc_describe_at(extra->site).text);
-    RC_REMEDY(facts, "Give that draw a torch.Generator of its own (a DataLoader takes generator=), or put it inside "
-                     "torch.random.fork_rng().");
+    RC_REMEDY(facts,
+              "Give that draw a torch.Generator of its own (a DataLoader takes generator=), or put it inside "
+              "torch.random.fork_rng().");
     set_clue(facts, extra->site);
 }
 
 /* Whether draw `i` began where the one before it ended. */
 static bool is_continuous(const chain *of, size_t i)
 {
-    return i + 1 >= of->draws.count || of->draws.items[i].event->draw.before == of->draws.items[i + 1].event->draw.after;
+    return i + 1 >= of->draws.count ||
+           of->draws.items[i].event->draw.before == of->draws.items[i + 1].event->draw.after;
 }
 
 static bool explain_jump(rc_case *facts, const chain chains[2], const size_t shared[2])
@@ -57,10 +59,13 @@ static bool explain_jump(rc_case *facts, const chain chains[2], const size_t sha
             if (is_continuous(&chains[side], i))
                 continue;
             const rc_site *next = chains[side].draws.items[i].site;
-            RC_EVIDENCE(facts, "In %s the generator was seeded or restored before %s%s, to another state than %s had.",
-                        facts->names[side], next->name, rc_describe_at(next).text, facts->names[!side]);
-            RC_REMEDY(facts, "Seed at the same points in both runs. To resume, save torch.get_rng_state() in the "
-                             "checkpoint, and restore it last.");
+            RC_EVIDENCE(
+                facts,
+                "In %s the generator was seeded or restored before %s%s, to another state than %s had.",
+                facts->names[side], next->name, rc_describe_at(next).text, facts->names[!side]);
+            RC_REMEDY(facts,
+                      "Seed at the same points in both runs. To resume, save torch.get_rng_state() in the "
+                      "checkpoint, and restore it last.");
             set_clue(facts, next);
             return true;
         }
@@ -86,8 +91,8 @@ static void explain_parting(rc_case *facts, const chain chains[2], const size_t 
         explain_extra_draw(facts, more, draws[more], shared[more] - shared[!more]);
         return;
     }
-    RC_EVIDENCE(facts, "The generators part at %s%s, which draws another amount in each run.", draws[0]->site->name,
-                rc_describe_at(draws[0]->site).text);
+    RC_EVIDENCE(facts, "The generators part at %s%s, which draws another amount in each run.",
+                draws[0]->site->name, rc_describe_at(draws[0]->site).text);
     RC_REMEDY(facts, "Give that draw a torch.Generator of its own, or make it the same size in both runs.");
     set_clue(facts, draws[0]->site);
 }
@@ -113,8 +118,8 @@ bool rc_rule_generator(rc_case *facts)
     if (!a->drew || !b->drew || a->draw.before == b->draw.before)
         return false;
     if (a->draw.seed != b->draw.seed) {
-        RC_EVIDENCE(facts, "Its generator has the seed %" PRIu64 " in %s and %" PRIu64 " in %s.", a->draw.seed,
-                    facts->names[0], b->draw.seed, facts->names[1]);
+        RC_EVIDENCE(facts, "Its generator has the seed %" PRIu64 " in %s and %" PRIu64 " in %s.",
+                    a->draw.seed, facts->names[0], b->draw.seed, facts->names[1]);
         return true;
     }
     RC_EVIDENCE(facts, "Its generator has the same seed in both runs, but is in another state.");
@@ -123,8 +128,9 @@ bool rc_rule_generator(rc_case *facts)
     if (find_shared(chains, shared))
         explain_parting(facts, chains, shared);
     else
-        RC_REMEDY(facts, "Draw alike in both runs after seeding. To resume, save torch.get_rng_state() in the "
-                         "checkpoint, and restore it last.");
+        RC_REMEDY(facts,
+                  "Draw alike in both runs after seeding. To resume, save torch.get_rng_state() in the "
+                  "checkpoint, and restore it last.");
     RC_EACH_SIDE (side) {
         free(chains[side].draws.items);
         rc_map_clear(&chains[side].by_before);

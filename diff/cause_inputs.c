@@ -59,7 +59,8 @@ static bool is_made_in_step(const rc_case *facts, int side, rc_node state, uint3
     return false;
 }
 
-/* Lists the kinds of state, such as "exp_avg", that one side starts afresh while the other carries them on. */
+/* Lists the kinds of state, such as "exp_avg", that one side starts afresh while the other carries them on.
+ */
 static char *restarted_state(const rc_case *facts, int side)
 {
     rc_node states[2];
@@ -89,8 +90,10 @@ bool rc_rule_restarted_state(rc_case *facts)
         char *kinds = restarted_state(facts, side);
         if (!kinds)
             continue;
-        RC_EVIDENCE(facts, "In %s the optimizer starts its state afresh in this step (%s), while in %s it carries on.",
-                    facts->names[side], kinds, facts->names[!side]);
+        RC_EVIDENCE(
+            facts,
+            "In %s the optimizer starts its state afresh in this step (%s), while in %s it carries on.",
+            facts->names[side], kinds, facts->names[!side]);
         RC_REMEDY(facts, "Save optimizer.state_dict() in the checkpoint, and load it when resuming.");
         free(kinds);
         return true;
@@ -139,7 +142,8 @@ bool rc_rule_uninitialised(rc_case *facts)
 
 static const char *process_fact(const rc_case *facts, int side, const char *key)
 {
-    const char *value = rc_facts_get(&rc_run_process(facts->differ->runs[side], facts->nodes[side].process)->facts, key);
+    const char *value =
+        rc_facts_get(&rc_run_process(facts->differ->runs[side], facts->nodes[side].process)->facts, key);
     return value ? value : "";
 }
 
@@ -159,19 +163,23 @@ static bool generator_differs(const rc_case *facts, const char *name)
 static void suggest_seed(rc_case *facts)
 {
     bool numpy = generator_differs(facts, "numpy"), python = generator_differs(facts, "python");
-    bool hash = strcmp(process_fact(facts, 0, RC_FACT_PROCESS "hash"), process_fact(facts, 1, RC_FACT_PROCESS "hash")) != 0;
+    bool hash = strcmp(process_fact(facts, 0, RC_FACT_PROCESS "hash"),
+                       process_fact(facts, 1, RC_FACT_PROCESS "hash")) != 0;
     if (numpy)
         RC_EVIDENCE(facts, "NumPy's global generator was used, and its state differs between the runs.");
     if (python)
         RC_EVIDENCE(facts, "Python's random module was used, and its state differs between the runs.");
     if (numpy || python)
-        RC_REMEDY(facts, "Call %s%s%s at the start, and draw from %s alike in both runs.", numpy ? "np.random.seed" : "",
-                  numpy && python ? " and " : "", python ? "random.seed" : "", numpy && python ? "them" : "it");
+        RC_REMEDY(facts, "Call %s%s%s at the start, and draw from %s alike in both runs.",
+                  numpy ? "np.random.seed" : "", numpy && python ? " and " : "", python ? "random.seed" : "",
+                  numpy && python ? "them" : "it");
     else if (*process_fact(facts, 0, RC_FACT_PROCESS "hash"))
-        RC_REMEDY(facts, "Give both runs the same data in the same order. NumPy's and Python's global generators "
-                  "show no difference, so check files, the order of directory listings, and private generators "
-                  "such as np.random.default_rng() with no seed.%s",
-                  hash ? " The hash seeds differ, which reorders sets of strings: set PYTHONHASHSEED=0." : "");
+        RC_REMEDY(
+            facts,
+            "Give both runs the same data in the same order. NumPy's and Python's global generators "
+            "show no difference, so check files, the order of directory listings, and private generators "
+            "such as np.random.default_rng() with no seed.%s",
+            hash ? " The hash seeds differ, which reorders sets of strings: set PYTHONHASHSEED=0." : "");
 }
 
 static bool explain_export(rc_case *facts)
@@ -179,16 +187,22 @@ static bool explain_export(rc_case *facts)
     /* A side that exported the buffer more recently is the one that changed it. */
     uint64_t ages[2];
     RC_EACH_SIDE (side)
-        ages[side] = was_exported(facts, side) ? facts->nodes[side].index - rc_case_operand(facts, side)->exported
-                                               : UINT64_MAX;
+        ages[side] = was_exported(facts, side)
+                         ? facts->nodes[side].index - rc_case_operand(facts, side)->exported
+                         : UINT64_MAX;
     int side = ages[1] < ages[0];
     if (!was_exported(facts, side))
         return false;
-    const rc_site *export =
-        rc_run_node(facts->differ->runs[side], facts->nodes[side].process, rc_case_operand(facts, side)->exported - 1).site;
-    RC_EVIDENCE(facts, "Kernels wrote the same values to it, so it changed between kernels. In %s it was last exported%s.",
-                facts->names[side], rc_describe_at(export).text);
-    RC_REMEDY(facts, "An array from .numpy() shares the tensor's memory. Copy it before changing it: .numpy().copy().");
+    const rc_site *export = rc_run_node(facts->differ->runs[side], facts->nodes[side].process,
+                                        rc_case_operand(facts, side)->exported - 1)
+                                .site;
+    RC_EVIDENCE(
+        facts,
+        "Kernels wrote the same values to it, so it changed between kernels. In %s it was last exported%s.",
+        facts->names[side], rc_describe_at(export).text);
+    RC_REMEDY(
+        facts,
+        "An array from .numpy() shares the tensor's memory. Copy it before changing it: .numpy().copy().");
     set_clue(facts, export, "exported");
     return true;
 }
@@ -197,14 +211,19 @@ static void explain_origin_of_data(rc_case *facts)
 {
     const rc_site *imports[2] = {writer_of_kind(facts, 0, RC_IMPORT), writer_of_kind(facts, 1, RC_IMPORT)};
     const rc_site *kernels[2] = {writer_of_kind(facts, 0, RC_KERNEL), writer_of_kind(facts, 1, RC_KERNEL)};
-    bool computed = kernels[0] && kernels[1], unmatched = facts->candidate->written[0] || facts->candidate->written[1];
+    bool computed = kernels[0] && kernels[1],
+         unmatched = facts->candidate->written[0] || facts->candidate->written[1];
     if (computed && !reads_other_part(facts) && !unmatched && explain_export(facts))
         return;
     if (rc_case_operand(facts, 0)->offset != rc_case_operand(facts, 1)->offset)
-        RC_EVIDENCE(facts, "The runs read different slices: from byte %" PRIu64 " in %s, and from byte %" PRIu64 " in %s.",
-                    rc_case_operand(facts, 0)->offset, facts->names[0], rc_case_operand(facts, 1)->offset, facts->names[1]);
+        RC_EVIDENCE(facts,
+                    "The runs read different slices: from byte %" PRIu64 " in %s, and from byte %" PRIu64
+                    " in %s.",
+                    rc_case_operand(facts, 0)->offset, facts->names[0], rc_case_operand(facts, 1)->offset,
+                    facts->names[1]);
     else if (computed && !reads_other_part(facts) && !imports[0] && !imports[1] && !unmatched)
-        RC_EVIDENCE(facts, "Kernels wrote the same values to it, so something else changed it between kernels.");
+        RC_EVIDENCE(facts,
+                    "Kernels wrote the same values to it, so something else changed it between kernels.");
     RC_EACH_SIDE (side) {
         const rc_site *source = imports[side] ? imports[side] : kernels[side];
         const rc_site *other = imports[!side] ? imports[!side] : kernels[!side];
@@ -216,7 +235,8 @@ static void explain_origin_of_data(rc_case *facts)
         else if (imports[side])
             RC_EVIDENCE(facts, "%s came from outside PyTorch%s.", run.text, rc_describe_at(source).text);
         else
-            RC_EVIDENCE(facts, "%s was written by %s%s.", run.text, source->name, rc_describe_at(source).text);
+            RC_EVIDENCE(facts, "%s was written by %s%s.", run.text, source->name,
+                        rc_describe_at(source).text);
         if (source && (!facts->clue || imports[side]))
             set_clue(facts, source, imports[side] ? "imported" : "written");
     }
@@ -230,8 +250,8 @@ bool rc_rule_input_data(rc_case *facts)
     if (strcmp(shapes[0].text, shapes[1].text) == 0)
         RC_EVIDENCE(facts, "Its input '%s', %s, differs.", slot_name(a), shapes[0].text);
     else
-        RC_EVIDENCE(facts, "Its input '%s' is %s in %s and %s in %s.", slot_name(a), shapes[0].text, facts->names[0],
-                    shapes[1].text, facts->names[1]);
+        RC_EVIDENCE(facts, "Its input '%s' is %s in %s and %s in %s.", slot_name(a), shapes[0].text,
+                    facts->names[0], shapes[1].text, facts->names[1]);
     explain_origin_of_data(facts);
     return true;
 }

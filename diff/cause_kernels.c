@@ -35,7 +35,8 @@ static bool compare_lists(rc_case *facts, const char *const lists[2], const char
             rc_phrase name = rc_words_format("%.*s", (int)strcspn(item, "=;"), item);
             rc_phrase a = value_in(lists[0], name.text), b = value_in(lists[1], name.text);
             item += strcspn(item, ";");
-            if (fnmatch(pattern, name.text, 0) != 0 || strcmp(a.text, b.text) == 0 || (!absent && (!*a.text || !*b.text)))
+            if (fnmatch(pattern, name.text, 0) != 0 || strcmp(a.text, b.text) == 0 ||
+                (!absent && (!*a.text || !*b.text)))
                 continue;
             state_both(facts, rc_words_format("The %s %s", kind, name.text).text, *a.text ? a.text : absent,
                        *b.text ? b.text : absent);
@@ -55,7 +56,9 @@ static double as_real(const rc_scalar *scalar, uint64_t bits)
 /* They pair by name, and by order among those of one name. Overloads may have others besides. */
 static bool compare_scalars(rc_case *facts)
 {
-    enum { STATED = 3 };
+    enum {
+        STATED = 3
+    };
     SITES(facts);
     unsigned differing = 0;
     for (uint32_t i = 0, next = 0; i < a->scalar_count && differing < STATED; i++) {
@@ -66,7 +69,9 @@ static bool compare_scalars(rc_case *facts)
             continue;
         next = j + 1;
         uint64_t x = facts->nodes[0].event->scalars[i], y = facts->nodes[1].event->scalars[j];
-        if (a->scalars[i].type == b->scalars[j].type ? x == y : as_real(&a->scalars[i], x) == as_real(&b->scalars[j], y))
+        if (a->scalars[i].type == b->scalars[j].type
+                ? x == y
+                : as_real(&a->scalars[i], x) == as_real(&b->scalars[j], y))
             continue;
         state_both(facts, rc_words_format("The argument %s", a->scalars[i].name).text,
                    rc_describe_scalar(&a->scalars[i], x).text, rc_describe_scalar(&b->scalars[j], y).text);
@@ -83,8 +88,10 @@ bool rc_rule_argument(rc_case *facts)
     const char *absent = strcmp(a->variant, b->variant) == 0 && strcmp(a->name, b->name) == 0 ? "None" : NULL;
     differ |= compare_lists(facts, (const char *[]){a->arguments, b->arguments}, "argument", "*", absent);
     if (differ && a->phase == RC_PHASE_OPTIMIZER)
-        RC_REMEDY(facts, "Give both runs the same learning rate, schedule and optimizer settings. To resume, save and "
-                         "load the scheduler's state_dict() too.");
+        RC_REMEDY(
+            facts,
+            "Give both runs the same learning rate, schedule and optimizer settings. To resume, save and "
+            "load the scheduler's state_dict() too.");
     return differ;
 }
 
@@ -122,8 +129,9 @@ static void state_options(rc_case *facts)
 static void set_code_clue(rc_case *facts, const struct rc_code_line *line)
 {
     if (line->number)
-        rc_origin_add_source(facts->origin, &(rc_line){.number = line->number, .file = line->file, .function = "", .text = ""},
-                             "kernel");
+        rc_origin_add_source(
+            facts->origin, &(rc_line){.number = line->number, .file = line->file, .function = "", .text = ""},
+            "kernel");
 }
 
 bool rc_rule_precision(rc_case *facts)
@@ -132,22 +140,28 @@ bool rc_rule_precision(rc_case *facts)
     for (uint32_t i = 0; i < a->slot_count && i < b->slot_count; i++) {
         rc_dtype x = a->slots[i].dtype, y = b->slots[i].dtype;
         if (x != y && rc_dtype_is_float(x) && rc_dtype_is_float(y)) {
-            state_both(facts, rc_words_format("The type of '%s'", a->slots[i].name).text, rc_dtype_name(x), rc_dtype_name(y));
+            state_both(facts, rc_words_format("The type of '%s'", a->slots[i].name).text, rc_dtype_name(x),
+                       rc_dtype_name(y));
             return true;
         }
     }
-    if (compare_lists(facts, (const char *[]){a->settings, b->settings}, "setting", "precision.*", "the default")) {
-        RC_REMEDY(facts, "Use the same torch.set_float32_matmul_precision, TF32 and denormal settings in both runs.");
+    if (compare_lists(facts, (const char *[]){a->settings, b->settings}, "setting", "precision.*",
+                      "the default")) {
+        RC_REMEDY(
+            facts,
+            "Use the same torch.set_float32_matmul_precision, TF32 and denormal settings in both runs.");
         return true;
     }
     const rc_code_facts *code = facts->code;
     if (!are_rebuilds(facts) || code[0].coarse == code[1].coarse)
         return false;
     RC_EVIDENCE(facts, "Its machine code has %s of lower precision in %s and %" PRIu64 " in %s, such as %s.",
-                rc_words_count(code[0].coarse, "instruction").text, facts->names[0], code[1].coarse, facts->names[1],
-                code[code[1].coarse > code[0].coarse].coarse_example);
+                rc_words_count(code[0].coarse, "instruction").text, facts->names[0], code[1].coarse,
+                facts->names[1], code[code[1].coarse > code[0].coarse].coarse_example);
     state_options(facts);
-    RC_REMEDY(facts, "Compile both with the same precision: without --use_fast_math, and with the same TF32 setting.");
+    RC_REMEDY(
+        facts,
+        "Compile both with the same precision: without --use_fast_math, and with the same TF32 setting.");
     return true;
 }
 
@@ -161,7 +175,8 @@ bool rc_rule_fma(rc_case *facts)
 {
     const rc_code_facts *code = facts->code;
     if (!are_rebuilds(facts) || code[0].fused == code[1].fused ||
-        strcmp(environment_value(facts, 0, "cpu.capability"), environment_value(facts, 1, "cpu.capability")) != 0)
+        strcmp(environment_value(facts, 0, "cpu.capability"),
+               environment_value(facts, 1, "cpu.capability")) != 0)
         return false;
     int more = code[1].fused > code[0].fused;
     if (facts->nodes[0].site->source)
@@ -169,14 +184,17 @@ bool rc_rule_fma(rc_case *facts)
     RC_EVIDENCE(facts, "Its machine code has %s in %s and %" PRIu64 " in %s, such as %s.",
                 rc_words_count(code[0].fused, "fused multiply-add").text, facts->names[0], code[1].fused,
                 facts->names[1], code[more].fused_example);
-    RC_EVIDENCE(facts, "Separate multiplies number %" PRIu64 " and %" PRIu64 ", and additions %" PRIu64 " and %" PRIu64
-                ". A fused multiply-add rounds once where they round twice.",
+    RC_EVIDENCE(facts,
+                "Separate multiplies number %" PRIu64 " and %" PRIu64 ", and additions %" PRIu64
+                " and %" PRIu64 ". A fused multiply-add rounds once where they round twice.",
                 code[0].multiplies, code[1].multiplies, code[0].additions, code[1].additions);
     state_options(facts);
     set_code_clue(facts, &code[more].fused_line);
     if (!rc_operator_is_on_device(facts->nodes[0].site))
-        RC_REMEDY(facts, "Set TORCHINDUCTOR_CPP_ENABLE_FLOATING_POINT_CONTRACT_FLAG=off in both runs, and use the same "
-                         "C++ compiler.");
+        RC_REMEDY(
+            facts,
+            "Set TORCHINDUCTOR_CPP_ENABLE_FLOATING_POINT_CONTRACT_FLAG=off in both runs, and use the same "
+            "C++ compiler.");
     return true;
 }
 
@@ -187,7 +205,9 @@ static bool compare_threads(rc_case *facts)
         return false;
     RC_EVIDENCE(facts, "It ran on %s in %s and on %" PRIu32 " in %s, which divides its work differently.",
                 rc_words_count(a->threads, "thread").text, facts->names[0], b->threads, facts->names[1]);
-    RC_REMEDY(facts, "Use the same number of threads in both runs: set OMP_NUM_THREADS, or call torch.set_num_threads.");
+    RC_REMEDY(
+        facts,
+        "Use the same number of threads in both runs: set OMP_NUM_THREADS, or call torch.set_num_threads.");
     return true;
 }
 
@@ -199,10 +219,11 @@ static bool compare_layouts(rc_case *facts)
             continue;
         state_both(facts, rc_words_format("The layout of '%s', by its strides,", a->slots[i].name).text,
                    rc_describe_strides(&a->slots[i]).text, rc_describe_strides(&b->slots[i]).text);
-        RC_REMEDY(facts, (a->line_key != b->line_key && rc_operator_is_product(a) && a->slots[i].rank == 4)
-                             ? "Use the same memory format in both runs. If torch.compile chose channels-last, "
-                               "TORCHINDUCTOR_LAYOUT_OPTIMIZATION=0 stops it."
-                             : "Use the same memory format in both runs, or call .contiguous() first.");
+        RC_REMEDY(facts,
+                  (a->line_key != b->line_key && rc_operator_is_product(a) && a->slots[i].rank == 4)
+                      ? "Use the same memory format in both runs. If torch.compile chose channels-last, "
+                        "TORCHINDUCTOR_LAYOUT_OPTIMIZATION=0 stops it."
+                      : "Use the same memory format in both runs, or call .contiguous() first.");
         return true;
     }
     return false;
@@ -210,9 +231,10 @@ static bool compare_layouts(rc_case *facts)
 
 static rc_phrase geometry(const rc_launch *launch)
 {
-    return rc_words_format("%" PRIu32 "x%" PRIu32 "x%" PRIu32 " blocks of %" PRIu32 "x%" PRIu32 "x%" PRIu32 " threads",
-                           launch->grid[0], launch->grid[1], launch->grid[2], launch->block[0], launch->block[1],
-                           launch->block[2]);
+    return rc_words_format("%" PRIu32 "x%" PRIu32 "x%" PRIu32 " blocks of %" PRIu32 "x%" PRIu32 "x%" PRIu32
+                           " threads",
+                           launch->grid[0], launch->grid[1], launch->grid[2], launch->block[0],
+                           launch->block[1], launch->block[2]);
 }
 
 static bool compare_geometry(rc_case *facts)
@@ -246,7 +268,8 @@ bool rc_rule_reduction_order(rc_case *facts)
     if (a->flags & RC_OPERATOR_LAUNCH)
         return same_binaries(a, b) && compare_geometry(facts);
     return rc_operator_is_reduction(a) && rc_operator_is_reduction(b) &&
-           (compare_threads(facts) || compare_tuning(facts) || compare_geometry(facts) || compare_layouts(facts));
+           (compare_threads(facts) || compare_tuning(facts) || compare_geometry(facts) ||
+            compare_layouts(facts));
 }
 
 /* Facts of the environment that choose an operator's code. */
@@ -255,18 +278,22 @@ static const struct {
     bool on_host, on_device, products_only;
     const char *remedy;
 } code_choosers[] = {
-    {"cpu.capability", true, false, false, "Use the same instruction set in both runs: set ATEN_CPU_CAPABILITY to one that both processors have."},
+    {"cpu.capability", true, false, false,
+     "Use the same instruction set in both runs: set ATEN_CPU_CAPABILITY to one that both processors have."},
     {"torch", true, true, false, "Use the same version of PyTorch in both runs."},
     {"library.libtorch_cpu*", true, false, false, "Use the same build of PyTorch in both runs."},
     {"library.libtorch_cuda*", false, true, false, "Use the same build of PyTorch in both runs."},
     {"env.MKL_[CE]*", true, false, true, "Give MKL the same settings in both runs."},
     {"env.*DNN*_[MD]*", true, false, true, "Give oneDNN the same settings in both runs."},
-    {"cpu", true, false, true, "MKL and oneDNN choose code by processor. Use the same model, or set MKL_CBWR=COMPATIBLE and ONEDNN_MAX_CPU_ISA."},
+    {"cpu", true, false, true,
+     "MKL and oneDNN choose code by processor. Use the same model, or set MKL_CBWR=COMPATIBLE and "
+     "ONEDNN_MAX_CPU_ISA."},
     {"library.lib*blas*", true, true, true, "Use the same version of that library in both runs."},
     {"library.libmkl*", true, false, true, "Use the same version of that library in both runs."},
     {"library.libcudnn*", false, true, true, "Use the same version of that library in both runs."},
     {"gpu", false, true, false, "Use the same model of GPU in both runs."},
-    {"library.libm.*", true, false, false, "Use the same C library in both runs, for example through a container."},
+    {"library.libm.*", true, false, false,
+     "Use the same C library in both runs, for example through a container."},
 };
 
 static bool compare_environments(rc_case *facts)
@@ -282,7 +309,8 @@ static bool compare_environments(rc_case *facts)
             if (fnmatch(code_choosers[i].key, change->key, 0) != 0)
                 continue;
             state_both(facts, rc_words_format("Its code depends on %s, which", change->key).text,
-                       *change->values[0] ? change->values[0] : "unset", *change->values[1] ? change->values[1] : "unset");
+                       *change->values[0] ? change->values[0] : "unset",
+                       *change->values[1] ? change->values[1] : "unset");
             RC_REMEDY(facts, "%s", code_choosers[i].remedy);
             return true;
         }
@@ -300,19 +328,24 @@ static bool compare_code(rc_case *facts)
                    rc_operator_is_on_device(b) ? "a GPU" : "the CPU");
         RC_REMEDY(facts, "Run it on the same kind of device in both runs.");
     } else if (launches[0] || launches[1]) {
-        state_both(facts, "The function that it launches", launches[0] ? rc_describe_name(launches[0]->name).text : "none",
+        state_both(facts, "The function that it launches",
+                   launches[0] ? rc_describe_name(launches[0]->name).text : "none",
                    launches[1] ? rc_describe_name(launches[1]->name).text : "none");
-        RC_REMEDY(facts, "Set torch.backends.cudnn.benchmark = False, and use the same GPU and libraries in both runs.");
+        RC_REMEDY(
+            facts,
+            "Set torch.backends.cudnn.benchmark = False, and use the same GPU and libraries in both runs.");
     } else if (a->source != b->source) {
         RC_EVIDENCE(facts, "Its generated source differs.");
-        RC_REMEDY(facts, "Compile with the same version, settings, thread count and instruction set in both runs.");
+        RC_REMEDY(facts,
+                  "Compile with the same version, settings, thread count and instruction set in both runs.");
     } else if (are_rebuilds(facts) && code[0].instructions != code[1].instructions) {
         state_both(facts, "Its machine code", rc_words_count(code[0].instructions, "instruction").text,
                    rc_words_count(code[1].instructions, "instruction").text);
         state_options(facts);
         RC_REMEDY(facts, "Use the same compiler and options in both runs.");
     } else if (!same_binaries(a, b) && !are_rebuilds(facts) && !rc_operator_is_atomic(a)) {
-        RC_EVIDENCE(facts, "Its compiled code differs, and could not be read: %s", code[code[0].known].missing);
+        RC_EVIDENCE(facts, "Its compiled code differs, and could not be read: %s",
+                    code[code[0].known].missing);
         RC_REMEDY(facts, "Use the same compiler and options in both runs.");
     } else {
         return false;
@@ -343,7 +376,8 @@ bool rc_rule_atomic_order(rc_case *facts)
     if (on_device && code->known ? !code->float_atomics : !rc_operator_is_atomic(racing))
         return false;
     if (on_device && code->known) {
-        RC_EVIDENCE(facts, "Its machine code adds floats atomically, in no fixed order: %s.", code->atomic_example);
+        RC_EVIDENCE(facts, "Its machine code adds floats atomically, in no fixed order: %s.",
+                    code->atomic_example);
         set_code_clue(facts, &code->atomic_line);
         RC_EACH_SIDE (side)
             if (!facts->origin->sides[side].launch && *facts->code[side].launch)
@@ -351,10 +385,12 @@ bool rc_rule_atomic_order(rc_case *facts)
     } else if (on_device) {
         RC_EVIDENCE(facts, "It is known to add floats atomically on a GPU, in no fixed order.");
     } else {
-        RC_EVIDENCE(facts, "It adds floats atomically from %s, in no fixed order.", rc_words_count(racing->threads, "thread").text);
+        RC_EVIDENCE(facts, "It adds floats atomically from %s, in no fixed order.",
+                    rc_words_count(racing->threads, "thread").text);
     }
     if (!*environment_value(facts, 0, "torch"))
-        RC_REMEDY(facts, "Add in a fixed order: write each block's partial sum, then add those in a second kernel.");
+        RC_REMEDY(facts,
+                  "Add in a fixed order: write each block's partial sum, then add those in a second kernel.");
     return true;
 }
 
@@ -386,7 +422,9 @@ bool rc_rule_race(rc_case *facts)
     if (!rc_operator_is_parallel(site) || has_unseen_input(facts) || unread || is_foreign_operator(site) ||
         facts->candidate->weak || site->flags & RC_OPERATOR_GRAPH)
         return false;
-    RC_EVIDENCE(facts, "Its code and settings are the same, it has no known float atomics, and it ran on several threads.");
+    RC_EVIDENCE(
+        facts,
+        "Its code and settings are the same, it has no known float atomics, and it ran on several threads.");
     if (!*environment_value(facts, 0, "torch"))
         RC_REMEDY(facts, "Look for threads that write the same element, or read it without a barrier.");
     return true;
@@ -398,15 +436,18 @@ bool rc_rule_unknown(rc_case *facts)
     if (has_unseen_input(facts)) {
         RC_EVIDENCE(facts, "Another of its inputs could not be digested, and may differ.");
     } else if (site->flags & RC_OPERATOR_COLLECTIVE) {
-        RC_EVIDENCE(facts, "No rank gave this collective a different input, and its result differs all the same.");
-        RC_REMEDY(facts, "Use the same ranks, topology and algorithm in both runs: fix NCCL_ALGO and NCCL_PROTO.");
+        RC_EVIDENCE(facts,
+                    "No rank gave this collective a different input, and its result differs all the same.");
+        RC_REMEDY(facts,
+                  "Use the same ranks, topology and algorithm in both runs: fix NCCL_ALGO and NCCL_PROTO.");
     } else if (site->flags & RC_OPERATOR_GRAPH) {
         RC_EVIDENCE(facts, "It is a whole graph, whose kernels were not seen one by one.");
         RC_REMEDY(facts, "Record again without cpp_wrapper or CUDA graphs, to see inside it.");
     } else if (*facts->code[0].missing) {
         RC_EVIDENCE(facts, "Its machine code could not be read: %s", facts->code[0].missing);
     } else {
-        RC_EVIDENCE(facts, "Nothing that was recorded about it differs: arguments, code, threads or settings.");
+        RC_EVIDENCE(facts,
+                    "Nothing that was recorded about it differs: arguments, code, threads or settings.");
     }
     return true;
 }

@@ -34,18 +34,22 @@ static bool draws(rc_node node)
 
 static char *list_region(const rc_case *facts, int side)
 {
-    enum { LISTED = 8 };
+    enum {
+        LISTED = 8
+    };
     const rc_strings *names = &facts->origin->sides[side].region;
     char *list = rc_string_copy(names->count > LISTED ? "..., " : "");
     for (size_t i = names->count > LISTED ? names->count - LISTED : 0; i < names->count; i++)
-        rc_string_append(&list, "%s%s", rc_describe_name(names->items[i]).text, i + 1 < names->count ? ", " : "");
+        rc_string_append(&list, "%s%s", rc_describe_name(names->items[i]).text,
+                         i + 1 < names->count ? ", " : "");
     return list;
 }
 
 static void state_regions(rc_case *facts)
 {
     char *lists[2] = {list_region(facts, 0), list_region(facts, 1)};
-    RC_EVIDENCE(facts, "From the same inputs, %s runs %s where %s runs %s.", facts->names[0], lists[0], facts->names[1], lists[1]);
+    RC_EVIDENCE(facts, "From the same inputs, %s runs %s where %s runs %s.", facts->names[0], lists[0],
+                facts->names[1], lists[1]);
     free(lists[0]);
     free(lists[1]);
 }
@@ -58,8 +62,8 @@ static rc_dtype narrowest(const rc_case *facts, int side)
     for (size_t i = 0; i < facts->regions->kernels[side].count; i++) {
         const rc_site *site = member(facts, side, i).site;
         for (uint32_t j = 0; j < site->slot_count; j++)
-            if (rc_dtype_is_float(site->slots[j].dtype) && site->slots[j].dtype < found && site->slots[j].rank &&
-                !(site->slots[j].flags & RC_TENSOR_SECONDARY))
+            if (rc_dtype_is_float(site->slots[j].dtype) && site->slots[j].dtype < found &&
+                site->slots[j].rank && !(site->slots[j].flags & RC_TENSOR_SECONDARY))
                 found = site->slots[j].dtype;
     }
     return found;
@@ -72,13 +76,16 @@ static bool explain_cast(rc_case *facts)
     bool only_casts = true;
     for (size_t i = 0; i < facts->regions->kernels[side].count; i++)
         only_casts &= is_cast(member(facts, side, i));
-    if (!only_casts && !(rc_operator_is_cast(last) && rc_case_slot(facts, 0)->dtype != rc_case_slot(facts, 1)->dtype))
+    if (!only_casts &&
+        !(rc_operator_is_cast(last) && rc_case_slot(facts, 0)->dtype != rc_case_slot(facts, 1)->dtype))
         return false;
     const rc_site *first = only_casts ? member(facts, side, 0).site : last;
     RC_EVIDENCE(facts, "%s casts a %s to %s%s, where %s gives it to %s as it is.", facts->names[side],
-                rc_describe_slot(&first->slots[0]).text, rc_dtype_name(first->slots[1].dtype), rc_describe_at(first).text,
-                facts->names[!side], rc_describe_name(facts->nodes[!side].site->name).text);
-    RC_REMEDY(facts, "Use the same types in both runs: check torch.autocast, and calls of .to, .half and .float.");
+                rc_describe_slot(&first->slots[0]).text, rc_dtype_name(first->slots[1].dtype),
+                rc_describe_at(first).text, facts->names[!side],
+                rc_describe_name(facts->nodes[!side].site->name).text);
+    RC_REMEDY(facts,
+              "Use the same types in both runs: check torch.autocast, and calls of .to, .half and .float.");
     return true;
 }
 
@@ -94,17 +101,20 @@ bool rc_rule_region_types(rc_case *facts)
     rc_dtype a = narrowest(facts, 0), b = narrowest(facts, 1);
     if (a != b && a != RC_DTYPE_COUNT && b != RC_DTYPE_COUNT) {
         state_regions(facts);
-        RC_EVIDENCE(facts, "%s computes in %s, and %s in %s.", facts->names[0], rc_dtype_name(a), facts->names[1], rc_dtype_name(b));
+        RC_EVIDENCE(facts, "%s computes in %s, and %s in %s.", facts->names[0], rc_dtype_name(a),
+                    facts->names[1], rc_dtype_name(b));
         return true;
     }
     int compiled = any_member(facts, 1, is_generated);
-    if (!is_narrow(a) || compiled == any_member(facts, 0, is_generated) || facts->regions->kernels[!compiled].count < 2 ||
-        any_member(facts, !compiled, draws))
+    if (!is_narrow(a) || compiled == any_member(facts, 0, is_generated) ||
+        facts->regions->kernels[!compiled].count < 2 || any_member(facts, !compiled, draws))
         return false;
     state_regions(facts);
     RC_EVIDENCE(facts, "%s rounds to %s after each operator. A fused kernel keeps float32 in between.",
                 facts->names[!compiled], rc_dtype_name(a));
-    RC_REMEDY(facts, "Set TORCHINDUCTOR_EMULATE_PRECISION_CASTS=1 to have the compiled run round as the eager one does.");
+    RC_REMEDY(
+        facts,
+        "Set TORCHINDUCTOR_EMULATE_PRECISION_CASTS=1 to have the compiled run round as the eager one does.");
     return true;
 }
 
@@ -114,15 +124,19 @@ bool rc_rule_region_generator(rc_case *facts)
     if (compiled == any_member(facts, 0, is_generated) || !any_member(facts, !compiled, draws))
         return false;
     state_regions(facts);
-    RC_EVIDENCE(facts, "The eager operators draw from PyTorch's generator. Inductor generates random numbers its own way.");
-    RC_REMEDY(facts, "Set torch._inductor.config.fallback_random = True to have the compiled run draw as the eager one does.");
+    RC_EVIDENCE(
+        facts,
+        "The eager operators draw from PyTorch's generator. Inductor generates random numbers its own way.");
+    RC_REMEDY(facts, "Set torch._inductor.config.fallback_random = True to have the compiled run draw as the "
+                     "eager one does.");
     return true;
 }
 
 static void advise_on_compiling(rc_case *facts)
 {
-    RC_REMEDY(facts, "Compare like with like: compile both runs or neither. To keep this part eager in a compiled "
-                     "model, wrap it in torch.compiler.disable.");
+    RC_REMEDY(facts,
+              "Compare like with like: compile both runs or neither. To keep this part eager in a compiled "
+              "model, wrap it in torch.compiler.disable.");
 }
 
 bool rc_rule_region_order(rc_case *facts)
@@ -136,13 +150,15 @@ bool rc_rule_region_order(rc_case *facts)
         advise_on_compiling(facts);
         return true;
     }
-    if (rc_operator_form(a) != rc_operator_form(b) || rc_operator_sizes(a) == rc_operator_sizes(b) || !a->read_count)
+    if (rc_operator_form(a) != rc_operator_form(b) || rc_operator_sizes(a) == rc_operator_sizes(b) ||
+        !a->read_count)
         return false;
     uint32_t i = 0;
     while (i + 1 < a->read_count && a->slots[i].span == b->slots[i].span)
         i++;
-    RC_EVIDENCE(facts, "The sum is split differently: %s takes %s at a time in %s, and %s in %s.", rc_describe_name(a->name).text,
-                rc_describe_slot(&a->slots[i]).text, facts->names[0], rc_describe_slot(&b->slots[i]).text, facts->names[1]);
+    RC_EVIDENCE(facts, "The sum is split differently: %s takes %s at a time in %s, and %s in %s.",
+                rc_describe_name(a->name).text, rc_describe_slot(&a->slots[i]).text, facts->names[0],
+                rc_describe_slot(&b->slots[i]).text, facts->names[1]);
     RC_REMEDY(facts, "Use the same batch size and number of accumulation steps in both runs.");
     return true;
 }
@@ -156,7 +172,9 @@ bool rc_rule_region_kernels(rc_case *facts)
     else if (a->phase == RC_PHASE_OPTIMIZER && b->phase == RC_PHASE_OPTIMIZER)
         RC_REMEDY(facts, "Use the same optimizer in both runs, with the same foreach= and fused= arguments.");
     else if (strstr(a->name, "attention") || strstr(b->name, "attention"))
-        RC_REMEDY(facts, "Use the same attention backend in both runs: choose it with torch.nn.attention.sdpa_kernel.");
+        RC_REMEDY(
+            facts,
+            "Use the same attention backend in both runs: choose it with torch.nn.attention.sdpa_kernel.");
     return true;
 }
 

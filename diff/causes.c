@@ -40,19 +40,24 @@ static const struct {
 };
 
 static const char *const remedies[RC_CAUSE_COUNT] = {
-    [RC_CAUSE_UNINITIALISED] = "Initialise the tensor: torch.zeros in place of torch.empty, or a function of nn.init.",
-    [RC_CAUSE_INPUT_DATA] = "Give both runs the same data in the same order, and seed every generator that prepares it.",
+    [RC_CAUSE_UNINITIALISED] =
+        "Initialise the tensor: torch.zeros in place of torch.empty, or a function of nn.init.",
+    [RC_CAUSE_INPUT_DATA] =
+        "Give both runs the same data in the same order, and seed every generator that prepares it.",
     [RC_CAUSE_RNG_STATE] = "Call torch.manual_seed with the same number before the first random draw.",
-    [RC_CAUSE_ARGUMENT] = "Give both runs the same value: compare their configurations, and the Python that computes it.",
+    [RC_CAUSE_ARGUMENT] =
+        "Give both runs the same value: compare their configurations, and the Python that computes it.",
     [RC_CAUSE_PRECISION] = "Use the same types and precision settings in both runs.",
-    [RC_CAUSE_FMA] = "Compile both with the same contraction setting: -fmad=false for nvcc, enable_fp_fusion=False for "
-                     "Triton, -ffp-contract=off for C++.",
+    [RC_CAUSE_FMA] =
+        "Compile both with the same contraction setting: -fmad=false for nvcc, enable_fp_fusion=False for "
+        "Triton, -ffp-contract=off for C++.",
     [RC_CAUSE_REDUCTION_ORDER] = "Have both runs add in the same order, or accept a difference of rounding.",
     [RC_CAUSE_DIFFERENT_KERNEL] = "Use the same implementation in both runs.",
     [RC_CAUSE_ATOMIC_ORDER] = "Call torch.use_deterministic_algorithms(True).",
     [RC_CAUSE_RACE] = "Look for threads that write the same element, or read it unsynchronised. Try "
                       "torch.use_deterministic_algorithms(True), or one thread.",
-    [RC_CAUSE_UNKNOWN] = "Look for state that this kernel reads besides its arguments: globals, files, the clock.",
+    [RC_CAUSE_UNKNOWN] =
+        "Look for state that this kernel reads besides its arguments: globals, files, the clock.",
 };
 
 static const char *role_name(const rc_line *line, const rc_site *site)
@@ -82,9 +87,10 @@ static void add_lines(rc_origin *origin, const rc_site *site, bool only_first_of
 static void choose_sources(const rc_case *facts)
 {
     rc_origin *origin = facts->origin;
-    int first = origin->relation == RC_EXTRA_WORK ? origin->culprit
-                                                  : (origin->sides[0].site->flags & RC_OPERATOR_GENERATED) &&
-                                                        !(origin->sides[1].site->flags & RC_OPERATOR_GENERATED);
+    int first = origin->relation == RC_EXTRA_WORK
+                    ? origin->culprit
+                    : (origin->sides[0].site->flags & RC_OPERATOR_GENERATED) &&
+                          !(origin->sides[1].site->flags & RC_OPERATOR_GENERATED);
     const rc_site *sites[2] = {origin->sides[first].site, origin->sides[!first].site};
     add_lines(origin, sites[0], true);
     rc_origin_add_source(origin, facts->clue, facts->clue_role);
@@ -95,17 +101,20 @@ static void choose_sources(const rc_case *facts)
         add_lines(origin, sites[1], false);
     const struct rc_code_line *start = &facts->code[0].first_line;
     if (!facts->clue && start->number)
-        rc_origin_add_source(origin, &(rc_line){.number = start->number, .file = start->file, .function = "", .text = ""},
-                             "kernel");
+        rc_origin_add_source(
+            origin, &(rc_line){.number = start->number, .file = start->file, .function = "", .text = ""},
+            "kernel");
 }
 
 static void list_regions(const rc_case *facts)
 {
     RC_EACH_SIDE (side) {
         const rc_ref_list *kernels = &facts->regions->kernels[side];
-        for (size_t i = kernels->count > REGION_NAMES ? kernels->count - REGION_NAMES : 0; i < kernels->count; i++) {
+        for (size_t i = kernels->count > REGION_NAMES ? kernels->count - REGION_NAMES : 0; i < kernels->count;
+             i++) {
             rc_ref at = kernels->items[i];
-            rc_say(&facts->origin->sides[side].region, "%s", rc_differ_node(facts->differ, side, &at).site->name);
+            rc_say(&facts->origin->sides[side].region, "%s",
+                   rc_differ_node(facts->differ, side, &at).site->name);
         }
     }
 }
@@ -121,7 +130,8 @@ static void read_code(rc_case *facts)
         if (sites[side]->launch_count == 1)
             facts->origin->sides[side].launch = rc_string_copy(sites[side]->launches[0].name);
     }
-    if (sites[0]->source != sites[1]->source && rc_run_code(facts->differ->runs[0], sites[0]->source, &sources[0]) &&
+    if (sites[0]->source != sites[1]->source &&
+        rc_run_code(facts->differ->runs[0], sites[0]->source, &sources[0]) &&
         rc_run_code(facts->differ->runs[1], sites[1]->source, &sources[1]))
         rc_text_diff(&sources[0], &sources[1], &facts->origin->source_diff);
     rc_bytes_clear(&sources[0]);
@@ -133,7 +143,8 @@ static void state_equal_inputs(rc_case *facts)
     const rc_node *node = &facts->nodes[0];
     uint64_t equal = 0;
     for (uint32_t i = 0; i < node->site->read_count && i < facts->nodes[1].site->read_count; i++)
-        equal += node->event->operands[i].sight == RC_SEEN && facts->nodes[1].event->operands[i].sight == RC_SEEN;
+        equal +=
+            node->event->operands[i].sight == RC_SEEN && facts->nodes[1].event->operands[i].sight == RC_SEEN;
     rc_phrase result = rc_describe_slot(rc_case_slot(facts, 0));
     if (equal > 1)
         RC_EVIDENCE(facts, "%s input tensors are identical, and the result, %s, is not.",

@@ -26,7 +26,8 @@ typedef struct rc_case {
 typedef bool rc_rule(rc_case *facts);
 
 #define RC_EVIDENCE(facts, ...) rc_say(&(facts)->origin->evidence, __VA_ARGS__)
-#define RC_REMEDY(facts, ...) (free((facts)->origin->remedy), (facts)->origin->remedy = rc_string_format(__VA_ARGS__))
+#define RC_REMEDY(facts, ...)                                                                                \
+    (free((facts)->origin->remedy), (facts)->origin->remedy = rc_string_format(__VA_ARGS__))
 
 static inline const rc_slot *rc_case_slot(const rc_case *facts, int side)
 {

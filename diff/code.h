@@ -12,7 +12,7 @@ typedef struct rc_code_facts {
     /* Instruction counts. Presence proves nothing: only a difference between two runs does. */
     uint64_t fused, multiplies, additions; /* floating point; `fused` are multiply-adds */
     uint64_t coarse;                       /* lower precision: TF32, 16-bit, flush-to-zero, approximations */
-    uint64_t float_atomics;                /* including compare-and-swap loops; integer atomics are innocent */
+    uint64_t float_atomics; /* including compare-and-swap loops; integer atomics are innocent */
     uint64_t instructions;
 
     char fused_example[96], coarse_example[96], atomic_example[96]; /* one instruction of each, or "" */

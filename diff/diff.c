@@ -64,12 +64,14 @@ static bool is_inherited(const rc_differ *differ, const rc_candidate *candidate,
 
 static bool is_accepted(rc_differ *differ, const rc_origin *origin, rc_map *used)
 {
-    const rc_accepted *entry = differ->options->accept ? rc_accept_find(differ->options->accept, origin) : NULL;
+    const rc_accepted *entry =
+        differ->options->accept ? rc_accept_find(differ->options->accept, origin) : NULL;
     const rc_site *site = origin->sides[origin->culprit].site;
     if (entry) {
         rc_map_add(used, entry->number);
-        rc_say(&differ->finding->notes, "Accepted by line %zu: %s in %s%s, first at step %" PRIu64 ".", entry->number,
-               rc_cause_name(origin->cause), rc_describe_name(site->name).text, rc_describe_at(site).text, origin->step);
+        rc_say(&differ->finding->notes, "Accepted by line %zu: %s in %s%s, first at step %" PRIu64 ".",
+               entry->number, rc_cause_name(origin->cause), rc_describe_name(site->name).text,
+               rc_describe_at(site).text, origin->step);
     }
     return entry;
 }
@@ -79,7 +81,8 @@ static void note_unused_entries(rc_differ *differ, const rc_map *used)
     const rc_accept_list *list = differ->options->accept;
     for (size_t i = 0; list && i < list->entries.count; i++)
         if (!rc_map_find(used, list->entries.items[i].number))
-            rc_say(&differ->finding->notes, "Line %zu of the accept list matched nothing.", list->entries.items[i].number);
+            rc_say(&differ->finding->notes, "Line %zu of the accept list matched nothing.",
+                   list->entries.items[i].number);
 }
 
 static void find_origins(rc_differ *differ, uint64_t last_step)
@@ -96,8 +99,8 @@ static void find_origins(rc_differ *differ, uint64_t last_step)
         }
         rc_origin origin;
         rc_causes_explain(differ, &candidates.items[i], &origin);
-        if ((i && is_inherited(differ, &candidates.items[i], &origin)) || is_accepted(differ, &origin, &used) ||
-            (finding->origins.count && !differ->options->all))
+        if ((i && is_inherited(differ, &candidates.items[i], &origin)) ||
+            is_accepted(differ, &origin, &used) || (finding->origins.count && !differ->options->all))
             rc_origin_clear(&origin);
         else
             RC_PUSH(&finding->origins, origin);
@@ -115,8 +118,10 @@ static void note_dying_difference(rc_differ *differ)
         rc_causes_explain(differ, &candidates.items[0], &origin);
         const rc_site *site = origin.sides[origin.culprit].site;
         rc_say(&differ->finding->notes,
-               "%s%s differs at step %" PRIu64 " (%s), and that reaches no outcome. --strict reports it in full.",
-               rc_describe_name(site->name).text, rc_describe_at(site).text, origin.step, rc_cause_name(origin.cause));
+               "%s%s differs at step %" PRIu64
+               " (%s), and that reaches no outcome. --strict reports it in full.",
+               rc_describe_name(site->name).text, rc_describe_at(site).text, origin.step,
+               rc_cause_name(origin.cause));
         rc_origin_clear(&origin);
     }
     free(candidates.items);
@@ -128,7 +133,8 @@ static bool same_results(const rc_differ *differ)
     RC_EACH_SIDE (side)
         for (uint32_t i = 0; i < rc_run_process_count(differ->runs[side]); i++)
             sums[side] += rc_run_process(differ->runs[side], i)->results;
-    return sums[0] == sums[1] && !differ->finding->summaries[0].unseen.count && !differ->finding->summaries[1].unseen.count;
+    return sums[0] == sums[1] && !differ->finding->summaries[0].unseen.count &&
+           !differ->finding->summaries[1].unseen.count;
 }
 
 static void judge(rc_differ *differ)
@@ -152,9 +158,11 @@ static void judge(rc_differ *differ)
         return;
     }
     if (outcomes_differ && finding->weights != RC_IDENTICAL)
-        rc_say(&finding->doubts, "Every origin found is accepted, but they change the results, which can hide a later one.");
+        rc_say(&finding->doubts,
+               "Every origin found is accepted, but they change the results, which can hide a later one.");
     if (no_outcomes && !finding->doubts.count && !same_results(differ))
-        rc_say(&finding->doubts, "The runs have no outcome in common: no optimizer steps, and no values read back on the same line.");
+        rc_say(&finding->doubts, "The runs have no outcome in common: no optimizer steps, and no values read "
+                                 "back on the same line.");
     finding->verdict = finding->doubts.count ? RC_INCONCLUSIVE : RC_IDENTICAL;
     if (finding->verdict == RC_IDENTICAL)
         rc_notes_on_agreement(differ);
@@ -163,7 +171,10 @@ static void judge(rc_differ *differ)
 bool rc_diff(rc_run *a, rc_run *b, const rc_diff_options *options, rc_finding *finding, rc_error *error)
 {
     *finding = (rc_finding){.paths = {rc_run_path(a), rc_run_path(b)}};
-    rc_differ differ = {.runs = {a, b}, .options = options, .finding = finding, .exhaustive = options->all || options->accept};
+    rc_differ differ = {.runs = {a, b},
+                        .options = options,
+                        .finding = finding,
+                        .exhaustive = options->all || options->accept};
     RC_EACH_SIDE (side) {
         rc_summary_init(&finding->summaries[side], differ.runs[side]);
         if (finding->summaries[side].first_step > finding->first_step)

@@ -11,9 +11,17 @@ const char *rc_verdict_name(rc_verdict verdict)
 
 const char *rc_cause_name(rc_cause cause)
 {
-    static const char *const names[RC_CAUSE_COUNT] = {
-        "uninitialised-memory", "input-data",       "rng-state",    "argument", "precision", "fma-contraction",
-        "reduction-order",      "different-kernel", "atomic-order", "race",     "unknown"};
+    static const char *const names[RC_CAUSE_COUNT] = {"uninitialised-memory",
+                                                      "input-data",
+                                                      "rng-state",
+                                                      "argument",
+                                                      "precision",
+                                                      "fma-contraction",
+                                                      "reduction-order",
+                                                      "different-kernel",
+                                                      "atomic-order",
+                                                      "race",
+                                                      "unknown"};
     return names[cause];
 }
 
@@ -23,8 +31,9 @@ void rc_origin_add_source(rc_origin *origin, const rc_line *line, const char *ro
         if (origin->sources[i].line == line->number && strcmp(origin->sources[i].file, line->file) == 0)
             return;
     if (line && origin->source_count < RC_SOURCE_LIMIT)
-        origin->sources[origin->source_count++] = (rc_source){
-            rc_string_copy(line->file), rc_string_copy(line->function), rc_string_copy(line->text), line->number, role};
+        origin->sources[origin->source_count++] =
+            (rc_source){rc_string_copy(line->file), rc_string_copy(line->function),
+                        rc_string_copy(line->text), line->number, role};
 }
 
 void rc_origin_clear(rc_origin *origin)

@@ -43,7 +43,8 @@ static void note_extra_kernels(rc_differ *differ, int side)
     for (size_t i = 0; i < places.count; i++)
         rc_string_append(&list, "%s%s", i ? ", " : " (at ", i < LISTED_PLACES ? places.items[i] : "...");
     const rc_summary *summaries = differ->finding->summaries;
-    rc_say(&differ->finding->notes, "%s ran %s than %s%s%s, which changed no outcome.", rc_differ_name(differ, side),
+    rc_say(&differ->finding->notes, "%s ran %s than %s%s%s, which changed no outcome.",
+           rc_differ_name(differ, side),
            rc_words_count(summaries[side].kernels - summaries[!side].kernels, "more kernel").text,
            rc_differ_name(differ, !side), list, *list ? ")" : "");
     free(list);
@@ -54,7 +55,9 @@ static void note_extra_kernels(rc_differ *differ, int side)
 /* A device kernel outside the table can be judged only by its machine code. */
 static bool could_race(const rc_differ *differ, int side, const rc_site *site, rc_map *disassembled)
 {
-    enum { DISASSEMBLY_LIMIT = 16 };
+    enum {
+        DISASSEMBLY_LIMIT = 16
+    };
     const rc_code_reader *reader = &differ->options->code;
     rc_code_facts code = {0};
     if (site->flags & RC_OPERATOR_LAUNCH && site->launch_count && reader->read &&
@@ -68,10 +71,12 @@ void rc_notes_on_agreement(rc_differ *differ)
     rc_finding *finding = differ->finding;
     rc_map disassembled = {0};
     RC_EACH_SIDE (side) {
-        for (uint32_t i = 0; i < rc_run_site_count(differ->runs[side]) && finding->could_race.count < LISTED_RACES; i++) {
+        for (uint32_t i = 0;
+             i < rc_run_site_count(differ->runs[side]) && finding->could_race.count < LISTED_RACES; i++) {
             const rc_site *site = rc_run_site(differ->runs[side], i);
             if (site->kind == RC_KERNEL && could_race(differ, side, site, &disassembled))
-                rc_say(&finding->could_race, "%s%s", rc_describe_name(site->name).text, rc_describe_at(site).text);
+                rc_say(&finding->could_race, "%s%s", rc_describe_name(site->name).text,
+                       rc_describe_at(site).text);
         }
         if (finding->summaries[side].kernels > finding->summaries[!side].kernels)
             note_extra_kernels(differ, side);

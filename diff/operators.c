@@ -6,13 +6,32 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
-static const char *const products[] = {"*mm", "*mm_", "*mm_activation", "*mv", "dot", "vdot", "*convolution*",
-                                       "*attention*", "*rnn*", "*linear", "*linalg_*", "_fft_*", NULL};
+static const char *const products[] = {
+    "*mm",         "*mm_",  "*mm_activation", "*mv",       "dot",    "vdot", "*convolution*",
+    "*attention*", "*rnn*", "*linear",        "*linalg_*", "_fft_*", NULL};
 
-static const char *const reductions[] = {"sum", "nansum", "mean", "prod", "var*", "std*", "*norm*", "cumsum*",
-                                         "cumprod*", "*logsumexp", "*softmax*", "*_loss*", "*cross_entropy*",
-                                         "trace", "*avg_pool*", "*dist*", "*embedding*_backward", "_embedding_bag*",
-                                         "segment_reduce", "*all*reduce*", "*reduce_scatter*", NULL};
+static const char *const reductions[] = {"sum",
+                                         "nansum",
+                                         "mean",
+                                         "prod",
+                                         "var*",
+                                         "std*",
+                                         "*norm*",
+                                         "cumsum*",
+                                         "cumprod*",
+                                         "*logsumexp",
+                                         "*softmax*",
+                                         "*_loss*",
+                                         "*cross_entropy*",
+                                         "trace",
+                                         "*avg_pool*",
+                                         "*dist*",
+                                         "*embedding*_backward",
+                                         "_embedding_bag*",
+                                         "segment_reduce",
+                                         "*all*reduce*",
+                                         "*reduce_scatter*",
+                                         NULL};
 
 static const char *const not_reductions[] = {"normal*", "log_normal*", NULL};
 
@@ -81,7 +100,8 @@ uint64_t rc_operator_sizes(const rc_site *site)
 {
     uint64_t sizes = 0;
     for (uint32_t i = 0; i < site->slot_count && i <= site->read_count; i++)
-        sizes = rc_hash_mix(sizes, rc_hash_bytes(site->slots[i].sizes, site->slots[i].rank * sizeof(int64_t)));
+        sizes =
+            rc_hash_mix(sizes, rc_hash_bytes(site->slots[i].sizes, site->slots[i].rank * sizeof(int64_t)));
     return sizes;
 }
 
@@ -122,11 +142,13 @@ bool rc_operator_is_atomic(const rc_site *site)
     if (!rc_operator_is_parallel(site) || site->flags & RC_OPERATOR_ATOMIC)
         return rc_operator_is_parallel(site);
     if (site->read_count == site->slot_count || !rc_dtype_is_float(site->slots[site->read_count].dtype) ||
-        strstr(site->settings, "deterministic=on") == site->settings || strstr(site->settings, " deterministic=on"))
+        strstr(site->settings, "deterministic=on") == site->settings ||
+        strstr(site->settings, " deterministic=on"))
         return false;
     for (size_t i = 0; i < sizeof atomics / sizeof *atomics; i++)
         if (is_among(site, (const char *const[]){atomics[i].name, NULL}) &&
-            strstr(site->arguments, atomics[i].argument) && (atomics[i].on_host || rc_operator_is_on_device(site)))
+            strstr(site->arguments, atomics[i].argument) &&
+            (atomics[i].on_host || rc_operator_is_on_device(site)))
             return true;
     return false;
 }

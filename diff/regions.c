@@ -83,7 +83,8 @@ static const step_index *index_step(rc_regions *regions, int side, uint32_t proc
     for (uint64_t i = end - first > STEP_EVENT_LIMIT ? end - STEP_EVENT_LIMIT : first; i < end; i++) {
         rc_node node = rc_run_node(run, process, i);
         rc_map_add(&index->sites, rc_site_key(node.site));
-        for (uint32_t j = node.site->kind == RC_STATE ? 0 : node.site->read_count; j < node.site->slot_count; j++)
+        for (uint32_t j = node.site->kind == RC_STATE ? 0 : node.site->read_count; j < node.site->slot_count;
+             j++)
             if (node.event->operands[j].sight == RC_SEEN)
                 rc_map_add(&index->values, node.event->operands[j].digest);
         regions->work++;
@@ -107,7 +108,8 @@ static bool is_old_and_shared(rc_regions *regions, int side, rc_ref write)
     uint64_t age = own->step - event->step;
     if (age > other->step || other->step - age < regions->differ->finding->first_step)
         return true;
-    return rc_map_find(&index_step(regions, !side, other->reader.process, other->step - age)->values, value->digest);
+    return rc_map_find(&index_step(regions, !side, other->reader.process, other->step - age)->values,
+                       value->digest);
 }
 
 static void note_value(ancestry *side, const rc_operand *operand)
@@ -187,7 +189,8 @@ static void gather_region(rc_regions *regions, int side, rc_ref root)
     RC_SORT(kernels, by_time);
 }
 
-const rc_region_pair *rc_regions_find(rc_regions *regions, rc_pair writes, const bool written[2], rc_pair readers)
+const rc_region_pair *rc_regions_find(rc_regions *regions, rc_pair writes, const bool written[2],
+                                      rc_pair readers)
 {
     rc_region_pair *found = &regions->found;
     RC_EACH_SIDE (side) {
@@ -229,7 +232,8 @@ static uint64_t twin_key(const rc_regions *regions, int side, rc_ref at)
 
 static bool are_twins(const rc_regions *regions, rc_pair pair)
 {
-    rc_node a = rc_differ_node(regions->differ, 0, &pair.at[0]), b = rc_differ_node(regions->differ, 1, &pair.at[1]);
+    rc_node a = rc_differ_node(regions->differ, 0, &pair.at[0]),
+            b = rc_differ_node(regions->differ, 1, &pair.at[1]);
     if (a.site->read_count != b.site->read_count || a.site->read_count == a.site->slot_count ||
         b.site->read_count == b.site->slot_count)
         return false;
@@ -288,7 +292,8 @@ bool rc_regions_is_split(rc_regions *regions, rc_pair kernels)
         rc_node node = rc_differ_node(regions->differ, side, &kernels.at[side]);
         if (!rc_run_process(regions->differ->runs[side], node.process)->steps)
             return false;
-        counts[side] = rc_map_get(&index_step(regions, side, node.process, node.event->step)->sites, rc_site_key(node.site));
+        counts[side] = rc_map_get(&index_step(regions, side, node.process, node.event->step)->sites,
+                                  rc_site_key(node.site));
     }
     return counts[0] >= 2 * counts[1] || counts[1] >= 2 * counts[0];
 }

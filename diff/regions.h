@@ -20,8 +20,10 @@ typedef struct rc_region_pair {
 rc_regions *rc_regions_new(rc_differ *differ);
 void rc_regions_free(rc_regions *regions);
 
-/* A side that is not `written` has only the value that its reader read. The result lasts until the next call. */
-const rc_region_pair *rc_regions_find(rc_regions *regions, rc_pair writes, const bool written[2], rc_pair readers);
+/* A side that is not `written` has only the value that its reader read. The result lasts until the next call.
+ */
+const rc_region_pair *rc_regions_find(rc_regions *regions, rc_pair writes, const bool written[2],
+                                      rc_pair readers);
 
 /* The earliest twins: the same operator, sizes and step, with an equal input or on the same line. */
 bool rc_regions_twins(rc_regions *regions, rc_pair *twins);

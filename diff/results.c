@@ -5,8 +5,8 @@
 #include "trace/hash.h"
 
 enum {
-    WINDOW = 1 << 16,       /* events of each run that are paired at once */
-    NOTE_BUDGET = 1 << 20,  /* events to read for the sake of a note */
+    WINDOW = 1 << 16,      /* events of each run that are paired at once */
+    NOTE_BUDGET = 1 << 20, /* events to read for the sake of a note */
     SEED_LIMIT = 1 << 12
 };
 
@@ -36,9 +36,12 @@ static void sample_results(const search *state, int side, uint64_t index, rc_sam
     for (uint32_t i = site->read_count; site->kind == RC_KERNEL && i < site->slot_count; i++) {
         const rc_operand *result = &node.event->operands[i];
         if (result->sight == RC_SEEN && !(site->slots[i].flags & RC_TENSOR_SECONDARY))
-            RC_PUSH(samples, (rc_sample){rc_hash_mix(rc_site_key(site), i - site->read_count), result->digest,
+            RC_PUSH(samples, (rc_sample){rc_hash_mix(rc_site_key(site), i - site->read_count),
+                                         result->digest,
                                          rc_teams_step(state->differ, side, node.process, node.event->step),
-                                         {index, node.process, i}, node.event->thread, 0});
+                                         {index, node.process, i},
+                                         node.event->thread,
+                                         0});
     }
 }
 

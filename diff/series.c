@@ -29,7 +29,8 @@ static bool take_group(rc_series *rest, uint64_t (*field)(const rc_sample *), rc
     uint64_t value = field(rest->items[lower]);
     RC_EACH_SIDE (side) {
         group->items[side] = rest->items[side];
-        for (group->counts[side] = 0; rest->counts[side] && field(rest->items[side]) == value; rest->counts[side]--) {
+        for (group->counts[side] = 0; rest->counts[side] && field(rest->items[side]) == value;
+             rest->counts[side]--) {
             rest->items[side]++;
             group->counts[side]++;
         }
@@ -37,7 +38,8 @@ static bool take_group(rc_series *rest, uint64_t (*field)(const rc_sample *), rc
     return true;
 }
 
-void rc_series_each(rc_samples samples[2], void (*visit)(void *context, const rc_series *series), void *context)
+void rc_series_each(rc_samples samples[2], void (*visit)(void *context, const rc_series *series),
+                    void *context)
 {
     RC_EACH_SIDE (side)
         RC_SORT(&samples[side], by_place_and_time);
@@ -58,7 +60,8 @@ static bool is_ordered(const rc_series *series)
     return true;
 }
 
-/* The first sample of a side, from `start` on, that the other has no sample left to match. Its count if none. */
+/* The first sample of a side, from `start` on, that the other has no sample left to match. Its count if none.
+ */
 static size_t first_unmatched(const rc_series *series, int side, size_t start)
 {
     rc_map supply = {0};

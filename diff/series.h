@@ -25,7 +25,8 @@ typedef struct rc_series {
 } rc_series;
 
 /* Sorts both arrays, and visits each place once. */
-void rc_series_each(rc_samples samples[2], void (*visit)(void *context, const rc_series *series), void *context);
+void rc_series_each(rc_samples samples[2], void (*visit)(void *context, const rc_series *series),
+                    void *context);
 
 /* True if the sides conflict, with the first two samples that do. */
 bool rc_series_conflict(const rc_series *series, const rc_sample *found[2]);

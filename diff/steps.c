@@ -64,7 +64,9 @@ static bool seed_differing_slots(rc_differ *differ, const cursor at[2], uint64_t
         paired++;
         if (a->sight == RC_SEEN && b->sight == RC_SEEN && a->digest != b->digest)
             RC_PUSH(&differ->seeds,
-                    (rc_seed){{{{nodes[0].index, at[0].process, i}, {nodes[1].index, at[1].process, j}}}, step, false});
+                    (rc_seed){{{{nodes[0].index, at[0].process, i}, {nodes[1].index, at[1].process, j}}},
+                              step,
+                              false});
     }
     for (uint32_t j = 0; j < nodes[1].site->read_count; j++)
         if (rc_map_find(&unpaired, slot_key(nodes[1].site, j)))
@@ -90,7 +92,8 @@ static uint64_t compare_optimizer(rc_differ *differ, const rc_team *team, size_t
     rc_finding *finding = differ->finding;
     cursor at[2];
     RC_EACH_SIDE (side)
-        at[side] = (cursor){differ->runs[side], team->process[side], team->optimizers[side].items[optimizer], 0, 0, {0}};
+        at[side] = (cursor){
+            differ->runs[side], team->process[side], team->optimizers[side].items[optimizer], 0, 0, {0}};
     bool noted[2] = {false, false};
     uint64_t compared = 0, differing = 0;
     while (differing < (differ->exhaustive ? EXHAUSTIVE_STEPS : 1)) {
@@ -117,7 +120,8 @@ static uint64_t compare_optimizer(rc_differ *differ, const rc_team *team, size_t
         rc_differ_trim(differ);
     }
     if (differ->exhaustive)
-        rc_say(&finding->notes, "Further origins were sought in the first %d steps that differ.", EXHAUSTIVE_STEPS);
+        rc_say(&finding->notes, "Further origins were sought in the first %d steps that differ.",
+               EXHAUSTIVE_STEPS);
     return compared;
 }
 

@@ -53,7 +53,8 @@ static signatures list_optimizers(rc_differ *differ, rc_run *run, uint32_t proce
         if (rc_map_find(&found.set, signature))
             continue;
         if (found.list.count == OPTIMIZER_LIMIT) {
-            rc_say(&differ->finding->doubts, "Only the first %d kinds of optimizer were compared.", OPTIMIZER_LIMIT);
+            rc_say(&differ->finding->doubts, "Only the first %d kinds of optimizer were compared.",
+                   OPTIMIZER_LIMIT);
             break;
         }
         rc_map_add(&found.set, signature);
@@ -93,11 +94,13 @@ static void pair_optimizers(rc_differ *differ, rc_team *team)
         rc_run *run = differ->runs[side];
         uint32_t process = team->process[side];
         bool has_lone = found[side].paired.count < found[side].list.count;
-        for (uint64_t i = 0; has_lone && i < rc_run_process(run, process)->steps && !rc_run_is_damaged(run); i++)
+        for (uint64_t i = 0; has_lone && i < rc_run_process(run, process)->steps && !rc_run_is_damaged(run);
+             i++)
             if (!rc_map_find(&found[side].paired, rc_run_step(run, process, i).signature))
                 RC_PUSH(&team->lone_steps[side], rc_run_part_of(run, process)->first_step + i);
         if (has_lone)
-            rc_say(&differ->finding->notes, "Only %s has a further optimizer, whose %s could not be compared.",
+            rc_say(&differ->finding->notes,
+                   "Only %s has a further optimizer, whose %s could not be compared.",
                    rc_differ_name(differ, side), rc_words_count(team->lone_steps[side].count, "step").text);
         free(found[side].list.items);
         rc_map_clear(&found[side].set);
@@ -123,7 +126,8 @@ static void note_alone(rc_differ *differ, int side, const member *alone, const m
         rc_say(&differ->finding->doubts, "Rank %" PRIu64 " is missing from %s.", alone->rank,
                rc_differ_name(differ, !side));
     else if (alone->trains && others->count)
-        rc_say(&differ->finding->doubts, "A process of %s took optimizer steps, and has no counterpart in %s.",
+        rc_say(&differ->finding->doubts,
+               "A process of %s took optimizer steps, and has no counterpart in %s.",
                rc_differ_name(differ, side), rc_differ_name(differ, !side));
 }
 
@@ -131,7 +135,9 @@ void rc_teams_form(rc_differ *differ)
 {
     members all[2] = {list_members(differ->runs[0]), list_members(differ->runs[1])};
     for (size_t i = 0, j = 0; i < all[0].count || j < all[1].count;) {
-        int order = i == all[0].count ? 1 : j == all[1].count ? -1 : by_job(&all[0].items[i], &all[1].items[j]);
+        int order = i == all[0].count   ? 1
+                    : j == all[1].count ? -1
+                                        : by_job(&all[0].items[i], &all[1].items[j]);
         if (order < 0)
             note_alone(differ, 0, &all[0].items[i++], &all[1]);
         else if (order > 0)

@@ -26,7 +26,8 @@ static lines split(const rc_bytes *text)
         at += length + 1;
         while (indent < length && start[indent] == ' ')
             indent++;
-        RC_PUSH(&found, (line){start + indent, (int)(length - indent), rc_hash_bytes(start + indent, length - indent)});
+        RC_PUSH(&found, (line){start + indent, (int)(length - indent),
+                               rc_hash_bytes(start + indent, length - indent)});
     }
     return found;
 }
@@ -37,9 +38,9 @@ static void compare(const line *a, size_t n, const line *b, size_t m, size_t fir
 #define COMMON(i, j) common[(i) * (m + 1) + (j)] /* of the lines from i and j on */
     for (size_t i = n; i--;)
         for (size_t j = m; j--;)
-            COMMON(i, j) = a[i].hash == b[j].hash                 ? COMMON(i + 1, j + 1) + 1
+            COMMON(i, j) = a[i].hash == b[j].hash                ? COMMON(i + 1, j + 1) + 1
                            : COMMON(i + 1, j) > COMMON(i, j + 1) ? COMMON(i + 1, j)
-                                                                  : COMMON(i, j + 1);
+                                                                 : COMMON(i, j + 1);
     bool in_group = false;
     for (size_t i = 0, j = 0; (i < n || j < m) && out->count < SHOWN_LINES;) {
         if (i < n && j < m && a[i].hash == b[j].hash) {

@@ -25,7 +25,8 @@ static void visit_outcomes(comparison *state, int side, void (*visit)(comparison
     rc_run *run = state->differ->runs[side];
     for (uint32_t process = 0; process < rc_run_process_count(run); process++) {
         const rc_process *manifest = rc_run_process(run, process);
-        uint64_t rank = rc_process_rank(manifest), count = rc_process_is_loader(manifest) ? 0 : manifest->outcomes;
+        uint64_t rank = rc_process_rank(manifest),
+                 count = rc_process_is_loader(manifest) ? 0 : manifest->outcomes;
         for (uint64_t i = 0; i < count && !rc_run_is_damaged(run); i++) {
             rc_outcome outcome = rc_run_outcome(run, process, i);
             rc_sample sample = {rc_hash_mix(outcome.key, rank << 1 | (outcome.flags & RC_OUTCOME_FINAL)),
@@ -76,7 +77,8 @@ static void keep_if_differing(comparison *state, int side, const rc_sample *samp
 static void add_seed(comparison *state, const rc_sample *a, const rc_sample *b)
 {
     bool incidental = a->flags & RC_OUTCOME_INCIDENTAL;
-    RC_PUSH(&state->differ->seeds, (rc_seed){{{a->at, b->at}}, a->step < b->step ? a->step : b->step, incidental});
+    RC_PUSH(&state->differ->seeds,
+            (rc_seed){{{a->at, b->at}}, a->step < b->step ? a->step : b->step, incidental});
     if (!incidental)
         *verdict_on(state, a->flags & b->flags) = RC_DIVERGED;
 }
@@ -90,7 +92,8 @@ static void note_alone(comparison *state, int side, const rc_series *series)
     if (last->flags & RC_OUTCOME_FINAL || state->noted[side]++ >= NOTED_LINES)
         return;
     rc_ref at = last->at;
-    rc_say(&state->differ->finding->notes, "Only %s reads values back%s.", rc_differ_name(state->differ, side),
+    rc_say(&state->differ->finding->notes, "Only %s reads values back%s.",
+           rc_differ_name(state->differ, side),
            rc_describe_at(rc_differ_node(state->differ, side, &at).site).text);
 }
 
@@ -117,7 +120,8 @@ static bool same_shape(const comparison *state, const rc_sample *a, const rc_sam
         slots[side] = &site->slots[pair.at[side].operand];
     }
     return slots[0]->rank == slots[1]->rank &&
-           (!slots[0]->rank || memcmp(slots[0]->sizes, slots[1]->sizes, slots[0]->rank * sizeof(int64_t)) == 0);
+           (!slots[0]->rank ||
+            memcmp(slots[0]->sizes, slots[1]->sizes, slots[0]->rank * sizeof(int64_t)) == 0);
 }
 
 /* The latest of a side's unpaired outcomes whose value is not among the other's. */
@@ -148,7 +152,8 @@ static void compare_leftovers(comparison *state)
     if (a->flags & b->flags & RC_OUTCOME_FINAL && same_shape(state, a, b)) {
         add_seed(state, a, b);
     } else {
-        rc_say(&state->differ->finding->doubts, "Each run has results that the other has no counterpart for.");
+        rc_say(&state->differ->finding->doubts,
+               "Each run has results that the other has no counterpart for.");
         rc_verdict_raise(&state->differ->finding->metrics, RC_INCONCLUSIVE);
     }
 }

@@ -93,7 +93,8 @@ static void push(walk *state, rc_lead lead)
     lead.key = lead.twins;
     RC_EACH_SIDE (side) {
         rc_ref at = lead.writes.at[side];
-        lead.key = rc_hash_mix(rc_hash_mix(lead.key, at.event), (uint64_t)at.process << 32 | (alike ? 0 : at.operand));
+        lead.key = rc_hash_mix(rc_hash_mix(lead.key, at.event),
+                               (uint64_t)at.process << 32 | (alike ? 0 : at.operand));
     }
     lead.time = time_of(lead.writes);
     rc_frontier_push(&state->frontier, &lead);
@@ -120,7 +121,8 @@ static size_t drop_agreeing(walk *state)
             if (left && *left) {
                 --*left;
                 agreed++;
-            } else if (write.sight != RC_IGNORED && site_at(state, side, writers->items[i])->kind == RC_KERNEL) {
+            } else if (write.sight != RC_IGNORED &&
+                       site_at(state, side, writers->items[i])->kind == RC_KERNEL) {
                 writers->items[kept++] = writers->items[i];
             }
         }
@@ -135,7 +137,8 @@ static size_t drop_agreeing(walk *state)
 static bool follow_reads(walk *state, const rc_lead *from, rc_pair reads)
 {
     RC_EACH_SIDE (side)
-        rc_writers_of(state->differ->runs[side], reads.at[side], &state->senders[side], &state->writers[side]);
+        rc_writers_of(state->differ->runs[side], reads.at[side], &state->senders[side],
+                      &state->writers[side]);
     bool overlays = drop_agreeing(state) > 0;
     const rc_ref_list *a = &state->writers[0], *b = &state->writers[1];
     size_t most = a->count > b->count ? a->count : b->count, fewest = a->count + b->count - most;
@@ -158,7 +161,8 @@ static bool follow_reads(walk *state, const rc_lead *from, rc_pair reads)
 static bool follow_inputs(walk *state, const rc_lead *lead, rc_pair kernels)
 {
     bool inherits = false;
-    uint32_t counts[2] = {site_at(state, 0, kernels.at[0])->read_count, site_at(state, 1, kernels.at[1])->read_count};
+    uint32_t counts[2] = {site_at(state, 0, kernels.at[0])->read_count,
+                          site_at(state, 1, kernels.at[1])->read_count};
     for (uint32_t i = 0; i < counts[0] && i < counts[1]; i++) {
         rc_pair reads = kernels;
         reads.at[0].operand = reads.at[1].operand = i;
@@ -176,7 +180,8 @@ static bool follow_inputs(walk *state, const rc_lead *lead, rc_pair kernels)
 
 static bool next_collective(rc_run *run, rc_ref *at, uint64_t end)
 {
-    while (at->event < end && !(rc_run_node(run, at->process, at->event).site->flags & RC_OPERATOR_COLLECTIVE))
+    while (at->event < end &&
+           !(rc_run_node(run, at->process, at->event).site->flags & RC_OPERATOR_COLLECTIVE))
         at->event++;
     return at->event < end;
 }
@@ -194,14 +199,16 @@ static void follow_other_ranks(walk *state, rc_pair collective)
         uint64_t ends[2];
         RC_EACH_SIDE (side) {
             at.at[side].process = state->differ->teams.items[i].process[side];
-            rc_run_step_events(state->differ->runs[side], at.at[side].process, steps[side], &at.at[side].event, &ends[side]);
+            rc_run_step_events(state->differ->runs[side], at.at[side].process, steps[side],
+                               &at.at[side].event, &ends[side]);
         }
         for (; next_collective(state->differ->runs[0], &at.at[0], ends[0]) &&
                next_collective(state->differ->runs[1], &at.at[1], ends[1]);
              at.at[0].event++, at.at[1].event++) {
             const rc_site *a = site_at(state, 0, at.at[0]), *b = site_at(state, 1, at.at[1]);
             /* What a broadcast overwrites on the other ranks is no input. */
-            if (a->read_count && rc_operator_form(a) == rc_operator_form(b) && !(a->slots[0].flags & RC_TENSOR_SCRATCH))
+            if (a->read_count && rc_operator_form(a) == rc_operator_form(b) &&
+                !(a->slots[0].flags & RC_TENSOR_SCRATCH))
                 follow_inputs(state, &(rc_lead){0}, at);
         }
     }
@@ -210,9 +217,10 @@ static void follow_other_ranks(walk *state, rc_pair collective)
 /* Points at the first results that differ. False if only by-products do, which may be leftovers. */
 static bool find_differing_result(const walk *state, rc_pair *kernels)
 {
-    rc_node a = rc_differ_node(state->differ, 0, &kernels->at[0]), b = rc_differ_node(state->differ, 1, &kernels->at[1]);
-    for (uint32_t i = a.site->read_count, j = b.site->read_count; i < a.site->slot_count && j < b.site->slot_count;
-         i++, j++) {
+    rc_node a = rc_differ_node(state->differ, 0, &kernels->at[0]),
+            b = rc_differ_node(state->differ, 1, &kernels->at[1]);
+    for (uint32_t i = a.site->read_count, j = b.site->read_count;
+         i < a.site->slot_count && j < b.site->slot_count; i++, j++) {
         const rc_operand *x = &a.event->operands[i], *y = &b.event->operands[j];
         if (!(a.site->slots[i].flags & RC_TENSOR_SECONDARY) && x->sight == RC_SEEN && y->sight == RC_SEEN &&
             x->digest != y->digest) {
@@ -251,10 +259,12 @@ static void visit_one_region(walk *state, const rc_lead *lead, const rc_region_p
 static void visit_regions(walk *state, const rc_lead *lead, bool same_operator)
 {
     if (rc_regions_work(state->regions) > REGION_BUDGET && state->candidates.list.count) {
-        rc_say(&state->differ->finding->notes, "The runs differ so much in structure that the search was cut short.");
+        rc_say(&state->differ->finding->notes,
+               "The runs differ so much in structure that the search was cut short.");
         return;
     }
-    const rc_region_pair *regions = rc_regions_find(state->regions, lead->writes, lead->written, lead->readers);
+    const rc_region_pair *regions =
+        rc_regions_find(state->regions, lead->writes, lead->written, lead->readers);
     rc_lead twins = *lead;
     twins.twins = true;
     if (!regions->kernels[0].count || !regions->kernels[1].count) {

@@ -8,7 +8,8 @@ static bool find_write(rc_run *run, uint32_t process, uint64_t digest, rc_ref *f
 {
     for (uint64_t i = 0; i < rc_run_process(run, process)->events && !rc_run_is_damaged(run); i++) {
         rc_node node = rc_run_node(run, process, i);
-        for (uint32_t j = node.site->read_count; node.site->kind == RC_KERNEL && j < node.site->slot_count; j++) {
+        for (uint32_t j = node.site->read_count; node.site->kind == RC_KERNEL && j < node.site->slot_count;
+             j++) {
             if (node.event->operands[j].sight == RC_SEEN && node.event->operands[j].digest == digest) {
                 *found = (rc_ref){i, process, j};
                 return true;

@@ -64,11 +64,13 @@ static void print_origin(rc_terminal out, const rc_finding *finding, const rc_or
     print_kernels(out, finding, origin);
     print_sources(out, origin);
     rc_terminal_end_line(out);
-    rc_terminal_field(out, "cause", "%s (%s)", rc_cause_name(origin->cause), origin->confirmed ? "confirmed" : "suspected");
+    rc_terminal_field(out, "cause", "%s (%s)", rc_cause_name(origin->cause),
+                      origin->confirmed ? "confirmed" : "suspected");
     print_list(out, "", &origin->evidence);
     for (size_t i = 0; i < origin->source_diff.count && i <= SHOWN_DIFF_LINES; i++)
         rc_terminal_field_unwrapped(out, i ? "" : "source", "%.140s",
-                                    i < SHOWN_DIFF_LINES ? origin->source_diff.items[i] : "... (--json has more)");
+                                    i < SHOWN_DIFF_LINES ? origin->source_diff.items[i]
+                                                         : "... (--json has more)");
     rc_terminal_field(out, "fix", "%s", origin->remedy);
     if (origin->count > 1)
         rc_terminal_field(out, "seen", "%s", rc_words_count(origin->count, "time").text);
@@ -98,7 +100,8 @@ static void print_agreement(rc_terminal out, const rc_finding *finding)
     else if (finding->steps_compared && finding->values_compared)
         rc_terminal_put(out, RC_PLAIN, " in %s and %s, bit for bit", steps.text, values.text);
     else if (finding->steps_compared || finding->values_compared)
-        rc_terminal_put(out, RC_PLAIN, " in %s, bit for bit", finding->steps_compared ? steps.text : values.text);
+        rc_terminal_put(out, RC_PLAIN, " in %s, bit for bit",
+                        finding->steps_compared ? steps.text : values.text);
     else
         rc_terminal_put(out, RC_PLAIN, " in every kernel's result, bit for bit");
     rc_terminal_end_line(out);
@@ -109,7 +112,8 @@ static void print_outcomes(rc_terminal out, const rc_finding *finding)
     if (finding->weights == RC_DIVERGED && finding->steps_compared)
         rc_terminal_field(out, "weights", "diverged in step %" PRIu64, finding->weights_step);
     else if (finding->weights == RC_INCONCLUSIVE)
-        rc_terminal_field(out, "weights", "no difference seen in %s", rc_words_count(finding->steps_compared, "step").text);
+        rc_terminal_field(out, "weights", "no difference seen in %s",
+                          rc_words_count(finding->steps_compared, "step").text);
     else if (finding->weights)
         rc_terminal_field(out, "weights", "%s", rc_verdict_name(finding->weights));
     if (finding->metrics)
@@ -121,18 +125,21 @@ static void print_environment(rc_terminal out, const rc_finding *finding)
     for (size_t i = 0; i < finding->environment.count && i < SHOWN_CHANGES; i++) {
         const rc_change *change = &finding->environment.items[i];
         rc_terminal_field(out, i ? "" : "changed", "%s: %s -> %s", change->key,
-                          *change->values[0] ? change->values[0] : "(unset)", *change->values[1] ? change->values[1] : "(unset)");
+                          *change->values[0] ? change->values[0] : "(unset)",
+                          *change->values[1] ? change->values[1] : "(unset)");
     }
     if (finding->environment.count > SHOWN_CHANGES)
-        rc_terminal_field(out, "", "and %zu more, which --json lists", finding->environment.count - SHOWN_CHANGES);
+        rc_terminal_field(out, "", "and %zu more, which --json lists",
+                          finding->environment.count - SHOWN_CHANGES);
 }
 
 static void print_coverage(rc_terminal out, const rc_finding *finding)
 {
     const rc_summary *summaries = finding->summaries;
-    rc_terminal_field(out, "covered", "%s in %s and %s in %s%s", rc_words_count(summaries[0].kernels, "kernel").text,
-                      finding->paths[0], rc_words_count(summaries[1].kernels, "kernel").text, finding->paths[1],
-                      summaries[0].unseen.count || summaries[1].unseen.count ? "" : "; nothing was marked unseen");
+    rc_terminal_field(
+        out, "covered", "%s in %s and %s in %s%s", rc_words_count(summaries[0].kernels, "kernel").text,
+        finding->paths[0], rc_words_count(summaries[1].kernels, "kernel").text, finding->paths[1],
+        summaries[0].unseen.count || summaries[1].unseen.count ? "" : "; nothing was marked unseen");
     for (int side = 0; side < 2; side++)
         for (size_t i = 0; i < summaries[side].unseen.count; i++)
             rc_terminal_field(out, i ? "" : "unseen", "in %s, %s (%s)", finding->paths[side],
@@ -142,7 +149,8 @@ static void print_coverage(rc_terminal out, const rc_finding *finding)
 
 void rc_finding_print(rc_terminal out, const rc_finding *finding)
 {
-    static const rc_style styles[] = {[RC_IDENTICAL] = RC_GOOD, [RC_INCONCLUSIVE] = RC_DOUBTFUL, [RC_DIVERGED] = RC_BAD};
+    static const rc_style styles[] = {
+        [RC_IDENTICAL] = RC_GOOD, [RC_INCONCLUSIVE] = RC_DOUBTFUL, [RC_DIVERGED] = RC_BAD};
     rc_terminal_put(out, styles[finding->verdict], "%s", rc_verdict_name(finding->verdict));
     if (finding->origins.count)
         print_origins(out, finding);
@@ -154,7 +162,8 @@ void rc_finding_print(rc_terminal out, const rc_finding *finding)
     print_environment(out, finding);
     print_list(out, "notes", &finding->notes);
     if (finding->could_race.count)
-        rc_terminal_field(out, "races", "These kernels can add floats in no fixed order, so another run may differ:");
+        rc_terminal_field(out, "races",
+                          "These kernels can add floats in no fixed order, so another run may differ:");
     print_list(out, "", &finding->could_race);
     print_coverage(out, finding);
 }

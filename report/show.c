@@ -15,7 +15,8 @@ static void print_in_flight(rc_terminal out, const rc_run *run)
     for (uint32_t i = 0; i < rc_run_process_count(run); i++) {
         const rc_process *process = rc_run_process(run, i);
         for (size_t j = 0; j < process->in_flight.count && !rc_process_is_loader(process); j++)
-            rc_terminal_field(out, "died in", "%s, in step %" PRIu64 " on rank %" PRIu64, process->in_flight.items[j],
+            rc_terminal_field(out, "died in", "%s, in step %" PRIu64 " on rank %" PRIu64,
+                              process->in_flight.items[j],
                               rc_run_part_of(run, i)->first_step + process->steps, rc_process_rank(process));
     }
 }
@@ -32,7 +33,8 @@ void rc_show_print(rc_terminal out, const rc_run *run, const rc_summary *summary
     const char *command = rc_facts_get(&part->facts, "command");
     rc_terminal_field_unwrapped(out, "command", "%s", command ? command : "");
     rc_terminal_field_unwrapped(out, "in", "%s", part->directory);
-    rc_terminal_field(out, "started", "%s, with reprocheck %s at level %s", part->started, part->version, part->level);
+    rc_terminal_field(out, "started", "%s, with reprocheck %s at level %s", part->started, part->version,
+                      part->level);
     print_list(out, "failed", &summary->failures);
     print_list(out, "gaps", &summary->gaps);
     print_list(out, "because", &summary->refusals);
@@ -84,6 +86,7 @@ cJSON *rc_show_json(const rc_run *run, const rc_summary *summary)
     add_processes(document, run);
     cJSON *environment = cJSON_AddObjectToObject(document, "environment");
     for (size_t i = 0; i < summary->environment.count; i++)
-        cJSON_AddStringToObject(environment, summary->environment.items[i].key, summary->environment.items[i].value);
+        cJSON_AddStringToObject(environment, summary->environment.items[i].key,
+                                summary->environment.items[i].value);
     return document;
 }

@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-static const char *const kind_names[RC_KIND_COUNT] = {"kernel", "allocation", "import", "readback", "state", "join"};
+static const char *const kind_names[RC_KIND_COUNT] = {"kernel",   "allocation", "import",
+                                                      "readback", "state",      "join"};
 
 static void visit_step(rc_run *run, uint64_t step, void (*visit)(void *, rc_run *, rc_node), void *context)
 {
@@ -43,7 +44,8 @@ static void print_event(void *context, rc_run *run, rc_node node)
 void rc_show_step_print(rc_terminal out, rc_run *run, uint64_t step)
 {
     rc_terminal_put(out, RC_BOLD, "step %" PRIu64, step);
-    rc_terminal_line(out, ": rank, phase, kernel, its first result and that result's digest, source line, module");
+    rc_terminal_line(out,
+                     ": rank, phase, kernel, its first result and that result's digest, source line, module");
     visit_step(run, step, print_event, &out);
 }
 

@@ -49,8 +49,8 @@ static void put_escaped(FILE *file, const char *text, size_t length)
 
 void rc_terminal_put(rc_terminal out, rc_style style, const char *format, ...)
 {
-    static const char *const codes[] = {[RC_BOLD] = "1",   [RC_FAINT] = "2",      [RC_GOOD] = "1;32",
-                                        [RC_BAD] = "1;31", [RC_DOUBTFUL] = "1;33"};
+    static const char *const codes[] = {
+        [RC_BOLD] = "1", [RC_FAINT] = "2", [RC_GOOD] = "1;32", [RC_BAD] = "1;31", [RC_DOUBTFUL] = "1;33"};
     char *text;
     FORMAT_ARGUMENTS(text);
     if (out.colour && style)
@@ -92,7 +92,8 @@ void rc_terminal_field(rc_terminal out, const char *label, const char *format, .
     const char *rest = text;
     do {
         size_t length = strcspn(rest, " ");
-        for (size_t next; rest[length] && (next = length + 1 + strcspn(rest + length + 1, " ")) <= WIDTH - TEXT_COLUMN;)
+        for (size_t next;
+             rest[length] && (next = length + 1 + strcspn(rest + length + 1, " ")) <= WIDTH - TEXT_COLUMN;)
             length = next;
         put_label(out, rest == text ? label : "");
         put_escaped(out.file, rest, length);

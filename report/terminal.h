@@ -1,4 +1,5 @@
-/* Text for people. Whatever comes from a run is printed through here, where control codes are made harmless. */
+/* Text for people. Whatever comes from a run is printed through here, where control codes are made harmless.
+ */
 #ifndef RC_REPORT_TERMINAL_H
 #define RC_REPORT_TERMINAL_H
 
@@ -23,7 +24,8 @@ typedef struct rc_terminal {
 rc_terminal rc_terminal_for(FILE *file);
 
 /* Even a newline in the result is escaped: only rc_terminal_end_line and rc_terminal_line end a line. */
-__attribute__((format(printf, 3, 4))) void rc_terminal_put(rc_terminal out, rc_style style, const char *format, ...);
+__attribute__((format(printf, 3, 4))) void rc_terminal_put(rc_terminal out, rc_style style,
+                                                           const char *format, ...);
 __attribute__((format(printf, 2, 3))) void rc_terminal_line(rc_terminal out, const char *format, ...);
 void rc_terminal_end_line(rc_terminal out);
 

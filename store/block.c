@@ -43,7 +43,8 @@ static void put_operand(rc_block_encoder *encoder, const rc_operand *operand, rc
     for (uint32_t i = 0; i < operand->writer_count; i++) {
         rc_ref writer = operand->writers[i];
         rc_bytes_put_number(out, self.process - writer.process);
-        rc_bytes_put_number(out, writer.process == self.process ? self.event - 1 - writer.event : writer.event);
+        rc_bytes_put_number(out,
+                            writer.process == self.process ? self.event - 1 - writer.event : writer.event);
         rc_bytes_put_number(out, writer.operand);
     }
     encoder->writers += operand->writer_count;
@@ -146,8 +147,9 @@ static void take_operand(decoder *in, rc_operand *operand, rc_ref self)
     for (uint32_t i = 0; i < operand->writer_count; i++) {
         rc_ref *writer = in->writers++;
         writer->process = self.process - (uint32_t)rc_cursor_below(numbers, (uint64_t)self.process + 1);
-        writer->event = writer->process == self.process ? self.event - 1 - rc_cursor_below(numbers, self.event)
-                                                        : rc_cursor_number(numbers);
+        writer->event = writer->process == self.process
+                            ? self.event - 1 - rc_cursor_below(numbers, self.event)
+                            : rc_cursor_number(numbers);
         writer->operand = (uint32_t)rc_cursor_below(numbers, UINT32_MAX);
     }
 }
@@ -188,9 +190,10 @@ rc_event *rc_block_decode(const void *data, size_t size, rc_ref first, uint64_t 
     in.structure.at = rc_cursor_take(&in.words, in.structure.left);
     if (in.words.failed || stored != count)
         return NULL;
-    rc_event *events = rc_memory_new(count * sizeof *events + in.operands_left * sizeof(rc_operand) +
-                                         in.writers_left * sizeof(rc_ref) + in.scalars_left * sizeof(uint64_t),
-                                     1);
+    rc_event *events =
+        rc_memory_new(count * sizeof *events + in.operands_left * sizeof(rc_operand) +
+                          in.writers_left * sizeof(rc_ref) + in.scalars_left * sizeof(uint64_t),
+                      1);
     in.operands = (rc_operand *)(events + count);
     in.writers = (rc_ref *)(in.operands + in.operands_left);
     in.scalars = (uint64_t *)(in.writers + in.writers_left);

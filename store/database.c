@@ -128,7 +128,8 @@ static uint64_t used_bytes(rc_database *database)
 static int start_reading(void *context)
 {
     rc_database *database = context;
-    int status = mdb_env_open(database->environment, database->path, MDB_NOSUBDIR | MDB_NOLOCK | MDB_RDONLY, 0);
+    int status =
+        mdb_env_open(database->environment, database->path, MDB_NOSUBDIR | MDB_NOLOCK | MDB_RDONLY, 0);
     if (!status)
         status = mdb_txn_begin(database->environment, NULL, MDB_RDONLY, &database->reading);
     return status ? status : mdb_dbi_open(database->reading, NULL, 0, &database->table);
@@ -149,7 +150,8 @@ static bool open_for_reading(rc_database *database, rc_error *error)
     if (status)
         return RC_FAIL(error, "'%s' is damaged: %s", path, mdb_strerror(status));
     if (used_bytes(database) > (uint64_t)file.st_size)
-        return RC_FAIL(error, "'%s' is damaged: it is truncated, with %jd of its %" PRIu64 " bytes. Copy it again",
+        return RC_FAIL(error,
+                       "'%s' is damaged: it is truncated, with %jd of its %" PRIu64 " bytes. Copy it again",
                        path, (intmax_t)file.st_size, used_bytes(database));
     return true;
 }
@@ -232,8 +234,8 @@ typedef struct lookup {
 static int find_checked(void *context)
 {
     lookup *wanted = context;
-    int status = mdb_get(wanted->database->reading, wanted->database->table, &(MDB_val){KEY_SIZE, wanted->key},
-                         &wanted->value);
+    int status = mdb_get(wanted->database->reading, wanted->database->table,
+                         &(MDB_val){KEY_SIZE, wanted->key}, &wanted->value);
     uint64_t sum;
     if (status || wanted->value.mv_size < sizeof sum)
         return status ? status : MDB_CORRUPTED;

@@ -92,10 +92,12 @@ static bool write_marker(const char *path, rc_error *error)
 static bool make_room(const char *path, const rc_strings *parts, bool force, rc_error *error)
 {
     if (!read_format(path))
-        return RC_FAIL(error, "'%s' holds files and is not a run, so it is left alone. Choose another name with -o",
+        return RC_FAIL(error,
+                       "'%s' holds files and is not a run, so it is left alone. Choose another name with -o",
                        path);
     if (!force)
-        return RC_FAIL(error, "the run '%s' already exists. Choose another name with -o, or replace it with --force",
+        return RC_FAIL(error,
+                       "the run '%s' already exists. Choose another name with -o, or replace it with --force",
                        path);
     for (size_t i = 0; i < parts->count; i++)
         if (rc_database_is_live(parts->items[i]))
@@ -139,12 +141,16 @@ bool rc_folder_parts(const char *path, rc_strings *parts, rc_error *error)
     if (!format && errno && errno != ENOENT)
         return RC_FAIL(error, "cannot open the run '%s': %s", path, strerror(errno));
     if (!format)
-        return RC_FAIL(error, "'%s' is not a run: it has no valid '" MARKER "' file. `reprocheck record` makes runs",
+        return RC_FAIL(error,
+                       "'%s' is not a run: it has no valid '" MARKER "' file. `reprocheck record` makes runs",
                        path);
     if (format > RC_FORMAT)
-        return RC_FAIL(error, "the run '%s' has the newer format %lu, and this version reads up to format %d. "
-                       "Upgrade reprocheck", path, format, RC_FORMAT);
+        return RC_FAIL(error,
+                       "the run '%s' has the newer format %lu, and this version reads up to format %d. "
+                       "Upgrade reprocheck",
+                       path, format, RC_FORMAT);
     if (!parts->count)
-        return RC_FAIL(error, "the run '%s' is damaged: its " PART_PREFIX "*" PART_SUFFIX " file is missing", path);
+        return RC_FAIL(error, "the run '%s' is damaged: its " PART_PREFIX "*" PART_SUFFIX " file is missing",
+                       path);
     return true;
 }

@@ -88,18 +88,21 @@ typedef struct field {
 #define PROCESS(member) #member, offsetof(rc_process, member)
 
 /* A field that a document lacks is zero or empty, so later versions can add fields. */
-static const field part_fields[] = {
-    {PART(format), NUMBER},     {PART(digest), STRING},    {PART(version), STRING},
-    {PART(id), STRING},         {PART(name), STRING},      {PART(level), STRING},
-    {PART(directory), STRING},  {PART(started), STRING},   {PART(command), STRINGS},
-    {PART(first_step), NUMBER}, {PART(processes), NUMBER}, {PART(sites), NUMBER},
-    {PART(finished), FLAG},     {PART(status), NUMBER},    {PART(signal), NUMBER},
-    {PART(lost_processes), NUMBER}, {PART(facts), FACTS},  {0}};
+static const field part_fields[] = {{PART(format), NUMBER},    {PART(digest), STRING},
+                                    {PART(version), STRING},   {PART(id), STRING},
+                                    {PART(name), STRING},      {PART(level), STRING},
+                                    {PART(directory), STRING}, {PART(started), STRING},
+                                    {PART(command), STRINGS},  {PART(first_step), NUMBER},
+                                    {PART(processes), NUMBER}, {PART(sites), NUMBER},
+                                    {PART(finished), FLAG},    {PART(status), NUMBER},
+                                    {PART(signal), NUMBER},    {PART(lost_processes), NUMBER},
+                                    {PART(facts), FACTS},      {0}};
 
 static const field process_fields[] = {
-    {PROCESS(events), NUMBER},  {PROCESS(kernels), NUMBER}, {PROCESS(steps), NUMBER}, {PROCESS(outcomes), NUMBER},
-    {PROCESS(results), WORD},   {PROCESS(ended), FLAG},     {PROCESS(broken), FLAG},  {PROCESS(forked), FLAG},
-    {PROCESS(facts), FACTS},    {PROCESS(unseen), COUNTS},  {PROCESS(in_flight), STRINGS}, {0}};
+    {PROCESS(events), NUMBER},   {PROCESS(kernels), NUMBER},    {PROCESS(steps), NUMBER},
+    {PROCESS(outcomes), NUMBER}, {PROCESS(results), WORD},      {PROCESS(ended), FLAG},
+    {PROCESS(broken), FLAG},     {PROCESS(forked), FLAG},       {PROCESS(facts), FACTS},
+    {PROCESS(unseen), COUNTS},   {PROCESS(in_flight), STRINGS}, {0}};
 
 static cJSON *encode_field(field_type type, const void *member)
 {

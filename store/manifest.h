@@ -34,8 +34,8 @@ void rc_counts_clear(rc_counts *counts);
 #define RC_FACT_PROCESS "process."
 #define RC_FACT_RANK RC_FACT_PROCESS "rank"
 #define RC_FACT_WORLD RC_FACT_PROCESS "world"
-#define RC_FACT_ROLE RC_FACT_PROCESS "role"       /* "loader" or "helper"; absent for a program's own process */
-#define RC_FACT_NAME RC_FACT_PROCESS "name"       /* orders siblings that start together */
+#define RC_FACT_ROLE RC_FACT_PROCESS "role" /* "loader" or "helper"; absent for a program's own process */
+#define RC_FACT_NAME RC_FACT_PROCESS "name" /* orders siblings that start together */
 #define RC_FACT_FAILURE RC_FACT_PROCESS "failure" /* the exception that ended it */
 #define RC_FACT_REFUSAL RC_FACT_PROCESS "refusal" /* why a front end could not attach */
 

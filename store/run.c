@@ -50,8 +50,15 @@ struct rc_run {
 static rc_slot blank_slot = {.name = "", .label = ""};
 static rc_operand blank_operand = {.sight = RC_IGNORED};
 static const rc_event blank_event = {.operand_count = 1, .operands = &blank_operand};
-static const rc_site blank_site = {.name = "", .variant = "", .arguments = "", .settings = "", .origins = "",
-                                   .module = "", .kind = RC_JOIN, .slots = &blank_slot, .slot_count = 1};
+static const rc_site blank_site = {.name = "",
+                                   .variant = "",
+                                   .arguments = "",
+                                   .settings = "",
+                                   .origins = "",
+                                   .module = "",
+                                   .kind = RC_JOIN,
+                                   .slots = &blank_slot,
+                                   .slot_count = 1};
 
 static void note_damage(rc_run *run, const char *what)
 {
@@ -68,7 +75,8 @@ static bool fetch(rc_run *run, const part *from, rc_key key)
 
 static bool load_part(rc_run *run, const char *path, rc_error *error)
 {
-    RC_PUSH(&run->parts, (part){.first_process = (uint32_t)run->processes.count, .first_site = run->site_count});
+    RC_PUSH(&run->parts,
+            (part){.first_process = (uint32_t)run->processes.count, .first_site = run->site_count});
     part *added = &run->parts.items[run->parts.count - 1];
     rc_part *manifest = &added->manifest;
     if (!(added->database = rc_database_open(path, error)) ||
@@ -78,11 +86,15 @@ static bool load_part(rc_run *run, const char *path, rc_error *error)
         manifest->processes > PROCESS_LIMIT || manifest->sites > SITE_LIMIT - run->site_count)
         return RC_FAIL(error, "'%s' is damaged: its manifest is malformed", path);
     if (manifest->format > RC_FORMAT)
-        return RC_FAIL(error, "'%s' has the newer format %" PRIu64 ", and this version reads up to format %d. "
-                       "Upgrade reprocheck", path, manifest->format, RC_FORMAT);
+        return RC_FAIL(error,
+                       "'%s' has the newer format %" PRIu64 ", and this version reads up to format %d. "
+                       "Upgrade reprocheck",
+                       path, manifest->format, RC_FORMAT);
     if (strcmp(manifest->digest, RC_DIGEST_NAME) != 0)
-        return RC_FAIL(error, "'%s' uses the digest '%s', and this version knows only '" RC_DIGEST_NAME
-                       "'. Upgrade reprocheck", path, manifest->digest);
+        return RC_FAIL(error,
+                       "'%s' uses the digest '%s', and this version knows only '" RC_DIGEST_NAME
+                       "'. Upgrade reprocheck",
+                       path, manifest->digest);
     run->site_count += (uint32_t)manifest->sites;
     for (uint32_t i = 0; i < manifest->processes; i++) {
         if (!rc_database_get(added->database, (rc_key){RC_TABLE_PROCESS, i, 0}, &run->value, error))
@@ -255,7 +267,8 @@ static uint64_t hash_key(rc_key key)
 }
 
 /* Item `index` of the `total` in one of a process's tables, or NULL. */
-static const void *item(rc_run *run, rc_table table, uint32_t owner, uint64_t index, uint64_t total, size_t size)
+static const void *item(rc_run *run, rc_table table, uint32_t owner, uint64_t index, uint64_t total,
+                        size_t size)
 {
     uint64_t block_size = table == RC_TABLE_EVENTS ? RC_BLOCK_EVENTS : RC_BLOCK_MARKS;
     rc_key key = {table, owner, index / block_size};
@@ -308,7 +321,8 @@ rc_node rc_run_follow(rc_run *run, rc_ref *ref)
 
 rc_step rc_run_step(rc_run *run, uint32_t owner, uint64_t index)
 {
-    const rc_step *step = item(run, RC_TABLE_STEPS, owner, index, rc_run_process(run, owner)->steps, sizeof *step);
+    const rc_step *step =
+        item(run, RC_TABLE_STEPS, owner, index, rc_run_process(run, owner)->steps, sizeof *step);
     return step ? *step : (rc_step){0};
 }
 
@@ -340,7 +354,8 @@ bool rc_run_code(rc_run *run, uint64_t identity, rc_bytes *code)
 {
     rc_error absent;
     for (size_t i = 0; identity && i < run->parts.count; i++)
-        if (rc_database_get(run->parts.items[i].database, (rc_key){RC_TABLE_CODE, 0, identity}, code, &absent))
+        if (rc_database_get(run->parts.items[i].database, (rc_key){RC_TABLE_CODE, 0, identity}, code,
+                            &absent))
             return true;
     return false;
 }

@@ -9,12 +9,15 @@ static void add_part(rc_summary *summary, const rc_part *part)
     if (!part->finished)
         rc_strings_add_once(&summary->gaps, rc_string_copy("the recorder stopped before the command ended"));
     else if (part->signal)
-        rc_strings_add_once(&summary->gaps, rc_string_format("the command was killed by signal %" PRIu64 " (%s)", part->signal,
-                                                  strsignal((int)part->signal)));
+        rc_strings_add_once(&summary->gaps,
+                            rc_string_format("the command was killed by signal %" PRIu64 " (%s)",
+                                             part->signal, strsignal((int)part->signal)));
     else if (part->status)
-        rc_strings_add_once(&summary->failures, rc_string_format("the command exited with status %" PRIu64, part->status));
+        rc_strings_add_once(&summary->failures,
+                            rc_string_format("the command exited with status %" PRIu64, part->status));
     if (part->lost_processes) {
-        rc_strings_add_once(&summary->gaps, rc_string_copy("a process found no room for its ring in shared memory"));
+        rc_strings_add_once(&summary->gaps,
+                            rc_string_copy("a process found no room for its ring in shared memory"));
         rc_counts_add(&summary->unseen, "a process that could not attach", part->lost_processes);
     }
 }
@@ -65,7 +68,8 @@ static void add_ranks(rc_summary *summary, const rc_run *run)
     while (rc_map_find(&ranks, missing))
         missing++;
     if (missing < world)
-        rc_strings_add_once(&summary->gaps, rc_string_format("rank %" PRIu64 " of %" PRIu64 " is missing", missing, world));
+        rc_strings_add_once(&summary->gaps,
+                            rc_string_format("rank %" PRIu64 " of %" PRIu64 " is missing", missing, world));
     rc_map_clear(&ranks);
 }
 

@@ -176,7 +176,8 @@ void rc_writer_add_outcome(rc_writer *writer, uint32_t process, const rc_outcome
     stream *out = change(writer, process);
     rc_bytes_put(&out->outcomes.bytes, outcome, sizeof *outcome);
     if (++out->manifest.outcomes % RC_BLOCK_MARKS == 0)
-        store_tail(writer, RC_TABLE_OUTCOMES, process, &out->outcomes, out->manifest.outcomes, RC_BLOCK_MARKS);
+        store_tail(writer, RC_TABLE_OUTCOMES, process, &out->outcomes, out->manifest.outcomes,
+                   RC_BLOCK_MARKS);
 }
 
 static void store_document(rc_writer *writer, rc_key key, char *json)

@@ -17,7 +17,9 @@ class Shell:
     def __init__(self, folder):
         self.folder = folder
         self.env = os.environ | {
-            "PATH": os.pathsep.join([str(REPROCHECK.parent), os.path.dirname(sys.executable), os.environ["PATH"]])
+            "PATH": os.pathsep.join(
+                [str(REPROCHECK.parent), os.path.dirname(sys.executable), os.environ["PATH"]]
+            )
         }
 
     def write(self, name, text):
@@ -62,7 +64,13 @@ class Shell:
         """Builds a C program that uses the public header, from tests/programs unless `source` is given."""
         path = self.write(f"{name}.c", source) if source else ROOT / "tests" / "programs" / f"{name}.c"
         library = BUILD / "lib"
-        flags = [f"-I{BUILD / 'include'}", f"-L{library}", f"-Wl,-rpath,{library}", "-lreprocheck", "-pthread"]
+        flags = [
+            f"-I{BUILD / 'include'}",
+            f"-L{library}",
+            f"-Wl,-rpath,{library}",
+            "-lreprocheck",
+            "-pthread",
+        ]
         self.run("cc", "-Wall", "-Wextra", "-Werror", path, "-o", name, *flags)
         return self.folder / name
 

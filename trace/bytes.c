@@ -4,7 +4,8 @@
 
 bool rc_bytes_grow(rc_bytes *bytes, size_t more)
 {
-    size_t capacity = 2 * bytes->capacity > bytes->size + more ? 2 * bytes->capacity : bytes->size + more + 64;
+    size_t capacity =
+        2 * bytes->capacity > bytes->size + more ? 2 * bytes->capacity : bytes->size + more + 64;
     uint8_t *data = more < SIZE_MAX / 4 ? realloc(bytes->data, capacity) : NULL;
     if (!data) {
         bytes->failed = true;

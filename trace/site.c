@@ -245,9 +245,9 @@ static void measure(rc_slot *slot)
     slot->dense = rc_view_is_dense(&view);
     slot->layout = view.bytes;
     for (uint32_t d = 0; d < view.rank && !rc_view_is_contiguous(&view); d++)
-        slot->layout = rc_hash_mix(rc_hash_mix(slot->layout, (uint64_t)view.sizes[d]), (uint64_t)view.strides[d]);
+        slot->layout =
+            rc_hash_mix(rc_hash_mix(slot->layout, (uint64_t)view.sizes[d]), (uint64_t)view.strides[d]);
 }
-
 
 uint64_t rc_site_line_key(const rc_site *site)
 {
@@ -267,9 +267,10 @@ rc_site *rc_site_decode(const void *data, size_t size)
     size_t number_count = take_items(&in, &counts, NULL);
     if (in.failed || !counts.name)
         return NULL;
-    rc_site *site = calloc(1, sizeof *site + counts.slot_count * sizeof(rc_slot) +
-                                  counts.scalar_count * sizeof(rc_scalar) + counts.line_count * sizeof(rc_line) +
-                                  counts.launch_count * sizeof(rc_launch) + number_count * sizeof(int64_t) + size);
+    rc_site *site =
+        calloc(1, sizeof *site + counts.slot_count * sizeof(rc_slot) +
+                      counts.scalar_count * sizeof(rc_scalar) + counts.line_count * sizeof(rc_line) +
+                      counts.launch_count * sizeof(rc_launch) + number_count * sizeof(int64_t) + size);
     if (!site)
         return NULL;
     site->module = "";

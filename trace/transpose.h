@@ -14,7 +14,8 @@
 #if defined(__AVX512F__)
 #define RC_TILE 16
 
-RC_ALWAYS_INLINE void rc_transpose_tile(uint8_t *out, int64_t out_stride, const uint8_t *in, int64_t in_stride)
+RC_ALWAYS_INLINE void rc_transpose_tile(uint8_t *out, int64_t out_stride, const uint8_t *in,
+                                        int64_t in_stride)
 {
     __m512i a[16], b[16];
 #pragma GCC unroll 16
@@ -48,7 +49,8 @@ RC_ALWAYS_INLINE void rc_transpose_tile(uint8_t *out, int64_t out_stride, const 
 #elif defined(__AVX2__)
 #define RC_TILE 8
 
-RC_ALWAYS_INLINE void rc_transpose_tile(uint8_t *out, int64_t out_stride, const uint8_t *in, int64_t in_stride)
+RC_ALWAYS_INLINE void rc_transpose_tile(uint8_t *out, int64_t out_stride, const uint8_t *in,
+                                        int64_t in_stride)
 {
     __m256i a[8], b[8];
 #pragma GCC unroll 8

@@ -80,8 +80,10 @@ bool rc_view_init(rc_view *view, const rc_tensor *tensor)
         int64_t size = tensor->sizes[d], stride, reach;
         if (size == 1)
             continue;
-        if (tensor->strides[d] < 0 || __builtin_mul_overflow(tensor->strides[d], view->element_size, &stride) ||
-            __builtin_mul_overflow(stride, size, &reach) || reach > reach_limit || !append(view, size, stride))
+        if (tensor->strides[d] < 0 ||
+            __builtin_mul_overflow(tensor->strides[d], view->element_size, &stride) ||
+            __builtin_mul_overflow(stride, size, &reach) || reach > reach_limit ||
+            !append(view, size, stride))
             return false;
     }
     if (!view->rank)

@@ -54,7 +54,8 @@ Buffer &find_or_add(const c10::Storage &storage, bool &is_new)
         return found->second;
     if (buffers.size() >= next_sweep)
         sweep_locked();
-    return buffers.emplace(storage.unsafeGetStorageImpl(), Buffer{storage.getWeakStorageImpl(), rc_buffer_new()})
+    return buffers
+        .emplace(storage.unsafeGetStorageImpl(), Buffer{storage.getWeakStorageImpl(), rc_buffer_new()})
         .first->second;
 }
 

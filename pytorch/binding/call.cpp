@@ -22,7 +22,8 @@ template <typename Predicate> bool any_tensor(const c10::IValue &value, const Pr
     if (!value.isList() || value.isIntList())
         return false;
     auto items = value.toListRef();
-    return std::any_of(items.begin(), items.end(), [&](const auto &item) { return any_tensor(item, predicate); });
+    return std::any_of(items.begin(), items.end(),
+                       [&](const auto &item) { return any_tensor(item, predicate); });
 }
 
 bool is_zero(const c10::IValue &value)
@@ -64,7 +65,8 @@ bool will_redispatch(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> 
         return is_wrapper(tensor) || (casts_cpu && tensor.key_set().has(Key::AutocastCPU)) ||
                (casts_cuda && tensor.key_set().has(Key::AutocastCUDA));
     };
-    return std::any_of(inputs.begin(), inputs.end(), [&](const auto &input) { return any_tensor(input, redispatches); });
+    return std::any_of(inputs.begin(), inputs.end(),
+                       [&](const auto &input) { return any_tensor(input, redispatches); });
 }
 
 void Call::add_number(const char *name, const c10::Scalar &number)
@@ -79,7 +81,8 @@ void Call::add_number(const char *name, const c10::Scalar &number)
     } else if (number.isFloatingPoint()) {
         scalar.value.real = number.toDouble();
     } else {
-        scalar.value.integer = number.type() == c10::kUInt64 ? static_cast<int64_t>(number.toUInt64()) : number.toLong();
+        scalar.value.integer =
+            number.type() == c10::kUInt64 ? static_cast<int64_t>(number.toUInt64()) : number.toLong();
     }
     scalars_.push_back(scalar);
 }
@@ -124,7 +127,9 @@ void Call::add_list(const ArgumentRule &rule, c10::ArrayRef<c10::IValue> items, 
     add_text(rule, "[");
     for (const c10::IValue &item : items)
         arguments_.append(&item == items.begin() ? "" : ", ")
-            .append(item.isInt() ? std::to_string(item.toInt()) : item.isBool() && item.toBool() ? "True" : "False");
+            .append(item.isInt()                     ? std::to_string(item.toInt())
+                    : item.isBool() && item.toBool() ? "True"
+                                                     : "False");
     arguments_.append("]");
 }
 
@@ -202,8 +207,9 @@ void Call::add_write(const at::Tensor &tensor, const char *name, uint32_t flags)
     if (!tensor.defined())
         return;
     // A copy to the host may still be under way, and one to another device is ordered on that one's stream.
-    bool leaves_device = device_.is_cuda() && (tensor.is_cuda() ? device_.has_index() && tensor.device() != device_
-                                                                : non_blocking_);
+    bool leaves_device =
+        device_.is_cuda() &&
+        (tensor.is_cuda() ? device_.has_index() && tensor.device() != device_ : non_blocking_);
     operands_.add_write(tensor, name, flags | (leaves_device ? RC_TENSOR_DEFERRED : 0));
     if ((rule_->multiplies || rule_->convolves) && tensor.is_cpu() && tensor.numel() >= pooled_elements)
         note_thread_pool();

@@ -27,7 +27,8 @@ PyObject *wrapper_lines(Arguments arguments)
     std::map<uint32_t, std::vector<Line>> lines;
     for (PyObject *item : items_of(arguments.at(1))) {
         Arguments fields = items_of(item);
-        lines[number_of(fields.at(0))].push_back({RC_LINE_FUSED, static_cast<uint32_t>(number_of(fields.at(2))),
+        lines[number_of(fields.at(0))].push_back({RC_LINE_FUSED,
+                                                  static_cast<uint32_t>(number_of(fields.at(2))),
                                                   text_of(fields.at(1)), text_of(fields.at(3))});
     }
     describe_wrapper(text_of(arguments.at(0)), std::move(lines));
@@ -97,14 +98,18 @@ template <PyObject *(*function)(Arguments)> PyMethodDef method(const char *name)
             METH_FASTCALL, nullptr};
 }
 
-PyMethodDef methods[] = {method<install>("install"), method<wrapper_lines>("wrapper_lines"),
-                         method<begin>("begin"),     method<end>("end"),
-                         method<step>("step"),       method<save>("save"),
-                         method<sweep>("sweep"),     method<instances>("instances"),
+PyMethodDef methods[] = {method<install>("install"),
+                         method<wrapper_lines>("wrapper_lines"),
+                         method<begin>("begin"),
+                         method<end>("end"),
+                         method<step>("step"),
+                         method<save>("save"),
+                         method<sweep>("sweep"),
+                         method<instances>("instances"),
                          {}};
 
-PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_reprocheck_binding", nullptr, -1, methods, nullptr, nullptr,
-                          nullptr, nullptr};
+PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT, "_reprocheck_binding", nullptr, -1, methods, nullptr, nullptr, nullptr, nullptr};
 
 } // namespace
 } // namespace rc

@@ -58,7 +58,8 @@ size_t rc_frames_read(rc_frame *frames, size_t limit)
 {
     PyThreadState *state = Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
     size_t count = 0;
-    for (python_frame *frame = state ? INNERMOST(state) : NULL; frame && count < limit; frame = PREVIOUS(frame)) {
+    for (python_frame *frame = state ? INNERMOST(state) : NULL; frame && count < limit;
+         frame = PREVIOUS(frame)) {
         if (IS_INCOMPLETE(frame))
             continue;
         const PyCodeObject *code = CODE(frame);

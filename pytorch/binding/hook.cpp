@@ -114,7 +114,8 @@ void start_operator(const at::RecordFunction &event, Context &context)
     const OperatorRule &rule = *context.rule;
     bool descends = rule.treatment == Treatment::composite || rule.treatment == Treatment::exporter ||
                     will_redispatch(rule, event.inputs());
-    bool makes_node = event.seqNr() >= 0 && rule.treatment != Treatment::composite && c10::GradMode::is_enabled();
+    bool makes_node =
+        event.seqNr() >= 0 && rule.treatment != Treatment::composite && c10::GradMode::is_enabled();
     bool exports = rule.treatment == Treatment::exporter && !thread.composites;
     if (makes_node || exports || (!descends && rule.treatment != Treatment::view))
         context.place = place_here();

@@ -74,7 +74,9 @@ void describe_settings(const OperatorRule *rule, c10::Device device, std::string
     if (!rule->multiplies && !rule->convolves && !rule->recurs)
         return;
     auto backend = device.is_cuda() ? at::Float32Backend::CUDA : at::Float32Backend::MKLDNN;
-    auto kind = rule->convolves ? at::Float32Op::CONV : rule->recurs ? at::Float32Op::RNN : at::Float32Op::MATMUL;
+    auto kind = rule->convolves ? at::Float32Op::CONV
+                : rule->recurs  ? at::Float32Op::RNN
+                                : at::Float32Op::MATMUL;
     at::Float32Precision precision = context.float32Precision(backend, kind);
     if (precision == at::Float32Precision::TF32 || precision == at::Float32Precision::BF16)
         add_setting(text, "precision.float32=", precision == at::Float32Precision::TF32 ? "tf32" : "bf16");
@@ -89,7 +91,8 @@ void describe_settings(const OperatorRule *rule, c10::Device device, std::string
 
 at::Generator default_generator(c10::Device device)
 {
-    return device.is_cpu() || device.is_cuda() ? at::globalContext().defaultGenerator(device) : at::Generator();
+    return device.is_cpu() || device.is_cuda() ? at::globalContext().defaultGenerator(device)
+                                               : at::Generator();
 }
 
 uint64_t generator_state(const at::Generator &generator)
@@ -104,7 +107,8 @@ uint64_t generator_state(const at::Generator &generator)
     }
     auto *cpu = generator.get<at::CPUGeneratorImpl>();
     at::mt19937_data_pod data = cpu->engine().data();
-    uint64_t state = std::hash<std::string_view>()({reinterpret_cast<const char *>(data.state_.data()), sizeof data.state_});
+    uint64_t state = std::hash<std::string_view>()(
+        {reinterpret_cast<const char *>(data.state_.data()), sizeof data.state_});
     state = state * odd + static_cast<uint64_t>(data.left_);
     // The second of a pair of normal samples waits in the generator.
     state = state * odd + std::hash<std::optional<float>>()(cpu->next_float_normal_sample());

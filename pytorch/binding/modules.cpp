@@ -57,7 +57,8 @@ void name_tree(PyObject *module, const std::string &path, int depth, std::unorde
     bool is_new;
     {
         TableLock lock(table_mutex());
-        const std::string &name = *module_name_pool.insert(path.empty() ? Py_TYPE(module)->tp_name : path).first;
+        const std::string &name =
+            *module_name_pool.insert(path.empty() ? Py_TYPE(module)->tp_name : path).first;
         is_new = module_names.insert_or_assign(module, &name).second;
     }
     if (is_new)

@@ -42,7 +42,8 @@ rc_dtype dtype_of(const at::Tensor &tensor)
     default:
         break;
     }
-    bool is_signed = c10::isIntegralType(tensor.scalar_type(), false) && c10::isSignedType(tensor.scalar_type());
+    bool is_signed =
+        c10::isIntegralType(tensor.scalar_type(), false) && c10::isSignedType(tensor.scalar_type());
     switch (tensor.element_size()) {
     case 8:
         return is_signed ? RC_INT64 : RC_UINT64;
@@ -62,7 +63,8 @@ bool fits_storage(const at::Tensor &tensor)
     for (int64_t d = 0; d < tensor.dim(); d++)
         last += (tensor.sizes()[d] - 1) * tensor.strides()[d];
     return !tensor.numel() ||
-           (tensor.storage().data() && static_cast<size_t>((last + 1) * tensor.element_size()) <= tensor.storage().nbytes());
+           (tensor.storage().data() &&
+            static_cast<size_t>((last + 1) * tensor.element_size()) <= tensor.storage().nbytes());
 }
 
 // Null if its bytes can be read.
@@ -96,7 +98,8 @@ void describe_memory(const at::Tensor &tensor, rc_tensor &described)
     described.strides = tensor.strides().data();
     described.device = device_number(tensor.device());
     described.offset = static_cast<uint64_t>(tensor.storage_offset() * tensor.element_size());
-    described.data = tensor.numel() ? static_cast<const char *>(tensor.storage().data()) + described.offset : nullptr;
+    described.data =
+        tensor.numel() ? static_cast<const char *>(tensor.storage().data()) + described.offset : nullptr;
 }
 
 // `tensor` is the one read of a read-back, or the one write of any other kind.
@@ -202,7 +205,8 @@ void Operands::add(const at::Tensor &tensor, rc_tensor described, bool written)
     } else {
         bool is_unwritten = false;
         describe_memory(tensor, described);
-        described.buffer = written ? use_buffer(tensor.storage()).serial : read_buffer(tensor.storage(), is_unwritten);
+        described.buffer =
+            written ? use_buffer(tensor.storage()).serial : read_buffer(tensor.storage(), is_unwritten);
         if (is_unwritten && described.flags & RC_TENSOR_SCRATCH)
             described.flags |= RC_TENSOR_WORKSPACE; // saves digesting what would be ignored
         if (!written && is_trained(tensor))

@@ -21,7 +21,8 @@ class Operands
   public:
     // A sparse tensor adds its parts. One that cannot be read is added as opaque; a meta tensor is left out.
     // The tensor and the strings must outlive the list's use.
-    void add_read(const at::Tensor &tensor, const char *name, uint32_t flags = 0, const char *label = nullptr);
+    void add_read(const at::Tensor &tensor, const char *name, uint32_t flags = 0,
+                  const char *label = nullptr);
     void add_write(const at::Tensor &tensor, const char *name, uint32_t flags = 0);
     void clear();
 

@@ -228,8 +228,9 @@ std::vector<Line> lines_of(const Survey &found)
     if (found.user)
         lines.push_back(line_of(found.user, key.user.code, RC_LINE_USER));
     // PyTorch's own line says nothing where it only runs a graph or starts the backward pass.
-    if (found.library && (key.library.code->owner == Owner::library ? !key.forward
-                                                                     : !found.wrapper && key.phase != RC_PHASE_BACKWARD))
+    if (found.library &&
+        (key.library.code->owner == Owner::library ? !key.forward
+                                                   : !found.wrapper && key.phase != RC_PHASE_BACKWARD))
         lines.push_back(line_of(found.library, key.library.code, RC_LINE_LIBRARY));
     return lines;
 }

@@ -58,7 +58,8 @@ at::Tensor tensor_of(PyObject *object)
     PyObject *address = Py_TYPE(address_descriptor)->tp_descr_get(address_descriptor, object, nullptr);
     Modes::set_disabled_state(before);
     auto *implementation = static_cast<c10::TensorImpl *>(PyLong_AsVoidPtr(own(address).get()));
-    return at::Tensor(c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>::reclaim_copy(implementation));
+    return at::Tensor(
+        c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>::reclaim_copy(implementation));
 }
 
 } // namespace rc

@@ -45,25 +45,45 @@ constexpr struct {
 };
 
 // These overwrite their first argument, or take only its shape. It may hold leftovers.
-const Patterns first_is_unread = {"aten::copy_",        "aten::fill_",      "aten::zero_",       "aten::uniform_",
-                                  "aten::normal_",      "aten::bernoulli_", "aten::random_",     "aten::exponential_",
-                                  "aten::geometric_",   "aten::cauchy_",    "aten::log_normal_", "aten::*_like",
-                                  "aten::new_*",        "aten::_new_zeros_*", "aten::copy",      "aten::fill",
-                                  "aten::_foreach_zero_", "aten::_foreach_copy_", "aten::copy_sparse_to_sparse_",
+const Patterns first_is_unread = {"aten::copy_",
+                                  "aten::fill_",
+                                  "aten::zero_",
+                                  "aten::uniform_",
+                                  "aten::normal_",
+                                  "aten::bernoulli_",
+                                  "aten::random_",
+                                  "aten::exponential_",
+                                  "aten::geometric_",
+                                  "aten::cauchy_",
+                                  "aten::log_normal_",
+                                  "aten::*_like",
+                                  "aten::new_*",
+                                  "aten::_new_zeros_*",
+                                  "aten::copy",
+                                  "aten::fill",
+                                  "aten::_foreach_zero_",
+                                  "aten::_foreach_copy_",
+                                  "aten::copy_sparse_to_sparse_",
                                   "c10d::recv*"};
 
 // These update `running_mean` and `running_var` without saying so in their schemas.
-const Patterns updates_statistics = {"aten::native_batch_norm", "aten::cudnn_batch_norm", "aten::miopen_batch_norm",
-                                     "aten::batch_norm_update_stats", "aten::batch_norm_gather_stats*"};
+const Patterns updates_statistics = {"aten::native_batch_norm", "aten::cudnn_batch_norm",
+                                     "aten::miopen_batch_norm", "aten::batch_norm_update_stats",
+                                     "aten::batch_norm_gather_stats*"};
 
 // Results with bytes that nothing wrote, and the arguments that take them back.
 constexpr struct {
     const char *name;
     size_t index;
-} workspace_results[] = {{"aten::mkldnn_rnn_layer", 3}, {"aten::_ctc_loss", 1},  {"aten::_cudnn_rnn", 3},
-                         {"aten::miopen_rnn", 3},       {"aten::cudnn_batch_norm", 3},
-                         {"aten::_batch_norm_with_update", 3}, {"aten::_batch_norm_no_update", 3},
-                         {"aten::_efficient_attention_forward", 1}, {"aten::_efficient_attention_forward", 2},
+} workspace_results[] = {{"aten::mkldnn_rnn_layer", 3},
+                         {"aten::_ctc_loss", 1},
+                         {"aten::_cudnn_rnn", 3},
+                         {"aten::miopen_rnn", 3},
+                         {"aten::cudnn_batch_norm", 3},
+                         {"aten::_batch_norm_with_update", 3},
+                         {"aten::_batch_norm_no_update", 3},
+                         {"aten::_efficient_attention_forward", 1},
+                         {"aten::_efficient_attention_forward", 2},
                          {"aten::_efficient_attention_forward", 3},
                          {"aten::_scaled_dot_product_efficient_attention", 1},
                          {"aten::_scaled_dot_product_efficient_attention", 2},
@@ -72,7 +92,8 @@ constexpr struct {
                          {"aten::_scaled_dot_product_flash_attention", 7},
                          {"aten::_scaled_dot_product_cudnn_attention", 6},
                          {"aten::_scaled_dot_product_cudnn_attention", 7},
-                         {"aten::_flash_attention_forward", 2}, {"aten::_flash_attention_forward", 3}};
+                         {"aten::_flash_attention_forward", 2},
+                         {"aten::_flash_attention_forward", 3}};
 
 constexpr struct {
     const char *pattern, *argument;
@@ -85,9 +106,9 @@ constexpr struct {
                            {"aten::*efficient_attention_backward", "logsumexp"},
                            {"aten::rrelu_with_noise*", "noise"}};
 
-const Patterns ignored_arguments = {"dtype",         "layout",   "device",     "pin_memory", "non_blocking",
-                                    "memory_format", "async_op", "timeout",    "group_name", "output_mask",
-                                    "out_dtype",     "input_dtype"};
+const Patterns ignored_arguments = {"dtype",        "layout",        "device",    "pin_memory",
+                                    "non_blocking", "memory_format", "async_op",  "timeout",
+                                    "group_name",   "output_mask",   "out_dtype", "input_dtype"};
 
 bool matches(const char *pattern, const std::string &text)
 {
@@ -102,14 +123,16 @@ bool matches(Patterns patterns, const std::string &text)
 bool is_written(const c10::Argument &argument)
 {
     const c10::AliasInfo *alias = argument.alias_info();
-    return alias && (alias->isWrite() || (!alias->containedTypes().empty() && alias->containedTypes()[0].isWrite()));
+    return alias &&
+           (alias->isWrite() || (!alias->containedTypes().empty() && alias->containedTypes()[0].isWrite()));
 }
 
 bool is_composite(const c10::OperatorHandle &op)
 {
     using Key = c10::DispatchKey;
-    return op.hasKernelForDispatchKey(Key::CompositeImplicitAutograd) && !op.hasKernelForDispatchKey(Key::CPU) &&
-           !op.hasKernelForDispatchKey(Key::CUDA) && !op.hasKernelForDispatchKey(Key::CompositeExplicitAutograd) &&
+    return op.hasKernelForDispatchKey(Key::CompositeImplicitAutograd) &&
+           !op.hasKernelForDispatchKey(Key::CPU) && !op.hasKernelForDispatchKey(Key::CUDA) &&
+           !op.hasKernelForDispatchKey(Key::CompositeExplicitAutograd) &&
            !op.hasKernelForDispatchKey(Key::CompositeExplicitAutogradNonFunctional);
 }
 
@@ -131,8 +154,9 @@ Treatment treatment_of(const c10::OperatorHandle &op, const OperatorRule &rule)
         writes |= argument.written;
     for (const ResultRule &result : rule.results)
         writes |= result.recorded;
-    return (writes || rule.flags & RC_OPERATOR_COLLECTIVE) && !op.hasTag(at::Tag::inplace_view) ? Treatment::kernel
-                                                                                                : Treatment::view;
+    return (writes || rule.flags & RC_OPERATOR_COLLECTIVE) && !op.hasTag(at::Tag::inplace_view)
+               ? Treatment::kernel
+               : Treatment::view;
 }
 
 // Collectives return before they finish, and c10d's schemas do not say what they write.
@@ -171,7 +195,8 @@ ResultRule result_rule(const OperatorRule &op, const c10::Argument &result, size
 {
     ResultRule rule;
     rule.name = !result.name().empty() ? result.name() : index ? "result" + std::to_string(index) : "result";
-    rule.recorded = !result.alias_info() && matches("*Tensor*", result.type()->str()) && !matches("c10d::*", op.name);
+    rule.recorded =
+        !result.alias_info() && matches("*Tensor*", result.type()->str()) && !matches("c10d::*", op.name);
     // Each result of a backward operator is the gradient of something.
     if (index && !matches("*_backward", op.name))
         rule.flags |= RC_TENSOR_SECONDARY;
@@ -193,7 +218,8 @@ const OperatorRule *make_rule(const c10::OperatorHandle &op)
     rule->draws = op.hasTag(at::Tag::nondeterministic_seeded);
     rule->autocast_cpu = is_cast(op, c10::DispatchKey::AutocastCPU);
     rule->autocast_cuda = is_cast(op, c10::DispatchKey::AutocastCUDA);
-    rule->multiplies = matches({"*mm", "*mm_", "*mm_activation", "*mv", "*attention*", "*linear"}, rule->name);
+    rule->multiplies =
+        matches({"*mm", "*mm_", "*mm_activation", "*mv", "*attention*", "*linear"}, rule->name);
     rule->convolves = matches("*convolution*", rule->name);
     rule->recurs = matches("*rnn*", rule->name);
     for (const c10::Argument &argument : schema.arguments()) {
@@ -222,7 +248,8 @@ const OperatorRule *rule_for(const at::RecordFunction &event)
     {
         TableLock lock(table_mutex());
         auto known = rules.find(name);
-        if (known != rules.end() && known->second->name == name && known->second->overload == event.overload_name())
+        if (known != rules.end() && known->second->name == name &&
+            known->second->overload == event.overload_name())
             return known->second;
     }
     auto full_name = event.operator_name();

@@ -102,7 +102,9 @@ def _compile(torch: Any, target: Path) -> None:
             ["-x", "c", "-std=gnu11", "-c", str(SOURCES / "frames.c"), "-o", "frames.o"],
             ["-std=c++2a", abi, f"-I{SOURCES}", "-shared", "all.cpp", "frames.o", *libraries, "-o", "out.so"],
         ):
-            done = subprocess.run([*common, *words], cwd=scratch, stdin=subprocess.DEVNULL, capture_output=True)
+            done = subprocess.run(
+                [*common, *words], cwd=scratch, stdin=subprocess.DEVNULL, capture_output=True
+            )
             if done.returncode:
                 log = target.with_suffix(".log")
                 log.write_bytes(done.stdout + done.stderr)

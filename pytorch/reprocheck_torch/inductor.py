@@ -81,7 +81,15 @@ def _scoped_graph(hook: Binding, graph: Any, call: Callable[[list[Any]], Any]) -
     fused = dict.fromkeys(re.findall(r"\b(?:cpp|triton)_\w*fused_\w+", source))
     flags = guest.GENERATED | guest.GRAPH | (guest.ATOMIC if "atomic_add" in source else 0)
     kernel = kernels.Kernel(
-        "compiled graph (cpp_wrapper)", "", ", ".join(fused), flags, 0, guest.add_code(source.encode()), True, (), ""
+        "compiled graph (cpp_wrapper)",
+        "",
+        ", ".join(fused),
+        flags,
+        0,
+        guest.add_code(source.encode()),
+        True,
+        (),
+        "",
     )
 
     def run(inputs: list[Any]) -> Any:

@@ -35,7 +35,9 @@ class _Program:
     def __init__(self) -> None:
         found = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
         skipped = (os.path.dirname(os.__file__), os.path.dirname(__file__))
-        self.files = {f: None for f in found if isinstance(f, str) and not (_is_library(f) or f.startswith(skipped))}
+        self.files = {
+            f: None for f in found if isinstance(f, str) and not (_is_library(f) or f.startswith(skipped))
+        }
         frame = sys._getframe()
         while frame := frame.f_back:  # type: ignore[assignment]
             if not (_is_library(file := frame.f_code.co_filename) or file.startswith(skipped)):
@@ -63,7 +65,9 @@ def _innermost(trace: str) -> Frame | None:
     """The user's innermost frame, or else a library's other than PyTorch's, or else any."""
     frames = [Frame(file, int(line), name, text.strip()) for file, line, name, text in _FRAME.findall(trace)]
     return max(
-        reversed(frames), key=lambda frame: (not _is_library(frame.file), "/torch/" not in frame.file), default=None
+        reversed(frames),
+        key=lambda frame: (not _is_library(frame.file), "/torch/" not in frame.file),
+        default=None,
     )
 
 

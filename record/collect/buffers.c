@@ -60,7 +60,8 @@ unsigned rc_buffer_read(rc_buffer *buffer, const rc_slot *slot, const rc_operand
      * that was written to it depends on that write alone. */
     for (size_t i = last; operand->sight == RC_SEEN && i--;) {
         const rc_write *write = &buffer->writes.items[i];
-        if (same_view(write, begin, slot->layout) && write->sight == RC_SEEN && write->digest == operand->digest) {
+        if (same_view(write, begin, slot->layout) && write->sight == RC_SEEN &&
+            write->digest == operand->digest) {
             first = i;
             last = i + 1;
             break;

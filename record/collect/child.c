@@ -73,7 +73,8 @@ _Noreturn static void be_witness(int socket)
         sigset_t one;
         sigemptyset(&one);
         sigaddset(&one, number);
-        char seen = (char)(sigtimedwait(&one, NULL, &(struct timespec){.tv_nsec = WITNESS_NANOSECONDS}) == number);
+        char seen =
+            (char)(sigtimedwait(&one, NULL, &(struct timespec){.tv_nsec = WITNESS_NANOSECONDS}) == number);
         if (write(socket, &seen, 1) != 1)
             break;
     }

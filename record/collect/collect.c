@@ -58,8 +58,8 @@ static rc_child *start_command(const collector *state, int *status, rc_error *er
         rc_facts_set(&variables, options->variables.items[i].key, options->variables.items[i].value);
     rc_facts_set(&variables, RC_RING_FOLDER_VARIABLE, rc_rings_folder(state->rings));
     rc_facts_set(&variables, RC_RING_LEVEL_VARIABLE, options->level);
-    rc_child *child = rc_child_start(options->command, &variables, options->output_to_stderr ? STDERR_FILENO : -1,
-                                     status, error);
+    rc_child *child = rc_child_start(options->command, &variables,
+                                     options->output_to_stderr ? STDERR_FILENO : -1, status, error);
     rc_facts_clear(&variables);
     return child;
 }
@@ -106,7 +106,8 @@ static void finish(collector *state, int status)
     if (WIFEXITED(status))
         rc_rings_vouch(state->rings, rc_child_pid(state->child));
     rc_rings_drain(state->rings);
-    for (double end = rc_clock_seconds() + LINGER_SECONDS; rc_rings_count(state->rings) && rc_clock_seconds() < end;) {
+    for (double end = rc_clock_seconds() + LINGER_SECONDS;
+         rc_rings_count(state->rings) && rc_clock_seconds() < end;) {
         usleep(BUSY_MILLISECONDS * 1000);
         rc_rings_drain(state->rings);
     }
@@ -129,7 +130,8 @@ bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
     if (!state.writer)
         return false;
     describe(rc_writer_part(state.writer), options);
-    bool started = rc_writer_commit(state.writer, error) && (state.rings = rc_rings_open(state.writer, error)) &&
+    bool started = rc_writer_commit(state.writer, error) &&
+                   (state.rings = rc_rings_open(state.writer, error)) &&
                    (state.child = start_command(&state, status, error));
     if (started) {
         int result = follow_command(&state);

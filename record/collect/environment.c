@@ -12,17 +12,38 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-static const char *const allowed[] = {
-    "OMP_*",           "GOMP_*",          "KMP_*",           "MKL_*",          "OPENBLAS_*",
-    "ONEDNN_*",        "DNNL_*",          "ATEN_*",          "TORCHINDUCTOR_*", "TORCHDYNAMO_*",
-    "TORCH_COMPILE_*", "TORCH_CUDNN_*",   "TORCH_ALLOW_*",   "TORCH_BLAS_*",   "PYTORCH_*ALLOC_CONF",
-    "TRITON_*",        "CUBLAS*",         "CUDNN_*",         "CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING",
-    "CUDA_MODULE_LOADING", "NVIDIA_TF32_OVERRIDE", "NCCL_ALGO", "NCCL_PROTO",  "NCCL_*CHANNELS",
-    "PYTHONHASHSEED",  "MALLOC_PERTURB_"};
+static const char *const allowed[] = {"OMP_*",
+                                      "GOMP_*",
+                                      "KMP_*",
+                                      "MKL_*",
+                                      "OPENBLAS_*",
+                                      "ONEDNN_*",
+                                      "DNNL_*",
+                                      "ATEN_*",
+                                      "TORCHINDUCTOR_*",
+                                      "TORCHDYNAMO_*",
+                                      "TORCH_COMPILE_*",
+                                      "TORCH_CUDNN_*",
+                                      "TORCH_ALLOW_*",
+                                      "TORCH_BLAS_*",
+                                      "PYTORCH_*ALLOC_CONF",
+                                      "TRITON_*",
+                                      "CUBLAS*",
+                                      "CUDNN_*",
+                                      "CUDA_VISIBLE_DEVICES",
+                                      "CUDA_LAUNCH_BLOCKING",
+                                      "CUDA_MODULE_LOADING",
+                                      "NVIDIA_TF32_OVERRIDE",
+                                      "NCCL_ALGO",
+                                      "NCCL_PROTO",
+                                      "NCCL_*CHANNELS",
+                                      "PYTHONHASHSEED",
+                                      "MALLOC_PERTURB_"};
 
 /* Even under an allowed prefix, these may hold a secret or a private path. */
-static const char *const refused[] = {"*KEY*",  "*TOKEN*", "*SECRET*", "*PASS*", "*AUTH*", "*CRED*", "*URL*",
-                                      "*HOST*", "*REDIS*", "*DIR*",    "*PATH*", "*FILE*", "*HOME*", "*ROOT*"};
+static const char *const refused[] = {"*KEY*",  "*TOKEN*", "*SECRET*", "*PASS*",  "*AUTH*",
+                                      "*CRED*", "*URL*",   "*HOST*",   "*REDIS*", "*DIR*",
+                                      "*PATH*", "*FILE*",  "*HOME*",   "*ROOT*"};
 
 static bool matches(const char *const *patterns, size_t count, const char *name)
 {
@@ -65,9 +86,12 @@ static void note_processor(rc_facts *facts)
 
 static void note_git(rc_facts *facts)
 {
-    enum { SECONDS = 5 };
+    enum {
+        SECONDS = 5
+    };
     rc_error absent;
-    char *commit = rc_program_output((const char *[]){"git", "rev-parse", "--verify", "HEAD", NULL}, SECONDS, &absent);
+    char *commit =
+        rc_program_output((const char *[]){"git", "rev-parse", "--verify", "HEAD", NULL}, SECONDS, &absent);
     if (!commit)
         return;
     commit[strcspn(commit, "\n")] = 0;

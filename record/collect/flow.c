@@ -46,7 +46,10 @@ static uint64_t current_step(const rc_flow *flow)
  * buffer, or a parent's and its forked child's. */
 static void join(rc_flow *flow, rc_buffer *target, const rc_buffer *source, uint32_t owner, uint64_t serial)
 {
-    rc_write whole = {.begin = UINT64_MAX, .event = flow->manifest->events, .operand = 1, .sight = RC_DEFERRED,
+    rc_write whole = {.begin = UINT64_MAX,
+                      .event = flow->manifest->events,
+                      .operand = 1,
+                      .sight = RC_DEFERRED,
                       .kind = RC_JOIN};
     rc_refs writers = {0};
     for (size_t i = 0; i < source->writes.count; i++) {
@@ -95,9 +98,25 @@ static void drop_unchanged_writes(const rc_site *site, rc_event *event)
 {
     for (uint32_t i = site->read_count; i < site->slot_count; i++) {
         rc_operand *write = &event->operands[i];
-        const rc_operand *before = site->slots[i].flags & RC_TENSOR_IF_CHANGED ? read_before(site, event, i) : NULL;
+        const rc_operand *before =
+            site->slots[i].flags & RC_TENSOR_IF_CHANGED ? read_before(site, event, i) : NULL;
         if (before && before->sight == RC_SEEN && write->sight == RC_SEEN && before->digest == write->digest)
             write->sight = RC_IGNORED;
+    }
+}
+
+/* The host reads memory that it shares with a device without a copy. What kernels left there stands for it.
+ */
+static void adopt_results(const rc_buffer *buffer, rc_operand *read)
+{
+    read->sight = RC_SEEN;
+    read->digest = 0;
+    for (size_t i = 0; i < buffer->writes.count; i++) {
+        const rc_write *write = &buffer->writes.items[i];
+        if (write->kind != RC_KERNEL && write->kind != RC_JOIN)
+            continue;
+        read->digest += write->digest;
+        read->sight = write->sight == RC_SEEN ? read->sight : RC_UNSEEN;
     }
 }
 
@@ -111,6 +130,8 @@ static void link_reads(rc_flow *flow, const rc_site *site, rc_event *event)
         unsigned kinds = 0;
         if (read->buffer && read->sight != RC_IGNORED) {
             rc_buffer *buffer = rc_buffers_add(&flow->buffers, read->buffer);
+            if (site->kind == RC_READBACK && site->flags & RC_OPERATOR_LAUNCH && read->sight == RC_DEFERRED)
+                adopt_results(buffer, read);
             kinds = rc_buffer_read(buffer, slot, read, flow->process, &flow->writers);
             read->exported = buffer->exported;
             buffer->parameter |= (slot->flags & RC_TENSOR_PARAMETER) != 0;
@@ -141,7 +162,8 @@ static void link_writes(rc_flow *flow, const rc_known_site *known, const rc_even
             flow->step.results += operand->digest;
             flow->manifest->results += operand->digest;
         }
-        if (!operand->buffer || !slot->span || (operand->sight == RC_IGNORED && slot->flags & RC_TENSOR_IF_CHANGED))
+        if (!operand->buffer || !slot->span ||
+            (operand->sight == RC_IGNORED && slot->flags & RC_TENSOR_IF_CHANGED))
             continue;
         rc_buffer *buffer = rc_buffers_add(&flow->buffers, operand->buffer);
         rc_write write = {.begin = operand->offset,
@@ -184,10 +206,16 @@ static void mark_readback(rc_flow *flow, const rc_known_site *known, const rc_ev
     for (uint32_t i = 0; i < site->read_count && site->phase != RC_PHASE_OPTIMIZER; i++) {
         const rc_operand *read = &event->operands[i];
         bool computed = flow->writer_kinds.items[i] & (1U << RC_KERNEL | 1U << RC_JOIN);
+        computed |= (site->flags & RC_OPERATOR_LAUNCH) != 0; /* a launch may have written what was there */
         if (read->sight == RC_IGNORED || (!computed && read->sight != RC_UNSEEN))
             continue;
-        rc_outcome outcome = {.event = flow->manifest->events, .operand = i, .site = known->id, .step = event->step,
-                              .thread = event->thread, .key = known->key, .digest = read->digest};
+        rc_outcome outcome = {.event = flow->manifest->events,
+                              .operand = i,
+                              .site = known->id,
+                              .step = event->step,
+                              .thread = event->thread,
+                              .key = known->key,
+                              .digest = read->digest};
         if (site->flags & RC_OPERATOR_INCIDENTAL)
             outcome.flags |= RC_OUTCOME_INCIDENTAL;
         if (has_value) {

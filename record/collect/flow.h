@@ -10,7 +10,8 @@ typedef struct rc_flow rc_flow;
 rc_flow *rc_flow_new(rc_writer *writer, rc_sites *sites);
 uint32_t rc_flow_process(const rc_flow *flow);
 
-/* Says that the buffers up to serial `last` came from `parent` through fork. NULL when the parent has gone. */
+/* Says that the buffers up to serial `last` came from `parent` through fork. NULL when the parent has gone.
+ */
 void rc_flow_inherit(rc_flow *flow, rc_flow *parent, uint64_t last);
 
 /* Takes an event whose operands have their buffers, offsets, sights and digests, and fills in the rest. */

@@ -74,7 +74,8 @@ static bool take_event(rc_intake *intake, rc_cursor *in, bool patient)
     rc_cursor_read(in, &head, sizeof head);
     const rc_known_site *known = rc_sites_find(intake->sites, head.site);
     const rc_site *site = known ? known->site : NULL;
-    if (!site || in->left != site->slot_count * sizeof(rc_record_operand) + site->scalar_count * sizeof(uint64_t)) {
+    if (!site ||
+        in->left != site->slot_count * sizeof(rc_record_operand) + site->scalar_count * sizeof(uint64_t)) {
         in->failed = true;
         return true;
     }
@@ -184,7 +185,8 @@ bool rc_intake_feed(rc_intake *intake, const void *data, size_t size)
         intake->malformed = header.size > RC_RING_RECORD_LIMIT;
         if (partial->size - done - sizeof header < header.size)
             break;
-        take_record(intake, header, (rc_cursor){.at = partial->data + done + sizeof header, .left = header.size});
+        take_record(intake, header,
+                    (rc_cursor){.at = partial->data + done + sizeof header, .left = header.size});
         done += sizeof header + header.size;
     }
     if (partial->failed || intake->waiting.failed)

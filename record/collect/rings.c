@@ -64,8 +64,9 @@ static void remove_stale_folders(const char *base)
     for (const struct dirent *entry; (entry = readdir(folder));) {
         struct stat status;
         if (strncmp(entry->d_name, FOLDER_PREFIX, strlen(FOLDER_PREFIX)) != 0 ||
-            fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISDIR(status.st_mode) ||
-            status.st_uid != getuid() || time(NULL) - status.st_mtime < STALE_SECONDS)
+            fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+            !S_ISDIR(status.st_mode) || status.st_uid != getuid() ||
+            time(NULL) - status.st_mtime < STALE_SECONDS)
             continue;
         char *path = rc_string_format("%s/%s", base, entry->d_name);
         char *lock_path = rc_string_format("%s/" RC_RING_COLLECTOR_FILE, path);
@@ -83,7 +84,8 @@ static void remove_stale_folders(const char *base)
 static bool make_folder(rc_rings *rings, const char *base, uint64_t room)
 {
     struct statvfs disk;
-    if (!base || base[0] != '/' || statvfs(base, &disk) != 0 || (uint64_t)disk.f_bavail * disk.f_frsize < room)
+    if (!base || base[0] != '/' || statvfs(base, &disk) != 0 ||
+        (uint64_t)disk.f_bavail * disk.f_frsize < room)
         return false;
     remove_stale_folders(base);
     char *path = rc_string_format("%s/" FOLDER_PREFIX "XXXXXX", base);
@@ -109,7 +111,8 @@ rc_rings *rc_rings_open(rc_writer *writer, rc_error *error)
     const char *bases[] = {"/dev/shm", getenv("TMPDIR"), "/tmp"};
     rc_rings *rings = rc_memory_new(1, sizeof *rings);
     for (size_t i = 0; i < 2 * RC_COUNT(bases) && !rings->folder; i++)
-        make_folder(rings, bases[i % RC_COUNT(bases)], i < RC_COUNT(bases) ? ROOMY_BYTES : 2 * RC_RING_SMALLEST);
+        make_folder(rings, bases[i % RC_COUNT(bases)],
+                    i < RC_COUNT(bases) ? ROOMY_BYTES : 2 * RC_RING_SMALLEST);
     if (!rings->folder) {
         rc_error_set(error, "cannot make a folder in /dev/shm, $TMPDIR or /tmp. Set TMPDIR to a local disk");
         free(rings);
@@ -207,9 +210,9 @@ static void detach(rc_rings *rings, size_t index)
     for (size_t i = 0; i < RC_RING_FLIGHTS; i++) {
         const rc_flight *flight = &gone->ring->flights[i];
         if (flight->kernel[0])
-            RC_PUSH(&process->in_flight,
-                    rc_string_format("%.*s%s%.*s", (int)sizeof flight->kernel, flight->kernel,
-                                     flight->place[0] ? " at " : "", (int)sizeof flight->place, flight->place));
+            RC_PUSH(&process->in_flight, rc_string_format("%.*s%s%.*s", (int)sizeof flight->kernel,
+                                                          flight->kernel, flight->place[0] ? " at " : "",
+                                                          (int)sizeof flight->place, flight->place));
     }
     for (size_t i = 0; i < rings->guests.count; i++)
         if (rings->guests.items[i].parent == gone->id)

@@ -45,7 +45,8 @@ const rc_known_site *rc_sites_add(rc_sites *sites, uint64_t key, const void *enc
         return found;
     for (uint32_t i = 0; i < site->line_count; i++)
         if (!*site->lines[i].text)
-            site->lines[i].text = rc_sources_line(&sites->sources, site->lines[i].file, site->lines[i].number);
+            site->lines[i].text =
+                rc_sources_line(&sites->sources, site->lines[i].file, site->lines[i].number);
     site->line_key = rc_site_line_key(site);
 
     rc_known_site *known = rc_memory_new(1, sizeof *known);

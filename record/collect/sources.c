@@ -29,8 +29,8 @@ static rc_strings *read_lines(const char *path)
     rc_strings *lines = rc_memory_new(1, sizeof *lines);
     struct stat status;
     /* Only a plain file: reading /dev/stdin or a pipe would take the program's input. */
-    bool plain = strncmp(path, "/dev/", 5) != 0 && strncmp(path, "/proc/", 6) != 0 && stat(path, &status) == 0 &&
-                 S_ISREG(status.st_mode) && status.st_size <= FILE_LIMIT;
+    bool plain = strncmp(path, "/dev/", 5) != 0 && strncmp(path, "/proc/", 6) != 0 &&
+                 stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= FILE_LIMIT;
     FILE *file = plain ? fopen(path, "re") : NULL;
     if (!file)
         return lines;

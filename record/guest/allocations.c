@@ -56,6 +56,7 @@ static bool insert(const rc_allocation *allocation)
     if (!added)
         return false;
     added->allocation = *allocation;
+    added->allocation.is_block = tree != &outermost;
     if (tsearch(added, tree, compare))
         return true; // NOLINT(clang-analyzer-unix.Malloc): the tree owns it
     free(added);
@@ -67,7 +68,7 @@ void rc_allocation_add(const void *address, size_t size, uint32_t device)
     if (!rc_channel_active() || !address || !size)
         return;
     int saved = errno;
-    rc_allocation allocation = {(uintptr_t)address, size, rc_buffer_new(), device};
+    rc_allocation allocation = {(uintptr_t)address, size, rc_buffer_new(), device, false};
     rc_channel_lock();
     if (!insert(&allocation))
         rc_channel_break();
@@ -119,4 +120,24 @@ bool rc_allocation_find(const void *address, rc_allocation *found)
         *found = holder->allocation;
     rc_channel_unlock();
     return holder != NULL;
+}
+
+bool rc_allocation_is_live(const void *address, uint64_t buffer)
+{
+    rc_channel_lock();
+    const node *met = find(&outermost, (uintptr_t)address, 1);
+    while (met && met->allocation.buffer != buffer)
+        met = find(&met->blocks, (uintptr_t)address, 1);
+    rc_channel_unlock();
+    return met != NULL;
+}
+
+void rc_allocation_remove_range(const void *address, size_t size)
+{
+    int saved = errno;
+    rc_channel_lock();
+    for (node *met; (met = find(&outermost, (uintptr_t)address, size));)
+        remove_node(&outermost, met);
+    rc_channel_unlock();
+    errno = saved;
 }

@@ -99,8 +99,9 @@ static rc_ring *map_ring(const char *path)
     if (file < 0)
         return NULL;
     uint64_t capacity = flock(file, LOCK_EX) == 0 ? reserve(file) : 0;
-    rc_ring *mapped = capacity ? mmap(NULL, sizeof *mapped + capacity, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
-                               : MAP_FAILED;
+    rc_ring *mapped = capacity
+                          ? mmap(NULL, sizeof *mapped + capacity, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+                          : MAP_FAILED;
     if (mapped == MAP_FAILED && ftruncate(file, 0) != 0)
         unlink(path);
     close(file);

@@ -7,6 +7,11 @@
 static const rc_device_backend *_Atomic current;
 static _Atomic uint64_t tickets;
 
+bool rc_device_is_wanted(void)
+{
+    return rc_channel_active();
+}
+
 void rc_device_set_backend(const rc_device_backend *backend)
 {
     current = backend;

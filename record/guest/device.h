@@ -15,6 +15,9 @@ typedef struct rc_device_backend {
     void (*drain)(void);
 } rc_device_backend;
 
+/* Whether this process runs under a collector. */
+RC_API bool rc_device_is_wanted(void);
+
 RC_API void rc_device_set_backend(const rc_device_backend *backend);
 
 /* May be called from any thread, before or after the event that holds the tickets is recorded. */
@@ -26,15 +29,26 @@ RC_API bool rc_scope_is_open(void);
 /* Lists a launch under this thread's open scope. */
 RC_API void rc_scope_add_launch(const rc_launch *launch);
 
+/* Digests buffers after the launch that was listed last. They follow the operator's own writes, flagged
+ * RC_TENSOR_TRACE, and belong to no buffer, so nothing depends on them. */
+RC_API void rc_scope_add_trace(const rc_tensor *tensors, size_t count, void *stream);
+
 typedef struct rc_allocation {
     uintptr_t address;
     size_t size;
     uint64_t buffer;
     uint32_t device;
+    bool is_block; /* it lies inside another */
 } rc_allocation;
 
 /* The innermost declared allocation that holds `address`. */
 RC_API bool rc_allocation_find(const void *address, rc_allocation *found);
+
+/* Whether the allocation with this serial, which starts at `address`, is still declared. */
+RC_API bool rc_allocation_is_live(const void *address, uint64_t buffer);
+
+/* Ends every allocation that overlaps the range, and the blocks inside them. */
+RC_API void rc_allocation_remove_range(const void *address, size_t size);
 
 /* For the guest itself. */
 

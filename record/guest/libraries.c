@@ -7,10 +7,10 @@
 #include <stdio.h>
 
 static const char *const numerical[] = {
-    "libtorch_cpu", "libtorch_cuda", "libm.",      "libmvec.",  "libgomp",   "libomp",      "libiomp",
-    "libmkl",       "libopenblas",   "libdnnl",    "libsleef",  "libcuda.",  "libcudart",   "libcublas",
-    "libcudnn",     "libcufft",      "libcurand",  "libnccl",   "libnvrtc.", "libcusparse", "libcusolver",
-    "libblas",      "liblapack",     "libscipy_openblas"};
+    "libtorch_cpu", "libtorch_cuda", "libm.",       "libmvec.", "libgomp",   "libomp",
+    "libiomp",      "libmkl",        "libopenblas", "libdnnl",  "libsleef",  "libcuda.",
+    "libcudart",    "libcublas",     "libcudnn",    "libcufft", "libcurand", "libnccl",
+    "libnvrtc.",    "libcusparse",   "libcusolver", "libblas",  "liblapack", "libscipy_openblas"};
 
 static bool is_numerical(const char *name)
 {

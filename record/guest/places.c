@@ -26,7 +26,8 @@ const rc_interned_place *rc_place_find(uint32_t handle)
 static uint32_t add(const rc_place *place, const rc_bytes *encoding, uint64_t key)
 {
     uint32_t index = count;
-    if (index == PAGE * PAGES || (!pages[index / PAGE] && !(pages[index / PAGE] = calloc(PAGE, sizeof(void *)))))
+    if (index == PAGE * PAGES ||
+        (!pages[index / PAGE] && !(pages[index / PAGE] = calloc(PAGE, sizeof(void *)))))
         return 0;
     rc_interned_place *interned = calloc(1, sizeof *interned + encoding->size);
     if (!interned)

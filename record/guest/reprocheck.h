@@ -81,7 +81,8 @@ enum rc_tensor_flag {
     RC_TENSOR_SECONDARY = 1 << 3,  /* a by-product, never an outcome */
     RC_TENSOR_PARAMETER = 1 << 4,  /* a trained weight: its last update is an outcome */
     RC_TENSOR_DEFERRED = 1 << 5,   /* not digested now; whatever reads it next does that */
-    RC_TENSOR_OPAQUE = 1 << 6      /* cannot be read: counted as unseen */
+    RC_TENSOR_OPAQUE = 1 << 6,     /* cannot be read: counted as unseen */
+    RC_TENSOR_TRACE = 1 << 7       /* made by the recorder: a buffer after the launch that is its label */
 };
 
 enum rc_operator_flag {

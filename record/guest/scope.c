@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct scope {
@@ -16,6 +17,8 @@ typedef struct scope {
     const rc_interned_place *place;
     void *stream;
     rc_bytes site, operands, scalars;
+    rc_bytes trace_slots, trace_operands; /* kept apart, to come after the operator's own writes */
+    uint32_t launches;
     rc_operand_scratch scratch;
 } scope;
 
@@ -34,6 +37,8 @@ static void free_scope(void *pointer)
     rc_bytes_clear(&gone->site);
     rc_bytes_clear(&gone->operands);
     rc_bytes_clear(&gone->scalars);
+    rc_bytes_clear(&gone->trace_slots);
+    rc_bytes_clear(&gone->trace_operands);
     rc_bytes_clear(&gone->scratch.views);
     rc_bytes_clear(&gone->scratch.owners);
     free(gone);
@@ -128,6 +133,7 @@ void rc_scope_begin(const rc_operator *op)
         current->place = rc_place_find(op->place);
         current->stream = op->stream;
         current->site.size = current->operands.size = current->scalars.size = 0;
+        current->trace_slots.size = current->trace_operands.size = current->launches = 0;
         set_flight(current, op->name ? op->name : "");
         rc_site_put_operator(&current->site, op);
         add_scalars(current, op->scalars, op->scalar_count);
@@ -140,8 +146,31 @@ void rc_scope_begin(const rc_operator *op)
 
 void rc_scope_add_launch(const rc_launch *launch)
 {
-    if (here.open)
-        rc_site_put_launch(&here.scope->site, launch);
+    if (!here.open || here.pauses)
+        return;
+    rc_site_put_launch(&here.scope->site, launch);
+    here.scope->launches++;
+}
+
+void rc_scope_add_trace(const rc_tensor *tensors, size_t count, void *stream)
+{
+    scope *current = here.scope;
+    size_t size = count * sizeof(rc_record_operand);
+    if (!here.open || !count || !rc_bytes_reserve(&current->trace_operands, size))
+        return;
+    rc_record_operand *records =
+        (rc_record_operand *)(current->trace_operands.data + current->trace_operands.size);
+    rc_operands_digest(records, tensors, count, stream, &current->scratch);
+    current->trace_operands.size += size;
+    for (size_t i = 0; i < count; i++) {
+        char name[96];
+        snprintf(name, sizeof name, "launch %u, %s", current->launches, tensors[i].name);
+        rc_tensor slot = tensors[i];
+        slot.name = name;
+        slot.flags = RC_TENSOR_TRACE | RC_TENSOR_SECONDARY;
+        rc_site_put_slot(&current->trace_slots, &slot, true);
+        records[i].buffer = 0;
+    }
 }
 
 static void send(scope *current, const rc_draw *draw)
@@ -149,6 +178,9 @@ static void send(scope *current, const rc_draw *draw)
     rc_record_event event = {.thread = current->thread, .drew = draw != NULL};
     if (draw)
         event.draw = *draw;
+    rc_bytes_put(&current->site, current->trace_slots.data, current->trace_slots.size);
+    rc_bytes_put(&current->operands, current->trace_operands.data, current->trace_operands.size);
+    current->site.failed |= current->trace_slots.failed;
     event.site = rc_hash_mix(rc_hash_bytes(current->site.data, current->site.size),
                              current->place ? current->place->key : 0);
     rc_bytes_put(&current->operands, current->scalars.data, current->scalars.size);
@@ -160,7 +192,8 @@ static void send(scope *current, const rc_draw *draw)
     if (current->site.failed || current->operands.failed || current->scalars.failed)
         rc_channel_break();
     if (is_new)
-        rc_channel_write(RC_RECORD_SITE, &event.site, sizeof event.site, current->site.data, current->site.size);
+        rc_channel_write(RC_RECORD_SITE, &event.site, sizeof event.site, current->site.data,
+                         current->site.size);
     rc_channel_write(RC_RECORD_EVENT, &event, sizeof event, current->operands.data, current->operands.size);
     rc_channel_unlock();
 }
@@ -187,7 +220,8 @@ void rc_scope_end(const rc_result *result)
     rc_scope_cancel();
 }
 
-void rc_step_mark(const char *optimizer, uint64_t signature, const rc_tensor *state, size_t count, void *stream)
+void rc_step_mark(const char *optimizer, uint64_t signature, const rc_tensor *state, size_t count,
+                  void *stream)
 {
     static atomic_flag libraries_noted = ATOMIC_FLAG_INIT;
     if (!rc_recording())

@@ -25,11 +25,13 @@ static size_t option_count(const rc_command *command)
 
 void rc_command_print_help(const rc_command *command, FILE *file)
 {
-    fprintf(file, "usage: reprocheck %s %s\n\n%s\n\noptions:\n", command->name, command->usage, command->description);
+    fprintf(file, "usage: reprocheck %s %s\n\n%s\n\noptions:\n", command->name, command->usage,
+            command->description);
     for (size_t i = 0; i < option_count(command); i++) {
         const rc_option *option = &command->options[i];
         rc_phrase letter = option->letter ? rc_words_format("-%c, ", option->letter) : (rc_phrase){0};
-        rc_phrase form = rc_words_format("%s--%s %s", letter.text, option->name, option->value ? option->value : "");
+        rc_phrase form =
+            rc_words_format("%s--%s %s", letter.text, option->name, option->value ? option->value : "");
         fprintf(file, "  %-20s %s\n", form.text, option->help);
     }
     fprintf(file, "  %-20s %s\n\nexample:\n  %s\n", "-h, --help", "Show this help", command->example);

@@ -14,8 +14,10 @@ static bool read_accept_list(const char *path, rc_accept_list *list, rc_error *e
     FILE *file = fopen(path, "re");
     char *text = rc_memory_new(ACCEPT_LIST_LIMIT + 1, 1);
     size_t size = file ? fread(text, 1, ACCEPT_LIST_LIMIT + 1, file) : 0;
-    bool good = (file && !ferror(file)) || RC_FAIL(error, "cannot read the accept list '%s': %s", path, strerror(errno));
-    good = good && (size <= ACCEPT_LIST_LIMIT || RC_FAIL(error, "the accept list '%s' is larger than 1 MiB", path));
+    bool good = (file && !ferror(file)) ||
+                RC_FAIL(error, "cannot read the accept list '%s': %s", path, strerror(errno));
+    good = good &&
+           (size <= ACCEPT_LIST_LIMIT || RC_FAIL(error, "the accept list '%s' is larger than 1 MiB", path));
     good = good && rc_accept_parse(list, path, text, size, error);
     if (file)
         fclose(file);
@@ -25,8 +27,9 @@ static bool read_accept_list(const char *path, rc_accept_list *list, rc_error *e
 
 static int run(const rc_call *call)
 {
-    static const int statuses[] = {
-        [RC_IDENTICAL] = RC_EXIT_IDENTICAL, [RC_INCONCLUSIVE] = RC_EXIT_INCONCLUSIVE, [RC_DIVERGED] = RC_EXIT_DIVERGED};
+    static const int statuses[] = {[RC_IDENTICAL] = RC_EXIT_IDENTICAL,
+                                   [RC_INCONCLUSIVE] = RC_EXIT_INCONCLUSIVE,
+                                   [RC_DIVERGED] = RC_EXIT_DIVERGED};
     const char *accept_path = rc_call_value(call, "accept");
     rc_accept_list accept = {0};
     rc_diff_options options = {.all = rc_call_value(call, "all"),
@@ -37,8 +40,8 @@ static int run(const rc_call *call)
     rc_run *a = NULL, *b = NULL;
     rc_finding finding = {0};
     bool compared = (!accept_path || read_accept_list(accept_path, &accept, &error)) &&
-                    (a = rc_run_open(call->operands[0], &error)) && (b = rc_run_open(call->operands[1], &error)) &&
-                    rc_diff(a, b, &options, &finding, &error);
+                    (a = rc_run_open(call->operands[0], &error)) &&
+                    (b = rc_run_open(call->operands[1], &error)) && rc_diff(a, b, &options, &finding, &error);
     if (compared && rc_call_value(call, "json"))
         rc_json_print(rc_finding_json(&finding), stdout);
     else if (compared)
@@ -55,9 +58,10 @@ const rc_command rc_command_diff = {
     .name = "diff",
     .summary = "Compare two runs, and name the first kernel at which they part",
     .usage = "A B [--json] [--all] [--strict] [--accept FILE]",
-    .description = "Compares the weights after each step and the values that the programs read back. If they differ,\n"
-                   "it names the kernel where that began, its source line, the cause and a remedy.\n"
-                   "Exits with 0 for identical, 1 for diverged, 125 for inconclusive and 2 for an error.",
+    .description =
+        "Compares the weights after each step and the values that the programs read back. If they differ,\n"
+        "it names the kernel where that began, its source line, the cause and a remedy.\n"
+        "Exits with 0 for identical, 1 for diverged, 125 for inconclusive and 2 for an error.",
     .example = "reprocheck diff a b",
     .options = {{"json", 0, NULL, "Print one JSON document"},
                 {"all", 0, NULL, "List every independent origin, not only the first"},

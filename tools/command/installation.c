@@ -19,8 +19,9 @@ bool rc_installation_inject(rc_facts *variables, rc_error *error)
 {
     char *python = rc_installation_find(RC_INSTALLED_PYTHON);
     if (!python)
-        return RC_FAIL(error, "../" RC_INSTALLED_PYTHON " is missing beside the reprocheck command. Install it "
-                              "again, and link to the command instead of copying it");
+        return RC_FAIL(error,
+                       "../" RC_INSTALLED_PYTHON " is missing beside the reprocheck command. Install it "
+                       "again, and link to the command instead of copying it");
     const char *before = getenv("PYTHONPATH");
     if (before && *before)
         rc_string_append(&python, ":%s", before);

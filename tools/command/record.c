@@ -34,7 +34,8 @@ static char isolating_option(char *const *words)
             return *found;
         if ((*words)[switches] == 'c' || (*words)[switches] == 'm')
             break;
-        words += strchr("WX", (*words)[switches]) && (*words)[switches] && !(*words)[switches + 1] && words[1];
+        words +=
+            strchr("WX", (*words)[switches]) && (*words)[switches] && !(*words)[switches + 1] && words[1];
     }
     return 0;
 }
@@ -43,15 +44,17 @@ static void explain_silence(const rc_summary *summary, char *const *words)
 {
     char option = isolating_option(words);
     if (summary->refusals.count)
-        rc_terminal_complain("nothing was recorded, because nothing attached: %s", summary->refusals.items[0]);
+        rc_terminal_complain("nothing was recorded, because nothing attached: %s",
+                             summary->refusals.items[0]);
     else if (option)
         rc_terminal_complain("nothing was recorded, because nothing attached: with -%c, Python skips the "
                              "sitecustomize on PYTHONPATH that loads the recorder. Run it without -%c",
                              option, option);
     else
-        rc_terminal_complain("nothing was recorded, because nothing attached: the command ran no PyTorch operator "
-                             "and no CUDA kernel, or it kept the recorder out. Python must get PYTHONPATH and "
-                             "REPROCHECK_RINGS unchanged, and run without -I, -E or -S");
+        rc_terminal_complain(
+            "nothing was recorded, because nothing attached: the command ran no PyTorch operator "
+            "and no CUDA kernel, or it kept the recorder out. Python must get PYTHONPATH and "
+            "REPROCHECK_RINGS unchanged, and run without -I, -E or -S");
 }
 
 static void summarise(const char *path, char *const *words)
@@ -101,7 +104,8 @@ static int run(const rc_call *call)
                                   .report = report_progress};
     rc_error error;
     int status = RC_EXIT_RECORD_FAILED;
-    bool started = rc_installation_inject(&options.variables, &error) && rc_collect(&options, &status, &error);
+    bool started =
+        rc_installation_inject(&options.variables, &error) && rc_collect(&options, &status, &error);
     rc_progress_hide();
     if (started)
         summarise(options.run, call->words);
@@ -115,12 +119,14 @@ const rc_command rc_command_record = {
     .name = "record",
     .summary = "Run a command, and keep a digest of every kernel's inputs and outputs",
     .usage = "[-o RUN] [--force] [--level kernel|launch] -- COMMAND...",
-    .description = "Runs COMMAND unchanged, and records every PyTorch operator, generated kernel and CUDA launch in\n"
-                   "it. Exits with the command's status, or with 125, 126 or 127 if it could not be started.",
+    .description =
+        "Runs COMMAND unchanged, and records every PyTorch operator, generated kernel and CUDA launch in\n"
+        "it. Exits with the command's status, or with 125, 126 or 127 if it could not be started.",
     .example = "reprocheck record -o a -- python train.py",
     .options = {{"output", 'o', "RUN", "The folder to record into (default: run-1, run-2, ...)"},
                 {"force", 0, NULL, "Replace RUN if it is a run already"},
-                {"level", 0, "LEVEL", "kernel (default), or launch to digest each CUDA launch inside an operator"}},
+                {"level", 0, "LEVEL",
+                 "kernel (default), or launch to digest each CUDA launch inside an operator"}},
     .takes_command = true,
     .misuse_status = RC_EXIT_RECORD_FAILED,
     .run = run,

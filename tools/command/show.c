@@ -10,8 +10,9 @@ static bool show(const rc_call *call, rc_run *run, const rc_summary *summary, rc
     if (!rc_call_number(call, "step", &step, error))
         return false;
     if (one_step && (step < summary->first_step || step > last))
-        return RC_FAIL(error, "the run '%s' has no step %" PRIu64 ": its kernels are in steps %" PRIu64 " to %" PRIu64,
-                       rc_run_path(run), step, summary->first_step, last);
+        return RC_FAIL(
+            error, "the run '%s' has no step %" PRIu64 ": its kernels are in steps %" PRIu64 " to %" PRIu64,
+            rc_run_path(run), step, summary->first_step, last);
     if (rc_call_value(call, "json")) {
         cJSON *document = rc_show_json(run, summary);
         if (one_step)
