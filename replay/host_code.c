@@ -20,7 +20,9 @@ enum {
     BRANCHES = 1 << 10,
     IF_EQUAL = 1 << 11,
     IF_UNEQUAL = 1 << 12,
-    RETURNS = 1 << 13
+    RETURNS = 1 << 13,
+    LOADS_EXCLUSIVELY = 1 << 14,
+    STORES_EXCLUSIVELY = 1 << 15
 };
 
 static const rc_trait_rule x86_rules[] = {
@@ -49,8 +51,10 @@ static const rc_trait_rule x86_rules[] = {
 
 static const rc_trait_rule aarch64_rules[] = {
     {"cas*", SWAPS},
-    {"ldx[rp]*", SWAPS},
-    {"ldax[rp]*", SWAPS},
+    {"stx[rp]*", STORES_EXCLUSIVELY},
+    {"stlx[rp]*", STORES_EXCLUSIVELY},
+    {"ldx[rp]*", SWAPS | LOADS_EXCLUSIVELY},
+    {"ldax[rp]*", SWAPS | LOADS_EXCLUSIVELY},
     {"ldfadd*", RC_TRAIT_FLOAT_ATOMIC},
     {"stfadd*", RC_TRAIT_FLOAT_ATOMIC},
     {"b", JUMPS},
@@ -141,7 +145,7 @@ static bool reaches_swap(program *in, size_t swap, size_t at, bool computed, uns
 {
     for (; at < in->code.count && length < RETRY_LENGTH; length++) {
         instruction *current = &in->code.items[at];
-        if (current->traits & SWAPS)
+        if (current->traits & (SWAPS | STORES_EXCLUSIVELY))
             return computed;
         if (current->traits & RETURNS || current->visits[computed] == swap + 1)
             return false;
@@ -157,6 +161,9 @@ static bool reaches_swap(program *in, size_t swap, size_t at, bool computed, uns
 
 static bool retries_with_floats(program *in, size_t swap)
 {
+    /* The arithmetic may also lie between the two halves of an exclusive pair. */
+    if (in->code.items[swap].traits & LOADS_EXCLUSIVELY)
+        return reaches_swap(in, swap, swap + 1, false, 0);
     for (size_t at = swap + 1; at < in->code.count && at <= swap + TEST_LENGTH; at++) {
         const instruction *test = &in->code.items[at];
         if (test->traits & (IF_EQUAL | IF_UNEQUAL))

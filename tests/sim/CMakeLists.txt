@@ -20,6 +20,8 @@ include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 include_directories(SYSTEM ${RC_CUDA_INCLUDE_DIRS})
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-O2 -g -Wall -Wextra -Werror -frounding-math -ffp-contract=off)
+# A kernel supplies the formats of its printf.
+set_source_files_properties(ptx/builtins.c PROPERTIES COMPILE_OPTIONS -Wno-format-nonliteral)
 
 function(sim_generate library)
   list(JOIN RC_CUDA_INCLUDE_DIRS ":" include_path)

@@ -1,0 +1,42 @@
+/* What the recorder keeps in each of the program's contexts: the digest kernel and its arena. */
+#ifndef RC_CUPTI_CONTEXTS_H
+#define RC_CUPTI_CONTEXTS_H
+
+#include "cupti/driver.h"
+#include "cupti/tickets.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* Never freed. */
+typedef struct rc_context {
+    CUcontext handle;
+    unsigned long long id; /* a handle can be used again; an id is not */
+    CUdevice device;
+    uint32_t block_limit;       /* for one view: enough to fill the device */
+    bool shares_managed;        /* the host may touch managed memory while kernels run */
+    _Atomic(CUfunction) kernel; /* NULL until all of this is set up */
+    CUstream probe;             /* always idle: asking about it shows whether the context has failed */
+    rc_tickets *tickets;
+    CUdeviceptr arena;
+    atomic_bool dead, stuck;
+
+    pthread_mutex_t setup;
+    bool failed;
+    struct rc_context *next;
+} rc_context;
+
+/* `handle` must be current. Sets it up on first use, which may wait for the device. NULL if that fails. */
+rc_context *rc_context_get(CUcontext handle);
+
+/* Calls no driver function. */
+void rc_context_end(CUcontext handle);
+
+/* Runs `function` at exit(), before the driver shuts down, if any context was set up. */
+void rc_contexts_at_exit(void (*function)(void));
+
+/* Waits for the digest jobs from `first` to `last`, inclusive. Gives up on a context that has failed, and
+ * returns false when no job has finished for some seconds. */
+bool rc_contexts_wait(uint64_t first, uint64_t last);
+
+#endif

@@ -1,0 +1,160 @@
+#include "cupti/digest.h"
+
+#include "cupti/buffers.h"
+#include "cupti/job.h"
+#include "cupti/regions.h"
+#include "cupti/streams.h"
+#include "trace/digest.h"
+
+enum {
+    /* A job takes at most half of the arena, so it always fits into an empty one. */
+    JOB_WORD_LIMIT = RC_JOB_ARENA_WORDS / 2,
+    WIDEST_LOAD = 16
+};
+
+_Static_assert(RC_JOB_RANK_LIMIT > RC_VIEW_RANK_LIMIT, "an element may become a dimension");
+_Static_assert((int)RC_JOB_VIEW_WORDS <= (int)RC_JOB_THREADS, "each thread loads one word of the view");
+
+static _Thread_local struct {
+    const rc_mask *next;
+    size_t left;
+} masks;
+
+void rc_digest_set_masks(const rc_mask *list, size_t count)
+{
+    masks.next = list;
+    masks.left = count;
+}
+
+static rc_mask take_mask(const rc_view *view)
+{
+    for (; masks.left; masks.next++, masks.left--) {
+        if (masks.next->data == (uintptr_t)view->data) {
+            masks.left--;
+            return *masks.next++;
+        }
+    }
+    return (rc_mask){0};
+}
+
+static uint32_t most_words(const rc_view *view)
+{
+    return 1 + RC_JOB_DIMENSIONS + 2 * (view->rank + 1);
+}
+
+/* Restates the view in the widest units that its addresses allow. Returns the number of words. */
+static uint32_t encode_view(uint64_t *words, const rc_view *view, const rc_mask *mask)
+{
+    bool has_rows = view->strides[view->rank - 1] == view->element_size;
+    uint32_t rank = view->rank - has_rows;
+    uint64_t run = view->element_size * (has_rows ? (uint64_t)view->sizes[rank] : 1);
+    uint64_t bits = WIDEST_LOAD | (uintptr_t)view->data | mask->shadow | run;
+    for (uint32_t d = 0; d < rank; d++) {
+        words[RC_JOB_DIMENSIONS + 2 * d] = (uint64_t)view->sizes[d];
+        words[RC_JOB_DIMENSIONS + 2 * d + 1] = (uint64_t)view->strides[d];
+        bits |= (uint64_t)view->strides[d];
+    }
+    uint64_t unit = bits & -bits;
+    if (run > unit || !rank) {
+        words[RC_JOB_DIMENSIONS + 2 * rank] = run / unit;
+        words[RC_JOB_DIMENSIONS + 2 * rank++ + 1] = unit;
+    }
+    words[RC_JOB_DATA] = (uintptr_t)view->data;
+    words[RC_JOB_BYTES] = view->bytes;
+    words[RC_JOB_SHADOW] = mask->shadow;
+    words[RC_JOB_MASK_LOW] = mask->low;
+    words[RC_JOB_MASK_SPAN] = mask->span;
+    words[RC_JOB_UNIT] = unit;
+    words[RC_JOB_RANK] = rank;
+    return RC_JOB_DIMENSIONS + 2 * rank;
+}
+
+/* Memory that CUPTI never reported is taken on the word of the driver and of the operator's front end. */
+static bool is_readable(const rc_view *view, const rc_context *context, uint64_t job)
+{
+    uint64_t address = (uintptr_t)view->data, span = rc_view_span(view);
+    rc_region first, last;
+    if (rc_regions_are_readable(address, span, context, job))
+        return true;
+    return !rc_here.in_callback && !rc_regions_find(address, &first) &&
+           rc_regions_ask_driver(address, &first) && rc_regions_ask_driver(address + span - 1, &last) &&
+           (first.access & last.access) >> context->device & 1;
+}
+
+/* Returns the number of blocks, or 0 if a view must not be read. */
+static uint32_t encode_job(uint64_t *words, const rc_view *views, uint32_t count, const rc_context *context,
+                           uint64_t job)
+{
+    uint64_t blocks = 0, start = count;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!is_readable(&views[i], context, job))
+            return 0;
+        rc_mask mask = take_mask(&views[i]);
+        uint64_t length = encode_view(words + start, &views[i], &mask);
+        uint64_t wanted = (rc_digest_chunks(&views[i]) + RC_JOB_BLOCK_CHUNKS - 1) / RC_JOB_BLOCK_CHUNKS;
+        blocks += wanted < context->block_limit ? wanted : context->block_limit;
+        words[i] = blocks << RC_JOB_END_SHIFT | start << RC_JOB_START_SHIFT | length;
+        start += length;
+    }
+    return (uint32_t)blocks;
+}
+
+/* A stream may be waiting for this very thread. After one wait in vain, there are no more until there is
+ * room again. */
+static bool reserve(rc_context *context, uint64_t first_ticket, uint32_t count, uint32_t more,
+                    rc_reservation *reservation)
+{
+    while (!rc_tickets_reserve(context->tickets, first_ticket, count, more, reservation))
+        if (context->stuck || (context->stuck = !rc_contexts_wait(1, rc_tickets_last_job())))
+            return false;
+    context->stuck = false;
+    return true;
+}
+
+static const char *launch(const rc_stream *stream, const rc_view *views, uint32_t count, uint32_t words,
+                          uint64_t first_ticket)
+{
+    rc_context *context = stream->context;
+    uint32_t table_words = words > RC_JOB_INLINE_WORDS ? words : 0;
+    rc_reservation place;
+    if (!reserve(context, first_ticket, count, table_words, &place))
+        return "GPU work queued behind too many digests that never finished";
+
+    uint32_t table = place.position + 2 * count;
+    rc_job job = {.results = context->arena + place.position * sizeof(uint64_t),
+                  .table = table_words ? context->arena + table * sizeof(uint64_t) : 0,
+                  .count = count,
+                  .position = place.position};
+    rc_regions_hold();
+    uint32_t blocks = encode_job(table_words ? rc_tickets_arena(context->tickets) + table : job.words, views,
+                                 count, context, place.job);
+    bool launched = blocks && RC_DRIVER_DID(cuLaunchKernel, context->kernel, blocks, 1, 1, RC_JOB_THREADS, 1,
+                                            1, 0, stream->handle, (void *[]){&job}, NULL);
+    rc_regions_release();
+    if (launched)
+        return NULL;
+    rc_tickets_cancel(context->tickets, &place);
+    return blocks ? "GPU work whose digest could not be launched" : "tensors outside the GPU's mapped memory";
+}
+
+const char *rc_digest_launch(const rc_view *views, size_t count, uint32_t device, void *handle,
+                             uint64_t first_ticket)
+{
+    int ordinal = (int)device - RC_CUDA(0);
+    rc_stream stream = rc_stream_open(handle, ordinal);
+    const char *refusal = stream.refusal;
+    if (!refusal && stream.context->device != ordinal)
+        refusal = "tensors on another GPU than their operator's stream";
+    for (size_t i = 0; i < count && !rc_here.in_callback && !rc_driver_is_forked(); i++)
+        rc_buffers_note_operand((uintptr_t)views[i].data, rc_view_span(&views[i]));
+
+    /* Only a boundary with thousands of operands needs more than one launch. */
+    for (size_t first = 0, end = 0; first < count && !refusal; first = end) {
+        uint32_t words = 0;
+        while (end < count && words + most_words(&views[end]) + 2 * (end - first + 1) <= JOB_WORD_LIMIT)
+            words += most_words(&views[end++]);
+        refusal = launch(&stream, views + first, (uint32_t)(end - first), words, first_ticket + first);
+    }
+    rc_stream_close(&stream);
+    return refusal;
+}

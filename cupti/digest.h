@@ -1,0 +1,21 @@
+/* Launches the digest kernel: the guest's device backend. */
+#ifndef RC_CUPTI_DIGEST_H
+#define RC_CUPTI_DIGEST_H
+
+#include "record/guest/device.h"
+
+/* What a view's digest leaves out; see RC_JOB_SHADOW and the words after it. */
+typedef struct rc_mask {
+    uint64_t data; /* the view's first byte, to tell which view is meant */
+    uint64_t shadow, low, span;
+} rc_mask;
+
+/* Applies masks to the views that this thread digests from now on. They are in the order of the views, and
+ * must last until the next call. */
+void rc_digest_set_masks(const rc_mask *masks, size_t count);
+
+/* As rc_device_backend's `digest`. */
+const char *rc_digest_launch(const rc_view *views, size_t count, uint32_t device, void *stream,
+                             uint64_t first_ticket);
+
+#endif

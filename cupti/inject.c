@@ -1,0 +1,185 @@
+/* The entry point that the driver calls from cuInit, and the one CUPTI callback. */
+#include "cupti/digest.h"
+#include "cupti/exposure.h"
+#include "cupti/functions.h"
+#include "cupti/library.h"
+#include "cupti/memory.h"
+#include "cupti/modules.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#define REFUSAL_FACT "process.refusal"
+
+static const rc_hook *const families[] = {rc_launch_hooks,   rc_transfer_hooks, rc_memory_hooks,
+                                          rc_function_hooks, rc_graph_hooks,    rc_exposure_hooks};
+static const rc_hook *hooks[CUPTI_DRIVER_TRACE_CBID_SIZE];
+static atomic_bool listening;
+
+static _Thread_local struct {
+    unsigned depth; /* calls that the driver makes of itself raise callbacks too */
+    void *state;
+} under_way;
+
+/* Work that nobody sees could hold any difference, so such a process is never found identical. */
+static void refuse(const char *reason, bool has_scopes)
+{
+    char text[512];
+    snprintf(text, sizeof text, "CUDA launches could not be seen: %s", reason);
+    rc_fact_set(REFUSAL_FACT, text);
+    rc_unseen_add(has_scopes ? "CUDA launches and copies outside operator scopes" : "all work on the GPU");
+    rc_driver_warn("%s. The program runs on, %s.", text,
+                   has_scopes ? "and only operator scopes are recorded on the GPU"
+                              : "and its GPU is not recorded");
+}
+
+static void lose_callbacks(const char *reason)
+{
+    if (atomic_exchange(&listening, false))
+        refuse(reason, true);
+}
+
+static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    static _Atomic uint64_t calls;
+    const rc_hook *hook = id < sizeof hooks / sizeof *hooks ? hooks[id] : NULL;
+    bool entering = data->callbackSite == CUPTI_API_ENTER;
+    if (rc_here.own_calls) {
+        rc_here.heard = true;
+        return;
+    }
+    if (!hook || (entering ? under_way.depth++ : !under_way.depth || --under_way.depth))
+        return;
+    rc_call call = {.hook = hook,
+                    .parameters = data->functionParams,
+                    .context = data->context,
+                    .per_thread = id == hook->per_thread_id};
+    rc_here.in_callback = true;
+    if (entering) {
+        rc_here.call = ++calls;
+        call.symbol = hook->launches ? data->symbolName : NULL;
+        if (hook->enter)
+            hook->enter(&call);
+        under_way.state = call.state;
+    } else {
+        call.state = under_way.state;
+        call.succeeded = *(const CUresult *)data->functionReturnValue == CUDA_SUCCESS;
+        if (hook->exit)
+            hook->exit(&call);
+        rc_here.call = 0;
+    }
+    rc_here.in_callback = false;
+}
+
+/* The driver may hold its locks here, so nothing may call it. */
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
+{
+    const CUpti_ModuleResourceData *module = data->resourceDescriptor;
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && module) {
+        rc_modules_add(module->moduleId, module->pCubin, module->cubinSize);
+    } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING && module) {
+        rc_modules_remove(module->moduleId);
+        rc_functions_forget();
+    } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+        rc_context_end(data->context);
+        rc_memory_end_context(data->context);
+        rc_functions_forget();
+    }
+}
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data)
+{
+    (void)unused;
+    if (rc_driver_is_forked())
+        return;
+    int saved = errno;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        on_call(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_resource(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR)
+        lose_callbacks("CUPTI stopped after a fatal error");
+    errno = saved;
+}
+
+/* A profiler that shuts CUPTI down ends our subscription without a word. Our own launches then go unheard. */
+static const char *digest(const rc_view *views, size_t count, uint32_t device, void *stream,
+                          uint64_t first_ticket)
+{
+    static atomic_flag noted[2] = {ATOMIC_FLAG_INIT, ATOMIC_FLAG_INIT};
+    rc_here.heard = false;
+    const char *refusal = rc_digest_launch(views, count, device, stream, first_ticket);
+    if (!refusal && !atomic_flag_test_and_set(&noted[rc_here.in_callback]))
+        rc_fact_set(rc_here.in_callback ? "cuda.digests.launches" : "cuda.digests.operators",
+                    rc_here.in_callback ? "from CUPTI's callbacks" : "at the boundaries of scopes");
+    if (!refusal && !rc_here.heard && !rc_here.in_callback && listening)
+        lose_callbacks("another tool, such as torch.profiler, shut CUPTI down. Record without it");
+    return refusal;
+}
+
+static void drain(void)
+{
+    static atomic_flag drained = ATOMIC_FLAG_INIT;
+    static _Atomic uint64_t last_drained;
+    /* This runs at exit() and again when the guest ends; a device that hangs is waited for only once. */
+    if (rc_driver_is_forked() ||
+        (atomic_flag_test_and_set(&drained) && last_drained == rc_tickets_last_job()))
+        return;
+    rc_exposure_end();
+    last_drained = rc_tickets_last_job();
+}
+
+static bool enable(const rc_cupti *cupti, CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    return cupti->enable(1, cupti->subscriber, domain, id) == CUPTI_SUCCESS;
+}
+
+/* An older CUPTI refuses the ids of calls that came after it. False if it refuses the oldest. */
+static bool enable_callbacks(const rc_cupti *cupti)
+{
+    for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
+        for (const rc_hook *hook = families[i]; hook->id; hook++) {
+            hooks[hook->id] = hooks[hook->per_thread_id] = hook;
+            enable(cupti, CUPTI_CB_DOMAIN_DRIVER_API, hook->id);
+            if (hook->per_thread_id)
+                enable(cupti, CUPTI_CB_DOMAIN_DRIVER_API, hook->per_thread_id);
+        }
+    }
+    hooks[0] = NULL;
+    enable(cupti, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+    enable(cupti, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+    enable(cupti, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    enable(cupti, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+    return enable(cupti, CUPTI_CB_DOMAIN_DRIVER_API, RC_ID(cuLaunchKernel));
+}
+
+static void start(void)
+{
+    static const rc_device_backend backend = {digest, drain};
+    static rc_cupti cupti;
+    const char *missing = rc_driver_load();
+    if (missing) {
+        snprintf(cupti.failure, sizeof cupti.failure,
+                 "the driver lacks %s. Install one for CUDA 12 or later (version 525 and up)", missing);
+        refuse(cupti.failure, false);
+        return;
+    }
+    rc_device_set_backend(&backend);
+    rc_contexts_at_exit(drain);
+    if (!rc_cupti_subscribe(&cupti, on_callback))
+        refuse(cupti.failure, true);
+    else if (!(listening = enable_callbacks(&cupti)))
+        refuse("CUPTI refuses to report them. See `reprocheck doctor --gpu`", true);
+}
+
+/* The driver is still starting, and must not be called. */
+RC_API int InitializeInjection(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int saved = errno;
+    if (rc_device_is_wanted())
+        pthread_once(&once, start);
+    errno = saved;
+    return 1;
+}

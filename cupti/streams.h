@@ -1,0 +1,37 @@
+/* Where a piece of the program's work goes, and whether the recorder may add to it. */
+#ifndef RC_CUPTI_STREAMS_H
+#define RC_CUPTI_STREAMS_H
+
+#include "cupti/contexts.h"
+
+typedef struct rc_stream {
+    CUstream handle;     /* never 0, whose meaning depends on the call */
+    rc_context *context; /* NULL if nothing may be added; `refusal` then says why */
+    const char *refusal;
+    CUgraph capture; /* the graph that the work goes into instead of running */
+    bool pushed;
+} rc_stream;
+
+static inline CUstream rc_stream_name(CUstream handle, bool per_thread)
+{
+    return handle ? handle : per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+/* Makes the stream's context current until rc_stream_close. A default stream is that of the current context,
+ * or if `device` is not negative and that context is on another, of the device's primary context. */
+rc_stream rc_stream_open(CUstream handle, int device);
+void rc_stream_close(rc_stream *stream);
+
+/* The graph that the stream is being captured into, or NULL. */
+CUgraph rc_stream_capture(CUstream handle);
+
+/* Waits for all that is on an open stream. */
+void rc_stream_wait(const rc_stream *stream);
+
+/* The ordinal of an open stream's device; 0 if that is unknown. */
+static inline int rc_stream_device(const rc_stream *stream)
+{
+    return stream->context ? stream->context->device : 0;
+}
+
+#endif
