@@ -176,6 +176,8 @@ void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_orig
         state_equal_inputs(&facts);
     } else if (candidate->relation != RC_DIFFERENT_READ) {
         facts.regions = rc_regions_find(regions, candidate->writes, candidate->written, candidate->readers);
+        if (candidate->relation == RC_REGIONS)
+            rc_regions_narrow(regions);
         list_regions(&facts);
     }
     for (size_t i = 0; i < RC_COUNT(rules); i++) {

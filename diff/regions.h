@@ -25,10 +25,16 @@ void rc_regions_free(rc_regions *regions);
 const rc_region_pair *rc_regions_find(rc_regions *regions, rc_pair writes, const bool written[2],
                                       rc_pair readers);
 
-/* The earliest twins: the same operator, sizes and step, with an equal input or on the same line. */
+/* The earliest twins: the same operator, sizes and step, on the same line. Kernels on lines that the other
+ * run lacks are twins if they have an equal input, or wrote the two values. */
 bool rc_regions_twins(rc_regions *regions, rc_pair *twins);
 
-/* The kernel that stands for a side's region: its last reduction, else its last kernel. */
+/* Cuts the regions down to the first generated kernel whose results the other run lacks, and to the operators
+ * that it replaced. What comes after it has only inherited the difference. */
+void rc_regions_narrow(rc_regions *regions);
+
+/* The kernel that stands for a side's region: one that the other side's fused kernels left out, else its last
+ * reduction, else its last kernel. */
 rc_ref rc_regions_name(rc_regions *regions, int side);
 
 /* Whether one run does in several pieces, each step, what the other does at once at this pair of sites. */

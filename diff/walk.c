@@ -256,7 +256,7 @@ static void visit_one_region(walk *state, const rc_lead *lead, const rc_region_p
     propose(state, lead, candidate, candidate.named);
 }
 
-static void visit_regions(walk *state, const rc_lead *lead, bool same_operator)
+static void visit_regions(walk *state, const rc_lead *lead)
 {
     if (rc_regions_work(state->regions) > REGION_BUDGET && state->candidates.list.count) {
         rc_say(&state->differ->finding->notes,
@@ -271,11 +271,12 @@ static void visit_regions(walk *state, const rc_lead *lead, bool same_operator)
         visit_one_region(state, lead, regions);
     } else if (rc_regions_twins(state->regions, &twins.writes)) {
         push(state, twins);
-    } else if (same_operator) {
-        visit_same_operator(state, lead);
     } else {
-        rc_pair named = {{rc_regions_name(state->regions, 0), rc_regions_name(state->regions, 1)}};
-        propose(state, lead, (rc_candidate){.relation = RC_REGIONS, .named = named}, lead->writes);
+        rc_regions_narrow(state->regions);
+        rc_pair named = {{rc_regions_name(state->regions, 0), rc_regions_name(state->regions, 1)}}, last;
+        RC_EACH_SIDE (side)
+            last.at[side] = regions->kernels[side].items[regions->kernels[side].count - 1];
+        propose(state, lead, (rc_candidate){.relation = RC_REGIONS, .named = named}, last);
     }
 }
 
@@ -289,7 +290,7 @@ static void visit(walk *state, const rc_lead *lead)
                         (same_sizes || !rc_regions_is_split(state->regions, lead->writes))))
         visit_same_operator(state, lead);
     else
-        visit_regions(state, lead, same_sizes);
+        visit_regions(state, lead);
 }
 
 static void start(walk *state, rc_pair outcome)

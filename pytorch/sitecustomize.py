@@ -8,11 +8,10 @@ import sys
 
 
 def _start() -> None:
-    if os.environ.get("REPROCHECK_RINGS"):
-        if sys.version_info >= (3, 10):  # noqa: UP036 (any Python may find this file)
-            import reprocheck_torch
+    if os.environ.get("REPROCHECK_RINGS") and sys.version_info >= (3, 10):  # any Python may find this file
+        import reprocheck_torch
 
-            reprocheck_torch.start()
+        reprocheck_torch.start()
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != here]
     this = sys.modules.pop("sitecustomize")

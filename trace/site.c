@@ -249,14 +249,20 @@ static void measure(rc_slot *slot)
             rc_hash_mix(rc_hash_mix(slot->layout, (uint64_t)view.sizes[d]), (uint64_t)view.strides[d]);
 }
 
+uint64_t rc_line_key(const rc_line *line)
+{
+    /* Compilers know a method by its bare name, where the stack also gives its class. */
+    const char *dot = strrchr(line->function, '.');
+    uint64_t key = rc_hash_mix_string(0, dot ? dot + 1 : line->function);
+    return *line->text ? rc_hash_mix_string(key, line->text) : rc_hash_mix(key, line->number);
+}
+
 uint64_t rc_site_line_key(const rc_site *site)
 {
     uint64_t key = 0;
-    for (uint32_t i = 0; i < site->line_count; i++) {
-        const rc_line *line = &site->lines[i];
-        key = rc_hash_mix_string(rc_hash_mix(key, line->role), line->function);
-        key = *line->text ? rc_hash_mix_string(key, line->text) : rc_hash_mix(key, line->number);
-    }
+    for (uint32_t i = 0; i < site->line_count; i++)
+        key = rc_hash_mix(rc_hash_mix_string(key + site->lines[i].role, site->lines[i].function),
+                          rc_line_key(&site->lines[i]));
     return key;
 }
 
@@ -298,6 +304,15 @@ const rc_line *rc_site_line(const rc_site *site, rc_line_role role)
 uint64_t rc_site_key(const rc_site *site)
 {
     return rc_hash_mix_string(site->line_key, site->name);
+}
+
+bool rc_site_was_fused_from(const rc_site *fused, const rc_site *other)
+{
+    for (uint32_t i = 0; i < fused->line_count; i++)
+        for (uint32_t j = 0; fused->lines[i].role == RC_LINE_FUSED && j < other->line_count; j++)
+            if (rc_line_key(&fused->lines[i]) == rc_line_key(&other->lines[j]))
+                return true;
+    return false;
 }
 
 const char *rc_phase_name(rc_phase phase)

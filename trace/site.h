@@ -61,11 +61,17 @@ rc_site *rc_site_decode(const void *data, size_t size);
 /* The first line with this role, or NULL. */
 const rc_line *rc_site_line(const rc_site *site, rc_line_role role);
 
-/* Computes `line_key`: from text and function, so that lines still pair after an edit above them. */
+/* From its text and function, so that a line still pairs after an edit above it. */
+uint64_t rc_line_key(const rc_line *line);
+
+/* Computes `line_key`. */
 uint64_t rc_site_line_key(const rc_site *site);
 
 /* Pairs a site with the same operator at the same line of another run. */
 uint64_t rc_site_key(const rc_site *site);
+
+/* Whether a compiler made `fused` from one of the lines of `other`. */
+bool rc_site_was_fused_from(const rc_site *fused, const rc_site *other);
 
 const char *rc_phase_name(rc_phase phase);
 

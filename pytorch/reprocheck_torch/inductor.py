@@ -28,9 +28,9 @@ def _pause_while_compiling(callback: Any) -> None:
     @contextlib.contextmanager
     def install_callbacks(self: Any, trigger: Any, *args: Any, **kwargs: Any) -> Iterator[None]:
         runs_kernels = getattr(trigger, "name", "") == "CUDAGRAPH_RECORDING"
-        with contextlib.nullcontext() if runs_kernels else guest.paused():
-            with original(self, trigger, *args, **kwargs):
-                yield
+        pause = contextlib.nullcontext() if runs_kernels else guest.paused()
+        with pause, original(self, trigger, *args, **kwargs):
+            yield
 
     callback.CompilationCallbackHandler.install_callbacks = install_callbacks
 

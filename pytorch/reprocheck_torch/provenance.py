@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-LINES_PER_KERNEL = 3
+LINES_PER_KERNEL = 64
 
 _HANDLE = re.compile(r"\s*# \[Provenance debug handles\] (\S+)")
 _FRAME = re.compile(r'File "(.+?)", line (\d+), in (\S+)\n(?!\s*File ")\s*(.*)')
