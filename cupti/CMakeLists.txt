@@ -58,3 +58,11 @@ target_link_options(rc_cuda PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_
 set_target_properties(rc_cuda PROPERTIES OUTPUT_NAME reprocheck-cuda LIBRARY_OUTPUT_DIRECTORY ${RC_PRIVATE_BUILD}
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/..")
 install(TARGETS rc_cuda LIBRARY DESTINATION ${RC_PRIVATE})
+
+file(GLOB probe_sources CONFIGURE_DEPENDS probe/*.c)
+add_executable(reprocheck-probe ${probe_sources})
+target_link_libraries(reprocheck-probe PRIVATE rc_cupti)
+target_link_options(reprocheck-probe PRIVATE -Wl,--wrap=rc_device_redeem)
+set_target_properties(reprocheck-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RC_PRIVATE_BUILD}
+                      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/..")
+install(TARGETS reprocheck-probe RUNTIME DESTINATION ${RC_PRIVATE})

@@ -119,15 +119,35 @@ static void list_regions(const rc_case *facts)
     }
 }
 
+/* At level `launch`, the first launch after which a buffer differs is the guilty one. */
+static void name_guilty_launch(rc_case *facts)
+{
+    const rc_node *a = &facts->nodes[0], *b = &facts->nodes[1];
+    for (uint32_t i = a->site->read_count; i < a->site->slot_count; i++) {
+        const rc_slot *slot = &a->site->slots[i];
+        for (uint32_t j = b->site->read_count; slot->flags & RC_TENSOR_TRACE && j < b->site->slot_count;
+             j++) {
+            const rc_operand *x = &a->event->operands[i], *y = &b->event->operands[j];
+            if (strcmp(slot->name, b->site->slots[j].name) != 0 || x->sight != RC_SEEN ||
+                y->sight != RC_SEEN || x->digest == y->digest)
+                continue;
+            facts->origin->sides[0].launch = rc_string_copy(slot->label);
+            facts->origin->sides[1].launch = rc_string_copy(b->site->slots[j].label);
+            return;
+        }
+    }
+}
+
 static void read_code(rc_case *facts)
 {
     const rc_code_reader *reader = &facts->differ->options->code;
     rc_bytes sources[2] = {0};
     const rc_site *sites[2] = {facts->nodes[0].site, facts->nodes[1].site};
+    name_guilty_launch(facts);
     RC_EACH_SIDE (side) {
         if (reader->read && (sites[side]->code || sites[side]->launch_count))
             reader->read(reader->context, facts->differ->runs[side], sites[side], &facts->code[side]);
-        if (sites[side]->launch_count == 1)
+        if (sites[side]->launch_count == 1 && !facts->origin->sides[side].launch)
             facts->origin->sides[side].launch = rc_string_copy(sites[side]->launches[0].name);
     }
     if (sites[0]->source != sites[1]->source &&

@@ -115,15 +115,29 @@ def _compile(torch: Any, target: Path) -> None:
         os.replace(Path(scratch, "out.so"), target)
 
 
-def ensure(torch: Any) -> Path:
-    """The path of the binding. Of ranks that start together, one builds it and the others wait."""
+def check_tools() -> None:
+    """Raises BuildError if something that a build needs is missing."""
+    _compiler()
+    _python_headers()
+
+
+def find(torch: Any) -> Path | None:
+    """The path of the binding, if it has been built."""
     version = tuple(int(part) for part in str(torch.__version__).split(".")[:2])
     if version < OLDEST_TORCH:
         raise BuildError(f"PyTorch {torch.__version__} is older than 2.11, the first that can be hooked")
-    name, folders = _file_name(torch), _cache_folders()
-    for folder in folders:
+    name = _file_name(torch)
+    for folder in _cache_folders():
         if _is_safe(folder) and os.path.exists(folder / name):
             return folder / name
+    return None
+
+
+def ensure(torch: Any) -> Path:
+    """The path of the binding. Of ranks that start together, one builds it and the others wait."""
+    if built := find(torch):
+        return built
+    name, folders = _file_name(torch), _cache_folders()
     for folder in folders:
         with contextlib.suppress(OSError):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -19,6 +19,7 @@ typedef struct rc_write {
     bool result; /* a primary result of a kernel */
     bool update; /* of a parameter, in place */
     bool read;
+    bool shown; /* a device's write, all of which the host has been given */
 } rc_write;
 
 typedef struct rc_buffer {

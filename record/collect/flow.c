@@ -105,18 +105,20 @@ static void drop_unchanged_writes(const rc_site *site, rc_event *event)
     }
 }
 
-/* The host reads memory that it shares with a device without a copy. What kernels left there stands for it.
- */
-static void adopt_results(const rc_buffer *buffer, rc_operand *read)
+/* The host reads memory that it shares with a device without a copy, and without a digest. What kernels have
+ * written since it last looked stands for one. */
+static void show_to_host(rc_buffer *buffer, const rc_slot *slot, rc_operand *read)
 {
-    read->sight = RC_SEEN;
-    read->digest = 0;
+    bool adopts = read->sight == RC_DEFERRED;
+    read->sight = adopts ? RC_SEEN : read->sight;
     for (size_t i = 0; i < buffer->writes.count; i++) {
-        const rc_write *write = &buffer->writes.items[i];
-        if (write->kind != RC_KERNEL && write->kind != RC_JOIN)
-            continue;
-        read->digest += write->digest;
-        read->sight = write->sight == RC_SEEN ? read->sight : RC_UNSEEN;
+        rc_write *write = &buffer->writes.items[i];
+        if (adopts && !write->shown && (write->kind == RC_KERNEL || write->kind == RC_JOIN)) {
+            read->digest += write->digest;
+            read->sight = write->sight == RC_SEEN ? read->sight : RC_UNSEEN;
+        }
+        write->shown |=
+            slot->dense && read->offset <= write->begin && write->end <= read->offset + slot->span;
     }
 }
 
@@ -130,8 +132,8 @@ static void link_reads(rc_flow *flow, const rc_site *site, rc_event *event)
         unsigned kinds = 0;
         if (read->buffer && read->sight != RC_IGNORED) {
             rc_buffer *buffer = rc_buffers_add(&flow->buffers, read->buffer);
-            if (site->kind == RC_READBACK && site->flags & RC_OPERATOR_LAUNCH && read->sight == RC_DEFERRED)
-                adopt_results(buffer, read);
+            if (site->kind == RC_READBACK && site->flags & RC_OPERATOR_LAUNCH)
+                show_to_host(buffer, slot, read);
             kinds = rc_buffer_read(buffer, slot, read, flow->process, &flow->writers);
             read->exported = buffer->exported;
             buffer->parameter |= (slot->flags & RC_TENSOR_PARAMETER) != 0;

@@ -133,7 +133,8 @@ __global__ void clear(float *x)
 
 __global__ void scatter_add(float *table_gradient, const float *gradient, const int *rows)
 {
-    atomicAdd(&table_gradient[rows[blockIdx.x] * WIDTH + threadIdx.x], gradient[blockIdx.x * WIDTH + threadIdx.x]);
+    atomicAdd(&table_gradient[rows[blockIdx.x] * WIDTH + threadIdx.x],
+              gradient[blockIdx.x * WIDTH + threadIdx.x]);
 }
 
 __global__ void descend(float *table, const float *gradient, float rate)
@@ -160,22 +161,24 @@ int main(int argc, char **argv)
         Tensor<int> rows(pool, BATCH, 1);
         Tensor<float> out(pool, BATCH, WIDTH), table_gradient(pool, ROWS, WIDTH);
         upload(rows, batch);
-        run("embedding", RC_KERNEL, RC_PHASE_FORWARD, __LINE__, {table.as("table"), rows.as("rows")}, out.as("result"),
-            [&] { look_up<<<BATCH, WIDTH, 0, stream>>>(out.data, table.data, rows.data); });
+        run("embedding", RC_KERNEL, RC_PHASE_FORWARD, __LINE__, {table.as("table"), rows.as("rows")},
+            out.as("result"), [&] { look_up<<<BATCH, WIDTH, 0, stream>>>(out.data, table.data, rows.data); });
 
         std::thread([&] {
             Tensor<float> gradient(pool, BATCH, WIDTH);
-            run("loss_backward", RC_KERNEL, RC_PHASE_BACKWARD, __LINE__, {out.as("out")}, gradient.as("result"),
+            run("loss_backward", RC_KERNEL, RC_PHASE_BACKWARD, __LINE__, {out.as("out")},
+                gradient.as("result"),
                 [&] { subtract_target<<<BATCH, WIDTH, 0, stream>>>(gradient.data, out.data); });
-            run("embedding_backward", RC_KERNEL, RC_PHASE_BACKWARD, __LINE__, {gradient.as("gradient"), rows.as("rows")},
-                table_gradient.as("result"), [&] {
+            run("embedding_backward", RC_KERNEL, RC_PHASE_BACKWARD, __LINE__,
+                {gradient.as("gradient"), rows.as("rows")}, table_gradient.as("result"), [&] {
                     clear<<<ROWS, WIDTH, 0, stream>>>(table_gradient.data);
                     scatter_add<<<BATCH, WIDTH, 0, stream>>>(table_gradient.data, gradient.data, rows.data);
                 });
         }).join();
 
-        run("sgd", RC_KERNEL, RC_PHASE_OPTIMIZER, __LINE__, {table.as("table"), table_gradient.as("gradient")},
-            table.as("table"), [&] { descend<<<ROWS, WIDTH, 0, stream>>>(table.data, table_gradient.data, 0.02f); });
+        run("sgd", RC_KERNEL, RC_PHASE_OPTIMIZER, __LINE__,
+            {table.as("table"), table_gradient.as("gradient")}, table.as("table"),
+            [&] { descend<<<ROWS, WIDTH, 0, stream>>>(table.data, table_gradient.data, 0.02f); });
         rc_tensor state = table.as("table");
         rc_step_mark("sgd", 1, &state, 1, stream);
     }

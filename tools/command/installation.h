@@ -7,6 +7,7 @@
 
 #define RC_INSTALLED_PYTHON "lib/reprocheck/python"
 #define RC_INSTALLED_CUDA "lib/reprocheck/libreprocheck-cuda.so"
+#define RC_INSTALLED_PROBE "lib/reprocheck/reprocheck-probe"
 
 /* The absolute path of one of them, for free(), or NULL if it is missing. */
 char *rc_installation_find(const char *relative);

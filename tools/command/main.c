@@ -11,6 +11,7 @@ static const rc_command *const commands[] = {
     &rc_command_record,
     &rc_command_diff,
     &rc_command_show,
+    &rc_command_doctor,
 };
 
 static void print_overview(FILE *file)

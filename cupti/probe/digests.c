@@ -1,0 +1,173 @@
+/* The recorder's own digest kernel, against the processor's digest and against a copy's speed. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cupti/contexts.h"
+#include "cupti/digest.h"
+#include "cupti/probe/probe.h"
+#include "trace/digest.h"
+#include "trace/hash.h"
+
+#include <inttypes.h>
+
+enum {
+    POOL_BYTES = 1 << 18,
+    VIEW_BYTES = 6000, /* for most views */
+    RANK_LIMIT = 5,
+    ROUNDS = 12,
+    MOST_VIEWS = 40,
+    TICKETS = 64
+};
+
+static _Atomic uint64_t redeemed[TICKETS];
+
+/* The linker puts this in place of the guest's, which would send the digests to a collector. */
+void __wrap_rc_device_redeem(uint64_t first_ticket, const uint64_t *digests, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        redeemed[(first_ticket + i) % TICKETS] = digests[i];
+}
+
+static uint64_t below(uint64_t limit)
+{
+    static uint64_t draws;
+    return rc_hash_mix(rc_probe_seed, draws++) % limit;
+}
+
+/* Contiguous, or with gaps, repeats and its dimensions in any order; at any offset, or ending with the pool.
+ */
+static rc_view random_view(const uint8_t *pool)
+{
+    static const rc_dtype types[] = {RC_BYTES, RC_FLOAT16, RC_FLOAT32, RC_FLOAT32, RC_INT64, RC_COMPLEX128};
+    int64_t sizes[RANK_LIMIT], strides[RANK_LIMIT];
+    rc_tensor tensor = {
+        .data = pool, .dtype = types[below(RC_COUNT(types))], .sizes = sizes, .strides = strides};
+    rc_view view;
+    do {
+        int64_t element = rc_dtype_size(tensor.dtype), stride = 1 + (below(4) == 0);
+        uint64_t room = (below(16) ? VIEW_BYTES : POOL_BYTES / 2) / element;
+        uint32_t order[RANK_LIMIT], rank = tensor.rank = 1 + below(2) * below(RANK_LIMIT);
+        for (uint32_t d = 0; d < rank; d++) {
+            uint32_t other = below(d + 1);
+            order[d] = d;
+            order[d] = order[other];
+            order[other] = d;
+        }
+        for (uint32_t i = 0; i < rank; i++) {
+            uint64_t size = 1 + below(i + 1 < rank && room > 8 ? 8 : room);
+            sizes[order[i]] = (int64_t)size;
+            strides[order[i]] = below(12) ? stride : 0;
+            stride *= (int64_t)(size + below(2) * below(4));
+            room /= size;
+        }
+    } while (!rc_view_init(&view, &tensor) || rc_view_span(&view) > POOL_BYTES);
+    uint64_t last = POOL_BYTES - rc_view_span(&view), alignment = UINT64_C(1) << below(8);
+    view.data += below(4) ? below(last + 1) / alignment * alignment : last;
+    return view;
+}
+
+static void launch(const rc_view *views, size_t count, CUstream stream)
+{
+    const char *refusal = rc_digest_launch(views, count, RC_CUDA(0), stream, 0);
+    if (refusal)
+        rc_probe_fail("it refused %s", refusal);
+}
+
+static void compare(rc_view *views, size_t count, const uint8_t *pool, CUdeviceptr copy)
+{
+    uint64_t expected[MOST_VIEWS];
+    for (size_t i = 0; i < count; i++) {
+        expected[i] = rc_digest_view(&views[i]);
+        views[i].data = (const uint8_t *)(copy + (uint64_t)(views[i].data - pool));
+        redeemed[i] = 0;
+    }
+    launch(views, count, NULL);
+    if (!rc_contexts_wait(1, rc_tickets_last_job()))
+        rc_probe_fail("its results did not reach the host without a synchronisation");
+    for (size_t i = 0; i < count; i++)
+        if (redeemed[i] != expected[i])
+            rc_probe_fail(
+                "it differs for %" PRIu64 " bytes of rank %u at offset %" PRIu64 ", with seed %" PRIu64,
+                views[i].bytes, views[i].rank, (uint64_t)((uintptr_t)views[i].data - copy), rc_probe_seed);
+}
+
+static void probe_digest(void)
+{
+    static uint8_t pool[POOL_BYTES];
+    rc_view views[MOST_VIEWS];
+    CUdeviceptr copy;
+    CUcontext current;
+    size_t total = 0;
+    for (size_t i = 0; i < POOL_BYTES; i++)
+        pool[i] = (uint8_t)below(256);
+    RC_MUST(cuMemAlloc, &copy, POOL_BYTES);
+    RC_MUST(cuMemcpyHtoD, copy, pool, POOL_BYTES);
+    for (int round = 0; round < ROUNDS; round++) {
+        size_t count = round % 3 ? 1 + below(4) : MOST_VIEWS;
+        for (size_t i = 0; i < count; i++)
+            views[i] = random_view(pool);
+        compare(views, count, pool, copy);
+        total += count;
+    }
+
+    /* With few blocks, each takes several turns, as all do on a large tensor. */
+    RC_MUST(cuCtxGetCurrent, &current);
+    rc_context_get(current)->block_limit = 3;
+    rc_view_init(views, &(rc_tensor){.data = pool, .rank = 1, .sizes = &(int64_t){POOL_BYTES - 5}});
+    compare(views, 1, pool, copy);
+    rc_probe_pass("%zu views", total + 1);
+}
+
+/* With no view, it times a copy. */
+static double time_passes(const rc_view *view, CUdeviceptr memory, uint64_t bytes, int passes)
+{
+    double start = rc_clock_seconds();
+    for (int i = 0; i < passes; i++) {
+        if (view)
+            launch(view, 1, NULL);
+        else
+            RC_MUST(cuMemcpyDtoDAsync, memory + bytes, memory, bytes, NULL);
+    }
+    RC_MUST(cuStreamSynchronize, NULL);
+    return (rc_clock_seconds() - start) / passes;
+}
+
+/* The size grows until a pass takes a while, so that a slow device is not kept for long. */
+static void probe_bandwidth(void)
+{
+    const uint64_t row = 1024, largest = UINT64_C(512) << 20;
+    const double slow = 0.004;
+    uint64_t bytes = 16 * row * sizeof(float);
+    size_t free_bytes, total;
+    CUdeviceptr memory;
+    rc_view dense, transposed;
+    RC_MUST(cuMemGetInfo, &free_bytes, &total);
+    for (;; bytes *= 2) {
+        int64_t rows = (int64_t)(bytes / sizeof(float) / row);
+        RC_MUST(cuMemAlloc, &memory, 2 * bytes);
+        rc_tensor tensor = {
+            .data = (void *)memory, .dtype = RC_FLOAT32, .rank = 2, .sizes = (int64_t[]){(int64_t)row, rows}};
+        rc_view_init(&dense, &tensor);
+        tensor.strides = (int64_t[]){1, (int64_t)row};
+        rc_view_init(&transposed, &tensor);
+        time_passes(&dense, memory, bytes, 1);
+        if (bytes >= largest || 8 * bytes > free_bytes || time_passes(&dense, memory, bytes, 1) > slow)
+            break;
+        RC_MUST(cuMemFree, memory);
+    }
+    int passes = bytes >= largest ? 20 : 2;
+    double gigabytes = (double)bytes / 1e9;
+    time_passes(NULL, memory, bytes, 1);
+    double copy = 2 * gigabytes / time_passes(NULL, memory, bytes, passes);
+    double digest = gigabytes / time_passes(&dense, memory, bytes, passes);
+    rc_probe_pass(
+        "%.4g GB/s over %.3g MB, %.0f%% of the %.4g GB/s that a copy reads and writes; transposed, %.4g GB/s",
+        digest, gigabytes * 1000, 100 * digest / copy, copy,
+        gigabytes / time_passes(&transposed, memory, bytes, passes));
+}
+
+const rc_probe rc_digest_probes[] = {
+    {"digest", "The GPU's digest equals the processor's, and arrives without a synchronisation",
+     probe_digest},
+    {"bandwidth", "The digest's speed can be measured", probe_bandwidth},
+    {0},
+};

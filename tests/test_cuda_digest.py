@@ -1,0 +1,44 @@
+"""The digest kernel: its results, and the PTX that is committed for it."""
+
+import hashlib
+import re
+import subprocess
+
+import pytest
+from cuda_support import NVCC, TRITON_TOOLS, needs_simulator, simulate
+from support import BUILD, ROOT
+
+FOLDER = ROOT / "cupti"
+PTX = FOLDER / "digest_kernel.ptx"
+
+
+@needs_simulator
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_device_digest_equals_the_processors(shell, seed):
+    """The probe draws sizes, types, offsets and strides from its seed."""
+    probe = BUILD / "lib" / "reprocheck" / "reprocheck-probe"
+    done = simulate(shell, probe, "digest", seed, seed=seed, env={"SIM_SHUFFLE_WARPS": str(seed % 2)})
+    assert re.fullmatch(r"passed\t1\d\d views\n", done.stdout), done.stdout + done.stderr
+
+
+def test_ptx_was_made_from_these_sources():
+    sources = (FOLDER / "job.h").read_bytes() + (FOLDER / "digest_kernel.cu").read_bytes()
+    assert hashlib.sha256(sources).hexdigest() in PTX.read_text(), "run cupti/generate-ptx"
+
+
+@pytest.mark.skipif(not NVCC, reason="nvcc is not installed")
+def test_ptx_is_what_the_compiler_makes(shell):
+    release = re.search(r"Cuda compilation tools.*", PTX.read_text())[0]
+    if release not in shell.run(NVCC, "--version").stdout:
+        pytest.skip(f"the PTX is from {release}")
+    shell.run(FOLDER / "generate-ptx", "again.ptx")
+    assert (shell.folder / "again.ptx").read_text() == PTX.read_text()
+
+
+def test_ptx_assembles_for_volta_with_cuda_12(shell):
+    ptxas = TRITON_TOOLS / "ptxas"
+    if not ptxas.exists() or b"release 12" not in subprocess.check_output([ptxas, "--version"]):
+        pytest.skip("there is no ptxas from CUDA 12")
+    assert ".version 7.0\n.target sm_70\n" in PTX.read_text()
+    shell.run(ptxas, "-arch", "sm_70", "--warn-on-spills", "-Werror", PTX, "-o", "digest.cubin")
+    assert (shell.folder / "digest.cubin").read_bytes().startswith(b"\x7fELF")

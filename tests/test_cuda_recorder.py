@@ -1,0 +1,178 @@
+"""The CUDA recorder, on programs that use CUDA in every way and on drivers that behave in every way."""
+
+import json
+
+import pytest
+from cuda_support import (
+    PROGRAMS,
+    SAMPLES,
+    compare,
+    needs_nvdisasm,
+    needs_simulator,
+    origin_of,
+    program,
+    record,
+    simulate,
+)
+from support import BUILD
+
+pytestmark = needs_simulator
+
+SCENARIOS = [
+    "plain",
+    "leftovers",
+    "padding",
+    "pointer_table",
+    "stored_pointer",
+    "managed",
+    "mapped",
+    "managed_struct",
+    "managed_by_streams",
+    "pitched",
+    "packed_arguments",
+    "cooperative",
+    "threads",
+    "batch",
+    "reserved_range",
+    "two_devices",
+    "reset",
+    "forking",
+    "never_copied",
+    "paused",
+]
+
+DRIVERS = [
+    {"SIM_VERSION": "12040"},
+    {"SIM_VERSION": "12000"},
+    {"SIM_VERSION": "12000", "SIM_SPARSE_PERCENT": "100"},
+    {"SIM_KERNEL_HANDLES": "0"},
+    {"SIM_LAZY_LOADING": "0"},
+    {"SIM_NESTED_CALLBACKS": "0"},
+    {"SIM_SPARSE_PERCENT": "100"},
+    {"SIM_DESTROY_AT_EXIT": "1"},
+    {"SIM_EARLY_TEARDOWN": "0"},
+    {"SIM_QUEUE_DEPTH": "2"},
+]
+
+
+def scenario(name, *arguments):
+    return [program(PROGRAMS / "scenarios.cu"), name, *arguments]
+
+
+def reduction(*arguments):
+    return [program(SAMPLES / "atomic_reduction.cu"), *arguments]
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_what_means_nothing_is_no_difference(shell, name):
+    answer = compare(shell, scenario(name), env={"SIM_DEVICES": "2"})
+    assert answer["verdict"] == "identical", answer
+    assert answer["coverage"]["a"]["kernels"] == answer["coverage"]["b"]["kernels"] > 0
+    assert answer["coverage"]["a"]["unseen"] == (name == "reserved_range")
+
+
+@needs_nvdisasm
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_what_means_nothing_is_not_blamed(shell, name):
+    answer = compare(shell, scenario(name, "race"), env={"SIM_DEVICES": "2"})
+    assert origin_of(answer) == ("total", "atomic-order")
+
+
+@needs_nvdisasm
+def test_module_variables_are_operands(shell):
+    variables = program(PROGRAMS / "variables.cu")
+    assert compare(shell, [variables])["verdict"] == "identical"
+    assert origin_of(compare(shell, [variables, "race"])) == ("total", "atomic-order")
+
+
+@pytest.mark.parametrize("name, cause", [("other_input", "input-data"), ("other_argument", "argument")])
+def test_value_from_the_host(shell, name, cause):
+    record(shell, "a", *scenario(name), env={"VALUE": "1"})
+    record(shell, "b", *scenario(name), env={"VALUE": "1.5"})
+    assert origin_of(shell.diff()) == ("scale", cause)
+
+
+def test_result_that_equals_what_was_there_still_counts(shell):
+    record(shell, "a", *scenario("unchanged"), env={"VALUE": "1"})
+    record(shell, "b", *scenario("unchanged"), env={"VALUE": "1.5"})
+    assert shell.diff()["verdict"] == "diverged"
+
+
+def test_reading_leftovers_is_not_hidden(shell):
+    assert origin_of(compare(shell, scenario("uninitialised")))[0] == "total"
+
+
+@needs_nvdisasm
+@pytest.mark.parametrize("switches", DRIVERS, ids=lambda switches: ",".join(map("=".join, switches.items())))
+def test_other_drivers(shell, switches):
+    answer = compare(shell, scenario("padding", "race"), env=switches)
+    assert origin_of(answer) == ("total", "atomic-order")
+    assert answer["coverage"]["a"]["unseen"] == 0
+
+
+def test_facts_name_the_gpu_and_the_method(shell):
+    record(shell, "a", *scenario("plain"), env={"SIM_VERSION": "12040"})
+    environment = shell.show("a")["environment"]
+    assert environment["cuda.driver"] == "12.4"
+    assert "sm_90" in environment["gpu"]
+    assert "callbacks" in environment["cuda.digests.launches"]
+
+
+@pytest.mark.parametrize(
+    "switches, words",
+    [
+        ({"SIM_RIVAL_SUBSCRIBER": "1"}, "a simulated profiler has it"),
+        ({"REPROCHECK_CUPTI": "/nonexistent/libcupti.so"}, "pip install nvidia-cuda-cupti"),
+        (
+            {"SIM_VERSION": "12040", "REPROCHECK_CUPTI": str(BUILD / "sim" / "libcupti.so.13")},
+            "newer than the driver",
+        ),
+        ({"SIM_FATAL_AFTER": "4"}, "fatal error"),
+    ],
+)
+def test_without_callbacks_the_program_runs_on_and_is_never_identical(shell, switches, words):
+    expected = simulate(shell, *reduction(3)).stdout
+    for name in "ab":
+        done = record(shell, name, *reduction(3), env=switches)
+        assert done.stdout == expected
+        assert words in done.stderr
+    answer = shell.diff()
+    assert answer["verdict"] == "inconclusive"
+    assert answer["coverage"]["a"]["unseen"] > 0
+
+
+def test_scopes_work_without_cupti(shell):
+    pooled = program(SAMPLES / "pooled_training.cu")
+    answer = compare(shell, [pooled], env={"SIM_RIVAL_SUBSCRIBER": "1"})
+    assert origin_of(answer)[0] == "embedding_backward"
+    assert answer["first"]["step"] == 3
+
+
+def test_documented_only_mode_harms_nothing_and_claims_nothing(shell):
+    switches = {"SIM_DOCUMENTED_ONLY": "1"}
+    assert record(shell, "a", *reduction(3), env=switches).stdout == simulate(shell, *reduction(3)).stdout
+    answer = compare(shell, scenario("managed"), env=switches)
+    assert answer["verdict"] == "inconclusive"
+    assert answer["coverage"]["a"]["unseen"] > 0
+    assert compare(shell, scenario("plain", "race"), env=switches)["verdict"] == "diverged"
+
+
+def test_killed_run_keeps_what_had_finished(shell):
+    record(shell, "a", *reduction(6))
+    record(shell, "b", *reduction(6), env={"SIM_KILL_AFTER": "11"}, status=137)
+    shown = shell.show("b")
+    assert not shown["complete"]
+    assert shown["kernels"] == 1 + 3 * 4 + 3
+    assert shell.diff()["verdict"] == "inconclusive"
+
+
+def test_kernel_that_crashes_is_named(shell):
+    record(shell, "a", *scenario("crash"), status=7)
+    assert "scale(float*, float const*, float), on the device" in json.dumps(shell.show("a"))
+
+
+def test_only_the_entry_point_is_exported_and_nothing_of_nvidia_is_linked(shell):
+    library = BUILD / "lib" / "reprocheck" / "libreprocheck-cuda.so"
+    assert shell.run("nm", "-Dj", "--defined-only", library).stdout.split() == ["InitializeInjection"]
+    needed = [line for line in shell.run("objdump", "-p", library).stdout.splitlines() if "NEEDED" in line]
+    assert not [line for line in needed if "libcu" in line or "stdc++" in line]

@@ -1,0 +1,64 @@
+"""For tools/gpu-check: runs one of tests/workloads on a GPU, and prints its result and its pace as JSON."""
+
+import argparse
+import contextlib
+import functools
+import hashlib
+import importlib
+import json
+import sys
+import time
+from pathlib import Path
+
+import torch
+
+# GPT-2's smallest size, which keeps a GPU busy.
+GPU_SIZED = {"VOCAB": 50304, "CONTEXT": 1024, "WIDTH": 768, "HEADS": 12, "LAYERS": 12, "BATCH": 8}
+WARM_UP = 3
+
+
+def hashing_by_debug_mode() -> contextlib.ExitStack:
+    from torch.utils._debug_mode import DebugMode
+
+    stack = contextlib.ExitStack()
+    stack.enter_context(DebugMode())
+    stack.enter_context(DebugMode.log_tensor_hashes(hash_inputs=True))
+    return stack
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workload", choices=["mlp", "cnn", "gpt"])
+    parser.add_argument("--mode", choices=["eager", "default", "reduce-overhead"], default="eager")
+    parser.add_argument("--steps", type=int, default=3, help="after the warm-up")
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--gpu-sized", action="store_true")
+    parser.add_argument(
+        "--debug-mode", action="store_true", help="hash every tensor with PyTorch's DebugMode"
+    )
+    options = parser.parse_args()
+
+    sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "workloads"))
+    workload = importlib.import_module(options.workload)
+    if options.gpu_sized:
+        vars(workload).update(GPU_SIZED)
+        torch.set_float32_matmul_precision("high")
+    torch.set_default_device(options.device)
+    torch.compile = functools.partial(torch.compile, mode=options.mode)
+    model, step = workload.build(options.mode != "eager")
+
+    durations = []
+    for _ in range(WARM_UP + options.steps):
+        start = time.perf_counter()
+        with hashing_by_debug_mode() if options.debug_mode else contextlib.nullcontext():
+            loss = step()  # it reads the loss back, and so waits for the device
+        durations.append(time.perf_counter() - start)
+    state = hashlib.sha256()
+    for tensor in model.state_dict().values():
+        state.update(tensor.cpu().contiguous().numpy().tobytes())
+    median = sorted(durations[WARM_UP:])[options.steps // 2]
+    print(json.dumps({"result": [loss, state.hexdigest()], "seconds": median}))
+
+
+if __name__ == "__main__":
+    main()
