@@ -76,13 +76,17 @@ static void add_scalar(rc_argument_scalars *scalars, size_t index, rc_parameter_
             (rc_scalar){name, RC_SCALAR_INTEGER, {.integer = (int64_t)(word << unused_bits) >> unused_bits}};
 }
 
-static bool add_pointer(rc_operands *operands, size_t index, rc_cursor bytes)
+static bool add_pointer(rc_operands *operands, size_t index, rc_parameter_type type, rc_cursor bytes)
 {
     rc_pointer pointer = {.address = bytes.left == WORD ? rc_cursor_word(&bytes) : 0};
     if (!pointer.address)
         return false;
     snprintf(pointer.name, sizeof pointer.name, "argument %zu", index);
-    return rc_operands_add(operands, &pointer);
+    if (rc_operands_add(operands, &pointer))
+        return true;
+    if (could_be_address(pointer.address) && (type == RC_PARAMETER_UNKNOWN || type == RC_PARAMETER_OTHER))
+        rc_bytes_put_word(&operands->strays, pointer.address);
+    return false;
 }
 
 /* A tensor map is such a struct too, with its base address in its first word. */
@@ -117,7 +121,8 @@ bool rc_arguments_read(const rc_function *function, void *const *values, void *c
     /* Plain pointers come first, so that a stale copy inside a struct never gives a buffer its name. */
     for (size_t i = 0; i < function->parameter_count; i++) {
         rc_cursor bytes = bytes_of(&given, &function->parameters[i], i);
-        if (!add_pointer(operands, i, bytes) && bytes.left == function->parameters[i].size)
+        if (!add_pointer(operands, i, function->parameters[i].type, bytes) &&
+            bytes.left == function->parameters[i].size)
             add_scalar(scalars, i, function->parameters[i].type, bytes);
     }
     for (size_t i = 0; i < function->parameter_count; i++)

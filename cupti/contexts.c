@@ -43,6 +43,7 @@ static void describe(rc_context *context)
     int version = 0, multiprocessors = attribute(context->device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     context->block_limit = BLOCKS_PER_MULTIPROCESSOR * (multiprocessors > 0 ? multiprocessors : 1);
     context->shares_managed = attribute(context->device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
+    context->reaches_pageable = attribute(context->device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
     (void)RC_DRIVER(cuDeviceGetName, name, sizeof name - 1, context->device);
     snprintf(text, sizeof text, "%s (sm_%d%d, %d multiprocessors)", name,
              attribute(context->device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
@@ -136,12 +137,12 @@ void rc_context_end(CUcontext handle)
             rc_tickets_abandon(context->tickets);
 }
 
-static bool has_failed(const rc_context *context)
+static CUresult query(const rc_context *context)
 {
     unsigned long long id;
     CUresult result = RC_DRIVER(cuCtxGetId, context->handle, &id);
     if (!result && id != context->id)
-        return true;
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
     if (!result && !(result = RC_DRIVER(cuCtxPushCurrent_v2, context->handle))) {
         CUstreamCaptureMode mode = rc_driver_relax_capture();
         CUcontext popped;
@@ -149,6 +150,20 @@ static bool has_failed(const rc_context *context)
         rc_driver_restore_capture(mode);
         (void)RC_DRIVER(cuCtxPopCurrent_v2, &popped);
     }
+    return result;
+}
+
+bool rc_contexts_ping(void)
+{
+    for (const rc_context *context = contexts; context; context = context->next)
+        if (context->kernel && !context->dead && query(context) == CUDA_SUCCESS)
+            return true;
+    return false;
+}
+
+static bool has_failed(const rc_context *context)
+{
+    CUresult result = query(context);
     return result && result != CUDA_ERROR_NOT_READY && result != CUDA_ERROR_NOT_PERMITTED;
 }
 

@@ -15,6 +15,7 @@ typedef struct rc_context {
     CUdevice device;
     uint32_t block_limit;       /* for one view: enough to fill the device */
     bool shares_managed;        /* the host may touch managed memory while kernels run */
+    bool reaches_pageable;      /* kernels may use memory from malloc */
     _Atomic(CUfunction) kernel; /* NULL until all of this is set up */
     CUstream probe;             /* always idle: asking about it shows whether the context has failed */
     rc_tickets *tickets;
@@ -34,6 +35,9 @@ void rc_context_end(CUcontext handle);
 
 /* Runs `function` at exit(), before the driver shuts down, if any context was set up. */
 void rc_contexts_at_exit(void (*function)(void));
+
+/* Queries an idle stream, which changes nothing but raises a callback. False if no context is left for it. */
+bool rc_contexts_ping(void);
 
 /* Waits for the digest jobs from `first` to `last`, inclusive. Gives up on a context that has failed, and
  * returns false when no job has finished for some seconds. */

@@ -68,12 +68,13 @@ static bool is_readable(const rc_copy *copy, const end *at)
 }
 
 /* The host's side of a copy that is complete on return can be digested without the device. That also serves
- * where the device cannot be used, but it cannot leave pointers out. */
+ * where the device cannot be used, but it cannot leave pointers out, and has the host's pitch. */
 static bool digests_on_host(const rc_copy *copy)
 {
     const end *device = copy->to.on_host ? &copy->from : &copy->to;
+    bool alike = !device->contents.span && is_dense(copy, &copy->to) && is_dense(copy, &copy->from);
     return copy->transfer.synchronous && (copy->to.on_host || copy->from.on_host) &&
-           !(device->contents.span && is_readable(copy, device));
+           (alike || !is_readable(copy, device));
 }
 
 /* The tensor at the device's end of the copy, digested from the bytes at `through`. */

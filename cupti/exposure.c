@@ -105,6 +105,11 @@ static void record(const exposure *own, uint32_t flags, const rc_stream *stream)
     rc_scope_end(NULL);
 }
 
+void rc_exposure_add_unknown(void)
+{
+    record(&(exposure){0}, RC_TENSOR_OPAQUE, NULL);
+}
+
 /* The host is held up meanwhile, so it cannot change the buffer under the digest. */
 static void record_afresh(const exposure *own, const wait *cause)
 {

@@ -12,6 +12,9 @@
 /* Work on this open stream may have written the allocation. */
 void rc_exposure_add(const rc_holder *holder, const rc_stream *stream);
 
+/* Work may have written host memory that cannot be digested. The run is then never found identical. */
+void rc_exposure_add_unknown(void);
+
 /* Whether such work may be unfinished. */
 bool rc_exposure_is_dirty(const rc_holder *holder);
 

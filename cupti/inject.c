@@ -103,7 +103,13 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     errno = saved;
 }
 
-/* A profiler that shuts CUPTI down ends our subscription without a word. Our own launches then go unheard. */
+/* A profiler that shuts CUPTI down ends our subscription without a word. Our own calls then go unheard. */
+static void check_heard(void)
+{
+    if (!rc_here.heard && !rc_here.in_callback && listening)
+        lose_callbacks("another tool, such as torch.profiler, shut CUPTI down. Record without it");
+}
+
 static const char *digest(const rc_view *views, size_t count, uint32_t device, void *stream,
                           uint64_t first_ticket)
 {
@@ -113,8 +119,8 @@ static const char *digest(const rc_view *views, size_t count, uint32_t device, v
     if (!refusal && !atomic_flag_test_and_set(&noted[rc_here.in_callback]))
         rc_fact_set(rc_here.in_callback ? "cuda.digests.launches" : "cuda.digests.operators",
                     rc_here.in_callback ? "from CUPTI's callbacks" : "at the boundaries of scopes");
-    if (!refusal && !rc_here.heard && !rc_here.in_callback && listening)
-        lose_callbacks("another tool, such as torch.profiler, shut CUPTI down. Record without it");
+    if (!refusal)
+        check_heard();
     return refusal;
 }
 
@@ -128,6 +134,14 @@ static void drain(void)
         return;
     rc_exposure_end();
     last_drained = rc_tickets_last_job();
+}
+
+static void at_exit(void)
+{
+    rc_here.heard = false;
+    if (listening && rc_contexts_ping())
+        check_heard();
+    drain();
 }
 
 static bool enable(const rc_cupti *cupti, CUpti_CallbackDomain domain, CUpti_CallbackId id)
@@ -166,7 +180,7 @@ static void start(void)
         return;
     }
     rc_device_set_backend(&backend);
-    rc_contexts_at_exit(drain);
+    rc_contexts_at_exit(at_exit);
     if (!rc_cupti_subscribe(&cupti, on_callback))
         refuse(cupti.failure, true);
     else if (!(listening = enable_callbacks(&cupti)))

@@ -3,6 +3,8 @@
 #include "cupti/exposure.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     OPERAND_LIMIT = 1024,
@@ -204,6 +206,33 @@ void rc_operands_begin(rc_operands *operands, const rc_stream *stream, rc_operat
     rc_digest_set_masks(NULL, 0);
 }
 
+static bool is_mapped_on_host(uint64_t address)
+{
+    unsigned char resident;
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    return mincore((void *)(address / page * page), page, &resident) == 0;
+}
+
+/* Some systems let kernels use any of the host's memory. Its extent is unknown, and the host reads it freely.
+ */
+static void report_strays(const rc_operands *operands, const rc_stream *stream)
+{
+    for (rc_cursor in = {.at = operands->strays.data, .left = operands->strays.size}; in.left;) {
+        uint64_t address = rc_cursor_word(&in);
+        rc_region region;
+        if (rc_regions_find(address - 1, &region))
+            continue; /* the end of an array */
+        bool known = rc_regions_ask_driver(address, &region);
+        bool on_host =
+            known ? rc_region_is_host_visible(&region)
+                  : stream->context && stream->context->reaches_pageable && is_mapped_on_host(address);
+        if (on_host)
+            rc_exposure_add_unknown();
+        if (known || on_host)
+            rc_unseen_add("a launch that was given memory of unknown extent");
+    }
+}
+
 void rc_operands_end(rc_operands *operands, const rc_stream *stream)
 {
     prepare_new_entries(operands, stream);
@@ -213,6 +242,7 @@ void rc_operands_end(rc_operands *operands, const rc_stream *stream)
     for (size_t i = 0; i < rc_operands_count(operands); i++)
         if (rc_region_is_host_visible(&entry_at(operands, i)->holder.region))
             rc_exposure_add(&entry_at(operands, i)->holder, stream);
+    report_strays(operands, stream);
     if (stream->refusal)
         rc_unseen_add(stream->refusal);
 }
@@ -229,5 +259,6 @@ void rc_operands_clear(rc_operands *operands)
     rc_bytes_clear(&operands->entries);
     rc_bytes_clear(&operands->tensors);
     rc_bytes_clear(&operands->masks);
+    rc_bytes_clear(&operands->strays);
     rc_map_clear(&operands->buffers);
 }

@@ -19,6 +19,7 @@ typedef struct rc_pointer {
 typedef struct rc_operands {
     rc_bytes entries, tensors, masks;
     rc_map buffers;
+    rc_bytes strays; /* arguments that look like addresses, but are in no allocation */
     bool incomplete; /* the work may use others */
 } rc_operands;
 

@@ -138,6 +138,15 @@ static void name_guilty_launch(rc_case *facts)
     }
 }
 
+static bool run_the_same_code(const rc_site *a, const rc_site *b)
+{
+    bool same = a->code == b->code && a->launch_count == b->launch_count;
+    for (uint32_t i = 0; same && i < a->launch_count; i++)
+        same = a->launches[i].code == b->launches[i].code &&
+               strcmp(a->launches[i].symbol, b->launches[i].symbol) == 0;
+    return same;
+}
+
 static void read_code(rc_case *facts)
 {
     const rc_code_reader *reader = &facts->differ->options->code;
@@ -145,7 +154,9 @@ static void read_code(rc_case *facts)
     const rc_site *sites[2] = {facts->nodes[0].site, facts->nodes[1].site};
     name_guilty_launch(facts);
     RC_EACH_SIDE (side) {
-        if (reader->read && (sites[side]->code || sites[side]->launch_count))
+        if (side && facts->code[0].known && run_the_same_code(sites[0], sites[1]))
+            facts->code[1] = facts->code[0];
+        else if (reader->read && (sites[side]->code || sites[side]->launch_count))
             reader->read(reader->context, facts->differ->runs[side], sites[side], &facts->code[side]);
         if (sites[side]->launch_count == 1 && !facts->origin->sides[side].launch)
             facts->origin->sides[side].launch = rc_string_copy(sites[side]->launches[0].name);

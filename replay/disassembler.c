@@ -123,7 +123,9 @@ char *rc_disassembler_list_host(const rc_elf *elf, rc_error *error)
         return NULL;
     for (size_t i = 0; i < RC_COUNT(names) && !listing; i++) {
         char *program = rc_disassembler_find_on_path(names[i]);
-        const char *arguments[] = {program, "-d", "--no-show-raw-insn", path, NULL};
+        /* Unlike GNU's, LLVM's decodes only the extensions that it is told of. */
+        const char *extensions = arm && strstr(names[i], "llvm") ? "--mattr=+v8.6a,+fullfp16,+sve2" : NULL;
+        const char *arguments[] = {program, "-d", "--no-show-raw-insn", path, extensions, NULL};
         listing = program ? rc_program_output(arguments, SECONDS, error) : NULL;
         free(program);
     }

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from cuda_support import NVCC, TRITON_TOOLS, needs_simulator, simulate
+from cuda_support import NVCC, PROGRAMS, TRITON_TOOLS, needs_simulator, program, record, simulate
 from support import BUILD, ROOT
 
 FOLDER = ROOT / "cupti"
@@ -42,3 +42,14 @@ def test_ptx_assembles_for_volta_with_cuda_12(shell):
     assert ".version 7.0\n.target sm_70\n" in PTX.read_text()
     shell.run(ptxas, "-arch", "sm_70", "--warn-on-spills", "-Werror", PTX, "-o", "digest.cubin")
     assert (shell.folder / "digest.cubin").read_bytes().startswith(b"\x7fELF")
+
+
+@needs_simulator
+def test_thousands_of_tensors_have_the_same_digests_on_either_side(shell):
+    """No context is current, as on a thread that has only just started."""
+    many = program(PROGRAMS / "many_tensors.c")
+    record(shell, "a", many, "host", status=None)
+    record(shell, "b", many, "device", status=None)
+    answer = shell.diff()
+    assert answer["outcomes"]["weights"] == "identical"
+    assert answer["coverage"]["b"]["unseen"] == 0

@@ -1,13 +1,13 @@
 """`reprocheck doctor` and tools/gpu-check."""
 
-import ctypes.util
 import json
+import os
 
 import pytest
 from cuda_support import needs_simulator, simulate
 from support import BUILD, REPROCHECK, ROOT
 
-has_driver = ctypes.util.find_library("cuda") is not None
+has_driver = os.path.exists("/dev/nvidiactl")
 
 
 def checks_in(done):
@@ -69,7 +69,7 @@ def test_probes_notice_a_driver_that_forbids_calls_in_callbacks(shell):
         "per-thread",
         "recording",
     }
-    assert "CUDA_ERROR_NOT_PERMITTED" in checks["order"]["detail"]
+    assert "cuLaunchKernel gave an error (800)" in checks["order"]["detail"]
 
 
 @needs_simulator

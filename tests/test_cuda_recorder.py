@@ -39,6 +39,7 @@ SCENARIOS = [
     "forking",
     "never_copied",
     "paused",
+    "located_blocks",
 ]
 
 DRIVERS = [
@@ -139,6 +140,32 @@ def test_without_callbacks_the_program_runs_on_and_is_never_identical(shell, swi
     answer = shell.diff()
     assert answer["verdict"] == "inconclusive"
     assert answer["coverage"]["a"]["unseen"] > 0
+
+
+def test_subscription_that_ends_without_a_word_is_noticed(shell):
+    for seed, name in enumerate("ab"):
+        assert "shut CUPTI down" in record(shell, name, *scenario("finalize"), seed=seed).stderr
+    assert shell.diff()["verdict"] == "inconclusive"
+
+
+def test_host_memory_of_unknown_extent_is_never_identical(shell):
+    assert compare(shell, scenario("host_pointer"))["verdict"] == "identical"
+    assert (
+        compare(shell, scenario("host_pointer"), env={"SIM_CLAIMS_PAGEABLE": "1"})["verdict"]
+        == "inconclusive"
+    )
+
+
+def test_driver_from_before_cuda_12(shell):
+    shell.write("old.c", "int cuInit(unsigned flags) { return flags; }\n")
+    shell.run("cc", "-shared", "-Wl,-soname,libcuda.so.1", "old.c", "-o", "libcuda.so.1")
+    start = "from ctypes import CDLL; import os; CDLL('./libcuda.so.1'); "
+    start += "print(CDLL(os.environ['CUDA_INJECTION64_PATH']).InitializeInjection())"
+    for name in "ab":
+        done = shell.record(name, "python", "-c", start, status=None)
+        assert done.stdout == "1\n"
+        assert "Install one for CUDA 12 or later" in done.stderr
+    assert shell.diff()["verdict"] == "inconclusive"
 
 
 def test_scopes_work_without_cupti(shell):

@@ -17,6 +17,7 @@ struct Buffer {
     uint64_t serial;
     const Place *blank_since = nullptr;
     size_t leftovers = 0;
+    const void *located = nullptr;
 };
 
 auto &buffers = immortal<std::unordered_map<const c10::StorageImpl *, Buffer>>();
@@ -59,6 +60,15 @@ Buffer &find_or_add(const c10::Storage &storage, bool &is_new)
         .first->second;
 }
 
+// An extension's kernel, or Triton's outside torch.compile, names a tensor only by its address.
+void locate(Buffer &buffer, const c10::Storage &storage)
+{
+    if (storage.device_type() != c10::DeviceType::CUDA || storage.data() == buffer.located)
+        return;
+    buffer.located = storage.data();
+    rc_buffer_locate(buffer.serial, buffer.located, storage.nbytes(), RC_CUDA(storage.device().index()));
+}
+
 } // namespace
 
 BufferUse use_buffer(const c10::Storage &storage)
@@ -66,6 +76,7 @@ BufferUse use_buffer(const c10::Storage &storage)
     BufferUse use{};
     TableLock lock(table_mutex());
     Buffer &buffer = find_or_add(storage, use.is_new);
+    locate(buffer, storage);
     use.serial = buffer.serial;
     use.was_blank = buffer.blank_since != nullptr;
     if (use.was_blank && sample(storage) != buffer.leftovers)
@@ -79,6 +90,7 @@ uint64_t allocate_buffer(const c10::Storage &storage, const Place *place)
     bool is_new;
     TableLock lock(table_mutex());
     Buffer &buffer = find_or_add(storage, is_new);
+    locate(buffer, storage);
     buffer.blank_since = place;
     buffer.leftovers = sample(storage);
     return buffer.serial;

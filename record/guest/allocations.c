@@ -10,6 +10,7 @@
 typedef struct node {
     rc_allocation allocation;
     void *blocks;
+    bool located; /* by rc_buffer_locate: the front end ends the buffer's life, and may be late to notice */
 } node;
 
 static void *outermost;
@@ -31,7 +32,8 @@ static void release(void *pointer)
 {
     node *gone = pointer;
     tdestroy(gone->blocks, release);
-    rc_channel_write(RC_RECORD_FREE, &gone->allocation.buffer, sizeof(uint64_t), NULL, 0);
+    if (!gone->located)
+        rc_channel_write(RC_RECORD_FREE, &gone->allocation.buffer, sizeof(uint64_t), NULL, 0);
     free(gone);
 }
 
@@ -41,12 +43,12 @@ static void remove_node(void **tree, node *gone)
     release(gone);
 }
 
-static bool insert(const rc_allocation *allocation)
+static bool insert(const rc_allocation *allocation, bool located)
 {
     void **tree = &outermost;
     for (node *met; (met = find(tree, allocation->address, allocation->size));) {
         const rc_allocation *outer = &met->allocation;
-        if (outer->address <= allocation->address &&
+        if (!met->located && outer->address <= allocation->address &&
             allocation->address + allocation->size <= outer->address + outer->size)
             tree = &met->blocks;
         else
@@ -56,7 +58,8 @@ static bool insert(const rc_allocation *allocation)
     if (!added)
         return false;
     added->allocation = *allocation;
-    added->allocation.is_block = tree != &outermost;
+    added->allocation.is_block = located || tree != &outermost;
+    added->located = located;
     if (tsearch(added, tree, compare))
         return true; // NOLINT(clang-analyzer-unix.Malloc): the tree owns it
     free(added);
@@ -70,7 +73,7 @@ void rc_allocation_add(const void *address, size_t size, uint32_t device)
     int saved = errno;
     rc_allocation allocation = {(uintptr_t)address, size, rc_buffer_new(), device, false};
     rc_channel_lock();
-    if (!insert(&allocation))
+    if (!insert(&allocation, false))
         rc_channel_break();
     rc_channel_unlock();
 
@@ -82,6 +85,18 @@ void rc_allocation_add(const void *address, size_t size, uint32_t device)
                        .buffer = allocation.buffer};
     rc_scope_begin(&(rc_operator){.name = "allocate", .kind = RC_ALLOCATE});
     rc_scope_end(&(rc_result){.writes = &whole, .write_count = 1});
+    errno = saved;
+}
+
+void rc_buffer_locate(uint64_t buffer, const void *address, size_t size, uint32_t device)
+{
+    if (!rc_channel_active() || !buffer || !address || !size)
+        return;
+    int saved = errno;
+    rc_channel_lock();
+    if (!insert(&(rc_allocation){(uintptr_t)address, size, buffer, device, true}, true))
+        rc_channel_break();
+    rc_channel_unlock();
     errno = saved;
 }
 

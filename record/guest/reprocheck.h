@@ -94,7 +94,8 @@ enum rc_operator_flag {
     RC_OPERATOR_RECEIVED = 1 << 5,   /* an import from another recorded process, found by its digest */
     RC_OPERATOR_VALUE = 1 << 6,      /* a read-back whose result is its last scalar */
     RC_OPERATOR_GRAPH = 1 << 7,      /* a whole graph, whose kernels could not be seen one by one */
-    RC_OPERATOR_LAUNCH = 1 << 8      /* a device launch, copy or fill, with operands found by address */
+    RC_OPERATOR_LAUNCH = 1 << 8,      /* a device launch, copy or fill, with operands found by address */
+    RC_OPERATOR_SAVED = 1 << 9 /* a read-back into a file, which the program does not look at */
 };
 
 #define RC_HOST 0
@@ -203,6 +204,10 @@ RC_API void rc_allocation_remove(const void *address);
 /* For a front end that knows its buffers by other means: a serial number, and the end of its life. */
 RC_API uint64_t rc_buffer_new(void);
 RC_API void rc_buffer_free(uint64_t buffer);
+
+/* Says where such a buffer lies, so that a launch outside any scope is seen to use it. This holds until
+ * another is located over it. */
+RC_API void rc_buffer_locate(uint64_t buffer, const void *address, size_t size, uint32_t device);
 
 /* A handle for a place in the program, valid until the process ends. 0 if memory ran out. */
 RC_API uint32_t rc_place_intern(const rc_place *place);

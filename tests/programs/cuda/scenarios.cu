@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <cuda.h>
+#include <dlfcn.h>
 #include <map>
 #include <reprocheck.h>
 #include <string>
@@ -397,6 +398,36 @@ static void paused()
     total_and_report(x);
 }
 
+// As PyTorch with an extension: a bare launch between two operators, on tensors in a pool.
+static void located_blocks()
+{
+    float *pool = fresh(4 * BYTES), *blocks[] = {pool, pool + COUNT, pool + 2 * COUNT};
+    int64_t sizes[] = {COUNT, WIDTH, WIDTH};
+    rc_tensor tensors[3];
+    rc_buffer_locate(rc_buffer_new(), pool, 3 * BYTES, RC_CUDA(0)); // dead, though nobody has noticed
+    for (int i = 0; i < 3; i++) {
+        tensors[i] = {"tensor",  nullptr, blocks[i],  RC_FLOAT32, 1,
+                      &sizes[i], nullptr, RC_CUDA(0), 0,          rc_buffer_new()};
+        rc_buffer_locate(tensors[i].buffer, blocks[i], sizes[i] * sizeof(float), RC_CUDA(0));
+    }
+    rc_operator op = {"initialise"};
+    rc_result result = {tensors, 2};
+    rc_scope_begin(&op);
+    CHECK(cudaMemcpy(blocks[0], values().data(), BYTES, cudaMemcpyHostToDevice));
+    CHECK(cudaMemset(blocks[1], 0, WIDTH * sizeof(float)));
+    rc_scope_end(&result);
+
+    total<<<BLOCKS, WIDTH>>>(blocks[1], blocks[0], race);
+
+    op = {"double"};
+    op.reads = &tensors[1];
+    op.read_count = 1;
+    result = {&tensors[2], 1};
+    rc_scope_begin(&op);
+    scale<<<1, WIDTH>>>(blocks[2], blocks[1], 2);
+    rc_scope_end(&result);
+}
+
 // These take a value from the environment, or go wrong by design.
 
 static void other_input()
@@ -427,6 +458,21 @@ static void unchanged()
 static void uninitialised()
 {
     total_and_report(fresh(BYTES));
+}
+
+static void host_pointer()
+{
+    point_at<<<1, 1>>>((const float **)fresh(sizeof(float *)), values().data());
+    plain();
+}
+
+// As a profiler does when it stops.
+static void finalize()
+{
+    plain();
+    CHECK(((int (*)())dlsym(dlopen("libcupti.so.13", RTLD_NOW), "cuptiFinalize"))());
+    race = true;
+    plain();
 }
 
 static void crash()
@@ -468,7 +514,10 @@ int main(int argc, char **argv)
                                                          SCENARIO(other_argument),
                                                          SCENARIO(unchanged),
                                                          SCENARIO(uninitialised),
-                                                         SCENARIO(crash)};
+                                                         SCENARIO(crash),
+                                                         SCENARIO(located_blocks),
+                                                         SCENARIO(host_pointer),
+                                                         SCENARIO(finalize)};
     race = argc > 2;
     scenarios.at(argv[1])();
 }

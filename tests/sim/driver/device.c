@@ -86,6 +86,8 @@ SIM_API(cuDeviceGetAttribute, SIM_PLAIN)
 {
     SIM_TRY(sim_device_check(call->dev));
     SIM_REQUIRE(call->attrib > 0 && call->attrib < CU_DEVICE_ATTRIBUTE_MAX, INVALID_VALUE);
+    if (call->attrib == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)
+        return SIM_ANSWER(call->pi, sim_switch("SIM_CLAIMS_PAGEABLE", 0) != 0);
     return SIM_ANSWER(call->pi, call->attrib == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID ? call->dev + 1
                                                                                : attributes[call->attrib]);
 }
