@@ -13,7 +13,8 @@ enum {
 
 typedef struct state {
     uint64_t address, defined_bytes, low, high;
-    bool touched, used, pool;
+    const void *user; /* the stream that used it last, apart from the legacy one */
+    bool touched, used, pool, contended;
     rc_shadow shadow;
     void *host_copy; /* the shadow to be */
     rc_bytes links;
@@ -137,6 +138,15 @@ static void take_shadow(const rc_allocation *allocation, const rc_stream *stream
     pthread_mutex_unlock(&lock);
 }
 
+static void note_user(state *own, CUstream stream)
+{
+    const void *user = stream == CU_STREAM_PER_THREAD ? (const void *)&rc_here : stream;
+    if (stream == CU_STREAM_LEGACY)
+        return;
+    own->contended |= own->user && own->user != user;
+    own->user = user;
+}
+
 rc_contents rc_buffers_prepare(const rc_holder *holder, const rc_stream *stream, bool overwrites)
 {
     const rc_allocation *allocation = &holder->allocation;
@@ -151,6 +161,7 @@ rc_contents rc_buffers_prepare(const rc_holder *holder, const rc_stream *stream,
         contents.first_use = !own->used;
         own->touched = own->used = true;
         own->host_copy = NULL;
+        note_user(own, stream->handle);
     }
     if (wants_shadow) {
         pthread_mutex_unlock(&lock);
@@ -166,6 +177,7 @@ rc_contents rc_buffers_prepare(const rc_holder *holder, const rc_stream *stream,
         contents.span = own->high - own->low;
         contents.defined = own->defined_bytes >= allocation->size || holder->region.variable;
         contents.pool = own->pool;
+        contents.contended = own->contended;
     }
     pthread_mutex_unlock(&lock);
     free(host_copy);

@@ -32,6 +32,7 @@ typedef struct rc_contents {
     uint64_t low, span; /* around the pointers that it is known to hold */
     bool defined;       /* copies and fills have covered all of it, so it has no leftovers */
     bool pool;          /* operators use parts of it, which nobody declared */
+    bool contended;     /* several streams have used it */
     bool first_use;
 } rc_contents;
 

@@ -114,13 +114,13 @@ rc_context *rc_context_get(CUcontext handle)
         return context;
 
     pthread_mutex_lock(&context->setup);
-    if (!context->kernel && !context->failed) {
+    if (!context->kernel && !context->failed[rc_here.in_callback]) {
         CUstreamCaptureMode mode = rc_driver_relax_capture();
         CUresult result = set_up(context);
         rc_driver_restore_capture(mode);
-        /* What is not permitted in a callback may yet be done outside one. */
-        context->failed = result && !(rc_here.in_callback && result == CUDA_ERROR_NOT_PERMITTED);
-        if (context->failed)
+        /* What fails in a callback may yet work outside one. */
+        context->failed[rc_here.in_callback] = result != CUDA_SUCCESS;
+        if (result)
             rc_driver_warn("cannot set up the digest kernel on GPU %d: %s. Its results are not recorded; "
                            "see `reprocheck doctor --gpu`",
                            context->device, rc_driver_error_name(result));

@@ -23,7 +23,7 @@ typedef struct rc_context {
     atomic_bool dead, stuck;
 
     pthread_mutex_t setup;
-    bool failed;
+    bool failed[2]; /* outside a callback, and inside one */
     struct rc_context *next;
 } rc_context;
 

@@ -29,14 +29,10 @@ static end locate(const rc_transfer *transfer, const rc_side *side)
         return found;
     found.span = (transfer->depth - 1) * side->slice + (transfer->height - 1) * side->pitch + transfer->width;
     found.tracked = rc_holder_find(side->address, &found.holder);
-    rc_region *region = &found.holder.region;
-    if (found.tracked && region->kind >= RC_REGION_PINNED)
+    if (found.tracked && found.holder.region.kind >= RC_REGION_PINNED)
         found.on_host = transfer->from.kind != RC_SIDE_NONE;
-    else if (!found.tracked && side->kind == RC_SIDE_EITHER)
-        found.on_host = rc_driver_is_usable() &&
-                        (!rc_regions_ask_driver(side->address, region) || region->kind == RC_REGION_PINNED);
-    else
-        found.on_host = !found.tracked && side->kind == RC_SIDE_HOST;
+    else if (!found.tracked && side->kind != RC_SIDE_DEVICE)
+        found.on_host = rc_regions_host_can_read(side->address);
     return found;
 }
 

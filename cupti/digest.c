@@ -18,20 +18,20 @@ _Static_assert((int)RC_JOB_VIEW_WORDS <= (int)RC_JOB_THREADS, "each thread loads
 static _Thread_local struct {
     const rc_mask *next;
     size_t left;
-} masks;
+} waiting;
 
-void rc_digest_set_masks(const rc_mask *list, size_t count)
+void rc_digest_set_masks(const rc_mask *masks, size_t count)
 {
-    masks.next = list;
-    masks.left = count;
+    waiting.next = masks;
+    waiting.left = count;
 }
 
 static rc_mask take_mask(const rc_view *view)
 {
-    for (; masks.left; masks.next++, masks.left--) {
-        if (masks.next->data == (uintptr_t)view->data) {
-            masks.left--;
-            return *masks.next++;
+    for (; waiting.left; waiting.next++, waiting.left--) {
+        if (waiting.next->data == (uintptr_t)view->data) {
+            waiting.left--;
+            return *waiting.next++;
         }
     }
     return (rc_mask){0};
@@ -104,9 +104,12 @@ static uint32_t encode_job(uint64_t *words, const rc_view *views, uint32_t count
 static bool reserve(rc_context *context, uint64_t first_ticket, uint32_t count, uint32_t more,
                     rc_reservation *reservation)
 {
-    while (!rc_tickets_reserve(context->tickets, first_ticket, count, more, reservation))
-        if (context->stuck || (context->stuck = !rc_contexts_wait(1, rc_tickets_last_job())))
+    while (!rc_tickets_reserve(context->tickets, first_ticket, count, more, reservation)) {
+        if (atomic_load(&context->stuck) || !rc_contexts_wait(1, rc_tickets_last_job())) {
+            context->stuck = true;
             return false;
+        }
+    }
     context->stuck = false;
     return true;
 }
@@ -137,13 +140,13 @@ static const char *launch(const rc_stream *stream, const rc_view *views, uint32_
     return blocks ? "GPU work whose digest could not be launched" : "tensors outside the GPU's mapped memory";
 }
 
-const char *rc_digest_launch(const rc_view *views, size_t count, uint32_t device, void *handle,
+const char *rc_digest_launch(const rc_view *views, size_t count, uint32_t device, void *stream,
                              uint64_t first_ticket)
 {
     int ordinal = (int)device - RC_CUDA(0);
-    rc_stream stream = rc_stream_open(handle, ordinal);
-    const char *refusal = stream.refusal;
-    if (!refusal && stream.context->device != ordinal)
+    rc_stream opened = rc_stream_open(stream, ordinal);
+    const char *refusal = opened.refusal;
+    if (!refusal && opened.context->device != ordinal)
         refusal = "tensors on another GPU than their operator's stream";
     for (size_t i = 0; i < count && !rc_here.in_callback && !rc_driver_is_forked(); i++)
         rc_buffers_note_operand((uintptr_t)views[i].data, rc_view_span(&views[i]));
@@ -153,8 +156,8 @@ const char *rc_digest_launch(const rc_view *views, size_t count, uint32_t device
         uint32_t words = 0;
         while (end < count && words + most_words(&views[end]) + 2 * (end - first + 1) <= JOB_WORD_LIMIT)
             words += most_words(&views[end++]);
-        refusal = launch(&stream, views + first, (uint32_t)(end - first), words, first_ticket + first);
+        refusal = launch(&opened, views + first, (uint32_t)(end - first), words, first_ticket + first);
     }
-    rc_stream_close(&stream);
+    rc_stream_close(&opened);
     return refusal;
 }

@@ -70,7 +70,8 @@ void rc_exposure_add(const rc_holder *holder, const rc_stream *stream)
         own->context = stream->context;
         own->thread = &rc_here;
         own->overlapped |= own->lane_count > 1;
-        own->dirty = any = true;
+        own->dirty = true;
+        any = true;
     }
     pthread_mutex_unlock(&lock);
     if (!own)

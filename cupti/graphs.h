@@ -9,6 +9,6 @@
 bool rc_graphs_are_captured(void);
 
 /* Notes one captured node. `launch` is NULL for a copy or a fill; its strings must last. */
-void rc_graphs_add_node(CUgraph graph, const rc_launch *launch, const rc_operands *operands);
+void rc_graphs_add_node(CUgraph handle, const rc_launch *launch, const rc_operands *operands);
 
 #endif

@@ -183,7 +183,9 @@ static void start(void)
     rc_contexts_at_exit(at_exit);
     if (!rc_cupti_subscribe(&cupti, on_callback))
         refuse(cupti.failure, true);
-    else if (!(listening = enable_callbacks(&cupti)))
+    else if (enable_callbacks(&cupti))
+        listening = true;
+    else
         refuse("CUPTI refuses to report them. See `reprocheck doctor --gpu`", true);
 }
 

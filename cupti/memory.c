@@ -123,7 +123,8 @@ static void exit_register(rc_call *call)
 {
     const cuMemHostRegister_v2_params *asked = call->parameters;
     rc_region seen;
-    if (call->succeeded && rc_regions_ask_driver((uintptr_t)asked->p, &seen))
+    if (call->succeeded && !(asked->Flags & CU_MEMHOSTREGISTER_IOMEMORY) &&
+        rc_regions_ask_driver((uintptr_t)asked->p, &seen))
         add(call, RC_REGION_REGISTERED, (uintptr_t)asked->p, asked->bytesize,
             asked->Flags & CU_MEMHOSTREGISTER_DEVICEMAP);
 }

@@ -3,8 +3,6 @@
 #include "cupti/exposure.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     OPERAND_LIMIT = 1024,
@@ -159,9 +157,9 @@ static uint32_t flags_of(const entry *own, const rc_stream *stream, bool written
     const rc_allocation *allocation = &own->holder.allocation;
     bool shared = rc_region_is_host_visible(&own->holder.region);
     uint32_t flags = written ? RC_TENSOR_IF_CHANGED : shared ? 0 : RC_TENSOR_SCRATCH;
-    /* A shadow cannot hide leftovers that share a word with results, so such a buffer is an outcome only
-     * where it is copied to the host. */
-    if (written && !own->contents.defined)
+    /* A shadow cannot hide leftovers that share a word with results, and another stream may be at work in the
+     * buffer. Such a one is an outcome only where it is copied to the host. */
+    if (written && (!own->contents.defined || own->contents.contended))
         flags |= RC_TENSOR_SECONDARY;
     if (!stream->context ||
         !rc_regions_are_readable(allocation->address, allocation->size, stream->context, 0))
@@ -206,13 +204,6 @@ void rc_operands_begin(rc_operands *operands, const rc_stream *stream, rc_operat
     rc_digest_set_masks(NULL, 0);
 }
 
-static bool is_mapped_on_host(uint64_t address)
-{
-    unsigned char resident;
-    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
-    return mincore((void *)(address / page * page), page, &resident) == 0;
-}
-
 /* Some systems let kernels use any of the host's memory. Its extent is unknown, and the host reads it freely.
  */
 static void report_strays(const rc_operands *operands, const rc_stream *stream)
@@ -225,7 +216,7 @@ static void report_strays(const rc_operands *operands, const rc_stream *stream)
         bool known = rc_regions_ask_driver(address, &region);
         bool on_host =
             known ? rc_region_is_host_visible(&region)
-                  : stream->context && stream->context->reaches_pageable && is_mapped_on_host(address);
+                  : stream->context && stream->context->reaches_pageable && rc_regions_host_can_read(address);
         if (on_host)
             rc_exposure_add_unknown();
         if (known || on_host)

@@ -2,6 +2,10 @@
 
 #include "trace/bytes.h"
 
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t launching = PTHREAD_RWLOCK_INITIALIZER;
 static rc_bytes table; /* regions, by address */
@@ -139,6 +143,13 @@ void rc_regions_hold(void)
 void rc_regions_release(void)
 {
     pthread_rwlock_unlock(&launching);
+}
+
+/* The kernel reads the signal set before it rejects the operation. */
+bool rc_regions_host_can_read(uint64_t address)
+{
+    uint64_t word = address / sizeof word * sizeof word;
+    return word && !(syscall(SYS_rt_sigprocmask, ~0, word, NULL, sizeof word) < 0 && errno == EFAULT);
 }
 
 bool rc_regions_ask_driver(uint64_t address, rc_region *region)

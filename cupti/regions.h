@@ -52,6 +52,9 @@ bool rc_regions_are_readable(uint64_t address, uint64_t size, const rc_context *
 void rc_regions_hold(void);
 void rc_regions_release(void);
 
+/* Whether the processor can read the byte at an address, which is tried without a fault. */
+bool rc_regions_host_can_read(uint64_t address);
+
 /* Asks the driver what lies at an address, and sets `kind` and `access`. False if it is nothing that a
  * kernel could read through that address. */
 bool rc_regions_ask_driver(uint64_t address, rc_region *region);

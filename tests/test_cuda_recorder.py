@@ -40,6 +40,7 @@ SCENARIOS = [
     "never_copied",
     "paused",
     "located_blocks",
+    "pipeline",
 ]
 
 DRIVERS = [
@@ -175,8 +176,12 @@ def test_scopes_work_without_cupti(shell):
     assert answer["first"]["step"] == 3
 
 
-def test_documented_only_mode_harms_nothing_and_claims_nothing(shell):
-    switches = {"SIM_DOCUMENTED_ONLY": "1"}
+@pytest.mark.parametrize("switches", [{"SIM_DOCUMENTED_ONLY": "1"}, {"REPROCHECK_CUDA": "scopes"}])
+def test_without_calls_in_callbacks_nothing_is_harmed_or_claimed(shell, switches):
+    assert (
+        record(shell, "a", *scenario("batch"), env=switches).stdout
+        == simulate(shell, *scenario("batch")).stdout
+    )
     assert record(shell, "a", *reduction(3), env=switches).stdout == simulate(shell, *reduction(3)).stdout
     answer = compare(shell, scenario("managed"), env=switches)
     assert answer["verdict"] == "inconclusive"

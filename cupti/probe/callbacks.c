@@ -135,7 +135,7 @@ static CUgraph seen_graph;
 static void act_under_capture(const CUpti_CallbackData *data)
 {
     const cuLaunchKernel_params *asked = data->functionParams;
-    CUstreamCaptureStatus status;
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     rc_probe_check(
         RC_DRIVER(cuStreamGetCaptureInfo_v2, asked->hStream, &status, NULL, &seen_graph, NULL, NULL),
         "cuStreamGetCaptureInfo_v2");

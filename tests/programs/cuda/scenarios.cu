@@ -428,6 +428,25 @@ static void located_blocks()
     rc_scope_end(&result);
 }
 
+// Each stream copies in, computes and copies out its own part of the same two buffers.
+static void pipeline()
+{
+    constexpr int PARTS = 8, PART = COUNT / PARTS;
+    float *x = input(), *out = input(), *host;
+    CHECK(cudaMallocHost(&host, BYTES));
+    for (int i = 0; i < COUNT; i++)
+        host[i] = cosf(i);
+    for (int at = 0; at < COUNT; at += PART) {
+        cudaStream_t stream;
+        CHECK(cudaStreamCreate(&stream));
+        CHECK(cudaMemcpyAsync(x + at, host + at, BYTES / PARTS, cudaMemcpyHostToDevice, stream));
+        scale<<<BLOCKS / PARTS, WIDTH, 0, stream>>>(out + at, x + at, 2);
+        CHECK(cudaMemcpyAsync(host + at, out + at, BYTES / PARTS, cudaMemcpyDeviceToHost, stream));
+    }
+    CHECK(cudaDeviceSynchronize());
+    total_and_report(out);
+}
+
 // These take a value from the environment, or go wrong by design.
 
 static void other_input()
@@ -515,6 +534,7 @@ int main(int argc, char **argv)
                                                          SCENARIO(unchanged),
                                                          SCENARIO(uninitialised),
                                                          SCENARIO(crash),
+                                                         SCENARIO(pipeline),
                                                          SCENARIO(located_blocks),
                                                          SCENARIO(host_pointer),
                                                          SCENARIO(finalize)};
