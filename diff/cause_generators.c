@@ -39,6 +39,10 @@ static void explain_extra_draw(rc_case *facts, int side, const rc_node *extra, s
     RC_EVIDENCE(facts, "%s made %s that %s did not, starting with %s%s.", facts->names[side],
                 rc_words_count(count, "random draw").text, facts->names[!side], extra->site->name,
                 rc_describe_at(extra->site).text);
+    const rc_line *library = rc_site_line(extra->site, RC_LINE_LIBRARY);
+    if (library)
+        RC_EVIDENCE(facts, "That draw is made in %s, at %s:%" PRIu32 ".", library->function,
+                    rc_describe_file(library->file), library->number);
     RC_REMEDY(facts,
               "Give that draw a torch.Generator of its own (a DataLoader takes generator=), or put it inside "
               "torch.random.fork_rng().");
@@ -120,6 +124,11 @@ bool rc_rule_generator(rc_case *facts)
     if (a->draw.seed != b->draw.seed) {
         RC_EVIDENCE(facts, "Its generator has the seed %" PRIu64 " in %s and %" PRIu64 " in %s.",
                     a->draw.seed, facts->names[0], b->draw.seed, facts->names[1]);
+        RC_EACH_SIDE (side)
+            if (rc_process_is_loader(rc_run_process(facts->differ->runs[side], facts->nodes[side].process)))
+                RC_REMEDY(facts,
+                          "Each DataLoader worker has a seed of its own, so use the same num_workers in both "
+                          "runs, or seed each sample from its index.");
         return true;
     }
     RC_EVIDENCE(facts, "Its generator has the same seed in both runs, but is in another state.");

@@ -1,6 +1,7 @@
 #include "diff/diff.h"
 
 #include "diff/causes.h"
+#include "diff/loaders.h"
 
 enum {
     ORIGIN_LIMIT = 100
@@ -23,43 +24,32 @@ static void doubt_runs(rc_differ *differ)
     }
 }
 
-static bool has_workers(const rc_run *run)
-{
-    for (uint32_t i = 0; i < rc_run_process_count(run); i++)
-        if (rc_process_is_loader(rc_run_process(run, i)))
-            return true;
-    return false;
-}
-
-/* A DataLoader's seed is no outcome, but it seeds its workers, so it explains what differs inside them. */
-static void prefer_worker_seed(rc_differ *differ, rc_candidate *first)
-{
-    const rc_process *process = rc_run_process(differ->runs[0], first->named.at[0].process);
-    if (!rc_process_is_loader(process) || !has_workers(differ->runs[1]))
-        return;
-    rc_candidates seeds = rc_walk(differ, true, first->step);
-    if (seeds.count && rc_candidate_order(&seeds.items[0], first) < 0)
-        *first = seeds.items[0];
-    free(seeds.items);
-}
-
-static bool read_back_earlier(const rc_differ *differ, const rc_candidate *candidate)
+static const rc_site *read_back_earlier(const rc_differ *differ, const rc_candidate *candidate)
 {
     for (size_t i = 0; i < differ->seeds.count; i++) {
         const rc_seed *seed = &differ->seeds.items[i];
         rc_ref at = seed->pair.at[0];
-        if (at.process == candidate->named.at[0].process && at.event < candidate->named.at[0].event &&
-            seed->step == candidate->step && rc_differ_node(differ, 0, &at).site->kind == RC_READBACK)
-            return true;
+        if (at.process != candidate->named.at[0].process || at.event >= candidate->named.at[0].event ||
+            seed->step != candidate->step)
+            continue;
+        const rc_site *site = rc_differ_node(differ, 0, &at).site;
+        if (site->kind == RC_READBACK && !(site->flags & RC_OPERATOR_SAVED))
+            return site;
     }
-    return false;
+    return NULL;
 }
 
 /* Python may compute an argument, or choose data, from a value that it read back. */
 static bool is_inherited(const rc_differ *differ, const rc_candidate *candidate, const rc_origin *origin)
 {
-    return (origin->cause == RC_CAUSE_ARGUMENT || origin->cause == RC_CAUSE_INPUT_DATA) &&
-           read_back_earlier(differ, candidate);
+    bool from_python = origin->cause == RC_CAUSE_ARGUMENT || origin->cause == RC_CAUSE_INPUT_DATA;
+    const rc_site *read = from_python ? read_back_earlier(differ, candidate) : NULL,
+                  *site = origin->sides[0].site;
+    if (read)
+        rc_say(&differ->finding->notes, "%s%s differs too (%s), perhaps only through the value read back%s.",
+               rc_describe_name(site->name).text, rc_describe_at(site).text, rc_cause_name(origin->cause),
+               rc_describe_at(read).text);
+    return read;
 }
 
 static bool is_accepted(rc_differ *differ, const rc_origin *origin, rc_map *used)
@@ -91,7 +81,7 @@ static void find_origins(rc_differ *differ, uint64_t last_step)
     rc_candidates candidates = rc_walk(differ, false, last_step);
     rc_map used = {0};
     if (candidates.count)
-        prefer_worker_seed(differ, &candidates.items[0]);
+        rc_loaders_look_behind(differ, &candidates.items[0]);
     for (size_t i = 0; i < candidates.count && (differ->exhaustive || !i); i++) {
         if (finding->origins.count == ORIGIN_LIMIT) {
             rc_say(&finding->notes, "Only the first %d origins are listed.", ORIGIN_LIMIT);
@@ -170,7 +160,7 @@ static void judge(rc_differ *differ)
 
 bool rc_diff(rc_run *a, rc_run *b, const rc_diff_options *options, rc_finding *finding, rc_error *error)
 {
-    *finding = (rc_finding){.paths = {rc_run_path(a), rc_run_path(b)}};
+    *finding = (rc_finding){.paths = {rc_run_path(a), rc_run_path(b)}, .lists_all = options->all};
     rc_differ differ = {.runs = {a, b},
                         .options = options,
                         .finding = finding,

@@ -74,7 +74,8 @@ typedef struct rc_change {
 typedef struct rc_finding {
     rc_verdict verdict, weights, metrics;
     RC_ARRAY(rc_origin) origins; /* the earliest first; at least one if the verdict is RC_DIVERGED */
-    rc_strings doubts;           /* why `identical` could not be said */
+    bool lists_all;
+    rc_strings doubts; /* why `identical` could not be said */
     rc_strings notes;
     rc_strings could_race; /* kernels that ran and add floats atomically */
     RC_ARRAY(rc_change) environment;

@@ -45,12 +45,16 @@ static void sample_results(const search *state, int side, uint64_t index, rc_sam
     }
 }
 
+static void add_seed(void *context, const rc_sample *a, const rc_sample *b)
+{
+    rc_differ *differ = context;
+    RC_PUSH(&differ->seeds, (rc_seed){{{a->at, b->at}}, a->step, false});
+}
+
 static void compare_place(void *context, const rc_series *series)
 {
     const search *state = context;
-    const rc_sample *found[2];
-    if (series->counts[0] && series->counts[1] && rc_series_conflict(series, found))
-        RC_PUSH(&state->differ->seeds, (rc_seed){{{found[0]->at, found[1]->at}}, found[0]->step, false});
+    rc_series_conflicts(series, false, add_seed, state->differ);
 }
 
 static void compare_stretch(search *state, stretch left)

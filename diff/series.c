@@ -117,16 +117,27 @@ static void pick_counterparts(const rc_series *series, bool ordered, const rc_sa
         found[side] = &series->items[side][at[side]];
 }
 
-bool rc_series_conflict(const rc_series *series, const rc_sample *found[2])
+/* Where the sides are of one length, every later position that differs is a conflict too. */
+static void report_step(const rc_series *step, bool ordered, size_t *limit, rc_series_report *report,
+                        void *context)
 {
-    bool ordered = is_ordered(series);
-    if (agree(series, ordered))
-        return false;
-    for (rc_series rest = *series, step; take_group(&rest, step_of, &step);) {
-        if (!agree(&step, ordered)) {
-            pick_counterparts(&step, ordered, found);
-            return true;
+    const rc_sample *found[2];
+    pick_counterparts(step, ordered, found);
+    const rc_sample *end =
+        ordered && step->counts[0] == step->counts[1] ? step->items[0] + step->counts[0] : found[0] + 1;
+    for (; found[0] < end && *limit; found[0]++, found[1]++) {
+        if (found[0]->digest != found[1]->digest) {
+            report(context, found[0], found[1]);
+            --*limit;
         }
     }
-    return false;
+}
+
+void rc_series_conflicts(const rc_series *series, bool all, rc_series_report *report, void *context)
+{
+    bool ordered = is_ordered(series);
+    size_t limit = agree(series, ordered) ? 0 : all ? RC_SERIES_CONFLICT_LIMIT : 1;
+    for (rc_series rest = *series, step; limit && take_group(&rest, step_of, &step);)
+        if (!agree(&step, ordered))
+            report_step(&step, ordered, &limit, report, context);
 }

@@ -28,7 +28,11 @@ typedef struct rc_series {
 void rc_series_each(rc_samples samples[2], void (*visit)(void *context, const rc_series *series),
                     void *context);
 
-/* True if the sides conflict, with the first two samples that do. */
-bool rc_series_conflict(const rc_series *series, const rc_sample *found[2]);
+#define RC_SERIES_CONFLICT_LIMIT 1024
+
+typedef void rc_series_report(void *context, const rc_sample *a, const rc_sample *b);
+
+/* Reports the first two samples that conflict, if any do; with `all`, later ones too, up to the limit. */
+void rc_series_conflicts(const rc_series *series, bool all, rc_series_report *report, void *context);
 
 #endif

@@ -74,8 +74,9 @@ static void keep_if_differing(comparison *state, int side, const rc_sample *samp
         count_compared(state, sample, 1);
 }
 
-static void add_seed(comparison *state, const rc_sample *a, const rc_sample *b)
+static void add_seed(void *context, const rc_sample *a, const rc_sample *b)
 {
+    comparison *state = context;
     bool incidental = a->flags & RC_OUTCOME_INCIDENTAL;
     RC_PUSH(&state->differ->seeds,
             (rc_seed){{{a->at, b->at}}, a->step < b->step ? a->step : b->step, incidental});
@@ -100,15 +101,13 @@ static void note_alone(comparison *state, int side, const rc_series *series)
 static void compare_place(void *context, const rc_series *series)
 {
     comparison *state = context;
-    const rc_sample *found[2];
     int fewer = series->counts[1] < series->counts[0];
     if (!series->counts[fewer]) {
         note_alone(state, !fewer, series);
         return;
     }
     count_compared(state, series->items[0], series->counts[fewer]);
-    if (rc_series_conflict(series, found))
-        add_seed(state, found[0], found[1]);
+    rc_series_conflicts(series, state->differ->exhaustive, add_seed, state);
 }
 
 static bool same_shape(const comparison *state, const rc_sample *a, const rc_sample *b)

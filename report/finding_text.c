@@ -72,7 +72,7 @@ static void print_origin(rc_terminal out, const rc_finding *finding, const rc_or
                                     i < SHOWN_DIFF_LINES ? origin->source_diff.items[i]
                                                          : "... (--json has more)");
     rc_terminal_field(out, "fix", "%s", origin->remedy);
-    if (origin->count > 1)
+    if (finding->lists_all)
         rc_terminal_field(out, "seen", "%s", rc_words_count(origin->count, "time").text);
 }
 

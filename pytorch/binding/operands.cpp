@@ -133,7 +133,8 @@ void record_storage(const c10::Storage &storage, uint64_t serial, const char *na
     whole.device = device_number(storage.device());
     whole.flags = kind == RC_READBACK ? 0 : RC_TENSOR_DEFERRED;
     whole.buffer = serial;
-    record_event(name, kind, 0, place, whole, stream_of(storage.device()));
+    record_event(name, kind, kind == RC_READBACK ? RC_OPERATOR_SAVED : 0, place, whole,
+                 stream_of(storage.device()));
 }
 
 uint64_t read_buffer(const c10::Storage &storage, bool &is_unwritten)
@@ -271,7 +272,7 @@ void record_save(const c10::Storage &storage, const Place *place)
 {
     bool is_unwritten;
     if ((storage.device().is_cpu() || storage.device().is_cuda()) && storage.data())
-        record_storage(storage, read_buffer(storage, is_unwritten), "torch.save", RC_READBACK, place);
+        record_storage(storage, read_buffer(storage, is_unwritten), "saved to a file", RC_READBACK, place);
 }
 
 } // namespace rc

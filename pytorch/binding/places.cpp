@@ -163,6 +163,12 @@ rc_phase phase_of(unsigned marks, unsigned nearer)
     return marks & steps_optimizer && !(nearer & is_closure) ? RC_PHASE_OPTIMIZER : RC_PHASE_OTHER;
 }
 
+// A library's line says more than PyTorch's beneath it, except in the data loader, whose own draws matter.
+bool says_more(const Code *outer, const Code *inner)
+{
+    return outer->owner == Owner::library && inner->owner == Owner::torch && !(inner->marks & loads_data);
+}
+
 Survey survey(const rc_frame *frames, size_t count)
 {
     Survey found;
@@ -178,7 +184,7 @@ Survey survey(const rc_frame *frames, size_t count)
         } else if (code->owner == Owner::wrapper && !found.user && !found.wrapper) {
             found.wrapper = frame;
             key.wrapper = {code, frame->offset};
-        } else if (is_library && !found.user && (!found.library || key.library.code->owner > code->owner)) {
+        } else if (is_library && !found.user && (!found.library || says_more(code, key.library.code))) {
             found.library = frame;
             key.library = {code, frame->offset};
         }

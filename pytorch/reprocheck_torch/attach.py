@@ -7,21 +7,11 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from reprocheck_torch import binding, build, facts, guest, imports, inductor, optimizers
+from reprocheck_torch import binding, build, facts, files, guest, imports, inductor, optimizers
 
 
 def _folder(file: object) -> bytes:
     return os.fsencode(os.path.join(os.path.dirname(str(file)), ""))
-
-
-def _watch_saves(torch: Any, hook: binding.Binding) -> None:
-    """torch.save asks each registered tagger where a storage lives. This one only takes note."""
-
-    def tag(storage: Any) -> None:
-        with guest.guarded("a storage that torch.save wrote"):
-            hook.save(getattr(storage, "_untyped_storage", storage)._cdata)
-
-    torch.serialization.register_package(-7001, tag, lambda storage, location: None)
 
 
 def _at_exit(finish: Callable[[], None]) -> None:
@@ -51,9 +41,9 @@ def _install(torch: Any) -> None:
 
     facts.note_start(torch)
     optimizers.watch(torch, hook)
-    _watch_saves(torch, hook)
+    files.watch(torch, hook)
     inductor.watch(hook)
-    imports.after_import("torch._dynamo.eval_frame", optimizers.hide_from_dynamo)
+    imports.after_import("torch._dynamo", optimizers.hide_from_dynamo)
     _at_exit(finish)
     hook.install(torch._C.TensorBase, _folder(torch.__file__), _folder(__file__), [_folder(os.__file__)])
 

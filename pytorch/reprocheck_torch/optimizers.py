@@ -87,12 +87,15 @@ def _unwrap(slot: Slot, tensor: Any) -> Iterator[tuple[Slot, Any]]:
         yield slot, tensor
 
 
-def _is_nested(step: FrameType) -> bool:
+def _is_nested() -> bool:
     """Whether this step is part of another's, as with a wrapper or super().step()."""
-    frame = step.f_back
-    while frame is not None and frame.f_code is not step.f_code:
+    file = sys.modules["torch.optim.optimizer"].__file__
+    frame: FrameType | None = sys._getframe()
+    steps = 0
+    while frame is not None:
+        steps += frame.f_code.co_name == "wrapper" and frame.f_code.co_filename == file
         frame = frame.f_back
-    return frame is not None
+    return steps > 1
 
 
 class _Steps:
@@ -100,6 +103,16 @@ class _Steps:
         self.torch = torch
         self.hook = hook
         self.models: dict[int, _Model] = {}
+        self.owners: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+
+    def owner_of(self, parameter: Any) -> Any:
+        """The optimizer whose first parameter this is."""
+        if id(parameter) not in self.owners:
+            for optimizer in self.hook.instances(self.torch.optim.Optimizer):
+                groups = vars(optimizer).get("param_groups")
+                if groups and groups[0]["params"]:
+                    self.owners[id(groups[0]["params"][0])] = optimizer
+        return self.owners[id(parameter)]
 
     def _model(self, optimizer: Any, parameters: list[Any]) -> _Model:
         model = self.models.get(id(optimizer))
@@ -128,17 +141,30 @@ _steps: _Steps
 
 def _after_step(optimizer: Any, args: object, kwargs: object) -> None:
     if _steps.torch.compiler.is_dynamo_compiling():
+        _after_compiled_step(optimizer.param_groups[0]["params"][0])
         return
     with guest.guarded("an optimizer's state"):
-        if not _is_nested(sys._getframe(1)):
+        if not _is_nested():
             _steps.mark(optimizer)
 
 
-def hide_from_dynamo(eval_frame: Any) -> None:
-    """A compiled optimizer calls the hook with Dynamo watching, which must not compile it."""
-    with guest.guarded("steps of a compiled optimizer"):
-        skip = eval_frame.FrameAction.SKIP
-        eval_frame.set_code_exec_strategy(_after_step.__code__, eval_frame.FrameExecStrategy(skip, skip))
+def _after_compiled_step(parameter: Any) -> None:
+    """Dynamo takes this for a logging call, which it defers to the end of the graph without breaking it.
+
+    Such a call can be given a tensor, but not the optimizer.
+    """
+    with guest.guarded("a compiled optimizer's state"):
+        _after_step(_steps.owner_of(parameter), None, None)
+
+
+def hide_from_dynamo(dynamo: Any) -> None:
+    """A compiled optimizer calls the hooks with Dynamo watching, which must not compile them."""
+    with guest.guarded("the steps of a compiled optimizer"):
+        frames = dynamo.eval_frame
+        for hook in (_after_step, _after_compiled_step):
+            skip = frames.FrameExecStrategy(frames.FrameAction.SKIP, frames.FrameAction.SKIP)
+            frames.set_code_exec_strategy(hook.__code__, skip)
+        dynamo.config.reorderable_logging_functions.add(_after_compiled_step)
 
 
 def watch(torch: Any, hook: Binding) -> None:

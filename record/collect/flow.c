@@ -138,7 +138,7 @@ static void link_reads(rc_flow *flow, const rc_site *site, rc_event *event)
             read->exported = buffer->exported;
             buffer->parameter |= (slot->flags & RC_TENSOR_PARAMETER) != 0;
             buffer->stepped |= site->kind == RC_STATE;
-            if (site->kind == RC_READBACK && !(site->flags & RC_OPERATOR_VALUE))
+            if (site->kind == RC_READBACK && !(site->flags & (RC_OPERATOR_VALUE | RC_OPERATOR_SAVED)))
                 buffer->exported = flow->manifest->events + 1;
         }
         if (slot->flags & RC_TENSOR_SCRATCH && !(kinds & ~(1U << RC_ALLOCATE))) {

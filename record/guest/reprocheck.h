@@ -94,8 +94,8 @@ enum rc_operator_flag {
     RC_OPERATOR_RECEIVED = 1 << 5,   /* an import from another recorded process, found by its digest */
     RC_OPERATOR_VALUE = 1 << 6,      /* a read-back whose result is its last scalar */
     RC_OPERATOR_GRAPH = 1 << 7,      /* a whole graph, whose kernels could not be seen one by one */
-    RC_OPERATOR_LAUNCH = 1 << 8,      /* a device launch, copy or fill, with operands found by address */
-    RC_OPERATOR_SAVED = 1 << 9 /* a read-back into a file, which the program does not look at */
+    RC_OPERATOR_LAUNCH = 1 << 8,     /* a device launch, copy or fill, with operands found by address */
+    RC_OPERATOR_SAVED = 1 << 9       /* a read-back into a file, which the program does not look at */
 };
 
 #define RC_HOST 0
