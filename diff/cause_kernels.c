@@ -420,7 +420,7 @@ bool rc_rule_race(rc_case *facts)
     const rc_site *site = facts->nodes[0].site;
     bool unread = rc_operator_is_on_device(site) && !facts->code[0].known;
     if (!rc_operator_is_parallel(site) || has_unseen_input(facts) || unread || is_foreign_operator(site) ||
-        facts->candidate->weak || site->flags & RC_OPERATOR_GRAPH)
+        facts->candidate->weak || site->flags & (RC_OPERATOR_GRAPH | RC_OPERATOR_COLLECTIVE))
         return false;
     RC_EVIDENCE(
         facts,

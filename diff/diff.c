@@ -2,6 +2,7 @@
 
 #include "diff/causes.h"
 #include "diff/loaders.h"
+#include "diff/window.h"
 
 enum {
     ORIGIN_LIMIT = 100
@@ -13,7 +14,7 @@ static void doubt_runs(rc_differ *differ)
     RC_EACH_SIDE (side) {
         const rc_summary *summary = &finding->summaries[side];
         const char *name = rc_differ_name(differ, side);
-        if (!summary->kernels)
+        if (!summary->kernels && !summary->outlined)
             rc_say(&finding->doubts, "Nothing was recorded in %s.", name);
         for (size_t i = 0; i < summary->gaps.count; i++)
             rc_say(&finding->doubts, "%s is incomplete: %s.", name, summary->gaps.items[i]);
@@ -82,6 +83,7 @@ static void find_origins(rc_differ *differ, uint64_t last_step)
     rc_map used = {0};
     if (candidates.count)
         rc_loaders_look_behind(differ, &candidates.items[0]);
+    rc_window_sift_candidates(differ, &candidates);
     for (size_t i = 0; i < candidates.count && (differ->exhaustive || !i); i++) {
         if (finding->origins.count == ORIGIN_LIMIT) {
             rc_say(&finding->notes, "Only the first %d origins are listed.", ORIGIN_LIMIT);
@@ -134,6 +136,11 @@ static void judge(rc_differ *differ)
     /* With no outcomes to go by, every result counts. */
     bool no_outcomes = !finding->steps_compared && !finding->values_compared;
     bool strict = differ->options->strict || no_outcomes;
+    if (!rc_window_sift_seeds(differ)) {
+        rc_window_close(differ);
+        finding->verdict = RC_DIVERGED;
+        return;
+    }
     if (strict || !outcomes_differ)
         rc_results_compare(differ, strict);
     if (outcomes_differ || strict) {
@@ -143,6 +150,7 @@ static void judge(rc_differ *differ)
     } else {
         note_dying_difference(differ);
     }
+    rc_window_close(differ);
     if (finding->origins.count) {
         finding->verdict = RC_DIVERGED;
         return;
@@ -172,10 +180,13 @@ bool rc_diff(rc_run *a, rc_run *b, const rc_diff_options *options, rc_finding *f
     }
     doubt_runs(&differ);
     rc_notes_on_environment(&differ);
-    rc_teams_form(&differ);
-    rc_steps_compare(&differ);
-    rc_values_compare(&differ);
-    judge(&differ);
+    finding->verdict = RC_INCONCLUSIVE;
+    if (rc_window_open(&differ)) {
+        rc_teams_form(&differ);
+        rc_steps_compare(&differ);
+        rc_values_compare(&differ);
+        judge(&differ);
+    }
     rc_teams_clear(&differ);
     free(differ.seeds.items);
     return rc_run_check(a, error) && rc_run_check(b, error);

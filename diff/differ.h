@@ -32,6 +32,14 @@ typedef struct rc_seed {
     bool incidental;
 } rc_seed;
 
+/* An outcome that differs in a step whose kernels cannot be compared. */
+typedef struct rc_parting {
+    uint64_t step, rank;
+    bool is_state;
+    rc_window zoom;      /* the steps that computed it */
+    rc_strings evidence; /* empty if there is none */
+} rc_parting;
+
 typedef struct rc_differ {
     rc_run *runs[2];
     const rc_diff_options *options;
@@ -39,7 +47,9 @@ typedef struct rc_differ {
     RC_ARRAY(rc_team) teams;
     rc_map team_of[2]; /* by process: 1 + the team's index */
     RC_ARRAY(rc_seed) seeds;
-    bool exhaustive; /* look past the first difference */
+    rc_window window;   /* the steps whose kernels both runs have */
+    rc_parting parting; /* the earliest */
+    bool exhaustive;    /* look past the first difference */
 } rc_differ;
 
 static inline const char *rc_differ_name(const rc_differ *differ, int side)

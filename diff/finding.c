@@ -25,6 +25,23 @@ const char *rc_cause_name(rc_cause cause)
     return names[cause];
 }
 
+void rc_origin_init_unrecorded(rc_origin *origin, uint64_t step, uint64_t rank)
+{
+    static const rc_site blank = {.name = "",
+                                  .variant = "",
+                                  .arguments = "",
+                                  .settings = "",
+                                  .origins = "",
+                                  .module = "",
+                                  .kind = RC_JOIN};
+    *origin = (rc_origin){.step = step,
+                          .rank = rank,
+                          .count = 1,
+                          .relation = RC_UNRECORDED,
+                          .sides = {{.site = &blank}, {.site = &blank}},
+                          .cause = RC_CAUSE_UNKNOWN};
+}
+
 void rc_origin_add_source(rc_origin *origin, const rc_line *line, const char *role)
 {
     for (size_t i = 0; line && i < origin->source_count; i++)
@@ -49,6 +66,7 @@ void rc_origin_clear(rc_origin *origin)
     }
     rc_strings_clear(&origin->evidence);
     rc_strings_clear(&origin->source_diff);
+    rc_strings_clear(&origin->commands);
     free(origin->remedy);
     *origin = (rc_origin){0};
 }

@@ -31,10 +31,11 @@ const char *rc_cause_name(rc_cause cause);
 
 /* How the two sides of an origin relate. */
 typedef enum rc_relation {
-    RC_SAME_OPERATOR, /* equal inputs gave different results */
-    RC_REGIONS,       /* other kernels did the same job */
-    RC_EXTRA_WORK,    /* one run changed a value that the other read as it was */
-    RC_DIFFERENT_READ /* no kernel's write explains what they read */
+    RC_SAME_OPERATOR,  /* equal inputs gave different results */
+    RC_REGIONS,        /* other kernels did the same job */
+    RC_EXTRA_WORK,     /* one run changed a value that the other read as it was */
+    RC_DIFFERENT_READ, /* no kernel's write explains what they read */
+    RC_UNRECORDED      /* the kernels are not in the runs; both sides have a blank site */
 } rc_relation;
 
 typedef struct rc_side {
@@ -51,6 +52,7 @@ typedef struct rc_source {
 } rc_source;
 
 #define RC_SOURCE_LIMIT 3
+#define RC_RANK_UNKNOWN UINT64_MAX /* only with RC_UNRECORDED */
 
 typedef struct rc_origin {
     uint64_t step, rank;
@@ -65,6 +67,8 @@ typedef struct rc_origin {
     rc_strings evidence;
     char *remedy;
     rc_strings source_diff; /* of generated code, as from rc_text_diff */
+    rc_window zoom;         /* for RC_UNRECORDED: the steps to record in full, or empty */
+    rc_strings commands;    /* that do so, and compare again */
 } rc_origin;
 
 typedef struct rc_change {
@@ -84,6 +88,8 @@ typedef struct rc_finding {
     uint64_t first_step, steps_compared, values_compared;
     uint64_t weights_step; /* the first whose state differs, if the weights diverged */
 } rc_finding;
+
+void rc_origin_init_unrecorded(rc_origin *origin, uint64_t step, uint64_t rank);
 
 /* Adds a line unless the origin has it already, or is full. */
 void rc_origin_add_source(rc_origin *origin, const rc_line *line, const char *role);

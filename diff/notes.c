@@ -78,7 +78,9 @@ void rc_notes_on_agreement(rc_differ *differ)
                 rc_say(&finding->could_race, "%s%s", rc_describe_name(site->name).text,
                        rc_describe_at(site).text);
         }
-        if (finding->summaries[side].kernels > finding->summaries[!side].kernels)
+        const rc_summary *own = &finding->summaries[side], *other = &finding->summaries[!side];
+        if (own->kernels > other->kernels && !own->outlined && !other->outlined &&
+            own->first_step == other->first_step)
             note_extra_kernels(differ, side);
     }
     rc_map_clear(&disassembled);

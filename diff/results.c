@@ -117,7 +117,7 @@ void rc_results_compare(rc_differ *differ, bool thoroughly)
             stretch step;
             uint64_t a = take_step(&state, 0, &at[0], &step, &is_last);
             uint64_t b = take_step(&state, 1, &at[1], &step, &is_last);
-            if (a != b)
+            if (a != b && differ->window.from < differ->window.to)
                 compare_stretch(&state, step);
         }
     }

@@ -1,5 +1,6 @@
 /* Compares the state that each step left: parameters, module buffers and optimizer state. */
-#include "diff/differ.h"
+#include "diff/sketches.h"
+#include "diff/window.h"
 #include "trace/hash.h"
 
 enum {
@@ -12,11 +13,13 @@ typedef struct cursor {
     uint32_t process;
     uint64_t signature, next;
     uint64_t number; /* of the current step, as its process counts */
+    uint64_t since;  /* the first step after this optimizer's last */
     rc_step step;
 } cursor;
 
 static bool advance(cursor *at, uint64_t first_shared)
 {
+    at->since = rc_run_part_of(at->run, at->process)->first_step + at->next;
     while (at->next < rc_run_process(at->run, at->process)->steps && !rc_run_is_damaged(at->run)) {
         at->number = rc_run_part_of(at->run, at->process)->first_step + at->next;
         at->step = rc_run_step(at->run, at->process, at->next++);
@@ -79,6 +82,27 @@ static bool seed_differing_slots(rc_differ *differ, const cursor at[2], uint64_t
     return differ->seeds.count > before;
 }
 
+/* The same, outside the window. */
+static bool add_parting(rc_differ *differ, const cursor at[2], uint64_t step)
+{
+    const rc_site *a = rc_run_site(at[0].run, at[0].step.site), *b = rc_run_site(at[1].run, at[1].step.site);
+    if (!rc_sketches_are_comparable(a, b)) {
+        rc_say(&differ->finding->doubts,
+               "The runs' steps leave different kinds of state, which can be compared "
+               "only in steps whose kernels both have. Record both at level kernel.");
+        rc_verdict_raise(&differ->finding->weights, RC_INCONCLUSIVE);
+        return false;
+    }
+    rc_parting parting = {
+        .step = step,
+        .rank = rc_process_rank(rc_run_process(at[0].run, at[0].process)),
+        .is_state = true,
+        .zoom = {at[at[1].since < at[0].since].since, at[at[1].number > at[0].number].number + 1}};
+    RC_PUSH(&parting.evidence, rc_sketches_describe(a, &at[0].step, &at[1].step));
+    rc_window_add_parting(differ, parting);
+    return true;
+}
+
 static void note_length(rc_differ *differ, int longer, uint64_t shared)
 {
     rc_say(&differ->finding->doubts, "%s stops after %s, and %s goes on.", rc_differ_name(differ, !longer),
@@ -92,8 +116,9 @@ static uint64_t compare_optimizer(rc_differ *differ, const rc_team *team, size_t
     rc_finding *finding = differ->finding;
     cursor at[2];
     RC_EACH_SIDE (side)
-        at[side] = (cursor){
-            differ->runs[side], team->process[side], team->optimizers[side].items[optimizer], 0, 0, {0}};
+        at[side] = (cursor){.run = differ->runs[side],
+                            .process = team->process[side],
+                            .signature = team->optimizers[side].items[optimizer]};
     bool noted[2] = {false, false};
     uint64_t compared = 0, differing = 0;
     while (differing < (differ->exhaustive ? EXHAUSTIVE_STEPS : 1)) {
@@ -108,16 +133,20 @@ static uint64_t compare_optimizer(rc_differ *differ, const rc_team *team, size_t
             rc_say(&finding->doubts, "Some of the weights or optimizer state could not be digested.");
             rc_verdict_raise(&finding->weights, RC_INCONCLUSIVE);
         }
+        rc_differ_trim(differ);
         if (at[0].step.state == at[1].step.state)
             continue;
         uint64_t step = rc_teams_step(differ, 0, at[0].process, at[0].number);
-        if (seed_differing_slots(differ, at, step, noted)) {
+        bool detailed =
+            rc_window_holds(differ->window, at[0].number) && rc_window_holds(differ->window, at[1].number);
+        /* A part that has no digest on one side is left out of that roll-up. */
+        if (detailed ? seed_differing_slots(differ, at, step, noted)
+                     : !at[0].step.unseen && !at[1].step.unseen && add_parting(differ, at, step)) {
             if (finding->weights != RC_DIVERGED || step < finding->weights_step)
                 finding->weights_step = step;
             finding->weights = RC_DIVERGED;
             differing++;
         }
-        rc_differ_trim(differ);
     }
     if (differ->exhaustive)
         rc_say(&finding->notes, "Further origins were sought in the first %d steps that differ.",

@@ -33,7 +33,7 @@ static members list_members(const rc_run *run)
     for (uint32_t i = 0; i < rc_run_process_count(run); i++) {
         const rc_process *process = rc_run_process(run, i);
         const char *name = rc_facts_get(&process->facts, RC_FACT_NAME);
-        if (process->events && !rc_process_is_loader(process))
+        if ((process->events || process->outlined) && !rc_process_is_loader(process))
             RC_PUSH(&found, (member){rc_process_rank(process), process->steps > 0, name ? name : "", i});
     }
     RC_SORT(&found, by_job_and_birth);

@@ -1,6 +1,7 @@
 /* Compares the outcomes that are no optimizer's state: values read back, and results left at the end. They
  * pair by rank and by place in the program. */
 #include "diff/series.h"
+#include "store/bundles.h"
 #include "trace/hash.h"
 
 enum {
@@ -20,25 +21,35 @@ static rc_verdict *verdict_on(const comparison *state, uint32_t flags)
     return flags & RC_OUTCOME_WEIGHT ? &state->differ->finding->weights : &state->differ->finding->metrics;
 }
 
+typedef struct visitor {
+    comparison *state;
+    int side;
+    uint32_t process;
+    uint64_t rank;
+    void (*visit)(comparison *, int, const rc_sample *);
+} visitor;
+
+static void visit_outcome(void *context, const rc_outcome *outcome)
+{
+    const visitor *at = context;
+    rc_sample sample = {rc_hash_mix(outcome->key, at->rank << 1 | (outcome->flags & RC_OUTCOME_FINAL)),
+                        outcome->digest,
+                        rc_teams_step(at->state->differ, at->side, at->process, outcome->step),
+                        {outcome->event, at->process, (uint32_t)outcome->operand},
+                        (uint32_t)outcome->thread,
+                        (uint32_t)outcome->flags};
+    if (sample.step >= at->state->differ->finding->first_step)
+        at->visit(at->state, at->side, &sample);
+}
+
 static void visit_outcomes(comparison *state, int side, void (*visit)(comparison *, int, const rc_sample *))
 {
     rc_run *run = state->differ->runs[side];
     for (uint32_t process = 0; process < rc_run_process_count(run); process++) {
         const rc_process *manifest = rc_run_process(run, process);
-        uint64_t rank = rc_process_rank(manifest),
-                 count = rc_process_is_loader(manifest) ? 0 : manifest->outcomes;
-        for (uint64_t i = 0; i < count && !rc_run_is_damaged(run); i++) {
-            rc_outcome outcome = rc_run_outcome(run, process, i);
-            rc_sample sample = {rc_hash_mix(outcome.key, rank << 1 | (outcome.flags & RC_OUTCOME_FINAL)),
-                                outcome.digest,
-                                rc_teams_step(state->differ, side, process, outcome.step),
-                                {outcome.event, process, (uint32_t)outcome.operand},
-                                (uint32_t)outcome.thread,
-                                (uint32_t)outcome.flags};
-            if (sample.step >= state->differ->finding->first_step)
-                visit(state, side, &sample);
-            rc_run_trim(run);
-        }
+        visitor at = {state, side, process, rc_process_rank(manifest), visit};
+        if (!rc_process_is_loader(manifest))
+            rc_bundles_read(run, process, state->differ->window, visit_outcome, &at);
     }
 }
 
@@ -84,6 +95,23 @@ static void add_seed(void *context, const rc_sample *a, const rc_sample *b)
         *verdict_on(state, a->flags & b->flags) = RC_DIVERGED;
 }
 
+/* Bundles of different sizes cannot be told from extra logging. */
+static void add_conflict(void *context, const rc_sample *a, const rc_sample *b)
+{
+    comparison *state = context;
+    rc_finding *finding = state->differ->finding;
+    rc_ref at = a->at;
+    if (rc_bundle_size(a->flags, a->digest) == rc_bundle_size(b->flags, b->digest)) {
+        add_seed(state, a, b);
+    } else if (!(a->flags & RC_OUTCOME_INCIDENTAL) && finding->metrics < RC_INCONCLUSIVE) {
+        rc_say(&finding->doubts,
+               "The runs read back different numbers of values%s. To compare them, record both with "
+               "--steps %" PRIu64 ":%" PRIu64 ".",
+               rc_describe_at(rc_differ_node(state->differ, 0, &at).site).text, a->step, a->step + 1);
+        finding->metrics = RC_INCONCLUSIVE;
+    }
+}
+
 static void note_alone(comparison *state, int side, const rc_series *series)
 {
     const rc_sample *last = &series->items[side][series->counts[side] - 1];
@@ -107,7 +135,7 @@ static void compare_place(void *context, const rc_series *series)
         return;
     }
     count_compared(state, series->items[0], series->counts[fewer]);
-    rc_series_conflicts(series, state->differ->exhaustive, add_seed, state);
+    rc_series_conflicts(series, state->differ->exhaustive, add_conflict, state);
 }
 
 static bool same_shape(const comparison *state, const rc_sample *a, const rc_sample *b)

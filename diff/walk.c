@@ -11,9 +11,11 @@
 #include "diff/walk.h"
 
 #include "diff/candidates.h"
+#include "diff/collectives.h"
 #include "diff/frontier.h"
 #include "diff/operators.h"
 #include "diff/regions.h"
+#include "diff/window.h"
 #include "trace/hash.h"
 
 enum {
@@ -28,7 +30,8 @@ typedef struct walk {
     rc_regions *regions;
     rc_senders senders[2];
     rc_ref_list writers[2];
-    rc_map collective_steps;
+    rc_collectives *collectives;
+    rc_pairs sources;
 } walk;
 
 static rc_operand operand_at(const walk *state, int side, rc_ref at)
@@ -136,9 +139,11 @@ static size_t drop_agreeing(walk *state)
 /* Queues the writes behind two reads. False if no kernel's write can explain a difference between them. */
 static bool follow_reads(walk *state, const rc_lead *from, rc_pair reads)
 {
-    RC_EACH_SIDE (side)
+    RC_EACH_SIDE (side) {
         rc_writers_of(state->differ->runs[side], reads.at[side], &state->senders[side],
                       &state->writers[side]);
+        rc_window_sift_writers(state->differ, side, &state->writers[side]);
+    }
     bool overlays = drop_agreeing(state) > 0;
     const rc_ref_list *a = &state->writers[0], *b = &state->writers[1];
     size_t most = a->count > b->count ? a->count : b->count, fewest = a->count + b->count - most;
@@ -157,6 +162,15 @@ static bool follow_reads(walk *state, const rc_lead *from, rc_pair reads)
     return most > 0;
 }
 
+static bool follow_delivery(walk *state, rc_pair reads)
+{
+    rc_lead lead = {.readers = reads, .written = {true, true}, .twins = true};
+    bool delivered = rc_collectives_delivered(state->collectives, reads, &lead.writes);
+    if (delivered)
+        push(state, lead);
+    return delivered;
+}
+
 /* True if a difference may come from the kernels' inputs. */
 static bool follow_inputs(walk *state, const rc_lead *lead, rc_pair kernels)
 {
@@ -170,7 +184,7 @@ static bool follow_inputs(walk *state, const rc_lead *lead, rc_pair kernels)
         bool seen = a.sight == RC_SEEN && b.sight == RC_SEEN;
         if (a.sight == RC_IGNORED || b.sight == RC_IGNORED || (seen && a.digest == b.digest))
             continue;
-        bool explained = follow_reads(state, lead, reads);
+        bool explained = follow_reads(state, lead, reads) || follow_delivery(state, reads);
         if (seen && !explained)
             propose_read(state, lead, reads);
         inherits |= seen || explained;
@@ -178,40 +192,16 @@ static bool follow_inputs(walk *state, const rc_lead *lead, rc_pair kernels)
     return inherits;
 }
 
-static bool next_collective(rc_run *run, rc_ref *at, uint64_t end)
+/* A collective reads what every rank gave it. It is the origin only if none of that differs. */
+static void visit_collective(walk *state, const rc_lead *lead)
 {
-    while (at->event < end &&
-           !(rc_run_node(run, at->process, at->event).site->flags & RC_OPERATOR_COLLECTIVE))
-        at->event++;
-    return at->event < end;
-}
-
-/* A collective also reads what the other ranks gave it, so the walk goes on from all of that step's. */
-static void follow_other_ranks(walk *state, rc_pair collective)
-{
-    uint64_t steps[2];
-    RC_EACH_SIDE (side)
-        steps[side] = rc_differ_node(state->differ, side, &collective.at[side]).event->step;
-    if (!rc_map_add(&state->collective_steps, steps[0]))
-        return;
-    for (size_t i = 0; i < state->differ->teams.count; i++) {
-        rc_pair at = {0};
-        uint64_t ends[2];
-        RC_EACH_SIDE (side) {
-            at.at[side].process = state->differ->teams.items[i].process[side];
-            rc_run_step_events(state->differ->runs[side], at.at[side].process, steps[side],
-                               &at.at[side].event, &ends[side]);
-        }
-        for (; next_collective(state->differ->runs[0], &at.at[0], ends[0]) &&
-               next_collective(state->differ->runs[1], &at.at[1], ends[1]);
-             at.at[0].event++, at.at[1].event++) {
-            const rc_site *a = site_at(state, 0, at.at[0]), *b = site_at(state, 1, at.at[1]);
-            /* What a broadcast overwrites on the other ranks is no input. */
-            if (a->read_count && rc_operator_form(a) == rc_operator_form(b) &&
-                !(a->slots[0].flags & RC_TENSOR_SCRATCH))
-                follow_inputs(state, &(rc_lead){0}, at);
-        }
-    }
+    bool exact = rc_collectives_sources(state->collectives, lead->writes, &state->sources), inherits = false;
+    for (size_t i = 0; i < state->sources.count; i++)
+        inherits |= follow_inputs(state, &(rc_lead){0}, state->sources.items[i]);
+    if (!inherits || !exact)
+        propose(state, lead,
+                (rc_candidate){.relation = RC_SAME_OPERATOR, .named = lead->writes, .weak = inherits},
+                lead->writes);
 }
 
 /* Points at the first results that differ. False if only by-products do, which may be leftovers. */
@@ -235,12 +225,14 @@ static bool find_differing_result(const walk *state, rc_pair *kernels)
 
 static void visit_same_operator(walk *state, const rc_lead *lead)
 {
+    if (site_at(state, 0, lead->writes.at[0])->flags & RC_OPERATOR_COLLECTIVE) {
+        visit_collective(state, lead);
+        return;
+    }
     if (follow_inputs(state, lead, lead->writes))
         return;
     rc_candidate candidate = {.relation = RC_SAME_OPERATOR, .named = lead->writes};
     candidate.weak = !find_differing_result(state, &candidate.named);
-    if (site_at(state, 0, lead->writes.at[0])->flags & RC_OPERATOR_COLLECTIVE)
-        follow_other_ranks(state, lead->writes);
     propose(state, lead, candidate, lead->writes);
 }
 
@@ -304,7 +296,8 @@ static void start(walk *state, rc_pair outcome)
 
 rc_candidates rc_walk(rc_differ *differ, bool incidental, uint64_t last_step)
 {
-    walk state = {.differ = differ, .regions = rc_regions_new(differ)};
+    walk state = {
+        .differ = differ, .regions = rc_regions_new(differ), .collectives = rc_collectives_new(differ)};
     const rc_seed *first = NULL;
     for (size_t i = 0; i < differ->seeds.count; i++) {
         const rc_seed *seed = &differ->seeds.items[i];
@@ -326,6 +319,7 @@ rc_candidates rc_walk(rc_differ *differ, bool incidental, uint64_t last_step)
     }
     rc_frontier_clear(&state.frontier);
     rc_regions_free(state.regions);
-    rc_map_clear(&state.collective_steps);
+    rc_collectives_free(state.collectives);
+    free(state.sources.items);
     return rc_candidates_take(&state.candidates);
 }

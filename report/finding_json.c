@@ -15,13 +15,30 @@ static void add_side(cJSON *object, const char *name, const rc_side *side)
     rc_json_add_strings(item, "region", &side->region);
 }
 
+static void add_zoom(cJSON *object, const rc_origin *origin)
+{
+    cJSON *zoom = cJSON_AddObjectToObject(object, "zoom");
+    rc_json_add_count(zoom, "from", origin->zoom.from);
+    rc_json_add_count(zoom, "to", origin->zoom.to);
+    rc_json_add_strings(zoom, "commands", &origin->commands);
+}
+
 static void fill_origin(cJSON *object, const rc_origin *origin)
 {
     rc_json_add_count(object, "step", origin->step);
-    rc_json_add_count(object, "rank", origin->rank);
+    if (origin->rank == RC_RANK_UNKNOWN)
+        cJSON_AddNullToObject(object, "rank");
+    else
+        rc_json_add_count(object, "rank", origin->rank);
     cJSON_AddStringToObject(object, "phase", rc_phase_name(origin->sides[origin->culprit].site->phase));
-    for (int side = 0; side < 2; side++)
-        add_side(object, side_names[side], &origin->sides[side]);
+    for (int side = 0; side < 2; side++) {
+        if (origin->relation == RC_UNRECORDED)
+            cJSON_AddNullToObject(object, side_names[side]);
+        else
+            add_side(object, side_names[side], &origin->sides[side]);
+    }
+    if (origin->zoom.to)
+        add_zoom(object, origin);
     cJSON *sources = cJSON_AddArrayToObject(object, "sources");
     for (size_t i = 0; i < origin->source_count; i++) {
         const rc_source *source = &origin->sources[i];
@@ -52,6 +69,7 @@ static void add_coverage(cJSON *document, const rc_finding *finding)
         const rc_summary *summary = &finding->summaries[side];
         cJSON *item = cJSON_AddObjectToObject(coverage, side_names[side]);
         rc_json_add_count(item, "kernels", summary->kernels);
+        rc_json_add_count(item, "unrecorded_kernels", summary->outlined);
         rc_json_add_count(item, "unseen", rc_counts_total(&summary->unseen));
         rc_json_add_reasons(item, "unseen_reasons", &summary->unseen);
         rc_json_add_count(item, "steps", summary->steps);

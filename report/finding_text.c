@@ -20,7 +20,7 @@ static void print_list(rc_terminal out, const char *label, const rc_strings *ite
 static void print_when(rc_terminal out, const rc_finding *finding, const rc_origin *origin)
 {
     rc_terminal_put(out, RC_BOLD, " at step %" PRIu64, origin->step);
-    if (finding->summaries[0].ranks > 1)
+    if (finding->summaries[0].ranks > 1 && origin->rank != RC_RANK_UNKNOWN)
         rc_terminal_put(out, RC_BOLD, " on rank %" PRIu64, origin->rank);
     rc_terminal_put(out, RC_PLAIN, "%s", phase_phrases[origin->sides[origin->culprit].site->phase]);
 }
@@ -61,6 +61,13 @@ static void print_sources(rc_terminal out, const rc_origin *origin)
 static void print_origin(rc_terminal out, const rc_finding *finding, const rc_origin *origin)
 {
     rc_terminal_end_line(out);
+    if (origin->relation == RC_UNRECORDED) {
+        print_list(out, "seen", &origin->evidence);
+        rc_terminal_field(out, "next", "%s", origin->remedy);
+        for (size_t i = 0; i < origin->commands.count; i++)
+            rc_terminal_field_unwrapped(out, "", "%s", origin->commands.items[i]);
+        return;
+    }
     print_kernels(out, finding, origin);
     print_sources(out, origin);
     rc_terminal_end_line(out);

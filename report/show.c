@@ -14,10 +14,17 @@ static void print_in_flight(rc_terminal out, const rc_run *run)
 {
     for (uint32_t i = 0; i < rc_run_process_count(run); i++) {
         const rc_process *process = rc_run_process(run, i);
-        for (size_t j = 0; j < process->in_flight.count && !rc_process_is_loader(process); j++)
-            rc_terminal_field(out, "died in", "%s, in step %" PRIu64 " on rank %" PRIu64,
-                              process->in_flight.items[j],
-                              rc_run_part_of(run, i)->first_step + process->steps, rc_process_rank(process));
+        const rc_part *part = rc_run_part_of(run, i);
+        if (rc_process_is_loader(process))
+            continue;
+        rc_phrase when = rc_words_format("in step %" PRIu64 " on rank %" PRIu64,
+                                         part->first_step + process->steps, rc_process_rank(process));
+        for (size_t j = 0; j < process->in_flight.count; j++)
+            rc_terminal_field(out, part->finished ? "died in" : "was in", "%s, %s",
+                              process->in_flight.items[j], when.text);
+        /* A collective returns at once, so a rank that waits for the others is between kernels. */
+        if (!process->in_flight.count && *process->last_kernel && (!process->ended || part->status))
+            rc_terminal_field(out, "stopped", "after %s, %s", process->last_kernel, when.text);
     }
 }
 
@@ -35,6 +42,14 @@ void rc_show_print(rc_terminal out, const rc_run *run, const rc_summary *summary
     rc_terminal_field_unwrapped(out, "in", "%s", part->directory);
     rc_terminal_field(out, "started", "%s, with reprocheck %s at level %s", part->started, part->version,
                       part->level);
+    if (summary->first_step)
+        rc_terminal_field(out, "resumed", "at step %" PRIu64, summary->first_step);
+    if (summary->outlined)
+        rc_terminal_field(out, "left out", "%s, in steps that keep only their outcomes",
+                          rc_words_count(summary->outlined, "kernel").text);
+    for (uint32_t i = 0; rc_run_part_count(run) > 1 && i < rc_run_part_count(run); i++)
+        rc_terminal_field(out, i ? "" : "parts", "%s, with %s", rc_run_part(run, i)->name,
+                          rc_words_count(rc_run_part(run, i)->processes, "process").text);
     print_list(out, "failed", &summary->failures);
     print_list(out, "gaps", &summary->gaps);
     print_list(out, "because", &summary->refusals);
@@ -63,6 +78,8 @@ static void add_processes(cJSON *document, const rc_run *run)
         rc_json_add_count(item, "steps", process->steps);
         cJSON_AddBoolToObject(item, "ended", process->ended);
         rc_json_add_strings(item, "in_flight", &process->in_flight);
+        rc_json_add_optional(item, "last_kernel", process->last_kernel);
+        cJSON_AddStringToObject(item, "part", rc_run_part_of(run, i)->name);
     }
 }
 
@@ -73,6 +90,8 @@ cJSON *rc_show_json(const rc_run *run, const rc_summary *summary)
     cJSON_AddBoolToObject(document, "complete", rc_summary_is_complete(summary));
     rc_json_add_count(document, "kernels", summary->kernels);
     rc_json_add_count(document, "steps", summary->steps);
+    rc_json_add_count(document, "first_step", summary->first_step);
+    rc_json_add_count(document, "unrecorded_kernels", summary->outlined);
     rc_json_add_count(document, "unseen", rc_counts_total(&summary->unseen));
     rc_json_add_reasons(document, "unseen_reasons", &summary->unseen);
     rc_json_add_strings(document, "gaps", &summary->gaps);

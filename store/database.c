@@ -35,6 +35,7 @@ struct rc_database {
     size_t map_size;
     ZSTD_CCtx *compressor;
     RC_ARRAY(queued) queue;
+    size_t queued_bytes;
 };
 
 static void encode_key(uint8_t out[KEY_SIZE], rc_key key)
@@ -64,6 +65,7 @@ static rc_database *new_database(const char *path)
 
 static void drop_queue(rc_database *database)
 {
+    database->queued_bytes = 0;
     while (database->queue.count)
         free(database->queue.items[--database->queue.count].value);
 }
@@ -176,7 +178,16 @@ void rc_database_put(rc_database *database, rc_key key, const void *data, size_t
     uint64_t sum = checksum(item.key, item.value, item.size);
     memcpy(item.value + item.size, &sum, sizeof sum);
     item.size += sizeof sum;
+    uint8_t *roomy = item.value;
+    item.value = rc_memory_copy(roomy, item.size);
+    free(roomy);
     RC_PUSH(&database->queue, item);
+    database->queued_bytes += item.size;
+}
+
+size_t rc_database_queued_bytes(const rc_database *database)
+{
+    return database->queued_bytes;
 }
 
 static int write_queue(rc_database *database)

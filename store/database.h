@@ -45,6 +45,8 @@ bool rc_database_is_live(const char *path);
 /* Queues a value for the next commit. */
 void rc_database_put(rc_database *database, rc_key key, const void *data, size_t size);
 
+size_t rc_database_queued_bytes(const rc_database *database);
+
 /* Writes all queued values or none. `last` also waits for the disk. */
 bool rc_database_commit(rc_database *database, bool last, rc_error *error);
 

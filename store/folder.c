@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -46,7 +47,8 @@ static int compare_names(const void *a, const void *b)
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* Returns how many entries the folder has, or -1. */
+/* Returns how many entries the folder has, or -1. A marker that another collector is writing does not count.
+ */
 static long list_parts(const char *path, rc_strings *parts)
 {
     DIR *folder = opendir(path);
@@ -54,7 +56,10 @@ static long list_parts(const char *path, rc_strings *parts)
         return -1;
     long entries = 0;
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        entries += strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+        struct stat status;
+        bool is_draft = strcmp(entry->d_name, MARKER) == 0 &&
+                        fstatat(dirfd(folder), MARKER, &status, AT_SYMLINK_NOFOLLOW) == 0 && !status.st_size;
+        entries += strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 && !is_draft;
         if (is_part(entry->d_name))
             RC_PUSH(parts, rc_string_format("%s/%s", path, entry->d_name));
     }
@@ -78,24 +83,33 @@ static bool make_folders(const char *path)
 static bool write_marker(const char *path, rc_error *error)
 {
     char *name = rc_string_format("%s/" MARKER, path);
-    FILE *file = fopen(name, "we");
-    bool written = file && fprintf(file, MARKER_TEXT "%d\n", RC_FORMAT) > 0;
-    written = file && fclose(file) == 0 && written;
+    /* Never truncated: collectors that start together all write the same bytes. */
+    int file = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    bool written = file >= 0 && dprintf(file, MARKER_TEXT "%d\n", RC_FORMAT) > 0;
+    written = file >= 0 && close(file) == 0 && written;
     if (!written) {
         rc_error_set(error, "cannot write to '%s': %s", path, strerror(errno));
-        unlink(name);
+        if (!read_format(path))
+            unlink(name);
     }
     free(name);
     return written;
 }
 
-static bool make_room(const char *path, const rc_strings *parts, bool force, rc_error *error)
+/* `parts` are those in the way: all, or the one called `part`. */
+static bool make_room(const char *path, const char *part, const rc_strings *parts, bool force,
+                      rc_error *error)
 {
     if (!read_format(path))
         return RC_FAIL(error,
                        "'%s' holds files and is not a run, so it is left alone. Choose another name with -o",
                        path);
-    if (!force)
+    if (!force && part && parts->count)
+        return RC_FAIL(error,
+                       "the run '%s' already has the part '%s'. Choose another run with -o or another part "
+                       "with --part, or replace this part with --force",
+                       path, part);
+    if (!force && !part)
         return RC_FAIL(error,
                        "the run '%s' already exists. Choose another name with -o, or replace it with --force",
                        path);
@@ -108,12 +122,29 @@ static bool make_room(const char *path, const rc_strings *parts, bool force, rc_
     return true;
 }
 
+static void keep_only(rc_strings *parts, const char *path, const char *part)
+{
+    char *own = rc_folder_part_path(path, part);
+    rc_strings_clear(parts);
+    if (access(own, F_OK) == 0)
+        RC_PUSH(parts, own);
+    else
+        free(own);
+}
+
 bool rc_folder_create(const char *path, bool force, rc_error *error)
+{
+    return rc_folder_join(path, NULL, force, error);
+}
+
+bool rc_folder_join(const char *path, const char *part, bool force, rc_error *error)
 {
     rc_strings parts = {0};
     long entries = make_folders(path) ? list_parts(path, &parts) : -1;
     bool made = entries >= 0 || RC_FAIL(error, "cannot make the run '%s': %s", path, strerror(errno));
-    made = made && (!entries || make_room(path, &parts, force, error)) && write_marker(path, error);
+    if (part)
+        keep_only(&parts, path, part);
+    made = made && (!entries || make_room(path, part, &parts, force, error)) && write_marker(path, error);
     rc_strings_clear(&parts);
     return made;
 }
@@ -130,6 +161,17 @@ void rc_folder_remove(const char *path)
     rc_strings_clear(&files);
 }
 
+void rc_folder_leave(const char *path, const char *part)
+{
+    char *own = rc_folder_part_path(path, part);
+    unlink(own);
+    free(own);
+    rc_strings others = {0};
+    if (list_parts(path, &others) >= 0 && !others.count)
+        rc_folder_remove(path);
+    rc_strings_clear(&others);
+}
+
 bool rc_folder_parts(const char *path, rc_strings *parts, rc_error *error)
 {
     if (list_parts(path, parts) < 0) {
@@ -140,6 +182,10 @@ bool rc_folder_parts(const char *path, rc_strings *parts, rc_error *error)
     unsigned long format = read_format(path);
     if (!format && errno && errno != ENOENT)
         return RC_FAIL(error, "cannot open the run '%s': %s", path, strerror(errno));
+    if (!format && parts->count)
+        return RC_FAIL(error,
+                       "'%s' is not a run: it has no valid '" MARKER "' file. Copy that along with the parts",
+                       path);
     if (!format)
         return RC_FAIL(error,
                        "'%s' is not a run: it has no valid '" MARKER "' file. `reprocheck record` makes runs",

@@ -11,6 +11,13 @@
  * holds files is refused, and never touched. */
 bool rc_folder_create(const char *path, bool force, rc_error *error);
 
+/* As rc_folder_create for one of several collectors, which may all call it at once. The other parts stay, and
+ * `force` replaces only this one. */
+bool rc_folder_join(const char *path, const char *part, bool force, rc_error *error);
+
+/* Removes one part, and the run if that was its last. */
+void rc_folder_leave(const char *path, const char *part);
+
 /* Removes the run's own files, and the folder if nothing else is in it. */
 void rc_folder_remove(const char *path);
 

@@ -96,13 +96,17 @@ static const field part_fields[] = {{PART(format), NUMBER},    {PART(digest), ST
                                     {PART(processes), NUMBER}, {PART(sites), NUMBER},
                                     {PART(finished), FLAG},    {PART(status), NUMBER},
                                     {PART(signal), NUMBER},    {PART(lost_processes), NUMBER},
-                                    {PART(facts), FACTS},      {0}};
+                                    {PART(facts), FACTS},      {PART(job), STRING},
+                                    {PART(windowed), FLAG},    {PART(window_from), NUMBER},
+                                    {PART(window_to), NUMBER}, {0}};
 
-static const field process_fields[] = {
-    {PROCESS(events), NUMBER},   {PROCESS(kernels), NUMBER},    {PROCESS(steps), NUMBER},
-    {PROCESS(outcomes), NUMBER}, {PROCESS(results), WORD},      {PROCESS(ended), FLAG},
-    {PROCESS(broken), FLAG},     {PROCESS(forked), FLAG},       {PROCESS(facts), FACTS},
-    {PROCESS(unseen), COUNTS},   {PROCESS(in_flight), STRINGS}, {0}};
+static const field process_fields[] = {{PROCESS(events), NUMBER},      {PROCESS(kernels), NUMBER},
+                                       {PROCESS(steps), NUMBER},       {PROCESS(outcomes), NUMBER},
+                                       {PROCESS(results), WORD},       {PROCESS(ended), FLAG},
+                                       {PROCESS(broken), FLAG},        {PROCESS(forked), FLAG},
+                                       {PROCESS(facts), FACTS},        {PROCESS(unseen), COUNTS},
+                                       {PROCESS(in_flight), STRINGS},  {PROCESS(outlined), NUMBER},
+                                       {PROCESS(last_kernel), STRING}, {0}};
 
 static cJSON *encode_field(field_type type, const void *member)
 {
@@ -236,6 +240,11 @@ bool rc_part_decode(rc_part *part, const void *data, size_t size)
 void rc_part_clear(rc_part *part)
 {
     clear(part_fields, part, sizeof *part);
+}
+
+rc_window rc_part_window(const rc_part *part)
+{
+    return part->windowed ? (rc_window){part->window_from, part->window_to} : RC_WINDOW_ALL;
 }
 
 char *rc_process_encode(const rc_process *process)

@@ -39,15 +39,29 @@ void rc_counts_clear(rc_counts *counts);
 #define RC_FACT_FAILURE RC_FACT_PROCESS "failure" /* the exception that ended it */
 #define RC_FACT_REFUSAL RC_FACT_PROCESS "refusal" /* why a front end could not attach */
 
+/* The steps whose kernels are recorded, `to` excluded. */
+typedef struct rc_window {
+    uint64_t from, to;
+} rc_window;
+
+#define RC_WINDOW_ALL ((rc_window){0, UINT64_MAX})
+
+static inline bool rc_window_holds(rc_window window, uint64_t step)
+{
+    return window.from <= step && step < window.to;
+}
+
 typedef struct rc_process {
     uint64_t events, kernels, steps, outcomes;
-    uint64_t results; /* the sum of all its kernels' results, as in rc_step */
-    bool ended;       /* in good order */
-    bool broken;      /* some of its records were lost */
+    uint64_t outlined; /* kernels that ran outside the window, which `kernels` leaves out */
+    uint64_t results;  /* the sum of all its kernels' results, as in rc_step */
+    bool ended;        /* in good order */
+    bool broken;       /* some of its records were lost */
     bool forked;
     rc_facts facts;
     rc_counts unseen;
-    rc_strings in_flight; /* what its threads were running when it died */
+    rc_strings in_flight; /* what its threads were running when it died, or at the last commit */
+    char *last_kernel;    /* the last that it finished, with its place; NULL or "" if none */
 } rc_process;
 
 typedef struct rc_part {
@@ -55,7 +69,10 @@ typedef struct rc_part {
     char *digest, *version;
     char *id, *name, *level, *directory, *started;
     rc_strings command;
+    char *job; /* the scheduler's name for the job, or "" */
     uint64_t first_step;
+    bool windowed; /* only the steps between the next two have kernels */
+    uint64_t window_from, window_to;
     uint64_t processes, sites;
     bool finished;           /* the collector saw the command end, and wrote everything */
     uint64_t status, signal; /* of the command, once finished */
@@ -67,6 +84,7 @@ typedef struct rc_part {
 char *rc_part_encode(const rc_part *part);
 bool rc_part_decode(rc_part *part, const void *data, size_t size);
 void rc_part_clear(rc_part *part);
+rc_window rc_part_window(const rc_part *part);
 
 char *rc_process_encode(const rc_process *process);
 bool rc_process_decode(rc_process *process, const void *data, size_t size);

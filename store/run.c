@@ -109,10 +109,17 @@ static bool load_part(rc_run *run, const char *path, rc_error *error)
 
 rc_run *rc_run_open(const char *path, rc_error *error)
 {
+    return rc_run_open_part(path, NULL, error);
+}
+
+rc_run *rc_run_open_part(const char *path, const char *name, rc_error *error)
+{
     rc_run *run = rc_memory_new(1, sizeof *run);
     run->path = rc_string_copy(path);
     rc_strings files = {0};
-    bool good = rc_folder_parts(path, &files, error);
+    if (name)
+        RC_PUSH(&files, rc_folder_part_path(path, name));
+    bool good = name || rc_folder_parts(path, &files, error);
     for (size_t i = 0; good && i < files.count; i++)
         good = load_part(run, files.items[i], error);
     rc_strings_clear(&files);
@@ -321,9 +328,11 @@ rc_node rc_run_follow(rc_run *run, rc_ref *ref)
 
 rc_step rc_run_step(rc_run *run, uint32_t owner, uint64_t index)
 {
-    const rc_step *step =
-        item(run, RC_TABLE_STEPS, owner, index, rc_run_process(run, owner)->steps, sizeof *step);
-    return step ? *step : (rc_step){0};
+    const rc_step *stored =
+        item(run, RC_TABLE_STEPS, owner, index, rc_run_process(run, owner)->steps, sizeof *stored);
+    rc_step step = stored ? *stored : (rc_step){0};
+    step.site += part_of(run, owner)->first_site;
+    return step;
 }
 
 rc_outcome rc_run_outcome(rc_run *run, uint32_t owner, uint64_t index)

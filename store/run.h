@@ -21,6 +21,10 @@ typedef struct rc_node {
 } rc_node;
 
 rc_run *rc_run_open(const char *path, rc_error *error);
+
+/* One part alone, which can be read while the others are still being written. */
+rc_run *rc_run_open_part(const char *path, const char *name, rc_error *error);
+
 void rc_run_close(rc_run *run);
 bool rc_run_check(const rc_run *run, rc_error *error);
 bool rc_run_is_damaged(const rc_run *run);

@@ -22,6 +22,22 @@ static void add_part(rc_summary *summary, const rc_part *part)
     }
 }
 
+/* Parts that were gathered by hand, or left by an earlier attempt, may not belong together. */
+static void match_parts(rc_summary *summary, const rc_part *first, const rc_part *part)
+{
+    rc_window window = rc_part_window(part);
+    summary->window.from = window.from > summary->window.from ? window.from : summary->window.from;
+    summary->window.to = window.to < summary->window.to ? window.to : summary->window.to;
+    const char *mismatch =
+        part->first_step != first->first_step                             ? "start at different steps"
+        : *part->job && *first->job && strcmp(part->job, first->job) != 0 ? "come from different jobs"
+        : part != first && *part->id && strcmp(part->id, first->id) == 0  ? "are copies of one"
+                                                                          : NULL;
+    if (mismatch)
+        rc_strings_add_once(&summary->gaps, rc_string_format("its parts '%s' and '%s' %s", first->name,
+                                                             part->name, mismatch));
+}
+
 /* Pools and data loaders end their workers by force, and that loses nothing that matters. */
 static bool may_be_killed(const rc_process *process)
 {
@@ -36,6 +52,7 @@ static void add_process(rc_summary *summary, const rc_process *process)
     const char *who = rank ? "rank " : "a process";
     rank = rank ? rank : "";
     summary->kernels += process->kernels;
+    summary->outlined += process->outlined;
     summary->steps = process->steps > summary->steps ? process->steps : summary->steps;
     for (size_t i = 0; i < process->unseen.count; i++)
         rc_counts_add(&summary->unseen, process->unseen.items[i].reason, process->unseen.items[i].count);
@@ -60,14 +77,21 @@ static void add_ranks(rc_summary *summary, const rc_run *run)
         const char *size = rc_facts_get(&process->facts, RC_FACT_WORLD);
         if (size && strtoull(size, NULL, 10) > world)
             world = strtoull(size, NULL, 10);
-        if (process->events)
-            rc_map_add(&ranks, rc_process_rank(process));
+        if (!process->events && !process->outlined)
+            continue;
+        uint64_t *holder = rc_map_at(&ranks, rc_process_rank(process));
+        uint64_t part = size && process->steps ? (uintptr_t)rc_run_part_of(run, i) : 0;
+        if (part && *holder && *holder != part)
+            rc_strings_add_once(&summary->gaps,
+                                rc_string_format("two parts hold rank %" PRIu64, rc_process_rank(process)));
+        *holder = part ? part : *holder;
     }
     summary->ranks = ranks.count;
     uint64_t missing = 0;
     while (rc_map_find(&ranks, missing))
         missing++;
-    if (missing < world)
+    summary->lacks_rank = missing < world;
+    if (summary->lacks_rank)
         rc_strings_add_once(&summary->gaps,
                             rc_string_format("rank %" PRIu64 " of %" PRIu64 " is missing", missing, world));
     rc_map_clear(&ranks);
@@ -103,9 +127,11 @@ static int by_key(const void *a, const void *b)
 
 void rc_summary_init(rc_summary *summary, const rc_run *run)
 {
-    *summary = (rc_summary){.first_step = rc_run_part(run, 0)->first_step};
-    for (uint32_t i = 0; i < rc_run_part_count(run); i++)
+    *summary = (rc_summary){.first_step = rc_run_part(run, 0)->first_step, .window = RC_WINDOW_ALL};
+    for (uint32_t i = 0; i < rc_run_part_count(run); i++) {
         add_part(summary, rc_run_part(run, i));
+        match_parts(summary, rc_run_part(run, 0), rc_run_part(run, i));
+    }
     for (uint32_t i = 0; i < rc_run_process_count(run); i++)
         add_process(summary, rc_run_process(run, i));
     add_ranks(summary, run);

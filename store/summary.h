@@ -7,7 +7,10 @@
 typedef struct rc_summary {
     uint64_t kernels;
     uint64_t first_step, steps; /* the most steps that any process took */
+    uint64_t outlined;          /* kernels that ran and were not recorded */
+    rc_window window;           /* in which every part has kernels */
     uint64_t ranks;
+    bool lacks_rank; /* then that is the last of the gaps */
     rc_counts unseen;
     rc_strings gaps;     /* why it is incomplete; empty if it is whole */
     rc_strings failures; /* how its command failed */

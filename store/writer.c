@@ -186,6 +186,14 @@ static void store_document(rc_writer *writer, rc_key key, char *json)
     free(json);
 }
 
+bool rc_writer_is_full(const rc_writer *writer)
+{
+    enum {
+        QUEUE_LIMIT = 1 << 20
+    };
+    return rc_database_queued_bytes(writer->database) > QUEUE_LIMIT;
+}
+
 bool rc_writer_commit(rc_writer *writer, rc_error *error)
 {
     if (!writer->failed) {

@@ -31,6 +31,9 @@ void rc_writer_add_event(rc_writer *writer, uint32_t process, const rc_event *ev
 void rc_writer_add_step(rc_writer *writer, uint32_t process, const rc_step *step);
 void rc_writer_add_outcome(rc_writer *writer, uint32_t process, const rc_outcome *outcome);
 
+/* Whether so much waits in memory that a commit is due. */
+bool rc_writer_is_full(const rc_writer *writer);
+
 /* After a failure the part stays as the last good commit left it, and later commits fail too. */
 bool rc_writer_commit(rc_writer *writer, rc_error *error);
 

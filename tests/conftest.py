@@ -3,6 +3,7 @@ import pytest
 pytest.register_assert_rewrite("support", "known_cases")
 
 from support import Shell  # noqa: E402
+from training import Trainer  # noqa: E402
 
 
 @pytest.fixture
@@ -14,3 +15,13 @@ def shell(tmp_path):
 def shared_shell(tmp_path_factory):
     """For runs that several tests of one file read."""
     return Shell(tmp_path_factory.mktemp("shared"))
+
+
+@pytest.fixture(scope="session")
+def trainer_program(tmp_path_factory):
+    return Shell(tmp_path_factory.mktemp("trainer")).compile_c("trainer")
+
+
+@pytest.fixture
+def trainer(shell, trainer_program):
+    return Trainer(shell, trainer_program)

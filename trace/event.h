@@ -4,6 +4,13 @@
 
 #include "record/guest/reprocheck.h"
 
+/* The recorder's own among the rc_operator_flag. */
+enum {
+    RC_OPERATOR_OUTLINE = 1 << 14, /* it ran in a step whose kernels were not recorded, and has no events */
+    RC_OPERATOR_UNRECORDED =
+        1 << 15 /* a join that stands for such writes; its scalar is the last one's step */
+};
+
 typedef enum rc_sight {
     RC_SEEN,     /* `digest` holds */
     RC_DEFERRED, /* a write whose readers carry the digests */
@@ -40,15 +47,19 @@ typedef struct rc_event {
     rc_draw draw;
 } rc_event;
 
-/* Marks are stored as they are, so they hold only 64-bit fields. */
+/* Marks are stored as they are, so they have no padding. */
+
+#define RC_SKETCH_CELLS 40
 
 typedef struct rc_step {
-    uint64_t event;     /* its RC_STATE event */
-    uint64_t signature; /* of its optimizer */
-    uint64_t state;     /* all of that event's names and digests, rolled up */
-    uint64_t results;   /* the sum of all results since the step before */
-    uint64_t kernels;   /* how many kernels those were */
-    uint64_t unseen;    /* parts of the state that have no digest */
+    uint64_t event;                   /* its RC_STATE event */
+    uint64_t signature;               /* of its optimizer */
+    uint64_t state;                   /* all of that event's names and digests, rolled up */
+    uint64_t results;                 /* the sum of all results since the step before */
+    uint64_t kernels;                 /* how many kernels those were */
+    uint64_t unseen;                  /* parts of the state that have no digest */
+    uint64_t site;                    /* of its state, whose event is bare in a step without kernels */
+    uint16_t sketch[RC_SKETCH_CELLS]; /* see store/sketch.h */
 } rc_step;
 
 enum rc_outcome_flag {
@@ -56,7 +67,8 @@ enum rc_outcome_flag {
     RC_OUTCOME_WEIGHT = 1 << 1,     /* the last update of a parameter */
     RC_OUTCOME_INCIDENTAL = 1 << 2, /* see RC_OPERATOR_INCIDENTAL */
     RC_OUTCOME_UNSEEN = 1 << 3,
-    RC_OUTCOME_NUMBER = 1 << 4 /* `value` holds */
+    RC_OUTCOME_NUMBER = 1 << 4, /* `value` holds */
+    RC_OUTCOME_BUNDLE = 1 << 5  /* see store/bundles.h */
 };
 
 typedef struct rc_outcome {

@@ -12,6 +12,7 @@
 
 #define RC_RING_FOLDER_VARIABLE "REPROCHECK_RINGS"
 #define RC_RING_LEVEL_VARIABLE "REPROCHECK_LEVEL"
+#define RC_RING_WINDOW_VARIABLE "REPROCHECK_WINDOW" /* "FROM:TO" in the steps of a process, or "" for all */
 #define RC_RING_COLLECTOR_FILE "collector"
 #define RC_RING_SUFFIX ".ring"
 #define RC_RING_LOST_SUFFIX ".lost" /* an empty file, from a process that could not make its ring */

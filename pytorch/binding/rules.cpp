@@ -66,6 +66,9 @@ const Patterns first_is_unread = {"aten::copy_",
                                   "aten::copy_sparse_to_sparse_",
                                   "c10d::recv*"};
 
+// This fills one slice of a blank buffer. It returns the slice, and then the whole buffer.
+constexpr const char *fills_a_slice = "fsdp::all_gather_copy_in";
+
 // These update `running_mean` and `running_var` without saying so in their schemas.
 const Patterns updates_statistics = {"aten::native_batch_norm", "aten::cudnn_batch_norm",
                                      "aten::miopen_batch_norm", "aten::batch_norm_update_stats",
@@ -186,6 +189,8 @@ ArgumentRule argument_rule(const OperatorRule &op, const c10::Argument &argument
     for (const auto &entry : workspace_arguments)
         if (matches(entry.pattern, op.name) && matches(entry.argument, rule.name))
             rule.read_flags = rule.write_flags = RC_TENSOR_WORKSPACE;
+    if (op.name == fills_a_slice && rule.name == "all_gather_output")
+        rule.read = rule.written = false;
     if (op.flags & RC_OPERATOR_COLLECTIVE)
         apply_collective(op.name, rule);
     return rule;
@@ -197,6 +202,7 @@ ResultRule result_rule(const OperatorRule &op, const c10::Argument &result, size
     rule.name = !result.name().empty() ? result.name() : index ? "result" + std::to_string(index) : "result";
     rule.recorded =
         !result.alias_info() && matches("*Tensor*", result.type()->str()) && !matches("c10d::*", op.name);
+    rule.recorded &= !(op.name == fills_a_slice && index);
     // Each result of a backward operator is the gradient of something.
     if (index && !matches("*_backward", op.name))
         rule.flags |= RC_TENSOR_SECONDARY;

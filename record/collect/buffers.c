@@ -46,6 +46,35 @@ void rc_buffers_clear(rc_buffers *buffers)
     rc_map_clear(&buffers->by_serial);
 }
 
+static bool is_read(const rc_site *site, const rc_event *event, uint64_t serial)
+{
+    for (uint32_t i = 0; i < site->read_count; i++)
+        if (event->operands[i].buffer == serial)
+            return true;
+    return false;
+}
+
+void rc_buffers_outline(rc_buffers *buffers, const rc_site *site, const rc_event *event, uint64_t step)
+{
+    for (uint32_t i = 0; i < site->slot_count; i++) {
+        uint64_t serial = event->operands[i].buffer;
+        if (!serial)
+            continue;
+        rc_buffer *buffer = rc_buffers_add(buffers, serial);
+        if (i < site->read_count) {
+            buffer->parameter |= (site->slots[i].flags & RC_TENSOR_PARAMETER) != 0;
+            for (size_t j = 0; j < buffer->writes.count; j++)
+                buffer->writes.items[j].read = true;
+            continue;
+        }
+        buffer->writes.count = 0;
+        if (site->kind == RC_KERNEL) {
+            buffer->unrecorded = step + 1;
+            buffer->unrecorded_update = buffer->parameter && !buffer->stepped && is_read(site, event, serial);
+        }
+    }
+}
+
 static bool same_view(const rc_write *write, uint64_t begin, uint64_t layout)
 {
     return write->begin == begin && write->layout == layout;

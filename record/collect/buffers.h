@@ -25,6 +25,8 @@ typedef struct rc_write {
 typedef struct rc_buffer {
     RC_ARRAY(rc_write) writes; /* oldest first */
     uint64_t exported;         /* as in rc_operand */
+    uint64_t unrecorded;       /* 1 + the step of the last kernel that wrote it unrecorded, or 0 */
+    bool unrecorded_update;    /* that kernel changed a parameter in place */
     bool parameter;
     bool stepped; /* it is part of an optimizer's state, which is compared after every step */
 } rc_buffer;
@@ -41,6 +43,9 @@ void rc_buffers_clear(rc_buffers *buffers);
 
 /* Visits each buffer: start `*position` at 0, and stop at NULL. */
 rc_buffer *rc_buffers_next(const rc_buffers *buffers, size_t *position);
+
+/* Takes an event that is not stored. Whatever it writes loses its history. */
+void rc_buffers_outline(rc_buffers *buffers, const rc_site *site, const rc_event *event, uint64_t step);
 
 typedef RC_ARRAY(rc_ref) rc_refs;
 

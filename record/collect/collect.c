@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "base/shell.h"
+#include "base/words.h"
 #include "record/collect/child.h"
 #include "record/collect/environment.h"
+#include "record/collect/launcher.h"
 #include "record/collect/rings.h"
 #include "store/folder.h"
 #include "trace/hash.h"
@@ -41,6 +43,11 @@ static void describe(rc_part *part, const rc_collect_options *options)
     part->id = rc_string_format("%016" PRIx64 "%016" PRIx64, id[0], id[1]);
     part->version = rc_string_copy(RC_VERSION);
     part->level = rc_string_copy(options->level);
+    part->job = rc_launcher_job();
+    part->first_step = options->first_step;
+    part->windowed = options->window.from < options->window.to || strcmp(options->level, "step") == 0;
+    part->window_from = options->window.from;
+    part->window_to = options->window.to;
     part->started = rc_string_copy(started);
     part->directory = directory ? directory : rc_string_copy("");
     for (char *const *word = options->command; *word; word++)
@@ -48,6 +55,16 @@ static void describe(rc_part *part, const rc_collect_options *options)
     rc_facts_set(&part->facts, "command", line);
     free(line);
     rc_environment_note(&part->facts, &options->variables);
+}
+
+/* Guests count their steps from 0. */
+static rc_phrase window_for_guests(const rc_part *part)
+{
+    uint64_t first = part->first_step;
+    if (!part->windowed)
+        return (rc_phrase){0};
+    return rc_words_format("%" PRIu64 ":%" PRIu64, part->window_from > first ? part->window_from - first : 0,
+                           part->window_to > first ? part->window_to - first : 0);
 }
 
 static rc_child *start_command(const collector *state, int *status, rc_error *error)
@@ -58,6 +75,7 @@ static rc_child *start_command(const collector *state, int *status, rc_error *er
         rc_facts_set(&variables, options->variables.items[i].key, options->variables.items[i].value);
     rc_facts_set(&variables, RC_RING_FOLDER_VARIABLE, rc_rings_folder(state->rings));
     rc_facts_set(&variables, RC_RING_LEVEL_VARIABLE, options->level);
+    rc_facts_set(&variables, RC_RING_WINDOW_VARIABLE, window_for_guests(rc_writer_part(state->writer)).text);
     rc_child *child = rc_child_start(options->command, &variables,
                                      options->output_to_stderr ? STDERR_FILENO : -1, status, error);
     rc_facts_clear(&variables);
@@ -73,15 +91,18 @@ static void stop_recording(collector *state)
 static void commit(collector *state)
 {
     rc_error error;
+    if (state->rings)
+        rc_rings_note_flights(state->rings);
     bool written = rc_writer_commit(state->writer, &error);
     if (!written)
         stop_recording(state);
     rc_progress progress = {.command = rc_child_pid(state->child)};
     for (uint32_t i = 0; i < rc_writer_part(state->writer)->processes; i++) {
         const rc_process *process = rc_writer_peek(state->writer, i);
-        progress.kernels += process->kernels;
+        progress.kernels += process->kernels + process->outlined;
         progress.steps = process->steps > progress.steps ? process->steps : progress.steps;
     }
+    progress.steps += state->options->first_step;
     if (state->options->report)
         state->options->report(state->options->context, &progress, written ? NULL : error.message);
 }
@@ -93,7 +114,8 @@ static int follow_command(collector *state)
     while (!rc_child_wait(state->child, pause, &status)) {
         double fill = state->rings ? rc_rings_drain(state->rings) : 0;
         pause = fill > 0.5 ? 0 : fill > 0.25 ? BUSY_MILLISECONDS : pause + (pause < IDLE_MILLISECONDS);
-        if (state->rings && rc_clock_seconds() - committed >= COMMIT_SECONDS) {
+        if (state->rings &&
+            (rc_clock_seconds() - committed >= COMMIT_SECONDS || rc_writer_is_full(state->writer))) {
             committed = rc_clock_seconds();
             commit(state);
         }
@@ -124,7 +146,7 @@ bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
     /* The command is checked first, so that a typo never costs the run that --force would replace. */
     *status = 125;
     if (!rc_child_check(options->command[0], status, error) ||
-        !rc_folder_create(options->run, options->force, error))
+        !rc_folder_join(options->run, options->shared ? options->part : NULL, options->force, error))
         return false;
     collector state = {.options = options, .writer = rc_writer_create(options->run, options->part, error)};
     if (!state.writer)
@@ -143,6 +165,6 @@ bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
     rc_writer_close(state.writer);
     rc_child_free(state.child);
     if (!started)
-        rc_folder_remove(options->run);
+        rc_folder_leave(options->run, options->part);
     return started;
 }

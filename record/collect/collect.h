@@ -15,8 +15,11 @@ typedef struct rc_progress {
 typedef struct rc_collect_options {
     const char *run; /* the folder */
     const char *part;
-    const char *level;
+    const char *level; /* at "step", no kernels are recorded outside `window` */
+    uint64_t first_step;
+    rc_window window; /* the only steps whose kernels are recorded, unless it is empty */
     bool force;
+    bool shared;           /* other collectors write other parts of this run */
     bool output_to_stderr; /* keep standard output free for the caller's own document */
     char *const *command;
     rc_facts variables; /* set for the command: how the front ends get in */

@@ -1,5 +1,5 @@
 /* Turns one process's events into stored ones: finds each read's writers, counts steps, and marks the
- * outcomes. */
+ * outcomes. Outside the part's window it stores only outcomes, with no edges. */
 #ifndef RC_COLLECT_FLOW_H
 #define RC_COLLECT_FLOW_H
 
@@ -16,6 +16,9 @@ void rc_flow_inherit(rc_flow *flow, rc_flow *parent, uint64_t last);
 
 /* Takes an event whose operands have their buffers, offsets, sights and digests, and fills in the rest. */
 void rc_flow_add(rc_flow *flow, const rc_known_site *known, rc_event *event);
+
+/* Brings the process's `last_kernel` up to date. */
+void rc_flow_note_last_kernel(rc_flow *flow);
 
 void rc_flow_free_buffer(rc_flow *flow, uint64_t serial);
 

@@ -16,6 +16,7 @@ struct rc_intake {
     rc_map redeemed; /* digests by ticket */
     RC_ARRAY(rc_operand) operands;
     RC_ARRAY(uint64_t) scalars;
+    const rc_site *awaited; /* of the event that waits, or of the first that gave up */
     bool ended, malformed, stalled;
 };
 
@@ -38,12 +39,18 @@ static rc_process *manifest(const rc_intake *intake)
     return rc_writer_process(intake->writer, rc_flow_process(intake->flow));
 }
 
+void rc_intake_note_waiting(rc_intake *intake)
+{
+    if (intake->awaited)
+        RC_PUSH(&manifest(intake)->in_flight, rc_string_format("%s, on the device", intake->awaited->name));
+}
+
 /* The first digest that never comes names the kernel that crashed or hung. */
 static void give_up(rc_intake *intake, const rc_site *site)
 {
     rc_counts_add(&manifest(intake)->unseen, "a digest that the device never finished", 1);
     if (!intake->stalled)
-        RC_PUSH(&manifest(intake)->in_flight, rc_string_format("%s, on the device", site->name));
+        intake->awaited = site;
     intake->stalled = true;
 }
 
@@ -91,7 +98,10 @@ static bool take_event(rc_intake *intake, rc_cursor *in, bool patient)
                          .sight = record.sight < RC_SIGHT_COUNT ? (rc_sight)record.sight : RC_UNSEEN};
     }
     rc_cursor_read(in, intake->scalars.items, in->left);
-    if (!redeem(intake, site, patient))
+    bool ready = redeem(intake, site, patient);
+    if (!intake->stalled)
+        intake->awaited = ready ? NULL : site;
+    if (!ready)
         return false;
     rc_flow_add(intake->flow, known,
                 &(rc_event){.duration = head.duration,
@@ -200,6 +210,7 @@ bool rc_intake_feed(rc_intake *intake, const void *data, size_t size)
 void rc_intake_end(rc_intake *intake, bool ended)
 {
     serve_waiting(intake, false);
+    rc_intake_note_waiting(intake);
     rc_process *process = manifest(intake);
     process->ended = intake->ended || ended;
     process->broken |= intake->malformed;

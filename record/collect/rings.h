@@ -15,6 +15,9 @@ const char *rc_rings_folder(const rc_rings *rings);
 /* Takes what is there now. Returns how full the fullest ring was, from 0 to 1. */
 double rc_rings_drain(rc_rings *rings);
 
+/* Writes down what each guest is running now, for the case that this process is killed. */
+void rc_rings_note_flights(rc_rings *rings);
+
 /* How many guests are still alive. */
 size_t rc_rings_count(const rc_rings *rings);
 

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "record/collect/sources.h"
+#include "store/sketch.h"
 #include "trace/hash.h"
 
 struct rc_sites {
@@ -24,6 +25,7 @@ void rc_sites_free(rc_sites *sites)
         if (sites->by_key.entries[i].used) {
             free(known->site);
             free(known->names);
+            free(known->cells);
             free(known);
         }
     }
@@ -50,13 +52,25 @@ const rc_known_site *rc_sites_add(rc_sites *sites, uint64_t key, const void *enc
     site->line_key = rc_site_line_key(site);
 
     rc_known_site *known = rc_memory_new(1, sizeof *known);
-    *known = (rc_known_site){site, rc_writer_add_site(sites->writer, site), rc_site_key(site), NULL};
+    *known = (rc_known_site){site, rc_writer_add_site(sites->writer, site), rc_site_key(site), NULL, NULL};
     if (site->kind == RC_STATE) {
+        known->cells = rc_sketch_cells(site);
         known->names = rc_memory_new(site->slot_count, sizeof *known->names);
         for (uint32_t i = 0; i < site->slot_count; i++)
             known->names[i] = rc_hash_mix_string(site->slots[i].dtype, site->slots[i].name);
     }
     *rc_map_at(&sites->by_key, key) = (uintptr_t)known;
+    return known;
+}
+
+/* Clears the encoding. */
+static const rc_known_site *add_own(rc_sites *sites, rc_bytes *encoding)
+{
+    const rc_known_site *known =
+        rc_sites_add(sites, rc_hash_bytes(encoding->data, encoding->size), encoding->data, encoding->size);
+    rc_bytes_clear(encoding);
+    if (!known)
+        rc_memory_exhausted();
     return known;
 }
 
@@ -67,10 +81,23 @@ const rc_known_site *rc_sites_add_join(rc_sites *sites, uint64_t bytes)
     rc_site_put_operator(&encoding, &(rc_operator){.name = "partial writes", .kind = RC_JOIN});
     rc_site_put_slot(&encoding, &range, false);
     rc_site_put_slot(&encoding, &range, true);
-    const rc_known_site *known =
-        rc_sites_add(sites, rc_hash_bytes(encoding.data, encoding.size), encoding.data, encoding.size);
-    rc_bytes_clear(&encoding);
-    if (!known)
-        rc_memory_exhausted();
-    return known;
+    return add_own(sites, &encoding);
+}
+
+const rc_known_site *rc_sites_add_unrecorded(rc_sites *sites)
+{
+    rc_bytes encoding = {0};
+    rc_site_put_operator(
+        &encoding,
+        &(rc_operator){.name = "unrecorded writes", .kind = RC_JOIN, .flags = RC_OPERATOR_UNRECORDED});
+    rc_site_put_scalar(&encoding, &(rc_scalar){.name = "step"});
+    rc_site_put_slot(&encoding, &(rc_tensor){.name = "buffer"}, true);
+    return add_own(sites, &encoding);
+}
+
+const rc_known_site *rc_sites_add_bare_state(rc_sites *sites, const char *optimizer)
+{
+    rc_bytes encoding = {0};
+    rc_site_put_operator(&encoding, &(rc_operator){.name = optimizer, .kind = RC_STATE});
+    return add_own(sites, &encoding);
 }

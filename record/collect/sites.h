@@ -9,6 +9,7 @@ typedef struct rc_known_site {
     uint32_t id;     /* in the store */
     uint64_t key;    /* rc_site_key */
     uint64_t *names; /* for RC_STATE, a hash of each slot's name and type */
+    uint8_t *cells;  /* and its cell in the sketch */
 } rc_known_site;
 
 typedef struct rc_sites rc_sites;
@@ -22,5 +23,11 @@ const rc_known_site *rc_sites_find(const rc_sites *sites, uint64_t key);
 
 /* For an event of the collector's own making, which reads and writes `bytes` bytes. */
 const rc_known_site *rc_sites_add_join(rc_sites *sites, uint64_t bytes);
+
+/* For one that stands for unrecorded writes to a buffer: see RC_OPERATOR_UNRECORDED. */
+const rc_known_site *rc_sites_add_unrecorded(rc_sites *sites);
+
+/* For the end of a step whose state is kept only as a roll-up. */
+const rc_known_site *rc_sites_add_bare_state(rc_sites *sites, const char *optimizer);
 
 #endif

@@ -191,6 +191,12 @@ bool rc_channel_first_use(uint64_t key)
     return true;
 }
 
+void rc_channel_open(void)
+{
+    if (active && !ring)
+        open_ring();
+}
+
 void rc_channel_break(void)
 {
     if (active && (ring || open_ring()))

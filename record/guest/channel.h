@@ -22,6 +22,9 @@ void rc_channel_write(rc_record_type type, const void *first, size_t first_size,
 /* True the first time that this ring meets `key`: what the key stands for has to be sent. */
 bool rc_channel_first_use(uint64_t key);
 
+/* Makes the ring now, if there is none yet. */
+void rc_channel_open(void);
+
 /* Ends the recording of this process, which is then incomplete. */
 void rc_channel_break(void);
 

@@ -4,6 +4,7 @@
 #include "record/guest/device.h"
 #include "record/guest/libraries.h"
 #include "record/guest/operands.h"
+#include "record/guest/outline.h"
 #include "record/guest/places.h"
 #include "trace/hash.h"
 
@@ -19,6 +20,7 @@ typedef struct scope {
     rc_bytes site, operands, scalars;
     rc_bytes trace_slots, trace_operands; /* kept apart, to come after the operator's own writes */
     uint32_t launches;
+    bool outlined;
     rc_operand_scratch scratch;
 } scope;
 
@@ -86,16 +88,23 @@ static void add_tensors(scope *current, const rc_tensor *tensors, size_t count, 
     size_t size = count * sizeof(rc_record_operand);
     if (!tensors || !count || !rc_bytes_reserve(&current->operands, size))
         return;
-    for (size_t i = 0; i < count; i++)
-        rc_site_put_slot(&current->site, &tensors[i], written);
-    rc_operands_digest((rc_record_operand *)(current->operands.data + current->operands.size), tensors, count,
-                       current->stream, &current->scratch);
+    rc_record_operand *records = (rc_record_operand *)(current->operands.data + current->operands.size);
+    for (size_t i = 0; i < count && current->outlined; i++) {
+        rc_tensor outline = rc_outline_tensor(&tensors[i]);
+        rc_site_put_slot(&current->site, &outline, written);
+        rc_operands_digest(&records[i], &outline, 1, current->stream, &current->scratch);
+    }
+    if (!current->outlined) {
+        for (size_t i = 0; i < count; i++)
+            rc_site_put_slot(&current->site, &tensors[i], written);
+        rc_operands_digest(records, tensors, count, current->stream, &current->scratch);
+    }
     current->operands.size += size;
 }
 
 static void add_scalars(scope *current, const rc_scalar *scalars, size_t count)
 {
-    for (size_t i = 0; scalars && i < count; i++) {
+    for (size_t i = 0; scalars && i < count && !current->outlined; i++) {
         rc_site_put_scalar(&current->site, &scalars[i]);
         rc_bytes_put(&current->scalars, &scalars[i].value, sizeof(uint64_t));
     }
@@ -103,6 +112,11 @@ static void add_scalars(scope *current, const rc_scalar *scalars, size_t count)
 
 static void set_flight(const scope *current, const char *name)
 {
+    if (!rc_channel_flight(current->thread)) {
+        rc_channel_lock();
+        rc_channel_open();
+        rc_channel_unlock();
+    }
     rc_flight *flight = rc_channel_flight(current->thread);
     if (!flight)
         return;
@@ -135,7 +149,8 @@ void rc_scope_begin(const rc_operator *op)
         current->site.size = current->operands.size = current->scalars.size = 0;
         current->trace_slots.size = current->trace_operands.size = current->launches = 0;
         set_flight(current, op->name ? op->name : "");
-        rc_site_put_operator(&current->site, op);
+        current->outlined = rc_outline_applies(op);
+        (current->outlined ? rc_outline_put_operator : rc_site_put_operator)(&current->site, op);
         add_scalars(current, op->scalars, op->scalar_count);
         add_tensors(current, op->reads, op->read_count, false);
     } else {
@@ -148,7 +163,7 @@ void rc_scope_add_launch(const rc_launch *launch)
 {
     if (!here.open || here.pauses)
         return;
-    rc_site_put_launch(&here.scope->site, launch);
+    (here.scope->outlined ? rc_outline_put_launch : rc_site_put_launch)(&here.scope->site, launch);
     here.scope->launches++;
 }
 
@@ -156,7 +171,7 @@ void rc_scope_add_trace(const rc_tensor *tensors, size_t count, void *stream)
 {
     scope *current = here.scope;
     size_t size = count * sizeof(rc_record_operand);
-    if (!here.open || !count || !rc_bytes_reserve(&current->trace_operands, size))
+    if (!here.open || current->outlined || !count || !rc_bytes_reserve(&current->trace_operands, size))
         return;
     rc_record_operand *records =
         (rc_record_operand *)(current->trace_operands.data + current->trace_operands.size);
@@ -236,6 +251,7 @@ void rc_step_mark(const char *optimizer, uint64_t signature, const rc_tensor *st
     if (here.open)
         rc_site_put_signature(&here.scope->site, signature);
     rc_scope_end(NULL);
+    rc_outline_count_step();
     if (!atomic_flag_test_and_set(&libraries_noted))
         rc_libraries_note(); /* now as well as at the end, which a killed run never reaches */
     errno = saved;

@@ -1,5 +1,6 @@
 #include "base/words.h"
 #include "record/collect/collect.h"
+#include "record/collect/launcher.h"
 #include "report/terminal.h"
 #include "store/summary.h"
 #include "tools/command/command.h"
@@ -8,6 +9,8 @@
 
 #include <inttypes.h>
 #include <unistd.h>
+
+#define DIGITS "0123456789"
 
 static void report_progress(void *context, const rc_progress *progress, const char *trouble)
 {
@@ -57,28 +60,85 @@ static void explain_silence(const rc_summary *summary, char *const *words)
             "REPROCHECK_RINGS unchanged, and run without -I, -E or -S");
 }
 
-static void summarise(const char *path, char *const *words)
+static void report_amount(const rc_collect_options *options, const rc_summary *summary)
+{
+    /* The ranks of other parts are not this one's to miss. */
+    bool incomplete = summary->gaps.count > (options->shared && summary->lacks_rank);
+    rc_phrase steps = rc_words_count(summary->steps, "step");
+    rc_phrase amount =
+        summary->kernels
+            ? rc_words_format("%s and %s", rc_words_count(summary->kernels, "kernel").text, steps.text)
+            : rc_words_format("the outcomes of %s", steps.text);
+    rc_terminal_complain("recorded %s in %s%s%s%s", amount.text,
+                         options->shared ? rc_words_format("part %s of ", options->part).text : "",
+                         options->run, incomplete ? ", which is incomplete: " : "",
+                         incomplete ? summary->gaps.items[0] : "");
+    if (summary->unseen.count)
+        rc_terminal_complain("some of it went unseen, such as %s. `reprocheck show` lists it all",
+                             summary->unseen.items[0].reason);
+    if (!summary->kernels && options->window.to)
+        rc_terminal_complain("no kernel ran in the steps that --steps names");
+}
+
+static void summarise(const rc_collect_options *options)
 {
     rc_error error;
-    rc_run *run = rc_run_open(path, &error);
+    rc_run *run = rc_run_open_part(options->run, options->part, &error);
     if (!run) {
         rc_terminal_complain("%s", error.message);
         return;
     }
     rc_summary summary;
     rc_summary_init(&summary, run);
-    if (!summary.kernels && rc_run_part(run, 0)->finished)
-        explain_silence(&summary, words);
+    if (!summary.kernels && !summary.outlined && rc_run_part(run, 0)->finished)
+        explain_silence(&summary, options->command);
     else
-        rc_terminal_complain("recorded %s and %s in %s%s%s", rc_words_count(summary.kernels, "kernel").text,
-                             rc_words_count(summary.steps, "step").text, path,
-                             summary.gaps.count ? ", which is incomplete: " : "",
-                             summary.gaps.count ? summary.gaps.items[0] : "");
-    if (summary.kernels && summary.unseen.count)
-        rc_terminal_complain("some of it went unseen, such as %s. `reprocheck show` lists it all",
-                             summary.unseen.items[0].reason);
+        report_amount(options, &summary);
     rc_summary_clear(&summary);
     rc_run_close(run);
+}
+
+static bool read_window(const char *text, rc_window *window, rc_error *error)
+{
+    enum {
+        DIGIT_LIMIT = 15
+    };
+    size_t from = strspn(text, DIGITS), to = text[from] == ':' ? strspn(text + from + 1, DIGITS) : 0;
+    if (!from || !to || from > DIGIT_LIMIT || to > DIGIT_LIMIT || text[from + 1 + to])
+        return RC_FAIL(error, "--steps needs two whole numbers, as in 37:38, not '%s'", text);
+    *window = (rc_window){strtoull(text, NULL, 10), strtoull(text + from + 1, NULL, 10)};
+    return window->from < window->to ||
+           RC_FAIL(error, "--steps %s holds no step, since TO is excluded", text);
+}
+
+static bool read_part(const rc_call *call, rc_collect_options *options, rc_error *error)
+{
+    enum {
+        NAME_LIMIT = 128
+    };
+    const char *given = rc_call_value(call, "part"), *name = given ? given : rc_launcher_part(call->words);
+    options->shared = name;
+    options->part = name ? name : "0";
+    if (given && !rc_call_value(call, "output"))
+        return RC_FAIL(error, "--part needs -o, to name the run that the parts share");
+    size_t length = strspn(options->part, DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ._-");
+    return (length && length <= NAME_LIMIT && !options->part[length]) ||
+           RC_FAIL(error, "--part needs a name of letters, digits, '.', '_' and '-', not '%s'",
+                   options->part);
+}
+
+static bool read_options(const rc_call *call, rc_collect_options *options, rc_error *error)
+{
+    const char *level = rc_call_value(call, "level"), *steps = rc_call_value(call, "steps");
+    options->level = level ? level : "kernel";
+    if (level && strcmp(level, "step") != 0 && strcmp(level, "kernel") != 0 && strcmp(level, "launch") != 0)
+        return RC_FAIL(error, "--level is step, kernel or launch, not '%s'", level);
+    if (!rc_call_number(call, "first-step", &options->first_step, error) ||
+        (steps && !read_window(steps, &options->window, error)))
+        return false;
+    if (steps && options->window.to <= options->first_step)
+        return RC_FAIL(error, "--steps %s ends before --first-step %" PRIu64, steps, options->first_step);
+    return read_part(call, options, error);
 }
 
 static rc_phrase unused_name(void)
@@ -92,23 +152,21 @@ static rc_phrase unused_name(void)
 
 static int run(const rc_call *call)
 {
-    const char *output = rc_call_value(call, "output"), *level = rc_call_value(call, "level");
-    if (level && strcmp(level, "kernel") != 0 && strcmp(level, "launch") != 0)
-        return rc_call_misuse(call, "--level is kernel or launch, not '%s'", level);
+    const char *output = rc_call_value(call, "output");
     rc_phrase fallback = unused_name();
     rc_collect_options options = {.run = output ? output : fallback.text,
-                                  .part = "0",
-                                  .level = level ? level : "kernel",
                                   .force = rc_call_value(call, "force"),
                                   .command = call->words,
                                   .report = report_progress};
     rc_error error;
+    if (!read_options(call, &options, &error))
+        return rc_call_misuse(call, "%s", error.message);
     int status = RC_EXIT_RECORD_FAILED;
     bool started =
         rc_installation_inject(&options.variables, &error) && rc_collect(&options, &status, &error);
     rc_progress_hide();
     if (started)
-        summarise(options.run, call->words);
+        summarise(&options);
     else
         rc_terminal_complain("%s", error.message);
     rc_facts_clear(&options.variables);
@@ -118,15 +176,20 @@ static int run(const rc_call *call)
 const rc_command rc_command_record = {
     .name = "record",
     .summary = "Run a command, and keep a digest of every kernel's inputs and outputs",
-    .usage = "[-o RUN] [--force] [--level kernel|launch] -- COMMAND...",
+    .usage = "[-o RUN] [--force] [--level step|kernel|launch] [--steps FROM:TO]\n"
+             "                         [--first-step N] [--part NAME] -- COMMAND...",
     .description =
         "Runs COMMAND unchanged, and records every PyTorch operator, generated kernel and CUDA launch in\n"
         "it. Exits with the command's status, or with 125, 126 or 127 if it could not be started.",
     .example = "reprocheck record -o a -- python train.py",
-    .options = {{"output", 'o', "RUN", "The folder to record into (default: run-1, run-2, ...)"},
-                {"force", 0, NULL, "Replace RUN if it is a run already"},
-                {"level", 0, "LEVEL",
-                 "kernel (default), or launch to digest each CUDA launch inside an operator"}},
+    .options =
+        {{"output", 'o', "RUN", "The folder to record into (default: run-1, run-2, ...)"},
+         {"force", 0, NULL, "Replace RUN if it is a run already; of a shared run, only this part"},
+         {"level", 0, "LEVEL",
+          "kernel (default); step keeps only outcomes; launch also digests each CUDA launch"},
+         {"steps", 0, "FROM:TO", "Record kernels only in these steps, TO excluded, and outcomes in all"},
+         {"first-step", 0, "N", "The number of the first step, for a job that resumes from a checkpoint"},
+         {"part", 0, "NAME", "This node's share of RUN (default: its rank under Slurm, MPI or torchrun)"}},
     .takes_command = true,
     .misuse_status = RC_EXIT_RECORD_FAILED,
     .run = run,
