@@ -111,8 +111,8 @@ void rc_results_compare(rc_differ *differ, bool thoroughly)
     for (size_t i = 0; i < differ->teams.count; i++) {
         state.team = &differ->teams.items[i];
         cursor at[2] = {0};
-        bool is_last = rc_run_process(differ->runs[0], state.team->process[0])->results ==
-                       rc_run_process(differ->runs[1], state.team->process[1])->results;
+        bool is_last = !thoroughly && rc_run_process(differ->runs[0], state.team->process[0])->results ==
+                                          rc_run_process(differ->runs[1], state.team->process[1])->results;
         while (!is_last && !is_done(&state)) {
             stretch step;
             uint64_t a = take_step(&state, 0, &at[0], &step, &is_last);

@@ -225,6 +225,9 @@ static uint64_t unrecorded_source(const rc_differ *differ, const rc_candidate *c
 static void blame_earlier_steps(rc_differ *differ, const rc_candidate *candidate, uint64_t written)
 {
     uint64_t from = differ->window.from, end = candidate->step < from ? from + 1 : candidate->step + 1;
+    /* It still has to hold the outcomes that differ, from which the walk starts. */
+    for (size_t i = 0; i < differ->seeds.count; i++)
+        end = differ->seeds.items[i].step < end ? end : differ->seeds.items[i].step + 1;
     rc_ref at = candidate->named.at[0];
     const rc_site *site = rc_differ_node(differ, 0, &at).site;
     rc_parting parting = {.step = candidate->step,

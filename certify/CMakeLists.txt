@@ -1,0 +1,1 @@
+rc_folder_library(rc_certify rc_diff)

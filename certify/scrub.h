@@ -1,0 +1,18 @@
+/* Certificates get published. Whatever text enters one comes through here, which puts "..." in place of all
+ * that could be a secret or a private path. Results are short, valid UTF-8 without control codes, for free().
+ */
+#ifndef RC_CERTIFY_SCRUB_H
+#define RC_CERTIFY_SCRUB_H
+
+#include "store/summary.h"
+
+/* Withholds each word that holds an absolute path, a URL or an account. */
+char *rc_scrub_text(const char *text);
+
+/* Keeps the names of programs, scripts and options, and numbers. A password looks like any other word. */
+char *rc_scrub_command(const rc_strings *words);
+
+/* The run's environment, with its command, in the order of its keys. */
+rc_facts rc_scrub_environment(const rc_run *run, const rc_summary *summary);
+
+#endif

@@ -1,0 +1,210 @@
+#include "certify/statement.h"
+
+#include "base/words.h"
+#include "certify/document.h"
+#include "certify/scrub.h"
+#include "diff/finding.h"
+
+#include <inttypes.h>
+
+enum {
+    LIST_LIMIT = 32,
+    VALUE_LIMIT = 4
+};
+
+static void add_scrubbed(cJSON *object, const char *name, const char *text)
+{
+    char *clean = rc_scrub_text(text ? text : "");
+    cJSON_AddItemToObject(object, name, *clean ? cJSON_CreateString(clean) : cJSON_CreateNull());
+    free(clean);
+}
+
+static void add_kernels(cJSON *document, const char *name, const rc_strings *kernels)
+{
+    cJSON *list = cJSON_AddArrayToObject(document, name);
+    for (size_t i = 0; i < kernels->count && i < LIST_LIMIT; i++)
+        add_scrubbed(rc_document_append(list), "kernel", kernels->items[i]);
+}
+
+static void add_claim(cJSON *document, const rc_evidence *evidence)
+{
+    char *claim = rc_string_format("%s agreed bit for bit in", rc_words_count(evidence->count, "run").text);
+    if (evidence->digests.steps)
+        rc_string_append(&claim, " the weights and optimizer state after %s%s%s",
+                         evidence->digests.steps > 1 ? "each of " : "",
+                         rc_words_count(evidence->digests.steps, "step").text,
+                         evidence->values ? ", and in" : "");
+    if (evidence->values)
+        rc_string_append(&claim, " %s", rc_words_count(evidence->values, "computed value").text);
+    if (evidence->summaries[0].ranks > 1)
+        rc_string_append(&claim, ", on %s", rc_words_count(evidence->summaries[0].ranks, "rank").text);
+    rc_string_append(&claim, ".");
+    cJSON_AddStringToObject(document, "claim", claim);
+    free(claim);
+}
+
+static bool covers_all_steps(const rc_evidence *evidence)
+{
+    return !evidence->window.from && evidence->window.to > evidence->digests.steps;
+}
+
+static rc_phrase kernels_compared(const rc_evidence *evidence)
+{
+    rc_window window = evidence->window;
+    if (window.from >= window.to || window.from > evidence->digests.steps)
+        return rc_words_format("none");
+    return covers_all_steps(evidence)
+               ? rc_words_format("all")
+               : rc_words_format("steps %" PRIu64 " to %" PRIu64, window.from,
+                                 window.to > evidence->digests.steps ? evidence->digests.steps
+                                                                     : window.to - 1);
+}
+
+static bool was_anything_varied(const cJSON *document)
+{
+    bool varied = cJSON_GetArraySize(rc_document_member(document, "varied"));
+    for (const cJSON *run = rc_document_member(document, "runs")->child; run; run = run->next)
+        varied |= *rc_document_text(run, "varied") != 0;
+    return varied;
+}
+
+static void add_limit(cJSON *limits, const char *name, bool applies, const char *text)
+{
+    if (applies)
+        cJSON_AddStringToObject(limits, name, text);
+}
+
+static void add_limits(cJSON *document, const rc_evidence *evidence)
+{
+    const cJSON *code = rc_document_member(document, "code"),
+                *coverage = rc_document_member(document, "coverage");
+    bool varied = was_anything_varied(document);
+    cJSON *limits = cJSON_AddObjectToObject(document, "limits");
+    add_limit(limits, "scope", true,
+              "This shows repeatability in the stated environment. It does not show that other hardware or "
+              "software gives the same bits.");
+    add_limit(limits, "varied", !varied,
+              "Nothing that was recorded differed between the runs' environments.");
+    add_limit(limits, "code",
+              strcmp(rc_document_text(code, "state"), "clean") != 0 || !*rc_document_text(code, "commit"),
+              "No single commit identifies the code that ran.");
+    add_limit(limits, "kernels", !covers_all_steps(evidence),
+              "Not every kernel's result was compared, so a difference that reached no outcome may have gone "
+              "unnoticed.");
+    add_limit(limits, "could_race", evidence->could_race.count,
+              "Some kernels can add floating-point numbers in no fixed order, so a further run may differ.");
+    add_limit(limits, "unseen", rc_document_count(coverage, "unseen"),
+              "Some of the work could not be observed.");
+    add_limit(limits, "values", evidence->places_left_out,
+              "Some values are left out, because not every run read them back alike.");
+    add_limit(limits, "harmless", evidence->harmless.count,
+              "Some kernels had different inputs in these runs, which reached no outcome.");
+}
+
+static void add_runs(cJSON *document, const rc_evidence *evidence)
+{
+    cJSON *runs = cJSON_AddArrayToObject(document, "runs");
+    for (size_t i = 0; i < evidence->count; i++) {
+        const rc_part *part = rc_run_part(evidence->runs[i], 0);
+        cJSON *item = rc_document_append(runs);
+        add_scrubbed(item, "id", part->id);
+        add_scrubbed(item, "started", part->started);
+        add_scrubbed(item, "level", part->level);
+        cJSON_AddNumberToObject(item, "parts", rc_run_part_count(evidence->runs[i]));
+        cJSON_AddNumberToObject(item, "kernels", (double)evidence->summaries[i].kernels);
+        add_scrubbed(item, "varied", rc_facts_get(&part->facts, RC_VARIED_KEY));
+    }
+}
+
+/* A fact that some runs lack is left out, unless it is a variable: being unset means something. */
+static void add_fact(cJSON *common, cJSON *varied, const rc_facts *environments, size_t count,
+                     const char *key)
+{
+    rc_strings values = {0};
+    bool everywhere = true;
+    for (size_t i = 0; i < count; i++) {
+        const char *value = rc_facts_get(&environments[i], key);
+        everywhere &= value != NULL;
+        if (value || strncmp(key, "env.", 4) == 0)
+            rc_say(&values, "%s", value ? value : "");
+    }
+    if (values.count == 1 && everywhere) {
+        cJSON_AddStringToObject(common, key, values.items[0]);
+    } else if (values.count > 1 && cJSON_GetArraySize(varied) < LIST_LIMIT) {
+        cJSON *list = cJSON_AddArrayToObject(varied, key);
+        for (size_t i = 0; i < values.count && i < VALUE_LIMIT; i++)
+            cJSON_AddStringToObject(rc_document_append(list), "value", values.items[i]);
+    }
+    rc_strings_clear(&values);
+}
+
+static void add_environment(cJSON *document, const rc_evidence *evidence)
+{
+    rc_facts *environments = rc_memory_new(evidence->count, sizeof *environments);
+    rc_strings keys = {0};
+    for (size_t i = 0; i < evidence->count; i++) {
+        environments[i] = rc_scrub_environment(evidence->runs[i], &evidence->summaries[i]);
+        for (size_t j = 0; j < environments[i].count; j++)
+            if (strcmp(environments[i].items[j].key, RC_VARIED_KEY) != 0)
+                rc_say(&keys, "%s", environments[i].items[j].key);
+    }
+    cJSON *code = cJSON_AddObjectToObject(document, "code");
+    cJSON *common = cJSON_AddObjectToObject(document, "environment"),
+          *varied = cJSON_AddObjectToObject(document, "varied");
+    for (size_t i = 0; i < keys.count; i++)
+        add_fact(common, varied, environments, evidence->count, keys.items[i]);
+    add_scrubbed(code, "commit", rc_document_text(common, "git.commit"));
+    add_scrubbed(code, "state", rc_document_text(common, "git.state"));
+    for (size_t i = 0; i < evidence->count; i++)
+        rc_facts_clear(&environments[i]);
+    free(environments);
+    rc_strings_clear(&keys);
+}
+
+static void add_coverage(cJSON *document, const rc_evidence *evidence)
+{
+    rc_counts unseen = {0};
+    uint64_t kernels = 0;
+    for (size_t i = 0; i < evidence->count; i++) {
+        const rc_summary *summary = &evidence->summaries[i];
+        kernels = summary->kernels > kernels ? summary->kernels : kernels;
+        for (size_t j = 0; j < summary->unseen.count; j++) {
+            /* What follows a bracket or a colon may quote an exception, and with it the user's data. */
+            const char *reason = summary->unseen.items[j].reason;
+            size_t length = strcspn(reason, "(");
+            const char *colon = strstr(reason, ": ");
+            length = colon && (size_t)(colon - reason) < length ? (size_t)(colon - reason) : length;
+            rc_counts_add(&unseen, rc_words_format("%.*s", (int)length, reason).text,
+                          summary->unseen.items[j].count);
+        }
+    }
+    cJSON *coverage = cJSON_AddObjectToObject(document, "coverage");
+    cJSON_AddNumberToObject(coverage, "ranks", (double)evidence->summaries[0].ranks);
+    cJSON_AddNumberToObject(coverage, "steps", (double)evidence->digests.steps);
+    cJSON_AddNumberToObject(coverage, "values", (double)evidence->values);
+    cJSON_AddNumberToObject(coverage, "places_left_out", (double)evidence->places_left_out);
+    cJSON_AddNumberToObject(coverage, "kernels", (double)kernels);
+    cJSON_AddStringToObject(coverage, "kernels_compared", kernels_compared(evidence).text);
+    cJSON_AddNumberToObject(coverage, "unseen", (double)rc_counts_total(&unseen));
+    cJSON *reasons = cJSON_AddArrayToObject(coverage, "unseen_reasons");
+    for (size_t i = 0; i < unseen.count && i < LIST_LIMIT; i++) {
+        cJSON *item = rc_document_append(reasons);
+        add_scrubbed(item, "reason", unseen.items[i].reason);
+        cJSON_AddNumberToObject(item, "count", (double)unseen.items[i].count);
+    }
+    rc_counts_clear(&unseen);
+}
+
+cJSON *rc_statement_make(const rc_evidence *evidence)
+{
+    cJSON *document = rc_document_new();
+    add_claim(document, evidence);
+    add_environment(document, evidence);
+    add_runs(document, evidence);
+    add_coverage(document, evidence);
+    add_kernels(document, "could_race", &evidence->could_race);
+    add_kernels(document, "harmless", &evidence->harmless);
+    add_limits(document, evidence);
+    cJSON_AddItemToObject(document, "digests", rc_digests_encode(&evidence->digests));
+    return document;
+}

@@ -1,0 +1,26 @@
+/* Puts what was shown into a certificate's words and members. */
+#ifndef RC_CERTIFY_STATEMENT_H
+#define RC_CERTIFY_STATEMENT_H
+
+#include "certify/digests.h"
+#include "store/summary.h"
+
+/* The part's fact in which `check` says what it varied for this run. */
+#define RC_VARIED_KEY "varied"
+
+typedef struct rc_evidence {
+    rc_run *const *runs;
+    rc_summary *summaries;
+    size_t count;
+    rc_digests digests;
+    uint64_t values;          /* that are certified */
+    uint64_t places_left_out; /* where the runs read back different numbers of values */
+    rc_window window;         /* in which the kernels of at least two runs were compared */
+    rc_strings could_race;
+    rc_strings harmless; /* kernels whose inputs differed, without reaching an outcome */
+} rc_evidence;
+
+/* Returns the certificate, not yet sealed. */
+cJSON *rc_statement_make(const rc_evidence *evidence);
+
+#endif

@@ -1,0 +1,104 @@
+#include "certify/certify.h"
+#include "record/collect/collect.h"
+#include "report/finding.h"
+#include "store/folder.h"
+#include "tools/command/command.h"
+#include "tools/command/installation.h"
+
+#include <errno.h>
+
+static void report_trouble(void *context, const rc_progress *progress, const char *trouble)
+{
+    (void)context;
+    (void)progress;
+    if (trouble)
+        rc_terminal_complain("%s. The recording stops here, and the command runs on", trouble);
+}
+
+static bool record(const rc_call *call, const rc_certificate *certificate, const char *path, rc_error *error)
+{
+    rc_collect_options options = {.run = path,
+                                  .part = "0",
+                                  .level = rc_certificate_needs_kernels(certificate) ? "kernel" : "step",
+                                  .output_to_stderr = rc_call_value(call, "json"),
+                                  .command = call->words,
+                                  .report = report_trouble};
+    int status;
+    bool started = rc_installation_inject(&options.variables, error) && rc_collect(&options, &status, error);
+    rc_facts_clear(&options.variables);
+    return started;
+}
+
+static int verify_run(const rc_call *call, const rc_certificate *certificate, const char *path)
+{
+    static const int statuses[] = {[RC_IDENTICAL] = RC_EXIT_IDENTICAL,
+                                   [RC_INCONCLUSIVE] = RC_EXIT_INCONCLUSIVE,
+                                   [RC_DIVERGED] = RC_EXIT_DIVERGED};
+    rc_error error;
+    rc_finding finding = {0};
+    rc_run *run = rc_run_open(path, &error);
+    bool compared = run && rc_certificate_verify(certificate, run, &finding, &error);
+    if (compared && rc_call_value(call, "json"))
+        rc_json_print(rc_finding_json(&finding), stdout);
+    else if (compared)
+        rc_finding_print(rc_terminal_for(stdout), &finding);
+    int status = compared ? statuses[finding.verdict] : rc_call_fail(call, &error);
+    rc_finding_clear(&finding);
+    rc_run_close(run);
+    return status;
+}
+
+/* The run may have taken days, so it is removed only when it has nothing more to tell. */
+static int verify_command(const rc_call *call, const rc_certificate *certificate)
+{
+    const char *kept = rc_call_value(call, "output"), *base = getenv("TMPDIR");
+    char *path = kept ? rc_string_copy(kept)
+                      : rc_string_format("%s/reprocheck-verify-XXXXXX", base && *base ? base : "/tmp");
+    rc_error error;
+    bool has_folder =
+        kept || mkdtemp(path) ||
+        RC_FAIL(&error, "cannot make '%s': %s. Name a folder for the run with -o", path, strerror(errno));
+    bool recorded = has_folder && record(call, certificate, path, &error);
+    int status = recorded ? verify_run(call, certificate, path) : rc_call_fail(call, &error);
+    if (!kept && has_folder && !recorded)
+        remove(path);
+    else if (!kept && status == RC_EXIT_IDENTICAL)
+        rc_folder_remove(path);
+    else if (!kept && recorded)
+        rc_terminal_complain("the run is kept in %s", path);
+    free(path);
+    return status;
+}
+
+static int run(const rc_call *call)
+{
+    if ((call->operand_count == 2) == (call->words != NULL))
+        return rc_call_misuse(call, "verify needs either a run, or a command after --");
+    if (!call->words && rc_call_value(call, "output"))
+        return rc_call_misuse(call, "-o is for the run of a command after --");
+    rc_error error;
+    rc_certificate certificate;
+    int status = !rc_certificate_read(&certificate, call->operands[0], &error) ? rc_call_fail(call, &error)
+                 : call->words ? verify_command(call, &certificate)
+                               : verify_run(call, &certificate, call->operands[1]);
+    rc_certificate_clear(&certificate);
+    return status;
+}
+
+const rc_command rc_command_verify = {
+    .name = "verify",
+    .summary = "Check a run, or a command, against a certificate",
+    .usage = "CERTIFICATE [--json] (RUN | [-o RUN] -- COMMAND...)",
+    .description =
+        "Checks that RUN, or a new run of COMMAND, has every outcome that the certificate holds. If not, it "
+        "gives\n"
+        "the first step that differs, and what differs in the environment. Nothing in the file is ever run.\n"
+        "Exits with 0 for identical, 1 for diverged, 125 for inconclusive and 2 for an error.",
+    .example = "reprocheck verify certificate.json -- python train.py",
+    .options = {{"json", 0, NULL, "Print one JSON document"},
+                {"output", 'o', "RUN", "Keep the run of COMMAND in this folder"}},
+    .fewest_operands = 1,
+    .most_operands = 2,
+    .takes_command = true,
+    .run = run,
+};
