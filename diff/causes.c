@@ -113,8 +113,8 @@ static void list_regions(const rc_case *facts)
         for (size_t i = kernels->count > REGION_NAMES ? kernels->count - REGION_NAMES : 0; i < kernels->count;
              i++) {
             rc_ref at = kernels->items[i];
-            rc_say(&facts->origin->sides[side].region, "%s",
-                   rc_differ_node(facts->differ, side, &at).site->name);
+            RC_PUSH(&facts->origin->sides[side].region,
+                    rc_string_copy(rc_differ_node(facts->differ, side, &at).site->name));
         }
     }
 }

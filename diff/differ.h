@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-#define RC_EACH_SIDE(side) for (int side = 0; (side) < 2; (side)++)
+#define RC_EACH_SIDE(side) for (int side = 0; (side) < 2; (side)++) // NOLINT(bugprone-macro-parentheses)
 
 /* A process of each run that do the same job. */
 typedef struct rc_team {

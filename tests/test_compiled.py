@@ -1,7 +1,7 @@
 """torch.compile beyond the plain case."""
 
 import pytest
-from support import line_of, lines_in
+from support import ROOT, line_of, lines_in
 
 SCRIPT = """
     import sys
@@ -18,12 +18,11 @@ SCRIPT = """
     torch.manual_seed(0)
     weight = torch.nn.Parameter(torch.randn(200, 1000))
     optimizer = torch.optim.SGD([weight], lr=0.01, momentum=0.5)
-    step = torch.compile(optimizer.step) if on("optimizer") else optimizer.step
     forward = torch.compile(forward) if on("compile") else forward
     for _ in range(3):
         forward(weight).square().sum().backward()
-        step()
-    print(weight.sum().item(), dict(torch._dynamo.utils.counters["stats"]))
+        optimizer.step()
+    print(weight.sum().item())
 """
 
 
@@ -43,11 +42,38 @@ def test_inductors_own_generator(shell):
     assert "fallback_random" in first["remedy"]
 
 
-def test_a_compiled_optimizer_keeps_its_graphs_and_its_steps(shell):
-    command = ["python", "train.py", "optimizer"]
-    assert shell.record("a", *command).stdout == shell.run(*command).stdout
-    assert shell.show("a")["steps"] == 3
-    assert any(event["name"].startswith("cpp_fused") for event in shell.show("a", "--step", "2")["events"])
+def test_compiled_optimizers_keep_their_graphs_and_their_steps(shell):
+    shell.write(
+        "optimizers.py",
+        """
+        import torch
+
+        class Own(torch.optim.Optimizer):
+            def step(self):
+                with torch.no_grad():
+                    weight.sub_(weight.grad * 0.1)
+
+        weight = torch.nn.Parameter(torch.arange(8.0))
+        usual, own = torch.optim.SGD([weight], lr=0.1, momentum=0.5), Own([weight], {})
+
+        @torch.compile(backend="eager", fullgraph=True)
+        def in_one_graph():
+            own.step()
+            return weight * 2
+
+        @torch.compile(backend="eager")
+        def whole_step():
+            (weight * weight).sum().backward()
+            usual.step()
+
+        alone = torch.compile(usual.step, backend="eager")
+        for _ in range(3):
+            whole_step(), in_one_graph(), alone()
+        print(weight.sum().item(), dict(torch._dynamo.utils.counters["stats"]))
+        """,
+    )
+    assert shell.record("a", "python", "optimizers.py").stdout == shell.run("python", "optimizers.py").stdout
+    assert [shell.show("a")[key] for key in ("steps", "unseen")] == [9, 0]
 
 
 def test_other_source_is_shown_and_cached_lines_follow_an_edit(shell):
@@ -75,3 +101,24 @@ def test_cpp_wrapper_is_recorded_at_the_graphs_boundary(shell):
         "compiled graph (cpp_wrapper)",
     )
     assert answer["coverage"]["b"]["unseen"] == 6
+
+
+def test_triton_autotuning_is_masked_and_its_winner_is_the_cause(shell):
+    pytest.importorskip("triton")
+    for name, block in (("a", 4), ("b", 250)):
+        shell.record(name, "python", ROOT / "tests" / "programs" / "autotuned.py", block)
+    a, b = (shell.show(name, "--step", "0")["events"] for name in "ab")
+    assert [event["name"] for event in a] == [event["name"] for event in b]
+    kernels = [event for event in a if event["kind"] == "kernel"][2:]
+    assert [event["name"] for event in kernels] == ["triton_red_fused_sum_0"] * 2 + [
+        "compiled graph (CUDA graph)"
+    ]
+    roles = [
+        [[operand["name"] for operand in event[part]] for part in ("reads", "writes")] for event in kernels
+    ]
+    assert roles[0] == [["in_ptr0", "out_ptr1"], ["out_ptr0", "out_ptr1"]]
+    assert roles[2] == [["input0"], ["input0", "result"]]
+    first = shell.diff()["first"]
+    assert (first["a"]["kernel"], first["cause"]) == ("triton_red_fused_sum_0", "reduction-order")
+    assert any("is BLOCK=4, num_warps=4" in line and "BLOCK=250" in line for line in first["evidence"])
+    assert shell.diff("a", "a")["could_race"] == []

@@ -13,7 +13,8 @@ enum tag {
     TAG_READ,
     TAG_WRITE,
     TAG_SCALAR,
-    TAG_LAUNCH
+    TAG_LAUNCH,
+    TAG_VARIANT
 };
 
 void rc_site_put_operator(rc_bytes *bytes, const rc_operator *op)
@@ -29,6 +30,12 @@ void rc_site_put_operator(rc_bytes *bytes, const rc_operator *op)
     rc_bytes_put_number(bytes, op->threads);
     rc_bytes_put_number(bytes, op->code);
     rc_bytes_put_number(bytes, op->source);
+}
+
+void rc_site_put_variant(rc_bytes *bytes, const char *variant)
+{
+    rc_bytes_put_number(bytes, TAG_VARIANT);
+    rc_bytes_put_string(bytes, variant);
 }
 
 void rc_site_put_signature(rc_bytes *bytes, uint64_t signature)
@@ -200,6 +207,8 @@ static size_t take_items(rc_cursor *in, rc_site *site, int64_t *numbers)
         uint64_t tag = rc_cursor_number(in);
         if (tag == TAG_OPERATOR) {
             take_operator(in, site);
+        } else if (tag == TAG_VARIANT) {
+            site->variant = rc_cursor_string(in);
         } else if (tag == TAG_SIGNATURE) {
             site->signature = rc_cursor_number(in);
         } else if (tag == TAG_CONTEXT) {

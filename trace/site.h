@@ -46,6 +46,7 @@ typedef struct rc_site {
 } rc_site;
 
 void rc_site_put_operator(rc_bytes *bytes, const rc_operator *op);
+void rc_site_put_variant(rc_bytes *bytes, const char *variant); /* after the operator, whose it replaces */
 void rc_site_put_signature(rc_bytes *bytes, uint64_t signature);
 void rc_site_put_place(rc_bytes *bytes, const rc_place *place);
 void rc_site_put_slot(rc_bytes *bytes, const rc_tensor *tensor, bool written);

@@ -64,6 +64,8 @@ void open_generated(c10::ArrayRef<PyObject *> kernel, c10::ArrayRef<PyObject *> 
             continue;
         }
         device = tensor.is_cuda() ? tensor.device() : device;
+        if (roles[i] == '-')
+            continue;
         if (roles[i] != 'w')
             reads.add_read(tensor, name, roles[i] == 's' ? RC_TENSOR_SCRATCH : 0);
         if (roles[i] != 'r')

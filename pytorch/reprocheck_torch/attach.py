@@ -43,7 +43,7 @@ def _install(torch: Any) -> None:
     optimizers.watch(torch, hook)
     files.watch(torch, hook)
     inductor.watch(hook)
-    imports.after_import("torch._dynamo", optimizers.hide_from_dynamo)
+    imports.after_import("torch._dynamo.eval_frame", optimizers.hide_from_dynamo)
     _at_exit(finish)
     hook.install(torch._C.TensorBase, _folder(torch.__file__), _folder(__file__), [_folder(os.__file__)])
 

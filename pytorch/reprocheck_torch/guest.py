@@ -29,6 +29,10 @@ def add_unseen(reason: str) -> None:
     _library.rc_unseen_add(_encode(reason))
 
 
+def set_variant(variant: str) -> None:
+    _library.rc_scope_set_variant(_encode(variant))
+
+
 def add_code(code: bytes) -> int:
     return int(_library.rc_code_add(code, len(code)))
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_waiting: dict[str, Callable[[Any], None]] = {}
+_waiting: dict[str, list[Callable[[Any], None]]] = {}
 
 
 class _Loader:
@@ -25,7 +25,7 @@ class _Loader:
     def exec_module(self, module: Any) -> None:
         self._spec.loader = module.__loader__ = self._loader
         self._loader.exec_module(module)
-        if action := _waiting.pop(self._spec.name, None):
+        for action in _waiting.pop(self._spec.name, []):
             action(sys.modules.get(self._spec.name, module))
 
 
@@ -49,6 +49,6 @@ def after_import(name: str, action: Callable[[Any], None]) -> None:
     if name in sys.modules:
         action(sys.modules[name])
         return
-    _waiting[name] = action
+    _waiting.setdefault(name, []).append(action)
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)

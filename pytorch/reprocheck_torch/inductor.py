@@ -6,12 +6,11 @@ Kernels are wrapped as their module is loaded, which happens alike from a cold c
 import contextlib
 import functools
 import os
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from reprocheck_torch import cpp_source, guest, imports, kernels, provenance
+from reprocheck_torch import cpp_source, graphs, guest, imports, kernels, provenance, triton_kernels
 from reprocheck_torch.binding import Binding
 
 BASIC_PROVENANCE = 2  # keeps stack traces, without the bookkeeping that level 1 adds to graph passes
@@ -74,42 +73,6 @@ def _watch_cpp_kernels(hook: Binding, async_compile: Any) -> None:
     compiler.cpp_pybinding, compiler.wait = cpp_pybinding, wait
 
 
-def _scoped_graph(hook: Binding, graph: Any, call: Callable[[list[Any]], Any]) -> Callable[[list[Any]], Any]:
-    """With cpp_wrapper, kernels are called from C++, so only the graph's boundary can be seen."""
-    mutated = set(graph.mutated_input_idxs)
-    source = graph.source_code
-    fused = dict.fromkeys(re.findall(r"\b(?:cpp|triton)_\w*fused_\w+", source))
-    flags = guest.GENERATED | guest.GRAPH | (guest.ATOMIC if "atomic_add" in source else 0)
-    kernel = kernels.Kernel(
-        "compiled graph (cpp_wrapper)",
-        "",
-        ", ".join(fused),
-        flags,
-        0,
-        guest.add_code(source.encode()),
-        True,
-        (),
-        "",
-    )
-
-    def run(inputs: list[Any]) -> Any:
-        names = tuple(f"input{index}" for index in range(len(inputs)))
-        roles = "".join("b" if index in mutated else "r" for index in range(len(inputs)))
-        given = {id(value) for value in inputs if hasattr(value, "is_leaf") and value.is_leaf}
-        if not hook.begin(kernel._replace(parameters=names, roles=roles), inputs):
-            return call(inputs)
-        results = None
-        try:
-            returned = call(inputs)
-            results = [value for value in returned if id(value) not in given]
-            return returned
-        finally:
-            hook.end(results)
-            guest.add_unseen("the kernels inside a cpp_wrapper graph, which was recorded as one")
-
-    return run
-
-
 def _watch_graphs(hook: Binding, output_code: Any) -> None:
     original = output_code.CompiledFxGraph.post_compile
 
@@ -119,8 +82,8 @@ def _watch_graphs(hook: Binding, output_code: Any) -> None:
             call = self.current_callable
             lines = provenance.wrapper_lines(self.source_code, self.inductor_provenance_stack_traces_str)
             hook.wrapper_lines(os.fsencode(call.__code__.co_filename), list(lines))
-            if "CppWrapperCodeCache" in self.source_code:
-                self.current_callable = _scoped_graph(hook, self, call)
+        with guest.guarded("a graph that was compiled with cpp_wrapper"):
+            graphs.scope_cpp_wrapper(hook, self)
         return original(self, *args, **kwargs)
 
     output_code.CompiledFxGraph.post_compile = post_compile
@@ -139,3 +102,7 @@ def watch(hook: Binding) -> None:
     _after_import("torch._dynamo.callback", _pause_while_compiling)
     _after_import("torch._inductor.async_compile", functools.partial(_watch_cpp_kernels, hook))
     _after_import("torch._inductor.output_code", functools.partial(_watch_graphs, hook))
+    _after_import("torch._inductor.compile_fx", functools.partial(graphs.watch_cuda_graphs, hook))
+    _after_import("torch._inductor.runtime.triton_heuristics", functools.partial(triton_kernels.watch, hook))
+    for name in triton_kernels.BENCHMARKS:
+        _after_import(name, triton_kernels.mask_benchmarks)

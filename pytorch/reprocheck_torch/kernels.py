@@ -17,9 +17,9 @@ class Kernel(NamedTuple):
     source: int
     parallel: bool  # whether it uses the host's threads
     parameters: tuple[str, ...]
-    roles: (
-        str  # a letter for each parameter: r(ead), w(ritten), b(oth), or both if anything wrote it: s(cratch)
-    )
+    # A letter for each parameter: r(ead), w(ritten), b(oth), s(cratch: both, if anything has written it), or
+    # - for a workspace.
+    roles: str
 
 
 def scoped(hook: Binding, kernel: Kernel, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -103,16 +103,6 @@ class _Steps:
         self.torch = torch
         self.hook = hook
         self.models: dict[int, _Model] = {}
-        self.owners: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-
-    def owner_of(self, parameter: Any) -> Any:
-        """The optimizer whose first parameter this is."""
-        if id(parameter) not in self.owners:
-            for optimizer in self.hook.instances(self.torch.optim.Optimizer):
-                groups = vars(optimizer).get("param_groups")
-                if groups and groups[0]["params"]:
-                    self.owners[id(groups[0]["params"][0])] = optimizer
-        return self.owners[id(parameter)]
 
     def _model(self, optimizer: Any, parameters: list[Any]) -> _Model:
         model = self.models.get(id(optimizer))
@@ -139,32 +129,44 @@ class _Steps:
 _steps: _Steps
 
 
+class _Traced:
+    """Marks a step that Dynamo has traced, without breaking its graph.
+
+    Dynamo calls nothing of ours from compiled code, but it does replay assignments once the graph has run. So
+    the traced hook leaves the optimizer here and drops the trigger, whose finaliser marks the step.
+    """
+
+    def __init__(self) -> None:
+        self.optimizer: Any = None
+        self.trigger: _Trigger | None = _Trigger()
+
+
+class _Trigger:
+    def __del__(self) -> None:
+        if _traced is not None and (optimizer := _traced.optimizer) is not None:
+            _traced.optimizer, _traced.trigger = None, _Trigger()
+            _after_step(optimizer, None, None)
+
+
+_traced = _Traced()
+
+
 def _after_step(optimizer: Any, args: object, kwargs: object) -> None:
     if _steps.torch.compiler.is_dynamo_compiling():
-        _after_compiled_step(optimizer.param_groups[0]["params"][0])
+        _traced.optimizer = optimizer
+        _traced.trigger = None
         return
     with guest.guarded("an optimizer's state"):
         if not _is_nested():
             _steps.mark(optimizer)
 
 
-def _after_compiled_step(parameter: Any) -> None:
-    """Dynamo takes this for a logging call, which it defers to the end of the graph without breaking it.
-
-    Such a call can be given a tensor, but not the optimizer.
-    """
-    with guest.guarded("a compiled optimizer's state"):
-        _after_step(_steps.owner_of(parameter), None, None)
-
-
-def hide_from_dynamo(dynamo: Any) -> None:
-    """A compiled optimizer calls the hooks with Dynamo watching, which must not compile them."""
+def hide_from_dynamo(frames: Any) -> None:
+    """A compiled optimizer calls these with Dynamo watching, which must not compile them."""
     with guest.guarded("the steps of a compiled optimizer"):
-        frames = dynamo.eval_frame
-        for hook in (_after_step, _after_compiled_step):
-            skip = frames.FrameExecStrategy(frames.FrameAction.SKIP, frames.FrameAction.SKIP)
+        skip = frames.FrameExecStrategy(frames.FrameAction.SKIP, frames.FrameAction.SKIP)
+        for hook in (_after_step, _Trigger.__del__):
             frames.set_code_exec_strategy(hook.__code__, skip)
-        dynamo.config.reorderable_logging_functions.add(_after_compiled_step)
 
 
 def watch(torch: Any, hook: Binding) -> None:

@@ -181,6 +181,9 @@ RC_API bool rc_recording(void);
  * it. Only the outermost scope is recorded. Each call needs one rc_scope_end or rc_scope_cancel. */
 RC_API void rc_scope_begin(const rc_operator *op);
 
+/* Replaces the open scope's `variant`, for an operator that chooses it while it runs. */
+RC_API void rc_scope_set_variant(const char *variant);
+
 /* Digests the writes and records the operator. `result` may be NULL. */
 RC_API void rc_scope_end(const rc_result *result);
 

@@ -159,6 +159,12 @@ void rc_scope_begin(const rc_operator *op)
     errno = saved;
 }
 
+void rc_scope_set_variant(const char *variant)
+{
+    if (here.open && here.depth == 1)
+        rc_site_put_variant(&here.scope->site, variant);
+}
+
 void rc_scope_add_launch(const rc_launch *launch)
 {
     if (!here.open || here.pauses)

@@ -1,0 +1,66 @@
+"""Records a compiled graph as one kernel, where its own kernels are called from C++ or by the GPU."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from reprocheck_torch import guest, kernels
+from reprocheck_torch.binding import Binding
+
+Graph = Callable[[list[Any]], Any]
+
+
+def _scoped(hook: Binding, call: Graph, kind: str, mutated: Iterable[int], source: str) -> Graph:
+    kernel = kernels.Kernel(
+        name=f"compiled graph ({kind})",
+        variant="",
+        origins=", ".join(dict.fromkeys(re.findall(r"\b(?:cpp|triton)_\w*fused_\w+", source))),
+        flags=guest.GENERATED | guest.GRAPH | (guest.ATOMIC if "atomic_add" in source else 0),
+        code=0,
+        source=0,
+        parallel=True,
+        parameters=(),
+        roles="",
+    )
+    written = set(mutated)
+
+    def run(inputs: list[Any]) -> Any:
+        names = tuple(f"input{index}" for index in range(len(inputs)))
+        roles = "".join("b" if index in written else "r" for index in range(len(inputs)))
+        # A graph returns the weights that it saves for its gradient. It frees other inputs, whose ids recur.
+        weights = {id(value) for value in inputs if getattr(value, "requires_grad", False) and value.is_leaf}
+        if not hook.begin(kernel._replace(parameters=names, roles=roles), inputs):
+            return call(inputs)
+        results = None
+        try:
+            returned = call(inputs)
+            results = [value for value in returned or () if id(value) not in weights]
+            return returned
+        finally:
+            hook.end(results)
+            guest.add_unseen(f"the kernels inside a compiled graph ({kind}), which was recorded as one")
+
+    return run
+
+
+def scope_cpp_wrapper(hook: Binding, graph: Any) -> None:
+    """`graph` is a CompiledFxGraph, which is left alone unless it was compiled with cpp_wrapper."""
+    if "CppWrapperCodeCache" in graph.source_code:
+        call = graph.current_callable
+        graph.current_callable = _scoped(
+            hook, call, "cpp_wrapper", graph.mutated_input_idxs, graph.source_code
+        )
+
+
+def watch_cuda_graphs(hook: Binding, compile_fx: Any) -> None:
+    """Warm-up, capture and replay all happen inside the scope, so they look alike."""
+    original = compile_fx.cudagraphify
+
+    @functools.wraps(original)
+    def cudagraphify(*args: Any, **kwargs: Any) -> Graph:
+        return _scoped(
+            hook, original(*args, **kwargs), "CUDA graph", kwargs.get("mutated_input_idxs", ()), ""
+        )
+
+    compile_fx.cudagraphify = cudagraphify

@@ -1,0 +1,106 @@
+"""Records Inductor's Triton kernels, with autotuning masked and its winner kept.
+
+A user's own Triton kernel, called outside torch.compile, is seen by the CUDA recorder as a bare launch.
+"""
+
+import functools
+import re
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from reprocheck_torch import guest, kernels
+from reprocheck_torch.binding import Binding
+
+# How often these run a kernel depends on timing. By module, then class.
+BENCHMARKS = {
+    "torch._inductor.runtime.triton_heuristics": {
+        "CachingAutotuner": ["bench", "autotune_to_one_config", "coordinate_descent_tuning"]
+    },
+    "torch._inductor.codegen.multi_kernel": {"MultiKernelCall": ["benchmark_sub_kernels"]},
+    "torch._inductor.runtime.benchmarking": {"Benchmarker": ["benchmark"]},
+    "triton.runtime.autotuner": {"Autotuner": ["_bench"]},
+}
+
+_REDUCTION = re.compile(r"tl\.(sum|dot|cumsum|reduce|associative_scan)\(|welford|online_softmax")
+
+
+def mask_benchmarks(module: Any) -> None:
+    def masked(method: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(method)
+        def paused(*args: Any, **kwargs: Any) -> Any:
+            with guest.paused():
+                return method(*args, **kwargs)
+
+        return paused
+
+    for name, methods in BENCHMARKS[module.__name__].items():
+        owner = getattr(module, name)
+        for method in methods:
+            setattr(owner, method, masked(getattr(owner, method)))
+
+
+def _role(name: str, body: str, mutated: list[str]) -> str:
+    if re.fullmatch(r"(ws|sem)_ptr\w*|semaphores\w*", name):
+        return "-"
+    if not (name in mutated or name.startswith(("out_ptr", "in_out_ptr"))):
+        return "r"
+    first_use = re.search(rf"^.*\b{name}\b.*$", body, re.MULTILINE)
+    store = first_use and re.search(rf"tl\.store\({name} \+ (.*?), ", first_use[0])
+    # A computed index writes only some of the elements.
+    return "w" if store and "tmp" not in store[1] else "s"
+
+
+def _describe(tuner: Any) -> kernels.Kernel:
+    types: dict[str, str] = tuner.triton_meta["signature"]
+    source: str = tuner.fn.src
+    body = source.partition("):\n")[2]
+    flags = guest.GENERATED | (guest.REDUCTION if _REDUCTION.search(body) else 0)
+    if any(
+        "fp" in types.get(name, "") or "bf" in types.get(name, "")
+        for name in re.findall(r"atomic_add\((\w+)", body)
+    ):
+        flags |= guest.ATOMIC
+    return kernels.Kernel(
+        name=tuner.inductor_meta.get("kernel_name") or tuner.fn.__name__,
+        variant="",
+        origins="",
+        flags=flags,
+        code=0,  # the CUDA recorder keeps the cubin, with the launch
+        source=guest.add_code(body.encode()),
+        parallel=True,
+        parameters=tuple(types),
+        roles="".join(_role(name, body, tuner.mutated_arg_names) for name in types),
+    )
+
+
+def _winner(tuner: Any) -> str:
+    if len(tuner.launchers) != 1:
+        return ""
+    config = tuner.launchers[0].config
+    choices = {**config.kwargs, "num_warps": config.num_warps, "num_stages": config.num_stages}
+    return ", ".join(f"{name}={value}" for name, value in choices.items())
+
+
+def watch(hook: Binding, heuristics: Any) -> None:
+    original = heuristics.CachingAutotuner.run
+    described: weakref.WeakKeyDictionary[Any, kernels.Kernel] = weakref.WeakKeyDictionary()
+
+    @functools.wraps(original)
+    def run(self: Any, *arguments: Any, **options: Any) -> Any:
+        if self not in described:
+            with guest.guarded("a Triton kernel"):
+                described[self] = _describe(self)
+        if self not in described or not hook.begin(described[self], arguments):
+            return original(self, *arguments, **options)
+        results = None
+        try:
+            returned = original(self, *arguments, **options)
+            results = ()
+            with guest.guarded("an autotuner's choice"):
+                guest.set_variant(_winner(self))  # the first call decides it
+            return returned
+        finally:
+            hook.end(results)
+
+    heuristics.CachingAutotuner.run = run
