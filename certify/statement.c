@@ -98,7 +98,8 @@ static void add_limits(cJSON *document, const rc_evidence *evidence)
     add_limit(limits, "values", evidence->places_left_out,
               "Some values are left out, because not every run read them back alike.");
     add_limit(limits, "harmless", evidence->harmless.count,
-              "Some kernels had different inputs in these runs, which reached no outcome.");
+              "Some intermediate results differed through their inputs or code. They reached no outcome, but "
+              "can hide another such difference.");
 }
 
 static void add_runs(cJSON *document, const rc_evidence *evidence)
@@ -108,7 +109,8 @@ static void add_runs(cJSON *document, const rc_evidence *evidence)
         const rc_part *part = rc_run_part(evidence->runs[i], 0);
         cJSON *item = rc_document_append(runs);
         add_scrubbed(item, "id", part->id);
-        add_scrubbed(item, "started", part->started);
+        /* Only the day: some JSON tools rewrite a time in their own way. */
+        add_scrubbed(item, "started", rc_words_format("%.10s", part->started).text);
         add_scrubbed(item, "level", part->level);
         cJSON_AddNumberToObject(item, "parts", rc_run_part_count(evidence->runs[i]));
         cJSON_AddNumberToObject(item, "kernels", (double)evidence->summaries[i].kernels);

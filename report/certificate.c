@@ -110,7 +110,7 @@ void rc_certificate_print(rc_terminal out, const cJSON *certificate)
 static char *render(const cJSON *certificate, const markup *style)
 {
     char *paragraph = rc_string_format(
-        "The experiment was repeated under reprocheck %s, which compares digests of tensors. %s",
+        "The experiment was repeated under reprocheck %s, which compares digests of tensors: %s",
         rc_document_text(certificate, "reprocheck"), rc_document_text(certificate, "claim"));
     for (const cJSON *item = first_item(certificate, "limits"); item; item = item->next)
         rc_string_append(&paragraph, " %s", item->valuestring);

@@ -340,6 +340,7 @@ def test_changed_content_is_refused_with_the_cause(trainer):
     trimmed = without(certificate, "limits") | {"checksums": without(certificate["checksums"], "limits")}
     for changed, cause in [
         (text.replace(digest, digest[::-1]), "'digests' does not match its checksum"),
+        (json.dumps(certificate | {"kind": "other"}), "'kind' does not match its checksum"),
         (text.replace("2 runs", "9 runs"), "'claim' does not match its checksum"),
         (json.dumps(certificate | {"could_race": []}), "'could_race' does not match its checksum"),
         (json.dumps(certificate | {"approved": True}), "'approved' has no checksum"),

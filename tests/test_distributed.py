@@ -124,13 +124,21 @@ def test_parts_gathered_into_one_folder_make_a_whole_run(trainer):
 def test_collectors_that_start_together_take_their_parts_from_the_launcher(trainer, variable):
     record = ("reprocheck", "record", "-o", "a", "--")
     nodes = [
-        trainer.shell.start(*record, *trainer.command(rank=rank, world=3), env={variable: str(rank)})
+        trainer.shell.start(
+            *record, *trainer.command(rank=rank, world=3), env={variable: str(rank), "WORLD_SIZE": "3"}
+        )
         for rank in range(3)
     ]
     assert [node.wait() for node in nodes] == [0, 0, 0]
     shown = trainer.shell.show("a")
     assert shown["complete"]
     assert [process["part"] for process in shown["processes"]] == ["0", "1", "2"]
+
+
+def test_a_rank_that_no_launcher_set_makes_no_part(trainer):
+    for adapter_rank in ("8", "16"):
+        trainer.record("a", env={"RANK": adapter_rank})
+    assert [process["part"] for process in trainer.shell.show("a")["processes"]] == ["0"]
 
 
 def test_one_part_never_costs_another(trainer):

@@ -2,7 +2,7 @@
 
 import shlex
 
-LAUNCHER_PREFIXES = ("SLURM_", "OMPI_", "PMI", "PET_", "RANK", "NODE_RANK", "GROUP_RANK")
+LAUNCHER_PREFIXES = ("SLURM_", "OMPI_", "PMI", "PET_", "RANK", "NODE_RANK", "GROUP_RANK", "WORLD_SIZE")
 
 
 class Trainer:

@@ -7,7 +7,8 @@
 /* The innermost launcher comes first. Options belong to a launcher that the command itself starts. */
 static const struct {
     const char *variable, *option;
-} sources[] = {{.variable = "RANK"},
+    const char *companion; /* must be set too, where the name has other uses */
+} sources[] = {{.variable = "RANK", .companion = "WORLD_SIZE"},
                {.option = "--node-rank"},
                {.option = "--node_rank"},
                {.option = "--machine_rank"},
@@ -33,6 +34,8 @@ const char *rc_launcher_part(char *const *command)
     for (size_t i = 0; i < RC_COUNT(sources); i++) {
         const char *value =
             sources[i].variable ? getenv(sources[i].variable) : option_value(command, sources[i].option);
+        if (sources[i].companion && !getenv(sources[i].companion))
+            continue;
         if (value && *value && !value[strspn(value, "0123456789")])
             return value;
     }
