@@ -16,6 +16,7 @@ typedef struct stream {
     rc_process manifest;
     rc_block_encoder block;
     tail events, steps, outcomes;
+    rc_step last_step;
     bool changed;
 } stream;
 
@@ -166,9 +167,15 @@ void rc_writer_add_event(rc_writer *writer, uint32_t process, const rc_event *ev
 void rc_writer_add_step(rc_writer *writer, uint32_t process, const rc_step *step)
 {
     stream *out = change(writer, process);
+    out->last_step = *step;
     rc_bytes_put(&out->steps.bytes, step, sizeof *step);
     if (++out->manifest.steps % RC_BLOCK_MARKS == 0)
         store_tail(writer, RC_TABLE_STEPS, process, &out->steps, out->manifest.steps, RC_BLOCK_MARKS);
+}
+
+const rc_step *rc_writer_last_step(const rc_writer *writer, uint32_t process)
+{
+    return &writer->streams.items[process]->last_step;
 }
 
 void rc_writer_add_outcome(rc_writer *writer, uint32_t process, const rc_outcome *outcome)

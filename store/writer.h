@@ -20,6 +20,9 @@ rc_process *rc_writer_process(rc_writer *writer, uint32_t process);
 /* As rc_writer_process, for a caller that changes nothing. */
 const rc_process *rc_writer_peek(const rc_writer *writer, uint32_t process);
 
+/* All zero until the process has taken a step. */
+const rc_step *rc_writer_last_step(const rc_writer *writer, uint32_t process);
+
 uint32_t rc_writer_add_process(rc_writer *writer);
 
 /* Nothing more will be added to it, so its buffers can go. */

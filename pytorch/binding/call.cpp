@@ -31,6 +31,8 @@ bool is_zero(const c10::IValue &value)
     return (value.isInt() && value.toInt() == 0) || (value.isDouble() && value.toDouble() == 0);
 }
 
+} // namespace
+
 // Python numbers arrive as tensors of no dimensions. Reading one through an operator would be recorded.
 c10::Scalar wrapped_number(const at::Tensor &tensor)
 {
@@ -53,8 +55,6 @@ bool is_wrapped_number(const at::Tensor &tensor)
            (tensor.element_size() >= 8 || tensor.scalar_type() == c10::kBool) &&
            tensor.scalar_type() != c10::kComplexFloat;
 }
-
-} // namespace
 
 bool will_redispatch(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inputs)
 {

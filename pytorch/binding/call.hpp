@@ -12,6 +12,9 @@ namespace rc
 // Whether the operator will only unwrap or cast its arguments, and call itself again.
 bool will_redispatch(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inputs);
 
+bool is_wrapped_number(const at::Tensor &tensor);
+c10::Scalar wrapped_number(const at::Tensor &tensor);
+
 // A thread reuses one of these, so that a call allocates nothing.
 class Call
 {

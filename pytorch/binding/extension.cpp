@@ -1,5 +1,6 @@
 // The Python module. Its functions are documented in reprocheck_torch/binding.py.
 #include "buffers.hpp"
+#include "capture.hpp"
 #include "generated.hpp"
 #include "hook.hpp"
 #include "operands.hpp"
@@ -60,6 +61,12 @@ PyObject *save(Arguments arguments)
     Py_RETURN_NONE;
 }
 
+PyObject *on_capture(Arguments arguments)
+{
+    set_capturer(arguments.at(0));
+    Py_RETURN_NONE;
+}
+
 PyObject *sweep(Arguments /*arguments*/)
 {
     sweep_buffers();
@@ -104,6 +111,7 @@ PyMethodDef methods[] = {method<install>("install"),
                          method<end>("end"),
                          method<step>("step"),
                          method<save>("save"),
+                         method<on_capture>("on_capture"),
                          method<sweep>("sweep"),
                          method<instances>("instances"),
                          {}};

@@ -1,6 +1,7 @@
 #include "hook.hpp"
 
 #include "call.hpp"
+#include "capture.hpp"
 #include "lock.hpp"
 #include "machine.hpp"
 
@@ -129,6 +130,8 @@ void start_operator(const at::RecordFunction &event, Context &context)
         if (!thread.call)
             thread.call = (call_owner.call = std::make_unique<Call>()).get();
         context.recording = thread.call->begin(rule, event.inputs(), context.place);
+        if (context.recording && rc_capture_folder())
+            capture_operator(rule, event.inputs());
     }
 }
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from reprocheck_torch import binding, build, facts, files, guest, imports, inductor, optimizers
+from reprocheck_torch import binding, build, facts, files, guest, imports, inductor, optimizers, remedies
 
 
 def _folder(file: object) -> bytes:
@@ -45,6 +45,11 @@ def _install(torch: Any) -> None:
     inductor.watch(hook)
     imports.after_import("torch._dynamo.eval_frame", optimizers.hide_from_dynamo)
     _at_exit(finish)
+    if guest.CAPTURING:
+        from reprocheck_torch import capture
+
+        capture.watch(hook)
+    remedies.apply(torch)
     hook.install(torch._C.TensorBase, _folder(torch.__file__), _folder(__file__), [_folder(os.__file__)])
 
 

@@ -2,7 +2,7 @@
 
 import importlib.machinery
 import importlib.util
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol, cast
 
@@ -29,6 +29,13 @@ class Binding(Protocol):
 
     def save(self, storage: int, /) -> None:
         """Records that the StorageImpl at this address is being written to a file."""
+
+    def on_capture(self, function: Callable[[str, str, list[Any], str, str], None], /) -> None:
+        """Has `function` called before an operator that `replay` is waiting for.
+
+        It gets the name, the overload, the arguments, and a letter for each argument and for each result: "w"
+        where that is an output. Tensors, generators and devices come as (tag, content).
+        """
 
     def sweep(self) -> None:
         """Reports the storages that have been freed."""

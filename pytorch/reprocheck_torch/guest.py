@@ -10,9 +10,12 @@ PACKAGE = Path(__file__).absolute().parent
 PREFIX = PACKAGE.parents[3]  # of lib/reprocheck/python/reprocheck_torch
 LIBRARY = PREFIX / "lib" / "libreprocheck.so.1"
 
+CAPTURING = "REPROCHECK_REPEATS" in os.environ  # under `reprocheck replay`
+
 GENERATED, REDUCTION, ATOMIC, GRAPH = 1 << 0, 1 << 1, 1 << 2, 1 << 7  # of enum rc_operator_flag
 
 _library = ctypes.CDLL(str(LIBRARY))
+_library.rc_capture_folder.restype = ctypes.c_char_p
 _library.rc_code_add.restype = ctypes.c_uint64
 _library.rc_code_add.argtypes = [ctypes.c_char_p, ctypes.c_size_t]
 
@@ -35,6 +38,11 @@ def set_variant(variant: str) -> None:
 
 def add_code(code: bytes) -> int:
     return int(_library.rc_code_add(code, len(code)))
+
+
+def capture_folder() -> str:
+    """Empty unless `replay` is waiting for the kernel of this thread's open scope."""
+    return os.fsdecode(_library.rc_capture_folder() or b"")
 
 
 def end_process() -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from reprocheck_torch import guest
 from reprocheck_torch.binding import Binding
 
 
@@ -28,10 +29,15 @@ def scoped(hook: Binding, kernel: Kernel, function: Callable[..., Any]) -> Calla
             return function(*arguments)
         results = None
         try:
+            if guest.CAPTURING and guest.capture_folder():
+                from reprocheck_torch import capture
+
+                capture.capture_generated(kernel, function, arguments)
             returned = function(*arguments)
             results = ()
             return returned
         finally:
             hook.end(results)
 
+    vars(run)["kernel"] = kernel
     return run

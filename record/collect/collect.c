@@ -6,6 +6,7 @@
 #include "record/collect/child.h"
 #include "record/collect/environment.h"
 #include "record/collect/launcher.h"
+#include "record/collect/recipe.h"
 #include "record/collect/rings.h"
 #include "store/folder.h"
 #include "trace/hash.h"
@@ -54,6 +55,8 @@ static void describe(rc_part *part, const rc_collect_options *options)
         RC_PUSH(&part->command, rc_string_copy(*word));
     rc_facts_set(&part->facts, "command", line);
     free(line);
+    if (options->varied)
+        rc_facts_set(&part->facts, "varied", options->varied);
     rc_environment_note(&part->facts, &options->variables);
 }
 
@@ -96,7 +99,7 @@ static void commit(collector *state)
     bool written = rc_writer_commit(state->writer, &error);
     if (!written)
         stop_recording(state);
-    rc_progress progress = {.command = rc_child_pid(state->child)};
+    rc_progress progress = {.command = rc_child_pid(state->child), .writer = state->writer};
     for (uint32_t i = 0; i < rc_writer_part(state->writer)->processes; i++) {
         const rc_process *process = rc_writer_peek(state->writer, i);
         progress.kernels += process->kernels + process->outlined;
@@ -156,6 +159,8 @@ bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
                    (state.rings = rc_rings_open(state.writer, error)) &&
                    (state.child = start_command(&state, status, error));
     if (started) {
+        if (!options->transient)
+            rc_recipe_save(rc_writer_part(state.writer));
         int result = follow_command(&state);
         *status = WIFSIGNALED(result) ? 128 + WTERMSIG(result) : WEXITSTATUS(result);
         if (state.rings)

@@ -3,13 +3,14 @@
 #define RC_COLLECT_COLLECT_H
 
 #include "base/error.h"
-#include "store/manifest.h"
+#include "store/writer.h"
 
 #include <sys/types.h>
 
 typedef struct rc_progress {
     uint64_t kernels, steps;
     pid_t command;
+    rc_writer *writer; /* to be read only */
 } rc_progress;
 
 typedef struct rc_collect_options {
@@ -22,6 +23,8 @@ typedef struct rc_collect_options {
     bool shared;           /* other collectors write other parts of this run */
     bool output_to_stderr; /* keep standard output free for the caller's own document */
     char *const *command;
+    bool transient;     /* nobody will replay it, so no recipe is kept */
+    const char *varied; /* for the fact of that name, or NULL */
     rc_facts variables; /* set for the command: how the front ends get in */
 
     /* Called about once a second, after a commit. `trouble` is set once, if the recording had to stop. */

@@ -53,10 +53,15 @@ static bool matches(const char *const *patterns, size_t count, const char *name)
     return false;
 }
 
+bool rc_environment_is_noted(const char *name, const char *value)
+{
+    return matches(allowed, RC_COUNT(allowed), name) && !matches(refused, RC_COUNT(refused), name) &&
+           !strchr(value, '/');
+}
+
 static void note_variable(rc_facts *facts, const char *name, const char *value)
 {
-    if (!matches(allowed, RC_COUNT(allowed), name) || matches(refused, RC_COUNT(refused), name) ||
-        strchr(value, '/'))
+    if (!rc_environment_is_noted(name, value))
         return;
     char *key = rc_string_format("env.%s", name);
     rc_facts_set(facts, key, value);

@@ -67,7 +67,7 @@ __attribute__((constructor)) static void start(void)
     active = pthread_atfork(rc_channel_lock, rc_channel_unlock, enter_child) == 0;
 }
 
-static bool collector_is_alive(void)
+bool rc_channel_has_collector(void)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/" RC_RING_COLLECTOR_FILE, folder);
@@ -127,7 +127,7 @@ static void append(const void *data, size_t size)
             size -= taken;
             head += taken;
             atomic_store_explicit(&out->head, head, memory_order_release);
-        } else if (out->closed || (++waits % WAITS_BETWEEN_CHECKS == 0 && !collector_is_alive())) {
+        } else if (out->closed || (++waits % WAITS_BETWEEN_CHECKS == 0 && !rc_channel_has_collector())) {
             active = false;
         } else {
             nanosleep(&(struct timespec){.tv_nsec = WAIT_NANOSECONDS}, NULL);
@@ -152,7 +152,7 @@ static bool open_ring(void)
     /* The collector takes new rings in the order of their names, which is that of their births. */
     char draft[PATH_MAX], path[PATH_MAX + 8];
     snprintf(draft, sizeof draft, "%s/%020" PRIu64 "-%d", folder, born, getpid());
-    rc_ring *made = collector_is_alive() ? map_ring(draft) : NULL;
+    rc_ring *made = rc_channel_has_collector() ? map_ring(draft) : NULL;
     if (made) {
         made->id = rc_hash_mix(born, (uint64_t)getpid()) | 1;
         made->parent = parent;

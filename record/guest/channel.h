@@ -9,6 +9,9 @@
 /* Whether a collector is listening. */
 bool rc_channel_active(void);
 
+/* Whether the collector's process still lives. This asks the file system. */
+bool rc_channel_has_collector(void);
+
 /* One lock guards the ring and all of the guest's tables. It is held across fork. */
 void rc_channel_lock(void);
 void rc_channel_unlock(void);

@@ -1,7 +1,7 @@
 /* The recorder's C interface, for front ends and for programs that describe their own operators.
  *
  * Every function is thread-safe, keeps errno, and does nothing unless the process runs under
- * `reprocheck record`. None ends the process. Strings and arrays are copied before a call returns.
+ * `reprocheck record`. None ends the process there. Strings and arrays are copied before a call returns.
  * Zero is the default of every field, so initialise structs with `{0}` or with designated fields. */
 #ifndef REPROCHECK_H
 #define REPROCHECK_H
@@ -189,6 +189,10 @@ RC_API void rc_scope_end(const rc_result *result);
 
 /* Closes the scope of an operator that failed, and records nothing. */
 RC_API void rc_scope_cancel(void);
+
+/* Under `reprocheck replay`: the folder into which the front end is to capture the operator of this thread's
+ * open scope, or NULL. `replay` ends the process when it has what it came for, as a scope closes. */
+RC_API const char *rc_capture_folder(void);
 
 /* Ends a training step. `state` is what the step leaves behind: weights and optimizer state. Runs are
  * compared step by step between optimizers with the same `signature`. */

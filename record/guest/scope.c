@@ -1,5 +1,6 @@
 /* Operator scopes. A scope builds two things as it goes: the encoding of its site, whose hash is the site's
  * key, and its event. The site is sent only the first time that its key comes up. */
+#include "record/guest/capture.h"
 #include "record/guest/channel.h"
 #include "record/guest/device.h"
 #include "record/guest/libraries.h"
@@ -153,6 +154,8 @@ void rc_scope_begin(const rc_operator *op)
         (current->outlined ? rc_outline_put_operator : rc_site_put_operator)(&current->site, op);
         add_scalars(current, op->scalars, op->scalar_count);
         add_tensors(current, op->reads, op->read_count, false);
+        if (current->operands.size == op->read_count * sizeof(rc_record_operand))
+            rc_capture_consider(op, (const rc_record_operand *)current->operands.data);
     } else {
         break_recording();
     }
@@ -225,6 +228,7 @@ void rc_scope_cancel(void)
         return;
     here.open = false;
     set_flight(here.scope, "");
+    rc_capture_leave();
 }
 
 void rc_scope_end(const rc_result *result)

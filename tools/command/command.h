@@ -63,6 +63,8 @@ __attribute__((format(printf, 2, 3))) int rc_call_misuse(const rc_call *call, co
 extern const rc_command rc_command_record;
 extern const rc_command rc_command_diff;
 extern const rc_command rc_command_show;
+extern const rc_command rc_command_replay;
+extern const rc_command rc_command_check;
 extern const rc_command rc_command_certify;
 extern const rc_command rc_command_verify;
 extern const rc_command rc_command_doctor;

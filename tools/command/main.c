@@ -8,8 +8,8 @@
 #include <string.h>
 
 static const rc_command *const commands[] = {
-    &rc_command_record,  &rc_command_diff,   &rc_command_show,
-    &rc_command_certify, &rc_command_verify, &rc_command_doctor,
+    &rc_command_check, &rc_command_record,  &rc_command_diff,   &rc_command_replay,
+    &rc_command_show,  &rc_command_certify, &rc_command_verify, &rc_command_doctor,
 };
 
 static void print_overview(FILE *file)

@@ -1,0 +1,16 @@
+/* Follows the plan of `replay` or `check` (trace/plan.h). Under `record` there is none, and these do nothing.
+ */
+#ifndef RC_GUEST_CAPTURE_H
+#define RC_GUEST_CAPTURE_H
+
+#include "trace/ring.h"
+
+/* After a scope's reads were digested into `reads`: decides whether it is to be captured. */
+void rc_capture_consider(const rc_operator *op, const rc_record_operand *reads);
+
+/* After a scope has closed. If it was the one to capture, or ended the last step, this never returns. */
+void rc_capture_leave(void);
+
+void rc_capture_redeem(uint64_t first_ticket, const uint64_t *digests, size_t count);
+
+#endif

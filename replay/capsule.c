@@ -1,0 +1,146 @@
+#include "replay/capsule.h"
+
+#include "base/words.h"
+#include "replay/runner.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define MANIFEST "capsule.json"
+
+static const char *const side_names[2] = {"a", "b"};
+
+/* An empty file of this name says that this user saved the capsule. */
+static rc_path mark_of(const rc_sha256 *checksum)
+{
+    char digits[2 * sizeof *checksum + 1];
+    for (size_t i = 0; i < sizeof *checksum; i++)
+        snprintf(digits + 2 * i, 3, "%02x", checksum->bytes[i]);
+    rc_path folder = rc_state_folder("capsules");
+    return *folder.text ? rc_path_format("%s/%s", folder.text, digits) : folder;
+}
+
+void rc_capsule_list(const rc_replay *replay, rc_members *members)
+{
+    for (int side = 0; side < 2; side++) {
+        rc_strings names = {0};
+        rc_tree_list(replay->kernels[side], &names);
+        for (size_t i = 0; i < names.count; i++)
+            if (strcmp(names.items[i], "results") != 0)
+                RC_PUSH(members,
+                        (rc_member){rc_string_format("%s/%s", side_names[side], names.items[i]),
+                                    rc_string_format("%s/%s", replay->kernels[side], names.items[i])});
+        rc_strings_clear(&names);
+    }
+}
+
+static char *encode_manifest(const rc_subject *subject, const cJSON *finding)
+{
+    cJSON *manifest = cJSON_CreateObject();
+    for (int side = 0; side < 2; side++) {
+        cJSON *item = cJSON_AddObjectToObject(manifest, side_names[side]);
+        cJSON_AddStringToObject(item, "run", subject->names[side]);
+        cJSON_AddStringToObject(item, "digest", rc_words_format("%016" PRIx64, subject->digests[side]).text);
+    }
+    cJSON_AddBoolToObject(manifest, "same_operator", subject->same_operator);
+    cJSON_AddBoolToObject(manifest, "atomic", subject->atomic);
+    cJSON_AddItemToObject(manifest, "finding", cJSON_Duplicate(finding, true));
+    char *text = cJSON_Print(manifest);
+    cJSON_Delete(manifest);
+    if (!text)
+        rc_memory_exhausted();
+    return text;
+}
+
+bool rc_capsule_save(const char *path, const rc_replay *replay, const cJSON *finding, rc_error *error)
+{
+    rc_members members = {0};
+    RC_PUSH(&members,
+            (rc_member){rc_string_copy(MANIFEST), rc_string_format("%s/" MANIFEST, replay->scratch)});
+    rc_capsule_list(replay, &members);
+    char *manifest = encode_manifest(&replay->subject, finding);
+    rc_sha256 checksum;
+    rc_error unmarked; /* then it takes --trust */
+    bool saved = rc_file_write(members.items[0].path, manifest, strlen(manifest), error) &&
+                 rc_archive_write(path, &members, &checksum, error);
+    if (saved && rc_tree_make(rc_state_folder("capsules").text, 0700, &unmarked))
+        rc_file_write(mark_of(&checksum).text, "", 0, &unmarked);
+    free(manifest);
+    rc_members_clear(&members);
+    return saved;
+}
+
+static const char *text_at(const cJSON *object, const char *name)
+{
+    const char *text = cJSON_GetStringValue(cJSON_GetObjectItem(object, name));
+    return text ? text : "";
+}
+
+static bool read_manifest(rc_capsule *capsule, rc_replay *replay)
+{
+    char *text = rc_file_text(rc_path_format("%s/" MANIFEST, replay->scratch).text);
+    capsule->manifest = text ? cJSON_Parse(text) : NULL;
+    free(text);
+    capsule->finding = cJSON_GetObjectItem(capsule->manifest, "finding");
+    for (int side = 0; side < 2; side++) {
+        const cJSON *item = cJSON_GetObjectItem(capsule->manifest, side_names[side]);
+        replay->subject.names[side] = text_at(item, "run");
+        replay->subject.digests[side] = strtoull(text_at(item, "digest"), NULL, 16);
+        replay->kernels[side] = rc_string_format("%s/%s", replay->scratch, side_names[side]);
+    }
+    replay->subject.same_operator = cJSON_IsTrue(cJSON_GetObjectItem(capsule->manifest, "same_operator"));
+    replay->subject.atomic = cJSON_IsTrue(cJSON_GetObjectItem(capsule->manifest, "atomic"));
+    const cJSON *line, *first = cJSON_GetObjectItem(capsule->finding, "first");
+    rc_origin *origin = &capsule->origin;
+    while (origin->cause < RC_CAUSE_UNKNOWN &&
+           strcmp(rc_cause_name(origin->cause), text_at(first, "cause")) != 0)
+        origin->cause++;
+    origin->remedy = rc_string_copy(text_at(first, "remedy"));
+    const cJSON *evidence = cJSON_GetObjectItem(first, "evidence");
+    cJSON_ArrayForEach (line, evidence)
+        if (cJSON_IsString(line))
+            rc_say(&origin->evidence, "%s", line->valuestring);
+    return cJSON_IsObject(first);
+}
+
+static bool refuse(const char *path, const rc_runner runners[2], rc_error *error)
+{
+    return RC_FAIL(
+        error,
+        "you did not save the capsule '%s' here, and it holds code, so it is run only with --trust. "
+        "It would run %.300s, and %.300s",
+        path, runners[0].summary, runners[1].summary);
+}
+
+bool rc_capsule_replay(const char *path, const rc_replay_options *options, rc_capsule *capsule,
+                       rc_replay *replay, rc_error *error)
+{
+    *capsule = (rc_capsule){0};
+    *replay = (rc_replay){.scratch = rc_tree_make_scratch(error)};
+    rc_sha256 checksum;
+    if (!replay->scratch || !rc_archive_unpack(path, replay->scratch, &checksum, error))
+        return false;
+    if (!read_manifest(capsule, replay))
+        return RC_FAIL(error, "the capsule '%s' is damaged: its " MANIFEST " is malformed", path);
+    bool own = rc_file_size(mark_of(&checksum).text) >= 0;
+    rc_repeats repeats = rc_replay_repeats(options, capsule->origin.cause);
+    rc_runner runners[2] = {0};
+    rc_error why;
+    bool ready = rc_runner_init(&runners[0], options->host, replay->kernels[0], repeats, own, &why) &&
+                 rc_runner_init(&runners[1], options->host, replay->kernels[1], repeats, own, &why);
+    bool allowed = !ready || own || options->trust || refuse(path, runners, error);
+    bool good = ready && allowed && rc_runner_run(&runners[0], &why) && rc_runner_run(&runners[1], &why) &&
+                rc_replay_measure(replay, &capsule->origin, &why);
+    if (!good && allowed)
+        rc_error_set(error, "cannot run the capsule '%s': %s", path, why.message);
+    rc_runner_clear(&runners[0]);
+    rc_runner_clear(&runners[1]);
+    return good;
+}
+
+void rc_capsule_clear(rc_capsule *capsule)
+{
+    cJSON_Delete(capsule->manifest);
+    rc_origin_clear(&capsule->origin);
+    *capsule = (rc_capsule){0};
+}

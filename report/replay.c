@@ -1,0 +1,188 @@
+#include "report/replay.h"
+
+#include "diff/describe.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+
+static const char *const side_names[2] = {"a", "b"};
+
+static void add_number(cJSON *object, const char *name, bool known, double number)
+{
+    cJSON_AddItemToObject(object, name,
+                          known ? cJSON_CreateNumber(fmin(number, DBL_MAX)) : cJSON_CreateNull());
+}
+
+static void add_accuracy(cJSON *object, const rc_accuracy *accuracy)
+{
+    add_number(object, "rmse", accuracy->judgement, accuracy->rmse);
+    add_number(object, "eager_rmse", accuracy->judgement, accuracy->eager_rmse);
+    add_number(object, "allowed_rmse", accuracy->judgement, accuracy->allowed);
+    cJSON_AddStringToObject(object, "judgement", rc_judgement_name(accuracy->judgement));
+}
+
+static void fill_measurement(cJSON *object, const rc_measurement *measurement)
+{
+    for (int side = 0; side < 2; side++) {
+        const rc_measured_side *measured = &measurement->sides[side];
+        cJSON *item = cJSON_AddObjectToObject(object, side_names[side]);
+        rc_json_add_count(item, "repeats", measured->repeats);
+        rc_json_add_count(item, "distinct", measured->distinct);
+        cJSON_AddBoolToObject(item, "reproduced", measured->reproduced);
+        add_accuracy(item, &measured->accuracy);
+    }
+    const rc_difference *widest = &measurement->widest;
+    bool measured = widest->measured || (widest->elements && !widest->differing);
+    add_number(object, "elements", widest->elements, (double)widest->elements);
+    add_number(object, "differing", widest->elements, (double)widest->differing);
+    add_number(object, "max_ulp", measured, (double)widest->max_ulp);
+    add_number(object, "max_absolute", measured, widest->max_absolute);
+    cJSON_AddStringToObject(object, "judgement", rc_judgement_name(measurement->judgement));
+}
+
+static void fill_survey(cJSON *array, const rc_survey *survey)
+{
+    for (size_t i = 0; i < survey->count; i++) {
+        const rc_surveyed *kernel = &survey->items[i];
+        cJSON *item = rc_json_append(array);
+        cJSON_AddStringToObject(item, "kernel", kernel->site->name);
+        cJSON_AddStringToObject(item, "run", side_names[kernel->side]);
+        add_accuracy(item, &kernel->accuracy);
+        rc_json_add_optional(item, "unchecked", kernel->unchecked);
+        cJSON *sources = cJSON_AddArrayToObject(item, "sources");
+        for (uint32_t j = 0; j < kernel->site->line_count; j++) {
+            cJSON *source = rc_json_append(sources);
+            cJSON_AddStringToObject(source, "file", kernel->site->lines[j].file);
+            rc_json_add_count(source, "line", kernel->site->lines[j].number);
+        }
+    }
+}
+
+void rc_replay_add_json(cJSON *document, const rc_replay *replay)
+{
+    if (replay->measured)
+        fill_measurement(cJSON_AddObjectToObject(document, "replay"), &replay->measurement);
+    else
+        cJSON_AddNullToObject(document, "replay");
+    rc_json_add_optional(document, "not_replayed", replay->not_replayed);
+    if (replay->surveyed)
+        fill_survey(cJSON_AddArrayToObject(document, "fused"), &replay->survey);
+}
+
+static void print_surveyed(rc_terminal out, const rc_surveyed *kernel, const rc_finding *finding)
+{
+    const rc_accuracy *accuracy = &kernel->accuracy;
+    rc_terminal_put(out, accuracy->judgement == RC_BEYOND_ROUNDING ? RC_BAD : RC_PLAIN, "  %-15s",
+                    rc_judgement_name(accuracy->judgement));
+    if (accuracy->judgement)
+        rc_terminal_put(out, RC_PLAIN, " %9.2g %9.2g", accuracy->rmse, accuracy->allowed);
+    else
+        rc_terminal_put(out, RC_PLAIN, " %9s %9s", "-", "-");
+    rc_terminal_put(out, RC_PLAIN, "  %s%s", rc_describe_name(kernel->site->name).text,
+                    rc_describe_at(kernel->site).text);
+    rc_terminal_put(out, RC_FAINT, "  (%s)", finding->paths[kernel->side]);
+    rc_terminal_end_line(out);
+    if (kernel->unchecked) {
+        rc_terminal_put(out, RC_FAINT, "%41s%s: %s", "",
+                        accuracy->judgement ? "partly checked" : "not checked", kernel->unchecked);
+        rc_terminal_end_line(out);
+    }
+}
+
+void rc_replay_print(rc_terminal out, const rc_replay *replay, const rc_finding *finding)
+{
+    if (replay->not_replayed)
+        rc_terminal_field(out, "replay", "None: %s.", replay->not_replayed);
+    else if (replay->measured)
+        rc_terminal_field(out, "error", "%s", rc_judgement_name(replay->measurement.judgement));
+    if (replay->surveyed && !replay->survey.count)
+        rc_terminal_field(out, "fused", "Neither run has a fused kernel in that step.");
+    if (!replay->survey.count)
+        return;
+    rc_terminal_end_line(out);
+    rc_terminal_put(out, RC_BOLD,
+                    "fused kernels of step %" PRIu64 ", each against its own operators in float64",
+                    finding->origins.items[0].step);
+    rc_terminal_end_line(out);
+    rc_terminal_end_line(out);
+    rc_terminal_line(out, "  %-15s %9s %9s  %s", "judgement", "RMSE", "allowed", "kernel");
+    for (size_t i = 0; i < replay->survey.count; i++)
+        print_surveyed(out, &replay->survey.items[i], finding);
+}
+
+static void replace(cJSON *object, const char *name, cJSON *item)
+{
+    cJSON_DeleteItemFromObject(object, name);
+    cJSON_AddItemToObject(object, name, item);
+}
+
+cJSON *rc_capsule_json(const rc_capsule *capsule, const rc_replay *replay)
+{
+    const rc_origin *origin = &capsule->origin;
+    rc_verdict verdict = rc_measurement_verdict(&replay->measurement);
+    cJSON *document = cJSON_Duplicate(capsule->finding, true);
+    cJSON *first = cJSON_DetachItemFromObject(document, "first"), *origins = cJSON_CreateArray();
+    replace(first, "cause", cJSON_CreateString(rc_cause_name(origin->cause)));
+    replace(first, "confidence", cJSON_CreateString(origin->confirmed ? "confirmed" : "suspected"));
+    replace(first, "remedy", cJSON_CreateString(origin->remedy));
+    cJSON_DeleteItemFromObject(first, "evidence");
+    rc_json_add_strings(first, "evidence", &origin->evidence);
+    if (verdict == RC_DIVERGED)
+        cJSON_AddItemToArray(origins, cJSON_Duplicate(first, true));
+    replace(document, "verdict", cJSON_CreateString(rc_verdict_name(verdict)));
+    replace(document, "first", verdict == RC_DIVERGED ? cJSON_Duplicate(first, true) : cJSON_CreateNull());
+    replace(document, "origins", origins);
+    cJSON_Delete(first);
+    cJSON_DeleteItemFromObject(document, "replay");
+    rc_replay_add_json(document, replay);
+    return document;
+}
+
+static const char *text_at(const cJSON *object, const char *name)
+{
+    const char *text = cJSON_GetStringValue(cJSON_GetObjectItem(object, name));
+    return text ? text : "";
+}
+
+static void print_captured(rc_terminal out, const cJSON *first)
+{
+    const char *a = text_at(cJSON_GetObjectItem(first, "a"), "kernel");
+    const char *b = text_at(cJSON_GetObjectItem(first, "b"), "kernel");
+    rc_terminal_put(out, RC_BOLD, "  %s", rc_describe_name(a).text);
+    if (strcmp(a, b) != 0)
+        rc_terminal_put(out, RC_BOLD, " against %s", rc_describe_name(b).text);
+    rc_terminal_line(out, "  from step %.0f", cJSON_GetNumberValue(cJSON_GetObjectItem(first, "step")));
+    const cJSON *source = cJSON_GetArrayItem(cJSON_GetObjectItem(first, "sources"), 0);
+    if (source)
+        rc_terminal_line(out, "    %s:%.0f", rc_describe_file(text_at(source, "file")),
+                         cJSON_GetNumberValue(cJSON_GetObjectItem(source, "line")));
+    if (*text_at(source, "text"))
+        rc_terminal_line(out, "        %s", text_at(source, "text"));
+    rc_terminal_end_line(out);
+}
+
+void rc_capsule_print(rc_terminal out, const rc_capsule *capsule, const rc_replay *replay)
+{
+    static const struct {
+        rc_style style;
+        const char *meaning;
+    } verdicts[] = {
+        [RC_IDENTICAL] = {RC_GOOD, "here, both sides gave one result in every repeat"},
+        [RC_INCONCLUSIVE] = {RC_DOUBTFUL, "each side repeats itself, and the two cannot be compared"},
+        [RC_DIVERGED] = {RC_BAD, "the capsule's results still differ"}};
+    const rc_origin *origin = &capsule->origin;
+    rc_verdict verdict = rc_measurement_verdict(&replay->measurement);
+    rc_terminal_put(out, verdicts[verdict].style, "%s", rc_verdict_name(verdict));
+    rc_terminal_line(out, ": %s", verdicts[verdict].meaning);
+    rc_terminal_end_line(out);
+    print_captured(out, cJSON_GetObjectItem(capsule->finding, "first"));
+    rc_terminal_field(out, verdict == RC_DIVERGED ? "cause" : "was", "%s (%s)", rc_cause_name(origin->cause),
+                      origin->confirmed ? "confirmed" : "suspected");
+    for (size_t i = 0; i < origin->evidence.count; i++)
+        rc_terminal_field(out, "", "%s", origin->evidence.items[i]);
+    if (verdict == RC_DIVERGED) {
+        rc_terminal_field(out, "fix", "%s", origin->remedy);
+        rc_terminal_field(out, "error", "%s", rc_judgement_name(replay->measurement.judgement));
+    }
+}

@@ -1,0 +1,171 @@
+#include "tools/command/check_series.h"
+
+#include "base/words.h"
+#include "replay/session.h"
+#include "tools/command/replay_host.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+/* glibc fills new memory with the complement of MALLOC_PERTURB_. From here on, that makes small and finite
+ * floats: NaNs of two fills could give the same results. */
+enum {
+    FIRST_FILL = 194,
+    FILL_COUNT = 32
+};
+
+static const char *const caches[][2] = {{"TORCHINDUCTOR_CACHE_DIR", "inductor"},
+                                        {"TRITON_CACHE_DIR", "triton"}};
+
+static bool is_chosen(const rc_series_options *options, const char *name)
+{
+    for (const char *const *entry = options->variables; entry && *entry; entry++)
+        if (strncmp(*entry, name, strlen(name)) == 0 && (*entry)[strlen(name)] == '=')
+            return true;
+    const char *value = getenv(name);
+    return value && *value && strcmp(value, "random") != 0;
+}
+
+/* Whether the run that the others are compared with had this value. */
+static bool is_taken(const rc_run *first, const char *name, uint64_t value)
+{
+    const char *text =
+        first ? rc_facts_get(&rc_run_part(first, 0)->facts, rc_words_format("env.%s", name).text) : NULL;
+    return text && strtoull(text, NULL, 10) == value;
+}
+
+static void set_number(rc_recipe *recipe, const rc_run *first, const char *name, uint64_t value)
+{
+    rc_recipe_set(recipe, name, rc_words_format("%" PRIu64, value + is_taken(first, name, value)).text);
+}
+
+static rc_path absolute(const char *path)
+{
+    char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+    rc_path whole = rc_path_format("%s%s%s", here ? here : "", here ? "/" : "", path);
+    free(here);
+    return whole;
+}
+
+static void vary(rc_run_series *series, const rc_series_options *options, uint64_t number, const char *cache,
+                 rc_recipe *recipe)
+{
+    for (size_t i = 0; i < RC_COUNT(caches); i++)
+        rc_recipe_set(recipe, caches[i][0], rc_path_format("%s/%s", cache, caches[i][1]).text);
+    rc_say(&series->varied, "compile caches");
+    set_number(recipe, series->runs[0], "MALLOC_PERTURB_", FIRST_FILL + (number - 1) % FILL_COUNT);
+    rc_say(&series->varied, "heap fill");
+    if (!is_chosen(options, "PYTHONHASHSEED")) {
+        set_number(recipe, series->runs[0], "PYTHONHASHSEED", number);
+        rc_say(&series->varied, "hash seed");
+    }
+    for (const char *const *entry = options->variables; entry && *entry; entry++) {
+        size_t length = strcspn(*entry, "=");
+        rc_recipe_set(recipe, rc_words_format("%.*s", (int)length, *entry).text, *entry + length + 1);
+    }
+}
+
+static void forget_run(const char *path)
+{
+    rc_error ignored;
+    rc_run *run = rc_run_open(path, &ignored);
+    if (run)
+        rc_recipe_forget(rc_run_part(run, 0));
+    rc_run_close(run);
+}
+
+static rc_run *record(rc_run_series *series, const rc_series_options *options, uint64_t number, bool may_stop,
+                      rc_error *error)
+{
+    rc_path path = rc_path_format("%s/%s-%" PRIu64, options->folder, options->prefix, number);
+    rc_path run = absolute(path.text), cache = rc_path_format("%s.cache", run.text);
+    rc_path plan = rc_path_format("%s/plan", options->scratch);
+    rc_phrase activity =
+        rc_words_format("%s %" PRIu64 " of %" PRIu64, options->prefix, number, options->count);
+    rc_recipe recipe;
+    rc_recipe_init(&recipe, options->command);
+    vary(series, options, number, cache.text, &recipe);
+    char *varied = NULL;
+    for (size_t i = 0; i < series->varied.count; i++)
+        rc_string_append(&varied, "%s%s", i ? ", " : "", series->varied.items[i]);
+    rc_command_host.say(rc_words_format("%s, with its own %s", activity.text, varied).text);
+    const rc_part *first = series->runs[0] ? rc_run_part(series->runs[0], 0) : NULL;
+    rc_summary summary = {0};
+    if (first)
+        rc_summary_init(&summary, series->runs[0]);
+    rc_session recording = {.host = &rc_command_host,
+                            .recipe = &recipe,
+                            .activity = activity.text,
+                            .record = {.run = run.text,
+                                       .level = first ? first->level : "kernel",
+                                       .force = true,
+                                       .output_to_stderr = options->output_to_stderr,
+                                       .varied = varied},
+                            .folder = plan.text,
+                            .plan = {.mode = RC_PLAN_WATCH, .step = UINT64_MAX},
+                            .ranks = summary.ranks,
+                            .reference = may_stop ? series->runs[0] : NULL};
+    forget_run(run.text);
+    rc_tree_remove(cache.text);
+    rc_tree_remove(plan.text);
+    rc_say(&series->paths, "%s", path.text);
+    bool made = rc_session_make(&recording, error);
+    series->stopped_early = rc_session_was_stopped(plan.text);
+    rc_summary_clear(&summary);
+    rc_recipe_clear(&recipe);
+    free(varied);
+    return made ? rc_run_open(path.text, error) : NULL;
+}
+
+static bool compare_next(rc_run_series *series, const rc_series_options *options, uint64_t number,
+                         bool may_stop, rc_error *error)
+{
+    rc_finding_clear(&series->finding);
+    rc_run_close(series->runs[1]);
+    series->runs[1] = record(series, options, number, may_stop, error);
+    return series->runs[1] && rc_runs_compare(series->runs, &series->finding, error);
+}
+
+static bool is_usable(const rc_run *run)
+{
+    rc_summary summary;
+    rc_summary_init(&summary, run);
+    bool usable = summary.kernels && !summary.failures.count;
+    rc_summary_clear(&summary);
+    return usable;
+}
+
+bool rc_run_series_record(rc_run_series *series, const rc_series_options *options, rc_error *error)
+{
+    *series = (rc_run_series){0};
+    series->runs[0] =
+        options->against ? rc_run_open(options->against, error) : record(series, options, 1, false, error);
+    if (!series->runs[0])
+        return false;
+    /* Held against itself, a run that failed or holds nothing is inconclusive, and says why. */
+    if (!options->against && !is_usable(series->runs[0]))
+        return rc_runs_compare((rc_run *[]){series->runs[0], series->runs[0]}, &series->finding, error);
+    for (uint64_t number = options->against ? 1 : 2; number <= options->count; number++) {
+        if (!compare_next(series, options, number, true, error))
+            return false;
+        /* The state's roll-up also differs where the runs only keep it differently. */
+        if (series->stopped_early && series->finding.verdict != RC_DIVERGED &&
+            !compare_next(series, options, number, false, error))
+            return false;
+        if (series->finding.verdict != RC_IDENTICAL)
+            break;
+    }
+    return true;
+}
+
+void rc_run_series_clear(rc_run_series *series, bool forget)
+{
+    rc_finding_clear(&series->finding);
+    rc_run_close(series->runs[0]);
+    rc_run_close(series->runs[1]);
+    for (size_t i = 0; forget && i < series->paths.count; i++)
+        forget_run(series->paths.items[i]);
+    rc_strings_clear(&series->paths);
+    rc_strings_clear(&series->varied);
+    *series = (rc_run_series){0};
+}
