@@ -34,41 +34,46 @@ def record_two_nodes(shell, name, *arguments, options=()):
     for number, node in enumerate(nodes):
         words = node.communicate(timeout=900)[1]
         assert node.returncode == 0, words
-        assert f"4 steps in part {number} of {name}\n" in words
+        assert f"8 steps in part {number} of {name}\n" in words
 
 
-def assert_rank_1_is_blamed(answer):
-    assert [(origin["step"], origin["rank"], origin["a"]["kernel"]) for origin in answer["origins"]] == [
-        (2, 1, "aten::mul")
-    ]
-    assert answer["first"]["cause"] == "argument"
-    assert line_of(SCRIPT, "output = model") in lines_in(answer["first"], SCRIPT)
+@pytest.fixture(scope="module")
+def launched(shared_shell):
+    record_one_node(shared_shell, "a", 1)
+    record_two_nodes(shared_shell, "b", 1, options=("--level", "step"))
+    record_two_nodes(shared_shell, "c", 2)
+    return shared_shell
 
 
-def test_ddp_on_one_node_and_on_two(shell):
-    record_one_node(shell, "a", "ddp", 1)
-    shown = shell.show("a")
+def test_torchrun_records_every_rank(launched):
+    shown = launched.show("a")
     assert (shown["complete"], shown["unseen"]) == (True, 0)
-    assert sorted((process["rank"], process["steps"]) for process in shown["processes"]) == [(0, 4), (1, 4)]
+    assert sorted((process["rank"], process["steps"]) for process in shown["processes"]) == [(0, 8), (1, 8)]
 
-    record_two_nodes(shell, "b", "ddp", 1, options=("--level", "step"))
-    assert shell.diff("a", "b")["verdict"] == "identical"
-    (shell.folder / "b" / "part-1.mdb").unlink()
-    answer = shell.diff("a", "b")
+
+def test_torchrun_on_two_nodes_is_certified_with_one(launched):
+    launched.run("reprocheck", "certify", "a", "b", "-o", "c.json")
+    assert "diverged at step 2\n" in launched.run("reprocheck", "verify", "c.json", "c", status=1).stdout
+
+
+def test_torchrun_without_its_second_node_is_inconclusive(launched):
+    shutil.copytree(launched.folder / "b", launched.folder / "half", ignore=shutil.ignore_patterns("part-1*"))
+    answer = launched.diff("a", "half")
     assert answer["verdict"] == "inconclusive"
     assert "rank 1 of 2 is missing" in answer["doubts"][0]
 
-    record_one_node(shell, "c", "ddp", 2)
-    assert_rank_1_is_blamed(shell.diff("a", "c", "--all"))
 
-
-def test_sharded_training(shell):
-    record_one_node(shell, "a", "sharded", 1)
-    record_two_nodes(shell, "b", "sharded", 2)
-    answer = shell.diff("a", "b", "--all")
-    assert_rank_1_is_blamed(answer)
-    assert answer["doubts"] == []
-    assert shell.diff("a", "a")["verdict"] == "identical"
+def test_torchrun_faults_are_followed_through_ddp_sharding_sends_and_broadcasts(launched):
+    answer = launched.diff("a", "c", "--all")
+    assert origins(answer) == [
+        (2, 1, "aten::mul"),
+        (6, 1, "aten::sub"),
+        (8, 1, "aten::add"),
+        (8, 1, "aten::div"),
+    ]
+    assert {origin["cause"] for origin in answer["origins"]} == {"argument"}
+    assert line_of(SCRIPT, "output * factor") in lines_in(answer["first"], SCRIPT)
+    assert origins(launched.diff("a", "c")) == [(2, 1, "aten::mul")]
 
 
 def origins(answer):

@@ -1,4 +1,4 @@
-"""Trains with DDP or with sharded parameters. The last argument scales rank 1's activations in step 2."""
+"""Trains with DDP for 4 steps, then with sharded parameters. The argument scales four things on rank 1."""
 
 import os
 import sys
@@ -6,30 +6,48 @@ import sys
 import torch
 import torch.distributed as dist
 from torch import nn
+from torch.distributed.fsdp import fully_shard
 
 dist.init_process_group("gloo")
-rank, strategy, scale = dist.get_rank(), sys.argv[1], float(sys.argv[2])
-torch.manual_seed(0 if strategy == "sharded" or rank == 0 else os.getpid())  # DDP broadcasts rank 0's weights
-model = nn.Sequential(nn.Linear(8, 16), nn.Tanh(), nn.Linear(16, 4))
-if strategy == "sharded":
-    from torch.distributed.fsdp import fully_shard
-
-    mesh = dist.device_mesh.init_device_mesh("cpu", (dist.get_world_size(),))
-    for module in (model[0], model[2], model):
-        fully_shard(module, mesh=mesh)
-else:
-    model = nn.parallel.DistributedDataParallel(model)
-optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+rank, scale = dist.get_rank(), float(sys.argv[1])
 data = torch.randn(4, 32, 8, generator=torch.Generator().manual_seed(rank))
 
-for step in range(4):
-    output = model(data[step]) * (scale if (rank, step) == (1, 2) else 1.0)
-    loss = output.square().mean()
-    optimizer.zero_grad()
-    loss.backward()
-    optimizer.step()
-    total = loss.detach().clone()
-    dist.all_reduce(total)
-    if rank == 0:
-        print(total.item())
+
+def make_model(seed):
+    torch.manual_seed(seed)
+    return nn.Sequential(nn.Linear(8, 16), nn.Tanh(), nn.Linear(16, 4))
+
+
+def train(model, tamper):
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+    for step in range(4):
+        loss = tamper(model(data[step]), scale if (rank, step) == (1, 2) else 1.0).square().mean()
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        total = loss.detach().clone()
+        dist.all_reduce(total)
+        if rank == 0:
+            print(total.item())
+
+
+replicated = nn.parallel.DistributedDataParallel(make_model(rank * os.getpid()))  # takes rank 0's weights
+train(replicated, lambda output, factor: output * factor)
+
+sharded = make_model(0)
+mesh = dist.device_mesh.init_device_mesh("cpu", (dist.get_world_size(),))
+for module in (sharded[0], sharded[2], sharded):
+    fully_shard(module, mesh=mesh)
+train(sharded, lambda output, factor: output - factor)
+
+# Rank 0 alone reads these back, so they can be traced only through the other rank's calls.
+if rank == 1:
+    dist.send(data[0].add(scale), dst=0)
+    dist.broadcast(data[1].div(scale), src=1)
+else:
+    received, overwritten = torch.empty(32, 8), torch.full((32, 8), float(os.getpid()))
+    dist.recv(received, src=1)
+    dist.broadcast(overwritten, src=1)
+    print(received.sum().item())
+    print(overwritten.mean().item())
 dist.destroy_process_group()
