@@ -43,12 +43,9 @@ function(rc_folder_library name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-foreach(folder trace base store record/guest record/collect pytorch diff replay certify report tools/command)
+foreach(folder trace base store record/guest record/collect cupti pytorch diff replay certify report tools/command)
   add_subdirectory(${folder})
 endforeach()
-if(EXISTS ${PROJECT_SOURCE_DIR}/cupti/CMakeLists.txt)
-  add_subdirectory(cupti)
-endif()
 
 if(RC_TESTS)
   enable_testing()

@@ -134,7 +134,7 @@ bool rc_rule_generator(rc_case *facts)
     RC_EVIDENCE(facts, "Its generator has the same seed in both runs, but is in another state.");
     chain chains[2] = {read_chain(facts, 0), read_chain(facts, 1)};
     size_t shared[2] = {0, 0};
-    if (find_shared(chains, shared))
+    if (chains[0].draws.count && chains[1].draws.count && find_shared(chains, shared))
         explain_parting(facts, chains, shared);
     else
         RC_REMEDY(facts,

@@ -240,7 +240,8 @@ static rc_phrase geometry(const rc_launch *launch)
 static bool compare_geometry(rc_case *facts)
 {
     SITES(facts);
-    for (uint32_t i = 0; i < a->launch_count && !other_launch(a, b) && !other_launch(b, a); i++) {
+    for (uint32_t i = 0; a->launches && i < a->launch_count && i < b->launch_count && !other_launch(a, b);
+         i++) {
         rc_phrase x = geometry(&a->launches[i]), y = geometry(&b->launches[i]);
         if (strcmp(x.text, y.text) == 0)
             continue;

@@ -39,6 +39,7 @@ static const struct {
     {RC_SAME_OPERATOR, RC_CAUSE_UNKNOWN, rc_rule_unknown},
 };
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
 static const char *const remedies[RC_CAUSE_COUNT] = {
     [RC_CAUSE_UNINITIALISED] =
         "Initialise the tensor: torch.zeros in place of torch.empty, or a function of nn.init.",
@@ -59,6 +60,7 @@ static const char *const remedies[RC_CAUSE_COUNT] = {
     [RC_CAUSE_UNKNOWN] =
         "Look for state that this kernel reads besides its arguments: globals, files, the clock.",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static const char *role_name(const rc_line *line, const rc_site *site)
 {

@@ -196,9 +196,9 @@ static const part *part_of(const rc_run *run, uint32_t index)
     return &run->parts.items[run->processes.items[index].part];
 }
 
-const rc_part *rc_run_part_of(const rc_run *run, uint32_t index)
+const rc_part *rc_run_part_of(const rc_run *run, uint32_t owner)
 {
-    return &part_of(run, index)->manifest;
+    return &part_of(run, owner)->manifest;
 }
 
 uint32_t rc_run_site_count(const rc_run *run)
@@ -286,7 +286,7 @@ static const void *item(rc_run *run, rc_table table, uint32_t owner, uint64_t in
     const rc_key *last = run->recent ? &run->blocks.items[run->recent - 1].key : NULL;
     if (!last || last->table != table || last->process != owner || last->index != key.index)
         run->recent = rc_map_get(&run->block_index, hash_key(key));
-    if (!run->recent) {
+    if (!run->recent || !run->blocks.items) {
         void *items = load_block(run, key, items_in_block(total, key.index, block_size), size);
         if (!items)
             return NULL;

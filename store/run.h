@@ -1,4 +1,5 @@
-/* Reads a run. Its parts are joined: processes and sites are numbered across all of them.
+/* Reads a run. Its parts are joined: processes and sites are numbered across all of them. An
+ * `owner` is the number of a process.
  *
  * Blocks are loaded and checked when first touched. Damage does not interrupt the caller: accessors return
  * harmless blanks, and rc_run_check reports it. No answer may be trusted without that check. */
@@ -31,24 +32,24 @@ bool rc_run_is_damaged(const rc_run *run);
 
 const char *rc_run_path(const rc_run *run);
 uint32_t rc_run_part_count(const rc_run *run);
-const rc_part *rc_run_part(const rc_run *run, uint32_t part);
+const rc_part *rc_run_part(const rc_run *run, uint32_t index);
 uint32_t rc_run_process_count(const rc_run *run);
-const rc_process *rc_run_process(const rc_run *run, uint32_t process);
-const rc_part *rc_run_part_of(const rc_run *run, uint32_t process);
+const rc_process *rc_run_process(const rc_run *run, uint32_t index);
+const rc_part *rc_run_part_of(const rc_run *run, uint32_t owner);
 uint32_t rc_run_site_count(const rc_run *run);
 const rc_site *rc_run_site(rc_run *run, uint64_t site);
 
-rc_node rc_run_node(rc_run *run, uint32_t process, uint64_t event);
+rc_node rc_run_node(rc_run *run, uint32_t owner, uint64_t index);
 
 /* The node of a reference. If it has no such operand, the run is damaged, and `*ref` is made to point at
  * the blank's. */
 rc_node rc_run_follow(rc_run *run, rc_ref *ref);
 
-rc_step rc_run_step(rc_run *run, uint32_t process, uint64_t index);
-rc_outcome rc_run_outcome(rc_run *run, uint32_t process, uint64_t index);
+rc_step rc_run_step(rc_run *run, uint32_t owner, uint64_t index);
+rc_outcome rc_run_outcome(rc_run *run, uint32_t owner, uint64_t index);
 
 /* The events of one step of a process, `*end` excluded. The step after the last holds what came after it. */
-void rc_run_step_events(rc_run *run, uint32_t process, uint64_t step, uint64_t *first, uint64_t *end);
+void rc_run_step_events(rc_run *run, uint32_t owner, uint64_t step, uint64_t *first, uint64_t *end);
 
 /* False if the run does not hold this code. */
 bool rc_run_code(rc_run *run, uint64_t identity, rc_bytes *code);

@@ -71,10 +71,12 @@ bool rc_view_init(rc_view *view, const rc_tensor *tensor)
     view->data = tensor->data;
     view->element_size = rc_dtype_size(tensor->dtype);
     view->rank = 0;
-    int64_t bytes = view->element_size;
+    int64_t count = 1, bytes;
     for (uint32_t d = 0; d < tensor->rank; d++)
-        if (tensor->sizes[d] < 0 || __builtin_mul_overflow(bytes, tensor->sizes[d], &bytes))
+        if (tensor->sizes[d] < 0 || __builtin_mul_overflow(count, tensor->sizes[d], &count))
             return false;
+    if (__builtin_mul_overflow(count, view->element_size, &bytes))
+        return false;
     view->bytes = (uint64_t)bytes;
     for (uint32_t d = 0; bytes && tensor->strides && d < tensor->rank; d++) {
         int64_t size = tensor->sizes[d], stride, reach;
@@ -87,7 +89,7 @@ bool rc_view_init(rc_view *view, const rc_tensor *tensor)
             return false;
     }
     if (!view->rank)
-        make_flat(view, bytes / view->element_size);
+        make_flat(view, count);
     return true;
 }
 

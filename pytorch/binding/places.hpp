@@ -31,7 +31,7 @@ struct Folders {
     std::vector<std::string> standard;
 };
 
-void set_folders(Folders folders);
+void set_folders(Folders given);
 
 // Gives the lines of a generated wrapper, each with the user's lines that were fused into its call.
 void describe_wrapper(const std::string &file, std::map<uint32_t, std::vector<Line>> lines);

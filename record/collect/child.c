@@ -45,7 +45,7 @@ static int why_not_runnable(const char *path)
 
 bool rc_child_check(const char *program, int *status, rc_error *error)
 {
-    const char *path = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    const char *chosen = getenv("PATH"), *path = chosen ? chosen : "/bin:/usr/bin";
     int reason = strchr(program, '/') ? why_not_runnable(program) : ENOENT;
     for (bool more = *program && !strchr(program, '/'); more && reason;) {
         int length = (int)strcspn(path, ":");

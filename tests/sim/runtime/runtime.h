@@ -27,7 +27,7 @@ enum sim_needs {
 /* The driver's function, or its per-thread twin when the program called the runtime's. */
 #define SIM_TWIN(name, twin)                                                                                 \
     __extension__({                                                                                          \
-        extern __typeof__(name) twin;                                                                        \
+        extern __typeof__(name)(twin);                                                                       \
         sim_runtime_per_thread ? (twin) : (name);                                                            \
     })
 #define PTSZ(name) SIM_TWIN(name, name##_ptsz)
