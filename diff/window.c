@@ -171,6 +171,19 @@ void rc_window_close(rc_differ *differ)
     rc_strings_clear(&differ->parting.evidence);
 }
 
+/* A worker takes no steps, so all its kernels count as the first step's. */
+static bool has_unrecorded_workers(const rc_differ *differ)
+{
+    RC_EACH_SIDE (side) {
+        for (uint32_t i = 0; i < rc_run_process_count(differ->runs[side]); i++) {
+            const rc_process *process = rc_run_process(differ->runs[side], i);
+            if (process->outlined && rc_process_is_loader(process))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* The earliest step outside the window in which what this read depends on was written, or UINT64_MAX. */
 static uint64_t unrecorded_write(const rc_differ *differ, int side, rc_ref read)
 {
@@ -182,6 +195,8 @@ static uint64_t unrecorded_write(const rc_differ *differ, int side, rc_ref read)
         rc_node node = rc_differ_node(differ, side, &write);
         if (node.site->flags & RC_OPERATOR_UNRECORDED && node.event->scalar_count)
             earliest = least(earliest, node.event->scalars[0]);
+        else if (node.site->flags & RC_OPERATOR_RECEIVED && has_unrecorded_workers(differ))
+            earliest = least(earliest, differ->finding->first_step);
         else if ((node.site->kind == RC_KERNEL || node.site->kind == RC_JOIN) &&
                  !rc_window_holds(differ->window, node.event->step))
             earliest = least(earliest, node.event->step);
@@ -237,6 +252,8 @@ static void blame_earlier_steps(rc_differ *differ, const rc_candidate *candidate
            "%s%s reads a value that differs already. It was written in step %" PRIu64
            ", whose kernels were not recorded in both runs.",
            rc_describe_name(site->name).text, rc_describe_at(site).text, written);
+    if (written == differ->finding->first_step && has_unrecorded_workers(differ))
+        rc_say(&parting.evidence, "All kernels of a data loader's workers count as that step's.");
     add_origin(differ, &parting);
 }
 

@@ -123,6 +123,14 @@ def test_what_a_certificate_holds(trainer):
     assert [name for name in names if not re.search(rf"[`.]{name}`", manual)] == []
 
 
+def test_it_states_what_check_varied(trainer):
+    trainer.shell.run("reprocheck", "check", "-o", "runs", "--", trainer.program)
+    certificate = certify(trainer, "runs/run-1", "runs/run-2", "runs/run-3", "--markdown", "c.md")
+    assert all("heap fill" in run["varied"] for run in certificate["runs"])
+    assert "varied" not in certificate["limits"]
+    assert "| Varied | compile caches, heap fill" in (trainer.shell.folder / "c.md").read_text()
+
+
 @pytest.mark.parametrize(("options", "compared"), [(STEP, "none"), (("--steps", "3:6"), "steps 3 to 5")])
 def test_it_claims_only_the_kernels_that_were_compared(trainer, options, compared):
     trainer.record("a")

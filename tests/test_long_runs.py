@@ -95,6 +95,14 @@ def test_no_kernel_is_blamed_for_a_write_before_the_window(trainer, level):
     assert blamed(answers[-1]) == (11, "average")
 
 
+def test_no_kernel_is_blamed_for_what_an_unrecorded_worker_made(trainer):
+    trainer.record("a", worker=1)
+    trainer.record("b", "--steps", "7:8", worker=1, fault="batch", at=7)
+    answer = trainer.shell.diff()
+    assert blamed(answer) == (7, None)
+    assert blamed(trainer.zoom(answer)) == (7, "augment")
+
+
 @pytest.mark.parametrize(
     ("both", "only_b"),
     [

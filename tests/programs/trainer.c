@@ -6,6 +6,7 @@
  *   FAULT, AT, ON    the kind of fault (see the calls of `planted`), its step and its rank
  *   NOTE, SOURCE     a fact to record; the file that its lines are said to be in
  *   MANUAL, GROWING  one weight belongs to no optimizer; one kernel has a new shape in each step
+ *   WORKER           its batches come from a data loader's worker
  *   EXTRA_LOG, NO_OPTIMIZER, STATUS */
 #include <reprocheck.h>
 
@@ -13,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -130,10 +132,38 @@ static void do_side_work(cell *batch)
     }
 }
 
+static double batch_value(void)
+{
+    return 1 / (double)(step + 3) + planted("batch");
+}
+
+static void run_worker(long steps)
+{
+    if (fork()) {
+        wait(NULL);
+        return;
+    }
+    rc_fact_set("process.role", "loader");
+    for (; step < steps; step++) {
+        cell sample = {.value = (double)step}, batch = {0};
+        kernel("augment", 0, &sample, &sample, &batch, batch_value());
+    }
+    exit(0);
+}
+
+static void receive(cell *batch)
+{
+    rc_tensor write = tensor(batch, "tensor");
+    rc_scope_begin(&(rc_operator){.name = "receive", .kind = RC_IMPORT, .flags = RC_OPERATOR_RECEIVED});
+    rc_scope_end(&(rc_result){.writes = &write, .write_count = 1});
+}
+
 static void train_step(long layers)
 {
     static char names[LAYER_LIMIT][2][48];
-    cell batch = {.value = 1 / (double)(step + 3)}, loss = {0};
+    cell batch = {.value = batch_value()}, loss = {0};
+    if (getenv("WORKER"))
+        receive(&batch);
     kernel("average", 0, &average, &batch, &average, average.value / 2 + batch.value + planted("carried"));
     if (step % DELAY == DELAY - 1)
         kernel("blend", 0, &weights[0], &average, &weights[0], weights[0].value + average.value / 1024);
@@ -172,6 +202,8 @@ int main(void)
     manual.flags = RC_TENSOR_PARAMETER;
     for (long layer = 0; layer < layers; layer++)
         weights[layer].value = (double)layer;
+    if (getenv("WORKER"))
+        run_worker(steps);
     rc_pause();
     for (; step < first; step++)
         train_step(layers);

@@ -4,6 +4,7 @@
 #include "store/folder.h"
 #include "tools/command/command.h"
 #include "tools/command/installation.h"
+#include "tools/command/replay_host.h"
 
 #include <errno.h>
 
@@ -21,6 +22,7 @@ static bool record(const rc_call *call, const rc_certificate *certificate, const
                                   .part = "0",
                                   .level = rc_certificate_needs_kernels(certificate) ? "kernel" : "step",
                                   .output_to_stderr = rc_call_value(call, "json"),
+                                  .transient = !rc_call_value(call, "output"),
                                   .command = call->words,
                                   .report = report_trouble};
     int status;
@@ -31,9 +33,6 @@ static bool record(const rc_call *call, const rc_certificate *certificate, const
 
 static int verify_run(const rc_call *call, const rc_certificate *certificate, const char *path)
 {
-    static const int statuses[] = {[RC_IDENTICAL] = RC_EXIT_IDENTICAL,
-                                   [RC_INCONCLUSIVE] = RC_EXIT_INCONCLUSIVE,
-                                   [RC_DIVERGED] = RC_EXIT_DIVERGED};
     rc_error error;
     rc_finding finding = {0};
     rc_run *run = rc_run_open(path, &error);
@@ -42,7 +41,7 @@ static int verify_run(const rc_call *call, const rc_certificate *certificate, co
         rc_json_print(rc_finding_json(&finding), stdout);
     else if (compared)
         rc_finding_print(rc_terminal_for(stdout), &finding);
-    int status = compared ? statuses[finding.verdict] : rc_call_fail(call, &error);
+    int status = compared ? rc_verdict_status(finding.verdict) : rc_call_fail(call, &error);
     rc_finding_clear(&finding);
     rc_run_close(run);
     return status;
