@@ -66,3 +66,10 @@ target_link_options(reprocheck-probe PRIVATE -Wl,--wrap=rc_device_redeem)
 set_target_properties(reprocheck-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RC_PRIVATE_BUILD}
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/..")
 install(TARGETS reprocheck-probe RUNTIME DESTINATION ${RC_PRIVATE})
+
+file(GLOB rerun_sources CONFIGURE_DEPENDS rerun/*.c)
+add_executable(reprocheck-rerun ${rerun_sources})
+target_include_directories(reprocheck-rerun SYSTEM PRIVATE ${RC_CUDA_INCLUDE_DIRS})
+target_link_libraries(reprocheck-rerun PRIVATE rc_base rc_trace PkgConfig::CJSON ${CMAKE_DL_LIBS})
+set_target_properties(reprocheck-rerun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RC_PRIVATE_BUILD})
+install(TARGETS reprocheck-rerun RUNTIME DESTINATION ${RC_PRIVATE})

@@ -36,6 +36,14 @@ static rc_cursor bytes_of(const arguments *given, const rc_parameter *parameter,
                        .left = left < parameter->size ? left : parameter->size};
 }
 
+rc_cursor rc_arguments_bytes(const rc_function *function, void *const *values, void *const *extra,
+                             size_t index)
+{
+    arguments given = {.values = values};
+    unpack(&given, extra);
+    return bytes_of(&given, &function->parameters[index], index);
+}
+
 static bool could_be_address(uint64_t word)
 {
     return word >> 32 && !(word >> 48);

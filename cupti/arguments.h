@@ -20,6 +20,10 @@ typedef struct rc_argument_scalars {
 bool rc_arguments_read(const rc_function *function, void *const *values, void *const *extra,
                        rc_operands *operands, rc_argument_scalars *scalars);
 
+/* The bytes of one parameter of a function whose layout is known. They may be fewer than its size. */
+rc_cursor rc_arguments_bytes(const rc_function *function, void *const *values, void *const *extra,
+                             size_t index);
+
 /* Adds the variables of the function's module. */
 void rc_arguments_add_variables(const rc_function *function, rc_operands *operands);
 

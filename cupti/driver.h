@@ -40,6 +40,7 @@
     X(cuMemHostGetDevicePointer, _v2, 3020)                                                                  \
     X(cuMemHostRegister, _v2, 6050)                                                                          \
     X(cuMemcpyDtoDAsync, _v2, 3020)                                                                          \
+    X(cuMemcpyDtoH, _v2, 3020)                                                                               \
     X(cuMemcpyHtoDAsync, _v2, 3020)                                                                          \
     X(cuModuleGetFunction, , 2000)                                                                           \
     X(cuModuleGetGlobal, _v2, 3020)                                                                          \

@@ -104,7 +104,8 @@ static bool ask_layout(const rc_function *function, rc_bytes *parameters)
                 : RC_DRIVER(cuFuncGetParamInfo, function->handle, index, &offset, &size);
         if (result)
             return result == CUDA_ERROR_INVALID_VALUE;
-        rc_bytes_put(parameters, &(rc_parameter){offset, size, RC_PARAMETER_UNKNOWN}, sizeof(rc_parameter));
+        rc_bytes_put(parameters, &(rc_parameter){offset, size, RC_PARAMETER_UNKNOWN, RC_BYTES},
+                     sizeof(rc_parameter));
     }
     return false;
 }

@@ -1,5 +1,6 @@
 /* Kernel launches. One inside an operator's scope is listed under it. Any other is a kernel of its own. */
 #include "cupti/arguments.h"
+#include "cupti/capture.h"
 #include "cupti/graphs.h"
 #include "trace/ring.h"
 
@@ -17,6 +18,8 @@ typedef struct request {
     rc_launch launch;
     CUstream stream;
     void **values, **extra;
+    const CUlaunchConfig *configuration;
+    bool cooperative;
 } request;
 
 typedef struct launch {
@@ -69,7 +72,10 @@ static void enter(rc_call *call, const request *asked)
         rc_unseen_add("a launch, when memory had run out");
         return;
     }
-    state->how = capture ? CAPTURED : !rc_scope_is_open() ? RECORDED : traces_launches() ? TRACED : LISTED;
+    state->how = capture                                    ? CAPTURED
+                 : !rc_scope_is_open()                      ? RECORDED
+                 : traces_launches() || rc_capture_folder() ? TRACED
+                                                            : LISTED;
     state->launch = asked->launch;
     state->stream.capture = capture;
     if (state->how == TRACED || state->how == RECORDED)
@@ -90,6 +96,10 @@ static void enter(rc_call *call, const request *asked)
                                          .flags = RC_OPERATOR_LAUNCH,
                                          .scalars = scalars.list,
                                          .scalar_count = scalars.count});
+    if (state->how != CAPTURED && rc_capture_folder())
+        rc_launch_capture_begin(&(rc_launch_capture){
+            &state->launch, &state->function, &state->operands, &state->stream, asked->values, asked->extra,
+            asked->configuration, asked->cooperative, state->how == RECORDED});
     rc_stream_close(&state->stream);
 }
 
@@ -105,6 +115,8 @@ static void finish(launch *state)
     state->launch.symbol = function->symbol;
     state->launch.code = function->code;
     rc_scope_add_launch(&state->launch);
+    if (state->how != CAPTURED && rc_capture_folder())
+        rc_launch_capture_end(function);
 
     if (state->how == CAPTURED)
         rc_graphs_add_node(state->stream.capture, &state->launch, &state->operands);
@@ -132,7 +144,8 @@ static void exit_launch(rc_call *call)
 static void enter_plain(rc_call *call)
 {
     const cuLaunchKernel_params *asked = call->parameters;
-    enter(call, &(request){asked->f, GEOMETRY(asked), asked->hStream, asked->kernelParams, asked->extra});
+    enter(call, &(request){asked->f, GEOMETRY(asked), asked->hStream, asked->kernelParams, asked->extra, NULL,
+                           false});
 }
 
 static void enter_configured(rc_call *call)
@@ -140,13 +153,13 @@ static void enter_configured(rc_call *call)
     const cuLaunchKernelEx_params *asked = call->parameters;
     if (asked->config)
         enter(call, &(request){asked->f, GEOMETRY(asked->config), asked->config->hStream, asked->kernelParams,
-                               asked->extra});
+                               asked->extra, asked->config, false});
 }
 
 static void enter_cooperative(rc_call *call)
 {
     const cuLaunchCooperativeKernel_params *asked = call->parameters;
-    enter(call, &(request){asked->f, GEOMETRY(asked), asked->hStream, asked->kernelParams, NULL});
+    enter(call, &(request){asked->f, GEOMETRY(asked), asked->hStream, asked->kernelParams, NULL, NULL, true});
 }
 
 /* The arguments of these were set by earlier calls, and are not followed. */
@@ -179,7 +192,8 @@ static void enter_multiple_devices(rc_call *call)
     const CUDA_LAUNCH_PARAMS *first = asked->launchParamsList;
     if (!first || !asked->numDevices)
         return;
-    enter(call, &(request){first->function, GEOMETRY(first), first->hStream, first->kernelParams, NULL});
+    enter(call, &(request){first->function, GEOMETRY(first), first->hStream, first->kernelParams, NULL, NULL,
+                           true});
     if (call->state && asked->numDevices > 1)
         ((launch *)call->state)->unseen = "the other devices' parts of a launch on several";
 }

@@ -32,6 +32,16 @@ const rc_pointer *rc_operands_pointer(const rc_operands *operands, size_t index)
     return &entry_at(operands, index)->pointer;
 }
 
+const rc_holder *rc_operands_holder(const rc_operands *operands, size_t index)
+{
+    return &entry_at(operands, index)->holder;
+}
+
+const rc_contents *rc_operands_contents(const rc_operands *operands, size_t index)
+{
+    return &entry_at(operands, index)->contents;
+}
+
 bool rc_operands_add(rc_operands *operands, const rc_pointer *pointer)
 {
     entry added = {.pointer = *pointer};

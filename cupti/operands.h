@@ -28,6 +28,8 @@ bool rc_operands_add(rc_operands *operands, const rc_pointer *pointer);
 
 size_t rc_operands_count(const rc_operands *operands);
 const rc_pointer *rc_operands_pointer(const rc_operands *operands, size_t index);
+const rc_holder *rc_operands_holder(const rc_operands *operands, size_t index);
+const rc_contents *rc_operands_contents(const rc_operands *operands, size_t index); /* once prepared */
 
 /* Adds what the buffers point to, and readies them all for work on an open stream. */
 void rc_operands_prepare(rc_operands *operands, const rc_stream *stream);

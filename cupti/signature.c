@@ -55,6 +55,21 @@ static rc_parameter_type type_named(const char *name, size_t length)
     return RC_PARAMETER_OTHER;
 }
 
+static rc_dtype pointee_named(const char *name, size_t length)
+{
+    static const struct {
+        const char *name;
+        rc_dtype dtype;
+    } pointers[] = {{"float*", RC_FLOAT32},  {"float2*", RC_FLOAT32},      {"float4*", RC_FLOAT32},
+                    {"double*", RC_FLOAT64}, {"__half*", RC_FLOAT16},      {"__nv_bfloat16*", RC_BFLOAT16},
+                    {"int*", RC_INT32},      {"unsigned int*", RC_UINT32}, {"long*", RC_INT64},
+                    {"long long*", RC_INT64}};
+    for (size_t i = 0; i < sizeof pointers / sizeof *pointers; i++)
+        if (strlen(pointers[i].name) == length && strncmp(pointers[i].name, name, length) == 0)
+            return pointers[i].dtype;
+    return RC_BYTES;
+}
+
 /* Reads backwards, since the parameter list ends the name and anything may come before it. */
 void rc_signature_read_types(const char *name, rc_parameter *parameters, size_t count)
 {
@@ -67,6 +82,7 @@ void rc_signature_read_types(const char *name, rc_parameter *parameters, size_t 
             closed = name[at] == '(';
             size_t start = at + (closed ? 1 : 2);
             parameters[--left].type = type_named(name + start, end - start);
+            parameters[left].pointee = pointee_named(name + start, end - start);
             end = at;
         } else if (strchr(")>]}", name[at])) {
             depth++;
@@ -75,7 +91,8 @@ void rc_signature_read_types(const char *name, rc_parameter *parameters, size_t 
         }
     }
     for (size_t i = 0; (left || !closed) && i < count; i++)
-        parameters[i].type = RC_PARAMETER_OTHER;
+        parameters[i] =
+            (rc_parameter){parameters[i].offset, parameters[i].size, RC_PARAMETER_OTHER, RC_BYTES};
 }
 
 bool rc_signature_read_layout(const rc_elf *cubin, const char *symbol, rc_bytes *parameters)

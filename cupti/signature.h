@@ -3,6 +3,7 @@
 #define RC_CUPTI_SIGNATURE_H
 
 #include "base/elf.h"
+#include "record/guest/reprocheck.h"
 
 typedef enum rc_parameter_type {
     RC_PARAMETER_UNKNOWN, /* the symbol has no types, as with extern "C" and Triton */
@@ -14,6 +15,7 @@ typedef enum rc_parameter_type {
 
 typedef struct rc_parameter {
     uint32_t offset, size, type;
+    uint32_t pointee; /* the rc_dtype that it points to, if its type says; else RC_BYTES */
 } rc_parameter;
 
 /* The demangled name without a return type, for free(). NULL if memory ran out. */

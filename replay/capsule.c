@@ -26,7 +26,7 @@ void rc_capsule_list(const rc_replay *replay, rc_members *members)
         rc_strings names = {0};
         rc_tree_list(replay->kernels[side], &names);
         for (size_t i = 0; i < names.count; i++)
-            if (strcmp(names.items[i], "results") != 0)
+            if (strcmp(names.items[i], "results") != 0 && strcmp(names.items[i], RC_PLAN_LAUNCHES) != 0)
                 RC_PUSH(members,
                         (rc_member){rc_string_format("%s/%s", side_names[side], names.items[i]),
                                     rc_string_format("%s/%s", replay->kernels[side], names.items[i])});

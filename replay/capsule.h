@@ -17,7 +17,7 @@ void rc_capsule_list(const rc_replay *replay, rc_members *members);
 typedef struct rc_capsule {
     cJSON *manifest;
     const cJSON *finding; /* inside it, with an object as "first" */
-    rc_origin origin;     /* only its cause, confidence, evidence and remedy */
+    rc_origin origin;     /* only its cause, confidence, evidence, remedy and launches */
 } rc_capsule;
 
 /* Unpacks and runs it. Someone else's takes `options->trust`. Clear the capsule and the replay either way. */

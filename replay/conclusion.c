@@ -26,8 +26,9 @@ static void state_repeats(const rc_measurement *measurement, const rc_subject *s
     rc_phrase size = rc_words_format(", by up to %.2g and %s", widest->max_absolute,
                                      rc_words_count(widest->max_ulp, "ULP").text);
     if (widest->differing)
-        rc_say(&origin->evidence, "Two results differ in %" PRIu64 " of %s%s.", widest->differing,
-               rc_words_count(widest->elements, "element").text, widest->measured ? size.text : "");
+        rc_say(&origin->evidence, "Of %s, two results differ in %" PRIu64 "%s.",
+               rc_words_count(widest->elements, "element").text, widest->differing,
+               widest->measured ? size.text : "");
 }
 
 static void state_accuracy(const rc_measurement *measurement, const rc_subject *subject, rc_origin *origin)

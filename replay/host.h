@@ -17,5 +17,6 @@ typedef struct rc_host {
 } rc_host;
 
 #define RC_HOST_PYTHON "lib/reprocheck/python"
+#define RC_HOST_RERUN "lib/reprocheck/reprocheck-rerun"
 
 #endif

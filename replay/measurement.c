@@ -143,6 +143,20 @@ void rc_measurement_take(rc_measurement *measurement, const rc_results results[2
             rc_string_copy(blind ? "its results are not read as numbers" : "the results do not differ");
 }
 
+char *rc_results_guilty_launch(const rc_results results[2], int side)
+{
+    for (size_t i = 0; i < results[side].outputs.count; i++) {
+        const rc_output *own = &results[side].outputs.items[i];
+        const rc_output *other = i < results[!side].outputs.count ? &results[!side].outputs.items[i] : NULL;
+        bool races = results[side].distinct > 1, other_races = results[!side].distinct > 1;
+        if (own->launch && (races         ? differs(&own->first, &own->other)
+                            : other_races ? other && differs(&other->first, &other->other)
+                                          : !other || differs(&own->first, &other->first)))
+            return rc_string_copy(own->launch);
+    }
+    return NULL;
+}
+
 void rc_measurement_clear(rc_measurement *measurement)
 {
     free(measurement->pairs.items);

@@ -35,6 +35,11 @@ typedef struct rc_measurement {
 } rc_measurement;
 
 void rc_measurement_take(rc_measurement *measurement, const rc_results results[2], const rc_subject *subject);
+
+/* The first launch whose results differ between repeats, or else between the sides, for free(). NULL if there
+ * is none. */
+char *rc_results_guilty_launch(const rc_results results[2], int side);
+
 void rc_measurement_clear(rc_measurement *measurement);
 
 /* Whether the kernels' results still differ, between repeats or between the sides. */

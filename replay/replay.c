@@ -4,6 +4,9 @@
 #include "diff/describe.h"
 #include "diff/operators.h"
 
+#include "replay/runner.h"
+#include "replay/supervisor.h"
+
 #include <inttypes.h>
 
 enum {
@@ -37,7 +40,7 @@ static const char *why_nothing_to_run(const rc_origin *origin)
         [RC_CAUSE_ARGUMENT] = "the cause lies in an argument",
     };
     const rc_site *a = origin->sides[0].site, *b = origin->sides[1].site;
-    if (!a || !b)
+    if (origin->relation == RC_UNRECORDED)
         return "the runs hold no kernels of that step";
     if (in_inputs[origin->cause])
         return in_inputs[origin->cause];
@@ -88,6 +91,17 @@ static uint64_t recorded_result(rc_run *run, rc_ref at)
     return at.operand >= node.site->read_count && operand->sight == RC_SEEN ? operand->digest : 0;
 }
 
+static void name_guilty_launch(rc_origin *origin, const rc_results results[2])
+{
+    for (int side = 0; side < 2; side++) {
+        char *launch = rc_results_guilty_launch(results, side);
+        if (launch) {
+            free(origin->sides[side].launch);
+            origin->sides[side].launch = launch;
+        }
+    }
+}
+
 bool rc_replay_measure(rc_replay *replay, rc_origin *origin, rc_error *error)
 {
     rc_results results[2] = {0};
@@ -96,10 +110,52 @@ bool rc_replay_measure(rc_replay *replay, rc_origin *origin, rc_error *error)
     if (replay->measured) {
         rc_measurement_take(&replay->measurement, results, &replay->subject);
         rc_measurement_conclude(&replay->measurement, &replay->subject, origin);
+        name_guilty_launch(origin, results);
     }
     rc_results_clear(&results[0]);
     rc_results_clear(&results[1]);
     return replay->measured;
+}
+
+/* PyTorch repeats a whole operator by itself. Its launches then only tell which of them is guilty. */
+static bool needs_launches(const job *work, int side)
+{
+    const char *kernel = work->replay->kernels[side];
+    return rc_file_size(rc_path_format("%s/" RC_PLAN_LAUNCHES, kernel).text) >= 0 &&
+           (rc_file_size(rc_path_format("%s/results/results.json", kernel).text) < 0 ||
+            work->origin->sides[side].site->launch_count > 1);
+}
+
+static void run_launches(job *work)
+{
+    rc_results results[2] = {0};
+    rc_error error;
+    bool both = true;
+    for (int side = 0; side < 2; side++) {
+        char **kernel = &work->replay->kernels[side];
+        rc_path folder = rc_path_format("%s/" RC_PLAN_LAUNCHES, *kernel);
+        rc_path failure = rc_path_format("%s/" RC_PLAN_FAILURE, folder.text);
+        if (!needs_launches(work, side)) {
+            both = false;
+            continue;
+        }
+        rc_runner runner;
+        bool ready = rc_runner_init(&runner, work->options->host, folder.text,
+                                    rc_replay_repeats(work->options, work->origin->cause), true, &error);
+        rc_runner_adopt_environment(&runner, &work->recipes[side]);
+        if (rc_file_size(failure.text) < 0 && !(ready && rc_runner_run(&runner, &error)))
+            rc_file_write(failure.text, error.message, strlen(error.message), &error);
+        rc_runner_clear(&runner);
+        both &= rc_results_read(folder.text, &results[side], &error);
+        if (rc_file_size(rc_path_format("%s/results/results.json", *kernel).text) < 0) {
+            free(*kernel);
+            *kernel = rc_string_copy(folder.text);
+        }
+    }
+    if (both)
+        name_guilty_launch(work->origin, results);
+    rc_results_clear(&results[0]);
+    rc_results_clear(&results[1]);
 }
 
 /* An earlier call has inputs of its own, so it stands for both sides. */
@@ -144,6 +200,9 @@ static bool replay_origin(job *work, rc_error *error)
             capture.at.process != origin->sides[side].at.process)
             use_for_both(work, side, capture.at);
     }
+    run_launches(work);
+    if (rc_supervisor_is_interrupted())
+        return RC_FAIL(error, "interrupted");
     if (!rc_replay_measure(replay, origin, error))
         replay->not_replayed =
             rc_string_format("the kernel was reached, and could not be run: %s", error->message);
@@ -170,7 +229,7 @@ bool rc_replay_runs(rc_run *runs[2], rc_finding *finding, const rc_replay_option
         return true;
     job work = {.runs = runs, .origin = &finding->origins.items[0], .options = options, .replay = replay};
     const char *nothing = why_nothing_to_run(work.origin);
-    bool surveys = options->all && work.origin->sides[0].site && work.origin->sides[1].site;
+    bool surveys = options->all && work.origin->relation != RC_UNRECORDED;
     if (nothing)
         replay->not_replayed = rc_string_format("there is nothing to run again: %s", nothing);
     if (nothing && !surveys)

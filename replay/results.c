@@ -50,11 +50,17 @@ bool rc_results_read(const char *folder, rc_results *results, rc_error *error)
         output.other = read_values(folder, "result-1", index, dtype, &output.first);
         output.eager = read_values(folder, "eager", index, dtype, &output.first);
         output.reference = read_values(folder, "reference", index, RC_FLOAT64, &output.first);
+        const char *launch =
+            cJSON_GetStringValue(cJSON_GetArrayItem(cJSON_GetObjectItem(summary, "launches"), (int)index));
+        output.launch = launch ? rc_string_copy(launch) : NULL;
         good = good && output.first.file.data;
         RC_PUSH(&results->outputs, output);
     }
     if (!good)
-        rc_error_set(error, "%s", failure ? failure : "it left no results");
+        rc_error_set(
+            error, "%s",
+            failure ? failure
+                    : "no front end can run it: it is no PyTorch operator, and it launched no CUDA kernel");
     cJSON_Delete(summary);
     free(text);
     free(failure);
@@ -69,6 +75,7 @@ void rc_results_clear(rc_results *results)
         rc_file_unmap(&output->other.file);
         rc_file_unmap(&output->reference.file);
         rc_file_unmap(&output->eager.file);
+        free(output->launch);
     }
     free(results->outputs.items);
     free(results->no_reference);

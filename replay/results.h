@@ -16,6 +16,7 @@ typedef struct rc_output {
     rc_values first, other; /* of the first repeat, and of the first whose results were not the same */
     rc_values reference;    /* from float64 operators */
     rc_values eager;        /* from the same operators in their own types */
+    char *launch;           /* after which it was read, or NULL */
 } rc_output;
 
 typedef struct rc_results {

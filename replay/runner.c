@@ -51,12 +51,25 @@ static bool prepare_pytorch(rc_runner *runner, const rc_host *host, const cJSON 
     return true;
 }
 
+static bool prepare_cuda(rc_runner *runner, const rc_host *host, const cJSON *described, bool own,
+                         rc_error *error)
+{
+    (void)described, (void)own;
+    char *program = host->find(RC_HOST_RERUN);
+    if (!program)
+        return RC_FAIL(error, "it is a CUDA launch, and this reprocheck was built without CUDA");
+    RC_PUSH(&runner->recipe.command, program);
+    runner->summary = rc_string_copy("its cubins on the GPU");
+    return true;
+}
+
 static const struct {
     const char *name;
     bool (*prepare)(rc_runner *runner, const rc_host *host, const cJSON *described, bool own,
                     rc_error *error);
 } front_ends[] = {
     {"pytorch", prepare_pytorch},
+    {"cuda", prepare_cuda},
 };
 
 bool rc_runner_init(rc_runner *runner, const rc_host *host, const char *folder, rc_repeats repeats, bool own,
@@ -116,6 +129,13 @@ static bool run_command(void *context, char *const *command, rc_error *error)
 bool rc_runner_run(const rc_runner *runner, rc_error *error)
 {
     return rc_supervisor_run(&(rc_supervised){.recipe = &runner->recipe, .work = run_command}, error);
+}
+
+void rc_runner_adopt_environment(rc_runner *runner, const rc_recipe *recipe)
+{
+    rc_strings_clear(&runner->recipe.environment);
+    for (size_t i = 0; i < recipe->environment.count; i++)
+        RC_PUSH(&runner->recipe.environment, rc_string_copy(recipe->environment.items[i]));
 }
 
 void rc_runner_clear(rc_runner *runner)

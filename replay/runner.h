@@ -14,6 +14,9 @@ typedef struct rc_runner {
 bool rc_runner_init(rc_runner *runner, const rc_host *host, const char *folder, rc_repeats repeats, bool own,
                     rc_error *error);
 
+/* In place of this process's, so that it finds the driver and the devices that a recorded command did. */
+void rc_runner_adopt_environment(rc_runner *runner, const rc_recipe *recipe);
+
 /* Leaves results, or the reason for their absence, in the folder. */
 bool rc_runner_run(const rc_runner *runner, rc_error *error);
 void rc_runner_clear(rc_runner *runner);

@@ -82,7 +82,7 @@ bool rc_script_write(const char *path, const rc_replay *replay, const rc_host *h
     if (!rc_script_check_target(path, error))
         return false;
     for (int side = 0; side < 2; side++)
-        if (rc_file_size(rc_path_format("%s/launches", replay->kernels[side]).text) >= 0)
+        if (rc_file_size(rc_path_format("%s/launch-0", replay->kernels[side]).text) >= 0)
             return RC_FAIL(error, "a script runs PyTorch's kernels, and this is a CUDA launch. Use --save");
     char *package = host->find(RC_HOST_PYTHON);
     FILE *file = package ? fopen(path, "we") : NULL;

@@ -126,6 +126,10 @@ cJSON *rc_capsule_json(const rc_capsule *capsule, const rc_replay *replay)
     replace(first, "cause", cJSON_CreateString(rc_cause_name(origin->cause)));
     replace(first, "confidence", cJSON_CreateString(origin->confirmed ? "confirmed" : "suspected"));
     replace(first, "remedy", cJSON_CreateString(origin->remedy));
+    for (int side = 0; side < 2; side++)
+        if (origin->sides[side].launch && cJSON_IsObject(cJSON_GetObjectItem(first, side_names[side])))
+            replace(cJSON_GetObjectItem(first, side_names[side]), "launch",
+                    cJSON_CreateString(origin->sides[side].launch));
     cJSON_DeleteItemFromObject(first, "evidence");
     rc_json_add_strings(first, "evidence", &origin->evidence);
     if (verdict == RC_DIVERGED)
@@ -177,6 +181,8 @@ void rc_capsule_print(rc_terminal out, const rc_capsule *capsule, const rc_repla
     rc_terminal_line(out, ": %s", verdicts[verdict].meaning);
     rc_terminal_end_line(out);
     print_captured(out, cJSON_GetObjectItem(capsule->finding, "first"));
+    if (origin->sides[0].launch)
+        rc_terminal_field(out, "launch", "%s", rc_describe_name(origin->sides[0].launch).text);
     rc_terminal_field(out, verdict == RC_DIVERGED ? "cause" : "was", "%s (%s)", rc_cause_name(origin->cause),
                       origin->confirmed ? "confirmed" : "suspected");
     for (size_t i = 0; i < origin->evidence.count; i++)

@@ -166,6 +166,12 @@ bool rc_run_is_damaged(const rc_run *run)
     return run->damaged;
 }
 
+void rc_run_rename(rc_run *run, const char *name)
+{
+    free(run->path);
+    run->path = rc_string_copy(name);
+}
+
 const char *rc_run_path(const rc_run *run)
 {
     return run->path;

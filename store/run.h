@@ -30,6 +30,9 @@ void rc_run_close(rc_run *run);
 bool rc_run_check(const rc_run *run, rc_error *error);
 bool rc_run_is_damaged(const rc_run *run);
 
+/* Changes what rc_run_path gives, and so what messages call the run. */
+void rc_run_rename(rc_run *run, const char *name);
+
 const char *rc_run_path(const rc_run *run);
 uint32_t rc_run_part_count(const rc_run *run);
 const rc_part *rc_run_part(const rc_run *run, uint32_t index);

@@ -20,6 +20,9 @@
 /* In the kernel's folder: why it could not be captured or run. */
 #define RC_PLAN_FAILURE "failure"
 
+/* In the kernel's folder: a kernel's folder of its own, with the CUDA launches that it made. */
+#define RC_PLAN_LAUNCHES "launches"
+
 /* A survey captures this many calls of each form, into RC_PLAN_KERNEL/<form in hexadecimal>-<call>. */
 #define RC_PLAN_SURVEY_CALLS 4
 

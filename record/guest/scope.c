@@ -154,7 +154,7 @@ void rc_scope_begin(const rc_operator *op)
         (current->outlined ? rc_outline_put_operator : rc_site_put_operator)(&current->site, op);
         add_scalars(current, op->scalars, op->scalar_count);
         add_tensors(current, op->reads, op->read_count, false);
-        if (current->operands.size == op->read_count * sizeof(rc_record_operand))
+        if (!current->outlined && current->operands.size == op->read_count * sizeof(rc_record_operand))
             rc_capture_consider(op, (const rc_record_operand *)current->operands.data);
     } else {
         break_recording();

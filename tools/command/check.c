@@ -1,12 +1,47 @@
+#include "base/words.h"
 #include "record/collect/child.h"
 #include "replay/supervisor.h"
 #include "report/replay.h"
 #include "tools/command/check_remedy.h"
 #include "tools/command/replay_host.h"
 
+#include <inttypes.h>
+
 enum {
-    DEFAULT_RUNS = 3 /* two racing runs can agree by luck */
+    DEFAULT_RUNS = 3, /* two racing runs can agree by luck */
+    ZOOM_LIMIT = 3    /* a race may move to an earlier step each time */
 };
+
+/* Runs without kernels give only the step, so that one is recorded again with them. If the runs then agree,
+ * the first answer stands. */
+static bool zoom_in(rc_run_series *series, const rc_series_options *options, bool kept, rc_error *error)
+{
+    for (int round = 1; round <= ZOOM_LIMIT && !options->against && series->finding.origins.count &&
+                        series->finding.origins.items[0].zoom.to;
+         round++) {
+        rc_series_options closer = *options;
+        rc_phrase prefix = rc_words_format("zoom%d", round);
+        closer.prefix = prefix.text;
+        closer.zoom = series->finding.origins.items[0].zoom;
+        rc_command_host.say(rc_words_format("recording the kernels of steps %" PRIu64 " to %" PRIu64,
+                                            closer.zoom.from, closer.zoom.to - 1)
+                                .text);
+        rc_run_series zoomed;
+        bool good = rc_run_series_record(&zoomed, &closer, error),
+             diverged = good && zoomed.finding.origins.count;
+        if (diverged) {
+            rc_run_series earlier = *series;
+            *series = zoomed;
+            zoomed = earlier;
+        }
+        for (size_t i = 0; i < zoomed.paths.count; i++)
+            rc_say(&series->paths, "%s", zoomed.paths.items[i]);
+        rc_run_series_clear(&zoomed, !kept);
+        if (!diverged)
+            return good;
+    }
+    return true;
+}
 
 /* A refusal to replay costs only the confirmation. */
 static bool confirm(rc_run_series *series, bool against, rc_replay *replay, rc_error *error)
@@ -43,8 +78,8 @@ static int check(const rc_call *call, const rc_series_options *options, bool kep
     rc_error error;
     rc_run_series series;
     rc_replay replay = {0};
-    bool good =
-        rc_run_series_record(&series, options, &error) && confirm(&series, options->against, &replay, &error);
+    bool good = rc_run_series_record(&series, options, &error) && zoom_in(&series, options, kept, &error) &&
+                confirm(&series, options->against, &replay, &error);
     rc_check_report report = {.runs = &series.paths,
                               .varied = &series.varied,
                               .kept = kept,
@@ -80,6 +115,8 @@ static int run(const rc_call *call)
                                  .count = against ? 1 : DEFAULT_RUNS,
                                  .prefix = "run",
                                  .against = against,
+                                 .level =
+                                     rc_call_value(call, "level") ? rc_call_value(call, "level") : "kernel",
                                  .output_to_stderr = rc_call_value(call, "json")};
     rc_error error;
     int status;
@@ -87,6 +124,11 @@ static int run(const rc_call *call)
         return rc_call_fail(call, &error);
     if (options.count < (against ? 1U : 2U))
         return rc_call_misuse(call, "-n needs %d or more, to have two runs to compare", against ? 1 : 2);
+    if (strcmp(options.level, "step") != 0 && strcmp(options.level, "kernel") != 0 &&
+        strcmp(options.level, "launch") != 0)
+        return rc_call_misuse(call, "--level is step, kernel or launch, not '%s'", options.level);
+    if (against && rc_call_value(call, "level"))
+        return rc_call_misuse(call, "--level cannot be used with --against, which takes the kept run's");
     if (against && rc_call_value(call, "try-remedy"))
         return rc_call_misuse(call,
                               "--try-remedy cannot be used with --against: the kept run was made without it");
@@ -107,7 +149,7 @@ static int run(const rc_call *call)
 const rc_command rc_command_check = {
     .name = "check",
     .summary = "Run a command several times, and say whether it repeats; if not, where, why, and the fix",
-    .usage = "[-n RUNS] [-o DIR] [--against RUN] [--try-remedy] [--json] -- COMMAND...",
+    .usage = "[-n RUNS] [-o DIR] [--level LEVEL] [--against RUN] [--try-remedy] [--json] -- COMMAND...",
     .description =
         "Records COMMAND several times, each with empty compile caches, another fill of the heap and, "
         "unless\n"
@@ -117,6 +159,8 @@ const rc_command rc_command_check = {
     .example = "reprocheck check --try-remedy -- python train.py",
     .options = {{"runs", 'n', "RUNS", "How often to run it (default: 3, or 1 with --against)"},
                 {"output", 'o', "DIR", "Keep the runs in this new folder"},
+                {"level", 0, "LEVEL",
+                 "As for record. At step, only the step that diverges is then recorded in full"},
                 {"against", 0, "RUN", "Compare with a kept run, for example under `git bisect run`"},
                 {"try-remedy", 0, NULL,
                  "Run again with the remedy applied from outside, and say if it worked"},

@@ -93,18 +93,21 @@ static rc_run *record(rc_run_series *series, const rc_series_options *options, u
     rc_summary summary = {0};
     if (first)
         rc_summary_init(&summary, series->runs[0]);
-    rc_session recording = {.host = &rc_command_host,
-                            .recipe = &recipe,
-                            .activity = activity.text,
-                            .record = {.run = run.text,
-                                       .level = first ? first->level : "kernel",
-                                       .force = true,
-                                       .output_to_stderr = options->output_to_stderr,
-                                       .varied = varied},
-                            .folder = plan.text,
-                            .plan = {.mode = RC_PLAN_WATCH, .step = UINT64_MAX},
-                            .ranks = summary.ranks,
-                            .reference = may_stop ? series->runs[0] : NULL};
+    rc_session recording = {
+        .host = &rc_command_host,
+        .recipe = &recipe,
+        .activity = activity.text,
+        .record = {.run = run.text,
+                   .level = first ? first->level : options->level,
+                   .first_step = first ? first->first_step : 0,
+                   .window = first ? (rc_window){first->window_from, first->window_to} : options->zoom,
+                   .force = true,
+                   .output_to_stderr = options->output_to_stderr,
+                   .varied = varied},
+        .folder = plan.text,
+        .plan = {.mode = RC_PLAN_WATCH, .step = options->zoom.to ? options->zoom.to - 1 : UINT64_MAX},
+        .ranks = summary.ranks,
+        .reference = may_stop ? series->runs[0] : NULL};
     forget_run(run.text);
     rc_tree_remove(cache.text);
     rc_tree_remove(plan.text);
@@ -114,7 +117,10 @@ static rc_run *record(rc_run_series *series, const rc_series_options *options, u
     rc_summary_clear(&summary);
     rc_recipe_clear(&recipe);
     free(varied);
-    return made ? rc_run_open(path.text, error) : NULL;
+    rc_run *opened = made ? rc_run_open(path.text, error) : NULL;
+    if (opened && options->folder == options->scratch)
+        rc_run_rename(opened, strrchr(path.text, '/') + 1);
+    return opened;
 }
 
 static bool compare_next(rc_run_series *series, const rc_series_options *options, uint64_t number,
@@ -143,16 +149,17 @@ bool rc_run_series_record(rc_run_series *series, const rc_series_options *option
     if (!series->runs[0])
         return false;
     /* Held against itself, a run that failed or holds nothing is inconclusive, and says why. */
-    if (!options->against && !is_usable(series->runs[0]))
+    if (!options->against && !options->zoom.to && !is_usable(series->runs[0]))
         return rc_runs_compare((rc_run *[]){series->runs[0], series->runs[0]}, &series->finding, error);
     for (uint64_t number = options->against ? 1 : 2; number <= options->count; number++) {
         if (!compare_next(series, options, number, true, error))
             return false;
         /* The state's roll-up also differs where the runs only keep it differently. */
-        if (series->stopped_early && series->finding.verdict != RC_DIVERGED &&
+        if (series->stopped_early && !options->zoom.to && series->finding.verdict != RC_DIVERGED &&
             !compare_next(series, options, number, false, error))
             return false;
-        if (series->finding.verdict != RC_IDENTICAL)
+        if (options->zoom.to ? series->finding.verdict == RC_DIVERGED
+                             : series->finding.verdict != RC_IDENTICAL)
             break;
     }
     return true;

@@ -12,6 +12,8 @@ typedef struct rc_series_options {
     const char *prefix;           /* of the runs' names */
     const char *const *variables; /* "NAME=value", set for every run; ends with NULL. May be NULL */
     const char *against;          /* a kept run to compare with, in place of the first; or NULL */
+    const char *level;
+    rc_window zoom; /* unless it is empty: the only steps with kernels, after which the runs are stopped */
     bool output_to_stderr;
 } rc_series_options;
 
