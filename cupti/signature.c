@@ -121,7 +121,8 @@ bool rc_signature_read_layout(const rc_elf *cubin, const char *symbol, rc_bytes 
             header.attribute == ATTRIBUTE_PARAMETER ? entry.bits >> SIZE_SHIFT : (uint16_t)entry.bits;
         if (parameters->failed || entry.offset + size > PARAMETER_LIMIT)
             return false;
-        ((rc_parameter *)parameters->data)[entry.ordinal] = (rc_parameter){entry.offset, size, 0};
+        ((rc_parameter *)parameters->data)[entry.ordinal] =
+            (rc_parameter){entry.offset, size, RC_PARAMETER_UNKNOWN, RC_BYTES};
     }
     return stated && !in.failed;
 }

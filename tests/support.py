@@ -19,7 +19,8 @@ class Shell:
         self.env = os.environ | {
             "PATH": os.pathsep.join(
                 [str(REPROCHECK.parent), os.path.dirname(sys.executable), os.environ["PATH"]]
-            )
+            ),
+            "XDG_STATE_HOME": str(folder.parent / f"{folder.name}-state"),
         }
 
     def write(self, name, text):
