@@ -139,8 +139,13 @@ static bool rerun_to_kernel(const rc_capture *capture, rc_error *error)
     }
     for (uint32_t i = 0; i < site->scalar_count; i++)
         words[site->read_count + i] = node.event->scalars[i];
-    if (node.event->drew || !told_apart)
-        plan.skip = count_earlier_calls(capture->run, capture->at, plan.form);
+    bool by_position = node.event->drew || !told_apart;
+    /* Without steps, only the count of calls says that the kernel has been missed. Threads may reorder a few.
+     */
+    bool bounded = rc_run_process_count(capture->run) == 1 && !rc_run_process(capture->run, 0)->steps;
+    uint64_t earlier = by_position || bounded ? count_earlier_calls(capture->run, capture->at, plan.form) : 0;
+    plan.skip = by_position ? earlier : 0;
+    plan.limit = bounded ? earlier + earlier / 8 + 1 : 0;
     plan.step = rc_capture_steps_before(capture->run, capture->at);
     bool made = rc_run_check(capture->run, error) && rerun(capture, plan, words, error);
     free(words);

@@ -26,14 +26,13 @@ def test_a_race_is_confirmed_and_its_capsule_outlives_the_program(shell):
         shell.record("b", "python", "train.py", "race")
         if shell.diff()["verdict"] == "diverged":
             break
-    (shell.folder / "finished").unlink()
     answer = ask(shell, "replay", "a", "b", "--save", "race.capsule")
     first, replay = answer["first"], answer["replay"]
     assert (first["cause"], first["confidence"]) == ("atomic-order", "confirmed")
     assert line_of(SCRIPT, "index_put_") in lines_in(first, "train.py")
     assert replay["a"]["distinct"] > 1 and replay["judgement"] == "rounding"
     assert 0 < replay["differing"] <= replay["elements"] == 8 * 64
-    assert not (shell.folder / "finished").exists() and not leftovers(shell)
+    assert not leftovers(shell)
     assert not any(b"hush-hush" in path.read_bytes() for path in (shell.folder / "a").iterdir())
     assert {path.stat().st_mode & 0o777 for path in (shell.folder / "state/reprocheck/runs").iterdir()} == {
         0o600
@@ -50,6 +49,7 @@ def test_a_race_is_confirmed_and_its_capsule_outlives_the_program(shell):
 
 def test_a_thread_count_is_stable_rounding_until_the_data_changes(runs):
     runs.record("threads", "python", SCRIPT, "threads")
+    (runs.folder / "finished").unlink()
     answer = ask(runs, "replay", "plain", "threads", "--repeat", 5, "--script", "report.py")
     first, replay = answer["first"], answer["replay"]
     assert (first["a"]["kernel"], first["cause"], first["confidence"]) == (
@@ -59,6 +59,7 @@ def test_a_thread_count_is_stable_rounding_until_the_data_changes(runs):
     )
     assert [(replay[side]["repeats"], replay[side]["distinct"]) for side in "ab"] == [(5, 1), (5, 1)]
     assert (replay["differing"], replay["judgement"]) == (1, "rounding") and 1 <= replay["max_ulp"] < 16
+    assert not (runs.folder / "finished").exists()
 
     done = runs.run(sys.executable, "-I", "report.py", status=1)
     assert "1 of 1 elements differ" in done.stdout and "threads: 2" in done.stdout

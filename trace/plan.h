@@ -37,7 +37,8 @@ typedef struct rc_plan {
     uint64_t mode;
     uint64_t step; /* stop at the end of this one, as the process counts them; UINT64_MAX for never */
     uint64_t form;
-    uint64_t skip; /* calls of the form to pass over, where inputs do not tell them apart */
+    uint64_t skip;  /* calls of the form to pass over, where inputs do not tell them apart */
+    uint64_t limit; /* stop at the call of the form after this many, if that is not 0 */
     uint64_t read_count, scalar_count;
 } rc_plan;
 

@@ -36,7 +36,7 @@ static struct redeemed {
 
 static _Thread_local struct {
     char *folder; /* of the open scope, if that is being captured */
-    bool ends_step;
+    bool ends_step, gives_up;
 } here;
 
 typedef struct path {
@@ -151,6 +151,8 @@ void rc_capture_consider(const rc_operator *op, const rc_record_operand *reads)
         survey(op);
     else if (plan.mode == RC_PLAN_SINGLE && is_target(op, reads) && claim())
         here.folder = strdup(entry(RC_PLAN_KERNEL).text);
+    else
+        here.gives_up = plan.limit && calls > plan.limit && owner != getpid();
 }
 
 const char *rc_capture_folder(void)
@@ -167,7 +169,8 @@ void rc_capture_leave(void)
     int saved = errno;
     free(here.folder);
     here.folder = NULL;
-    if (here.ends_step && (steps++ == plan.step || access(entry(RC_PLAN_STOP).text, F_OK) == 0)) {
+    if (here.gives_up ||
+        (here.ends_step && (steps++ == plan.step || access(entry(RC_PLAN_STOP).text, F_OK) == 0))) {
         rc_device_drain();
         wait_for_end(plan.mode == RC_PLAN_SURVEY && owner == getpid() ? RC_PLAN_DONE : RC_PLAN_STOPPED);
     }

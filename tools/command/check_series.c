@@ -136,9 +136,18 @@ static bool is_usable(const rc_run *run)
 {
     rc_summary summary;
     rc_summary_init(&summary, run);
-    bool usable = summary.kernels && !summary.failures.count;
+    bool usable = (summary.kernels || summary.outlined) && !summary.failures.count;
     rc_summary_clear(&summary);
     return usable;
+}
+
+/* Held against itself, a run that failed or holds nothing says why. One run alone is never identical. */
+static bool give_up(rc_run_series *series, rc_error *error)
+{
+    bool read = rc_runs_compare((rc_run *[]){series->runs[0], series->runs[0]}, &series->finding, error);
+    series->finding.verdict = RC_INCONCLUSIVE;
+    series->finding.weights = series->finding.metrics = RC_ABSENT;
+    return read;
 }
 
 bool rc_run_series_record(rc_run_series *series, const rc_series_options *options, rc_error *error)
@@ -148,9 +157,8 @@ bool rc_run_series_record(rc_run_series *series, const rc_series_options *option
         options->against ? rc_run_open(options->against, error) : record(series, options, 1, false, error);
     if (!series->runs[0])
         return false;
-    /* Held against itself, a run that failed or holds nothing is inconclusive, and says why. */
     if (!options->against && !options->zoom.to && !is_usable(series->runs[0]))
-        return rc_runs_compare((rc_run *[]){series->runs[0], series->runs[0]}, &series->finding, error);
+        return give_up(series, error);
     for (uint64_t number = options->against ? 1 : 2; number <= options->count; number++) {
         if (!compare_next(series, options, number, true, error))
             return false;
