@@ -5,7 +5,6 @@ import itertools
 import shutil
 import struct
 
-import pytest
 from cuda_support import PROGRAMS, SAMPLES, SIM, needs_nvdisasm, needs_simulator, program, record, simulate
 from replay_support import ask, isolate, leftovers, stranger
 from support import BUILD
@@ -83,25 +82,21 @@ def test_pointers_in_structs_buffers_and_variables_move_with_their_memory(shell)
 
 @needs_nvdisasm
 def test_a_race_that_fires_earlier_is_captured_there(shell):
-    sample = program(SAMPLES / "atomic_reduction.cu")
-    printed = {seed: simulate(shell, sample, 12, seed=seed).stdout.splitlines() for seed in range(1, 13)}
+    sample = program(PROGRAMS / "shy_race.cu")
+    printed = {seed: simulate(shell, sample, seed=seed).stdout.splitlines() for seed in range(1, 13)}
 
     def parting(x, y):
         return next((step for step in range(12) if printed[x][step] != printed[y][step]), 12)
 
     a, b = max(itertools.combinations(printed, 2), key=lambda pair: parting(*pair) % 12)
-    command = ["sh", "-c", f'exec {SIM} --seed "$(cat seed)" {sample} 12']
+    command = ["sh", "-c", f'exec {SIM} --seed "$(cat seed)" {sample}']
     for name, seed in (("a", a), ("b", b)):
         shell.write("seed", str(seed))
         record(isolate(shell), name, *command)
-    # An early difference may round away, and leave the later call its inputs.
-    for seed in (seed for seed in printed if parting(a, seed) < parting(a, b)):
-        shell.write("seed", str(seed))
-        answer = ask(shell, "replay", "a", "b")
-        assert conclusion(answer) == ("sum_gradient", "atomic-order", "confirmed")
-        if any("stands for both runs" in line for line in answer["first"]["evidence"]):
-            return
-    pytest.fail("no rerun raced earlier")
+    shell.write("seed", str(next(seed for seed in printed if parting(a, seed) < parting(a, b))))
+    answer = ask(shell, "replay", "a", "b")
+    assert conclusion(answer) == ("add", "atomic-order", "confirmed")
+    assert any("stands for both runs" in line for line in answer["first"]["evidence"])
 
 
 def sealed(body):

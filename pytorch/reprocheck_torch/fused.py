@@ -236,14 +236,16 @@ def describe(
 ) -> dict[str, Any]:
     """The members "outputs", "operators" and "unmatched" of a generated kernel's kernel.json."""
     tensors = {index: value for index, value in enumerate(values) if isinstance(value, torch.Tensor)}
-    outputs = {index: {"tensor": snapshot.view(tensors[index])} for index in tensors if roles[index] != "r"}
+    outputs = {
+        index: {"tensor": snapshot.view(tensors[index])} for index in tensors if roles[index] not in "r-"
+    }
     described: dict[str, Any] = {"outputs": list(outputs.values()), "operators": {}, "unmatched": ""}
     call = wrapper and next((call for call in wrapper.graph.calls if call.lineno == wrapper.line), None)
     if not wrapper or not call or len(call.args) != len(values):
         return described | {"unmatched": "its graph was not compiled in this process"}
     matcher, names = _Matcher(wrapper, snapshot), _names(call)
     for index, tensor in tensors.items():
-        matcher.give(names[index], tensor, index in outputs)
+        matcher.give(names[index], tensor, roles[index] != "r")
     for index, output in outputs.items():
         try:
             output.update(matcher.match(names[index], tensors[index]))
