@@ -118,7 +118,8 @@ static void note_alone(comparison *state, int side, const rc_series *series)
     if (last->flags & RC_OUTCOME_INCIDENTAL)
         return;
     RC_PUSH(&state->alone[side], *last);
-    if (last->flags & RC_OUTCOME_FINAL || state->noted[side]++ >= NOTED_LINES)
+    bool other_stopped = !rc_summary_is_complete(&state->differ->finding->summaries[!side]);
+    if (last->flags & RC_OUTCOME_FINAL || other_stopped || state->noted[side]++ >= NOTED_LINES)
         return;
     rc_ref at = last->at;
     rc_say(&state->differ->finding->notes, "Only %s reads values back%s.",

@@ -28,11 +28,11 @@ rating = ((user * item) % 5).float()
 model = Ratings()
 optimizer = torch.optim.Adam(model.parameters(), lr=0.2)
 
-for step in range(40):
+for step in range(20):
     loss = F.mse_loss(model(user, item), rating)
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()
-    if step % 10 == 9:
+    if step % 5 == 4:
         print(f"step {step}  loss {loss.item():.9f}")
 print(f"sum of the weights {model.items.double().sum().item():.12f}")

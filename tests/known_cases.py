@@ -40,6 +40,11 @@ def train(shell, folder, name, env):
     return done.stdout.strip().splitlines()[-1]
 
 
+def is_late_race(shell, expect):
+    """A race may happen to give the same bits in its first step, and show only in the next."""
+    return expect["cause"] == ["atomic-order"] and shell.diff()["first"]["step"] > expect["step"]
+
+
 def check_origin(first, expect, folder):
     script = folder / "train.py"
     assert all(re.search(expect["kernel"], first[side]["kernel"]) for side in "ab")
@@ -59,9 +64,10 @@ def check_case(shell, folder):
         if not importlib.util.find_spec(package):
             pytest.skip(f"needs {package}")
     a = train(shell, folder, "a", case["a"])
-    agreed = all(
-        train(shell, folder, "b", case["b"]) == a for _ in range(1 if "step" not in expect else RACE_TRIES)
-    )
+    for _ in range(RACE_TRIES):
+        agreed = train(shell, folder, "b", case["b"]) == a
+        if expect["verdict"] == "identical" or not (agreed or is_late_race(shell, expect)):
+            break
     assert agreed == (expect["verdict"] == "identical")
 
     answer, swapped = shell.diff(), shell.diff("b", "a")

@@ -21,6 +21,8 @@ from reprocheck_torch import guest
 SOURCES = guest.PACKAGE.parents[1] / "binding"
 HEADER = guest.PREFIX / "include" / "reprocheck.h"
 OLDEST_TORCH = (2, 11)
+# Not tempfile.gettempdir(), which would fix its answer before the program has set TMPDIR.
+SHARED_FOLDER = Path(os.environ.get("TMPDIR") or "/tmp")
 
 
 class BuildError(Exception):
@@ -49,13 +51,13 @@ def _cache_folders() -> list[Path]:
     if chosen := os.environ.get("REPROCHECK_CACHE"):
         return [Path(chosen).absolute()]
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return [Path(home) / "reprocheck", Path(tempfile.gettempdir()) / f"reprocheck-cache-{os.getuid()}"]
+    return [Path(home) / "reprocheck", SHARED_FOLDER / f"reprocheck-cache-{os.getuid()}"]
 
 
 def _is_safe(folder: Path) -> bool:
     """Code is loaded from it, so one in a shared place must be ours."""
     with contextlib.suppress(OSError):
-        return folder.parent != Path(tempfile.gettempdir()) or folder.lstat().st_uid == os.getuid()
+        return folder.parent != SHARED_FOLDER or folder.lstat().st_uid == os.getuid()
     return False
 
 
