@@ -76,6 +76,31 @@ def test_torchrun_faults_are_followed_through_ddp_sharding_sends_and_broadcasts(
     assert origins(launched.diff("a", "c")) == [(2, 1, "aten::mul")]
 
 
+SPAWNED = """
+import os, signal, torch, torch.distributed as dist
+
+def work(rank):
+    dist.init_process_group("gloo", init_method=f"file://{os.getcwd()}/store", rank=rank, world_size=2)
+    ones = torch.ones(4)
+    if rank == 1:
+        ones.neg()
+    else:
+        dist.all_reduce(ones, async_op=True)
+    open(f"ready{rank}", "w").close()
+    while not os.path.exists(f"ready{1 - rank}"):
+        os.sched_yield()
+    os.kill(os.getpid(), signal.SIGKILL)
+
+torch.multiprocessing.start_processes(work, nprocs=2, start_method="fork")
+"""
+
+
+def test_pytorch_ranks_without_a_launcher_are_known_before_their_first_step(shell):
+    shell.record("a", sys.executable, shell.write("spawned.py", SPAWNED), env=LOOPBACK, status=1)
+    stops = {process["rank"]: process["last_kernel"] for process in shell.show("a")["processes"]}
+    assert stops == {0: "c10d::allreduce_ at spawned.py:9", 1: "aten::neg at spawned.py:7"}
+
+
 def origins(answer):
     return [
         (origin["step"], origin["rank"], origin["a"] and origin["a"]["kernel"])

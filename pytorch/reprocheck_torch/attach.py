@@ -40,6 +40,7 @@ def _install(torch: Any) -> None:
         hook.sweep()
 
     facts.note_start(torch)
+    facts.watch_rank(torch)
     optimizers.watch(torch, hook)
     files.watch(torch, hook)
     inductor.watch(hook)

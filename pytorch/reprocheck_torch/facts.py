@@ -68,6 +68,21 @@ def _note_settings(torch: Any) -> None:
             guest.set_fact(f"package.{name}", version)
 
 
+def watch_rank(torch: Any) -> None:
+    """Notes the rank as soon as there is one: the process may die, or leave its group, before any step."""
+    c10d: Any = sys.modules.get("torch.distributed.distributed_c10d")
+    if (update := getattr(c10d, "_update_default_pg", None)) is None:
+        return
+
+    def update_and_note(*arguments: object, **keywords: object) -> object:
+        result = update(*arguments, **keywords)
+        with guest.guarded("the process's rank"):
+            _note_process(torch)
+        return result
+
+    c10d._update_default_pg = update_and_note
+
+
 def note_start(torch: Any) -> None:
     guest.set_fact("python", sys.version.split()[0])
     guest.set_fact("torch", torch.__version__)
