@@ -78,7 +78,9 @@ static void conclude_stable(const rc_measurement *measurement, const rc_subject 
                "The race did not fire between repeats. More of them, or more idle cores, may "
                "show it.");
     } else if (as_recorded) {
-        origin->confirmed = origin->cause != RC_CAUSE_UNKNOWN;
+        /* Two other kernels confirm nothing unless they were seen to differ on one quantity. */
+        origin->confirmed =
+            origin->cause != RC_CAUSE_UNKNOWN && (subject->same_operator || measurement->between.differing);
     } else {
         for (int side = 0; side < 2; side++)
             if (!sides[side].reproduced)

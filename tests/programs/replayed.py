@@ -32,13 +32,15 @@ if "compile" in faults:
 
 data = torch.randn(3, 4096, 64) + float(Path("shift").read_text() if Path("shift").exists() else 0)
 rows, scale = torch.randint(8, (4096,)), torch.randn(64, 64)
-weight = torch.ones(64)
+weight = torch.randn(64)
 for step, batch in enumerate(data):
-    hidden = activate(mix(batch, weight, batch.flip(0)), scale)
+    mixed = mix(batch, weight, batch.flip(0))
+    print(mixed[0].tolist())
+    hidden = activate(mixed, scale)
     if "race" in faults:
         hidden = hidden + torch.zeros(8, 64).index_put_((rows,), hidden, accumulate=True)[rows]
     halves = torch.ops.planted.halve(hidden.t(), by=2.0) if step else hidden.t()
-    total = halves.sum() if step == 2 else halves[0, 0]
+    totals = [(halves - offset).sum().item() for offset in range(16 if step == 2 else 0)]
     weight = weight - halves.amax(1) / 1000
-    print(total.item(), halves[:, :8].tolist()[0][0], weight.tolist())
+    print(totals, halves[:, :8].tolist()[0][0], weight.tolist())
 Path("finished").touch()
