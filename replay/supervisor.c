@@ -80,8 +80,10 @@ static void kill_descendants(pid_t root)
         if (above == (uint64_t)root)
             RC_PUSH(&found, (pid_t)parents.entries[i].key);
     }
-    for (size_t i = 0; i < 2 * found.count; i++)
-        kill(found.items[i % found.count], i < found.count ? SIGSTOP : SIGKILL);
+    for (size_t i = 0; i < found.count; i++)
+        kill(found.items[i], SIGSTOP);
+    for (size_t i = 0; i < found.count; i++)
+        kill(found.items[i], SIGKILL);
     free(found.items);
     rc_map_clear(&parents);
     rc_strings_clear(&names);
