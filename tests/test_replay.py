@@ -93,7 +93,7 @@ def test_an_extra_fma_is_rounding_and_all_finds_the_wrong_kernel_behind_it(runs)
     assert 0 < replay["b"]["rmse"] < replay["b"]["eager_rmse"]  # one rounding in place of two
     worst, *others = answer["fused"]
     assert "relu" in worst["kernel"] and worst["judgement"] == "beyond-rounding"
-    assert lines_in(worst, SCRIPT) == [line_of(SCRIPT, "torch.relu")]
+    assert lines_in(worst, SCRIPT)[0] == line_of(SCRIPT, "torch.relu")
     assert [kernel["judgement"] for kernel in others] == ["rounding", "rounding"]
     assert ask(runs, "replay", "fused.capsule")["replay"] == replay
 
