@@ -95,7 +95,7 @@ void rc_replay_print(rc_terminal out, const rc_replay *replay, const rc_finding 
     if (replay->not_replayed)
         rc_terminal_field(out, "replay", "None: %s.", replay->not_replayed);
     else if (replay->measured)
-        rc_terminal_field(out, "error", "%s", rc_judgement_name(replay->measurement.judgement));
+        rc_terminal_field(out, "judged", "%s", rc_judgement_name(replay->measurement.judgement));
     if (replay->surveyed && !replay->survey.count)
         rc_terminal_field(out, "fused", "Neither run has a fused kernel in that step.");
     if (!replay->survey.count)
@@ -189,6 +189,6 @@ void rc_capsule_print(rc_terminal out, const rc_capsule *capsule, const rc_repla
         rc_terminal_field(out, "", "%s", origin->evidence.items[i]);
     if (verdict == RC_DIVERGED) {
         rc_terminal_field(out, "fix", "%s", origin->remedy);
-        rc_terminal_field(out, "error", "%s", rc_judgement_name(replay->measurement.judgement));
+        rc_terminal_field(out, "judged", "%s", rc_judgement_name(replay->measurement.judgement));
     }
 }
