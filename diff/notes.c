@@ -43,7 +43,7 @@ static void note_extra_kernels(rc_differ *differ, int side)
     for (size_t i = 0; i < places.count; i++)
         rc_string_append(&list, "%s%s", i ? ", " : " (at ", i < LISTED_PLACES ? places.items[i] : "...");
     const rc_summary *summaries = differ->finding->summaries;
-    rc_say(&differ->finding->notes, "%s ran %s than %s%s%s, which changed no outcome.",
+    rc_say(&differ->finding->notes, "%s ran %s than %s%s%s. All that the two have in common agrees.",
            rc_differ_name(differ, side),
            rc_words_count(summaries[side].kernels - summaries[!side].kernels, "more kernel").text,
            rc_differ_name(differ, !side), list, *list ? ")" : "");

@@ -116,6 +116,21 @@ bool rc_operator_is_reduction(const rc_site *site)
            (is_among(site, reductions) && !is_among(site, not_reductions));
 }
 
+bool rc_operator_is_gather(const rc_site *site)
+{
+    static const char *const gathers[] = {"index", "index_select", "embedding", "gather", "take", NULL};
+    return site->read_count && is_among(site, gathers);
+}
+
+bool rc_operator_is_scatter(const rc_site *site)
+{
+    static const char *const scatters[] = {
+        "*index_put*",  "index_copy*",   "index_fill*",    "scatter", "scatter_", "masked_scatter*",
+        "masked_fill*", "slice_scatter", "select_scatter", "put*",    NULL};
+    return site->read_count && is_among(site, scatters) && !strstr(site->arguments, "accumulate=True") &&
+           !strstr(site->arguments, "reduce=");
+}
+
 bool rc_operator_is_cast(const rc_site *site)
 {
     static const char *const copies[] = {"_to_copy", "copy_", NULL};

@@ -18,6 +18,10 @@ bool rc_operator_is_reduction(const rc_site *site);
 /* Whether a library such as MKL, oneDNN or cuBLAS chooses its algorithm. */
 bool rc_operator_is_product(const rc_site *site);
 
+/* Whether it copies some elements of its first input, or overwrites some of them. */
+bool rc_operator_is_gather(const rc_site *site);
+bool rc_operator_is_scatter(const rc_site *site);
+
 /* Whether it only converts to another floating-point type. */
 bool rc_operator_is_cast(const rc_site *site);
 

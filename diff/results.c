@@ -45,10 +45,11 @@ static void sample_results(const search *state, int side, uint64_t index, rc_sam
     }
 }
 
-static void add_seed(void *context, const rc_sample *a, const rc_sample *b)
+static bool add_seed(void *context, const rc_sample *a, const rc_sample *b)
 {
     rc_differ *differ = context;
     RC_PUSH(&differ->seeds, (rc_seed){{{a->at, b->at}}, a->step, false});
+    return true;
 }
 
 static void compare_place(void *context, const rc_series *series)

@@ -126,10 +126,8 @@ static void report_step(const rc_series *step, bool ordered, size_t *limit, rc_s
     const rc_sample *end =
         ordered && step->counts[0] == step->counts[1] ? step->items[0] + step->counts[0] : found[0] + 1;
     for (; found[0] < end && *limit; found[0]++, found[1]++) {
-        if (found[0]->digest != found[1]->digest) {
-            report(context, found[0], found[1]);
+        if (found[0]->digest != found[1]->digest && report(context, found[0], found[1]))
             --*limit;
-        }
     }
 }
 
@@ -140,4 +138,12 @@ void rc_series_conflicts(const rc_series *series, bool all, rc_series_report *re
     for (rc_series rest = *series, step; limit && take_group(&rest, step_of, &step);)
         if (!agree(&step, ordered))
             report_step(&step, ordered, &limit, report, context);
+}
+
+bool rc_series_uneven_step(const rc_series *series, rc_series *step)
+{
+    for (rc_series rest = *series; take_group(&rest, step_of, step);)
+        if (step->counts[0] && step->counts[1] && step->counts[0] != step->counts[1])
+            return true;
+    return false;
 }

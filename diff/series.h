@@ -28,9 +28,13 @@ typedef struct rc_series {
 void rc_series_each(rc_samples samples[2], void (*visit)(void *context, const rc_series *series),
                     void *context);
 
+/* The first step in which both sides have samples, and one has more. False if there is none. */
+bool rc_series_uneven_step(const rc_series *series, rc_series *step);
+
 #define RC_SERIES_CONFLICT_LIMIT 1024
 
-typedef void rc_series_report(void *context, const rc_sample *a, const rc_sample *b);
+/* Returns whether it took the conflict. */
+typedef bool rc_series_report(void *context, const rc_sample *a, const rc_sample *b);
 
 /* Reports the first two samples that conflict, if any do; with `all`, later ones too, up to the limit. */
 void rc_series_conflicts(const rc_series *series, bool all, rc_series_report *report, void *context);

@@ -1,5 +1,6 @@
 /* Compares the outcomes that are no optimizer's state: values read back, and results left at the end. They
  * pair by rank and by place in the program. */
+#include "diff/readbacks.h"
 #include "diff/series.h"
 #include "store/bundles.h"
 #include "trace/hash.h"
@@ -12,8 +13,9 @@ typedef struct comparison {
     rc_differ *differ;
     rc_map rollups[2]; /* by place */
     rc_samples samples[2];
-    rc_samples alone[2]; /* the last sample of each place that the other run lacks */
-    size_t noted[2];
+    rc_samples alone[2];    /* the last sample of each place that the other run lacks */
+    rc_samples unpaired[2]; /* all the samples of those places */
+    size_t noted[2], noted_uneven;
 } comparison;
 
 static rc_verdict *verdict_on(const comparison *state, uint32_t flags)
@@ -95,12 +97,31 @@ static void add_seed(void *context, const rc_sample *a, const rc_sample *b)
         *verdict_on(state, a->flags & b->flags) = RC_DIVERGED;
 }
 
+/* Where the weights vouch for the training, a logger's timings are no outcome. */
+static bool are_hosts_own(const comparison *state, const rc_sample *a, const rc_sample *b)
+{
+    rc_differ *differ = state->differ;
+    rc_ref at = a->at;
+    if (!differ->finding->steps_compared || differ->options->strict ||
+        a->flags & (RC_OUTCOME_FINAL | RC_OUTCOME_BUNDLE) || !rc_readback_is_hosts(differ->runs[0], a->at) ||
+        !rc_readback_is_hosts(differ->runs[1], b->at))
+        return false;
+    rc_say(&differ->finding->notes,
+           "Values read back%s differ. They are computed only from numbers that came from "
+           "Python, such as timings, so only --strict counts them.",
+           rc_describe_at(rc_differ_node(differ, 0, &at).site).text);
+    rc_differ_trim(differ);
+    return true;
+}
+
 /* Bundles of different sizes cannot be told from extra logging. */
-static void add_conflict(void *context, const rc_sample *a, const rc_sample *b)
+static bool add_conflict(void *context, const rc_sample *a, const rc_sample *b)
 {
     comparison *state = context;
     rc_finding *finding = state->differ->finding;
     rc_ref at = a->at;
+    if (are_hosts_own(state, a, b))
+        return false;
     if (rc_bundle_size(a->flags, a->digest) == rc_bundle_size(b->flags, b->digest)) {
         add_seed(state, a, b);
     } else if (!(a->flags & RC_OUTCOME_INCIDENTAL) && finding->metrics < RC_INCONCLUSIVE) {
@@ -110,10 +131,13 @@ static void add_conflict(void *context, const rc_sample *a, const rc_sample *b)
                rc_describe_at(rc_differ_node(state->differ, 0, &at).site).text, a->step, a->step + 1);
         finding->metrics = RC_INCONCLUSIVE;
     }
+    return true;
 }
 
-static void note_alone(comparison *state, int side, const rc_series *series)
+static void note_alone(void *context, const rc_series *series)
 {
+    comparison *state = context;
+    int side = series->counts[1] > 0;
     const rc_sample *last = &series->items[side][series->counts[side] - 1];
     if (last->flags & RC_OUTCOME_INCIDENTAL)
         return;
@@ -127,16 +151,77 @@ static void note_alone(comparison *state, int side, const rc_series *series)
            rc_describe_at(rc_differ_node(state->differ, side, &at).site).text);
 }
 
+/* Python may add up such values, and then the sums differ unseen. */
+static void note_uneven(comparison *state, const rc_series *series)
+{
+    rc_series step;
+    if (series->items[0]->flags & (RC_OUTCOME_FINAL | RC_OUTCOME_INCIDENTAL) ||
+        !rc_series_uneven_step(series, &step) || state->noted_uneven++ >= NOTED_LINES)
+        return;
+    rc_ref at = step.items[0]->at;
+    rc_say(&state->differ->finding->notes,
+           "In step %" PRIu64 ", %s reads back %s%s and %s reads %zu. The extra ones could not be compared.",
+           step.items[0]->step, rc_differ_name(state->differ, 0),
+           rc_words_count(step.counts[0], "value").text,
+           rc_describe_at(rc_differ_node(state->differ, 0, &at).site).text, rc_differ_name(state->differ, 1),
+           step.counts[1]);
+}
+
 static void compare_place(void *context, const rc_series *series)
 {
     comparison *state = context;
     int fewer = series->counts[1] < series->counts[0];
-    if (!series->counts[fewer]) {
-        note_alone(state, !fewer, series);
+    for (size_t i = 0; !series->counts[fewer] && i < series->counts[!fewer]; i++)
+        RC_PUSH(&state->unpaired[!fewer], series->items[!fewer][i]);
+    if (!series->counts[fewer])
         return;
-    }
     count_compared(state, series->items[0], series->counts[fewer]);
+    note_uneven(state, series);
     rc_series_conflicts(series, state->differ->exhaustive, add_conflict, state);
+}
+
+/* Tries another key on the read-backs that each run has on lines of its own. Those that still find no
+ * counterpart get their own keys back. */
+static void compare_reworded(comparison *state, rc_fallback kind)
+{
+    rc_samples given[2], keyed[2] = {0};
+    rc_map keys[2] = {0};
+    RC_EACH_SIDE (side) {
+        given[side] = state->unpaired[side];
+        state->unpaired[side] = (rc_samples){0};
+        for (size_t i = 0; i < given[side].count; i++) {
+            rc_sample sample = given[side].items[i];
+            bool is_read = !(sample.flags & (RC_OUTCOME_FINAL | RC_OUTCOME_BUNDLE));
+            sample.key = is_read ? rc_readback_key(state->differ->runs[side], sample.at, kind) : 0;
+            RC_PUSH(&keyed[side], sample);
+            rc_map_add(&keys[side], sample.key);
+            rc_differ_trim(state->differ);
+        }
+    }
+    RC_EACH_SIDE (side) {
+        size_t kept = 0;
+        for (size_t i = 0; i < keyed[side].count; i++) {
+            if (keyed[side].items[i].key && rc_map_find(&keys[!side], keyed[side].items[i].key))
+                keyed[side].items[kept++] = keyed[side].items[i];
+            else
+                RC_PUSH(&state->unpaired[side], given[side].items[i]);
+        }
+        keyed[side].count = kept;
+    }
+    rc_series_each(keyed, compare_place, state);
+    RC_EACH_SIDE (side) {
+        free(given[side].items);
+        free(keyed[side].items);
+        rc_map_clear(&keys[side]);
+    }
+}
+
+static bool has_unpaired_readback(const comparison *state, int side)
+{
+    for (size_t i = 0; i < state->unpaired[side].count; i++)
+        if (!(state->unpaired[side].items[i].flags & RC_OUTCOME_FINAL))
+            return true;
+    return false;
 }
 
 static bool same_shape(const comparison *state, const rc_sample *a, const rc_sample *b)
@@ -194,11 +279,16 @@ void rc_values_compare(rc_differ *differ)
     RC_EACH_SIDE (side)
         visit_outcomes(&state, side, keep_if_differing);
     rc_series_each(state.samples, compare_place, &state);
+    for (rc_fallback kind = 0; kind < RC_FALLBACK_COUNT; kind++)
+        if (has_unpaired_readback(&state, 0) && has_unpaired_readback(&state, 1))
+            compare_reworded(&state, kind);
+    rc_series_each(state.unpaired, note_alone, &state);
     if (!differ->finding->steps_compared && differ->finding->metrics != RC_DIVERGED)
         compare_leftovers(&state);
     RC_EACH_SIDE (side) {
         rc_map_clear(&state.rollups[side]);
         free(state.samples[side].items);
         free(state.alone[side].items);
+        free(state.unpaired[side].items);
     }
 }

@@ -73,9 +73,14 @@ static void propose(walk *state, const rc_lead *lead, rc_candidate candidate, rc
     rc_candidates_add(&state->candidates, state->differ, candidate);
 }
 
+/* A scatter's destination may hold leftovers that later scatters all overwrite. */
 static void propose_read(walk *state, const rc_lead *lead, rc_pair reads)
 {
-    propose(state, lead, (rc_candidate){.relation = RC_DIFFERENT_READ, .named = reads}, reads);
+    bool weak = reads.at[0].operand == 0 && rc_operator_is_scatter(site_at(state, 0, reads.at[0]));
+    rc_writers_of(state->differ->runs[0], reads.at[0], NULL, &state->writers[0]);
+    weak =
+        weak && state->writers[0].count && site_at(state, 0, state->writers[0].items[0])->kind == RC_ALLOCATE;
+    propose(state, lead, (rc_candidate){.relation = RC_DIFFERENT_READ, .named = reads, .weak = weak}, reads);
 }
 
 static void push(walk *state, rc_lead lead)
@@ -231,6 +236,14 @@ static void visit_same_operator(walk *state, const rc_lead *lead)
     }
     if (follow_inputs(state, lead, lead->writes))
         return;
+    /* A gather only copies, so a source that was too large to digest must be what differs. */
+    rc_pair sources = lead->writes;
+    sources.at[0].operand = sources.at[1].operand = 0;
+    if (rc_operator_is_gather(site_at(state, 0, sources.at[0])) &&
+        operand_at(state, 0, sources.at[0]).sight == RC_DEFERRED) {
+        propose_read(state, lead, sources);
+        return;
+    }
     rc_candidate candidate = {.relation = RC_SAME_OPERATOR, .named = lead->writes};
     candidate.weak = !find_differing_result(state, &candidate.named);
     propose(state, lead, candidate, lead->writes);

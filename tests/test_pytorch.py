@@ -162,3 +162,8 @@ def test_ranks_that_start_together_build_one_binding_from_any_path(shell):
     assert [process["kernels"] for process in shell.show("a")["processes"]] == [2, 2]
     assert "building" not in shell.record("b", "python", "-c", SUM, env=env | {"CXX": "false"}).stderr
     assert shell.show("b")["kernels"] == 2
+
+    (prefix / "lib" / "libreprocheck.so.1").write_text("built for another system")
+    done = shell.run(prefix / "bin" / "reprocheck", "record", "-o", "c", "--", "python", "-c", SUM, env=env)
+    assert done.stdout == "2.0\n"
+    assert "torch cannot be recorded" in done.stderr

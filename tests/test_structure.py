@@ -132,7 +132,7 @@ def test_weights_that_no_optimizer_reports_are_outcomes(shell):
 
 def test_a_result_that_is_only_saved_is_an_outcome_even_after_an_edit(shell):
     script = """
-        import torch, safetensors.torch
+        import safetensors.torch, torch
 
         def main():
             print(torch.ones(2).sum().item())

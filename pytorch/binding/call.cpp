@@ -26,6 +26,23 @@ template <typename Predicate> bool any_tensor(const c10::IValue &value, const Pr
                        [&](const auto &item) { return any_tensor(item, predicate); });
 }
 
+// Whether a gather takes so little of a large source that digesting it all would dwarf the operator: a batch
+// from a dataset in memory, or from a file that is mapped into it.
+bool takes_a_sliver(c10::ArrayRef<const c10::IValue> inputs)
+{
+    constexpr size_t large = 8 << 20;
+    if (inputs.empty() || !inputs[0].isTensor())
+        return false;
+    const at::Tensor &source = inputs[0].toTensor();
+    if (!source.defined() || source.is_nested() || source.layout() != c10::kStrided ||
+        source.nbytes() < large)
+        return false;
+    int64_t longest = *std::max_element(source.sizes().begin(), source.sizes().end());
+    auto is_many = [&](const at::Tensor &index) { return index.numel() > longest / 8; };
+    return std::none_of(inputs.begin() + 1, inputs.end(),
+                        [&](const auto &input) { return any_tensor(input, is_many); });
+}
+
 bool is_zero(const c10::IValue &value)
 {
     return (value.isInt() && value.toInt() == 0) || (value.isDouble() && value.toDouble() == 0);
@@ -172,6 +189,8 @@ bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inpu
         add_argument(rule.arguments[i], inputs[i], rule.arguments[i].read && !(i == 0 && skips_self));
     if (on_meta_)
         return false;
+    if (rule.gathers && !operands_.list.empty() && takes_a_sliver(inputs))
+        operands_.list[0].flags |= RC_TENSOR_DEFERRED;
 
     if (rule.draws && !generator_.defined())
         generator_ = default_generator(device_);

@@ -5,6 +5,8 @@
 #include "hook.hpp"
 #include "operands.hpp"
 
+#include <c10/util/ScopeExit.h>
+
 namespace rc
 {
 namespace
@@ -55,9 +57,15 @@ PyObject *step(Arguments arguments)
 
 PyObject *save(Arguments arguments)
 {
-    auto *storage = reinterpret_cast<c10::StorageImpl *>(number_of(arguments.at(0)));
-    if (rc_recording())
+    if (!claim_thread())
+        Py_RETURN_NONE;
+    auto release = c10::make_scope_exit(release_thread);
+    if (at::Tensor tensor = tensor_of(arguments.at(0)); tensor.defined()) {
+        record_export(tensor, place_here(), true);
+    } else {
+        auto *storage = reinterpret_cast<c10::StorageImpl *>(number_of(arguments.at(0)));
         record_save(c10::Storage(c10::intrusive_ptr<c10::StorageImpl>::reclaim_copy(storage)), place_here());
+    }
     Py_RETURN_NONE;
 }
 

@@ -260,12 +260,13 @@ void record_import(const at::Tensor &tensor, const char *name, const Place *plac
     }
 }
 
-void record_export(const at::Tensor &tensor, const Place *place)
+void record_export(const at::Tensor &tensor, const Place *place, bool saved)
 {
     Operands read;
     read.add_read(tensor, "self");
     for (const rc_tensor &part : read.list)
-        record_event("numpy or tolist", RC_READBACK, 0, place, part, stream_of(tensor.device()));
+        record_event(saved ? "saved to a file" : "numpy or tolist", RC_READBACK,
+                     saved ? RC_OPERATOR_SAVED : 0, place, part, stream_of(tensor.device()));
 }
 
 void record_save(const c10::Storage &storage, const Place *place)

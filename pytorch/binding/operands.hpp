@@ -38,7 +38,7 @@ class Operands
 // Events that are no kernels.
 void record_allocation(const at::Tensor &tensor, const char *name, const Place *place);
 void record_import(const at::Tensor &tensor, const char *name, const Place *place);
-void record_export(const at::Tensor &tensor, const Place *place);
+void record_export(const at::Tensor &tensor, const Place *place, bool saved = false);
 void record_save(const c10::Storage &storage, const Place *place);
 
 } // namespace rc

@@ -226,6 +226,8 @@ const OperatorRule *make_rule(const c10::OperatorHandle &op)
     rule->autocast_cuda = is_cast(op, c10::DispatchKey::AutocastCUDA);
     rule->multiplies =
         matches({"*mm", "*mm_", "*mm_activation", "*mv", "*attention*", "*linear"}, rule->name);
+    rule->gathers = matches(
+        {"aten::index", "aten::index_select", "aten::embedding", "aten::gather", "aten::take"}, rule->name);
     rule->convolves = matches("*convolution*", rule->name);
     rule->recurs = matches("*rnn*", rule->name);
     for (const c10::Argument &argument : schema.arguments()) {

@@ -37,6 +37,7 @@ struct OperatorRule {
     Treatment treatment = Treatment::kernel;
     uint32_t flags = 0;
     bool draws = false;
+    bool gathers = false; // it copies out those elements of its first argument that the others index
     bool autocast_cpu = false, autocast_cuda = false;
     bool multiplies = false, convolves = false, recurs = false; // each has its own precision setting
     int beta = -1;         // the argument that, if zero, leaves `self` unread

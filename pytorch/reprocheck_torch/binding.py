@@ -27,8 +27,8 @@ class Binding(Protocol):
     def step(self, name: str, signature: int, slots: list[tuple[str, str]], state: list[Any], /) -> None:
         """Marks a step. Each tensor of `state` has a slot: a name to pair it by, and a label."""
 
-    def save(self, storage: int, /) -> None:
-        """Records that the StorageImpl at this address is being written to a file."""
+    def save(self, value: Any, /) -> None:
+        """Records that a tensor, or the StorageImpl at an address, is being written to a file."""
 
     def on_capture(self, function: Callable[[str, str, list[Any], str, str], None], /) -> None:
         """Has `function` called before an operator that `replay` is waiting for.

@@ -49,7 +49,10 @@ def _note_generators(moment: str) -> None:
     if numpy_random := sys.modules.get("numpy.random"):
         state = numpy_random.get_state(legacy=False)["state"]
         if "key" in state:
-            _note_generator("numpy", moment, state["key"].tobytes(), state.get("pos", 0))
+            # Seeding from the operating system leaves another position, with this first word.
+            is_fresh = state.get("pos") == SEEDED_POSITION - 1 and state["key"][0] == 1 << 31
+            position = SEEDED_POSITION if is_fresh else state.get("pos", 0)
+            _note_generator("numpy", moment, state["key"].tobytes(), position)
 
 
 def _note_settings(torch: Any) -> None:

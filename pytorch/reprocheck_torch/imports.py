@@ -26,7 +26,10 @@ class _Loader:
         self._spec.loader = module.__loader__ = self._loader
         self._loader.exec_module(module)
         for action in _waiting.pop(self._spec.name, []):
-            action(sys.modules.get(self._spec.name, module))
+            try:
+                action(sys.modules.get(self._spec.name, module))
+            except Exception as error:  # such as a recorder that was built for another system
+                print(f"reprocheck: {self._spec.name} cannot be recorded: {error}", file=sys.stderr)
 
 
 class _Finder:

@@ -89,6 +89,22 @@ def _watch_graphs(hook: Binding, output_code: Any) -> None:
     output_code.CompiledFxGraph.post_compile = post_compile
 
 
+def _key_cache_by_source(codecache: Any) -> None:
+    """Otherwise a program would get the cached graph, and so the lines, of one that is worded differently.
+
+    Not through cache_key_tag, which would also discard the autotuner's cached choices.
+    """
+    original = codecache.FxGraphHashDetails.__init__
+
+    @functools.wraps(original)
+    def initialise(self: Any, gm: Any, *args: Any, **kwargs: Any) -> None:
+        original(self, gm, *args, **kwargs)
+        with guest.guarded("the source lines of a compiled graph"):
+            self.source_lines = provenance.fingerprint(gm.graph) if hasattr(gm, "graph") else ""
+
+    codecache.FxGraphHashDetails.__init__ = initialise
+
+
 def _after_import(name: str, patch: Callable[[Any], None]) -> None:
     def guarded_patch(module: Any) -> None:
         with guest.guarded(f"part of torch.compile, since {name} could not be hooked"):
@@ -102,6 +118,7 @@ def watch(hook: Binding) -> None:
     _after_import("torch._dynamo.callback", _pause_while_compiling)
     _after_import("torch._inductor.async_compile", functools.partial(_watch_cpp_kernels, hook))
     _after_import("torch._inductor.output_code", functools.partial(_watch_graphs, hook))
+    _after_import("torch._inductor.codecache", _key_cache_by_source)
     _after_import("torch._inductor.compile_fx", functools.partial(graphs.watch_cuda_graphs, hook))
     _after_import("torch._inductor.runtime.triton_heuristics", functools.partial(triton_kernels.watch, hook))
     for name in triton_kernels.BENCHMARKS:

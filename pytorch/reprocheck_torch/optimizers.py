@@ -22,8 +22,7 @@ class _Model:
     """What belongs to one optimizer: its parameters' names, and the modules whose buffers it trains."""
 
     def __init__(self, parameters: list[Any], modules: list[Any]) -> None:
-        shapes = repr([tuple(parameter.shape) for parameter in parameters])
-        self.signature = int.from_bytes(hashlib.sha256(shapes.encode()).digest()[:8], "little")
+        self.order = list(range(len(parameters)))  # the optimizer's index of the parameter in each slot
         self.labels = [f"parameter {index}" for index in range(len(parameters))]
         self.holders: list[tuple[str, weakref.ref[Any]]] = []
         self.slots: dict[tuple[int, object], Slot] = {}
@@ -45,10 +44,14 @@ class _Model:
         claimed: set[int] = set()
         for first, _, owned, named in sorted(roots, key=lambda root: root[:2]):
             if owned.keys() - claimed:
+                # In the model's order, since groups that were built from a set have none of their own.
+                fresh = [index for index in owned if index not in claimed]
+                for slot, index in zip(sorted(fresh), fresh, strict=True):
+                    self.order[slot], self.labels[slot] = index, owned[index]
                 claimed |= owned.keys()
-                for index, label in owned.items():
-                    self.labels[index] = label
                 self.holders += [(f"{first}/{_plain(at)}", weakref.ref(m)) for at, m in named if m._buffers]
+        shapes = repr([tuple(parameters[index].shape) for index in self.order])
+        self.signature = int.from_bytes(hashlib.sha256(shapes.encode()).digest()[:8], "little")
 
     def _slot(self, index: int, key: object) -> Slot:
         if (slot := self.slots.get((index, key))) is None:
@@ -58,7 +61,7 @@ class _Model:
         return slot
 
     def state(self, optimizer: Any, parameters: list[Any]) -> Iterator[tuple[Slot, Any]]:
-        for index, parameter in enumerate(parameters):
+        for index, parameter in enumerate(map(parameters.__getitem__, self.order)):
             yield self._slot(index, None), parameter
             entries = optimizer.state.get(parameter)
             for key, value in entries.items() if isinstance(entries, dict) else ():

@@ -1,12 +1,13 @@
 """Finds the source lines behind each call in one of Inductor's generated wrappers."""
 
+import hashlib
 import json
 import os
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 LINES_PER_KERNEL = 64
 
@@ -29,7 +30,7 @@ class _Program:
     """The user's files as they are now.
 
     A cached graph keeps the lines of the program that first compiled it, which may since have been edited,
-    or may be another program with the same graph. A line counts only where this program has its text.
+    or may be another program with the same lines. A line counts only where this program has its text.
     """
 
     def __init__(self) -> None:
@@ -85,3 +86,9 @@ def wrapper_lines(source: str, stack_traces: str | None) -> Iterator[tuple[int, 
             for frame in [frame for frame in located if frame][::-1][:LINES_PER_KERNEL]:
                 yield number, os.fsencode(frame.file), frame.line, frame.function
             handle = None
+
+
+def fingerprint(graph: Any) -> str:
+    """Of the source lines behind an FX graph, wherever they stand."""
+    frames = (_innermost(node.meta.get("stack_trace") or "") for node in graph.nodes)
+    return hashlib.sha256("\n".join(frame.text for frame in frames if frame).encode()).hexdigest()[:16]

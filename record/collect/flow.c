@@ -212,7 +212,8 @@ static void link_writes(rc_flow *flow, const rc_known_site *known, const rc_even
                           .site = known->id,
                           .thread = event->thread,
                           .sight = operand->sight,
-                          .kind = site->kind,
+                          .kind =
+                              site->flags & RC_OPERATOR_RECEIVED ? RC_KERNEL : site->kind, /* in its sender */
                           .result = result,
                           .update = result && buffer->parameter && read_before(site, event, i)};
         buffer->unrecorded_update &= !write.update;
