@@ -18,6 +18,7 @@ def from_run(number, trainer, **settings):
     return ["env", "STEPS=30", "sh", "-c", script]
 
 
+@pytest.mark.races
 def test_a_race_is_confirmed_and_its_remedy_tried(shell):
     answer = ask(isolate(shell), "check", "--try-remedy", "--", "python", SCRIPT, "race")
     first = answer["first"]

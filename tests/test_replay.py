@@ -18,6 +18,7 @@ def runs(shared_shell):
     return shared_shell
 
 
+@pytest.mark.races
 def test_a_race_is_confirmed_and_its_capsule_outlives_the_program(shell):
     isolate(shell)
     shutil.copy(SCRIPT, shell.folder / "train.py")

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from support import ROOT
 
 RACE_TRIES = 4
@@ -24,6 +25,7 @@ def run_block(shell, block):
     return done.stdout
 
 
+@pytest.mark.races
 def test_the_walkthrough(shell):
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs" / "walkthrough.md").read_text(), re.M | re.S)
     for kind, block in blocks:
