@@ -76,6 +76,45 @@ static bool cut(rc_regions *regions, int side)
     return found;
 }
 
+typedef enum fusion {
+    NOT_KNOWN,
+    NAMED,   /* a generated kernel of the other side is named after it */
+    LEFT_OUT /* they say which lines they came from, and have neither its line nor its name */
+} fusion;
+
+static fusion fusion_of(const rc_regions *regions, int side, rc_node node)
+{
+    const char *colons = strstr(node.site->name, "::");
+    rc_phrase name = rc_words_format("%s", colons ? colons + 2 : "");
+    size_t length = strlen(name.text);
+    if (!length || node.event->drew)
+        return NOT_KNOWN;
+    name.text[length - (name.text[length - 1] == '_')] = 0;
+    const rc_ref_list *others = &regions->found.kernels[!side];
+    bool has_lines = false, has_line = false;
+    for (size_t i = 0; i < others->count && i < CONSIDERED; i++) {
+        const rc_site *other = rc_regions_node(regions, !side, others->items[i]).site;
+        if (other->flags & RC_OPERATOR_GENERATED && strstr(other->name, name.text))
+            return NAMED;
+        has_lines |= other->flags & RC_OPERATOR_GENERATED && rc_site_line(other, RC_LINE_FUSED);
+        has_line |= rc_site_was_fused_from(other, node.site) || other->line_key == node.site->line_key;
+    }
+    return has_lines && !has_line && !rc_site_line(node.site, RC_LINE_FUSED) ? LEFT_OUT : NOT_KNOWN;
+}
+
+/* Whether the other run fused this operator into a kernel that its region no longer has. */
+static bool is_fused_elsewhere(rc_regions *regions, int side, rc_node node)
+{
+    if (fusion_of(regions, side, node) != LEFT_OUT)
+        return false;
+    rc_node other = rc_regions_node(regions, !side, regions->found.kernels[!side].items[0]);
+    const rc_step_index *step = rc_regions_index_step(regions, !side, other.process, other.event->step);
+    for (uint32_t i = 0; i < node.site->line_count; i++)
+        if (rc_map_find(&step->fused_lines, rc_line_key(&node.site->lines[i])))
+            return true;
+    return false;
+}
+
 /* Visits the digests that identify a read: its own, and those of the writes that it is a view of. */
 static bool any_digest(rc_regions *regions, int side, rc_ref read, bool (*visit)(rc_map *, uint64_t),
                        rc_map *set)
@@ -123,7 +162,7 @@ static void keep_replaced(rc_regions *regions, int side)
         }
         if (known && !first_reader.count)
             rc_map_add(&first_reader, rc_event_key(at));
-        if (unknown)
+        if (unknown || is_fused_elsewhere(regions, side, node))
             continue;
         reads_any |= known > 0;
         rc_map_add(&kept, rc_event_key(at));
@@ -146,35 +185,9 @@ void rc_regions_narrow(rc_regions *regions)
             keep_replaced(regions, side);
 }
 
-typedef enum fusion {
-    NOT_KNOWN,
-    NAMED,   /* a generated kernel of the other side is named after it */
-    LEFT_OUT /* they say which lines they came from, and have neither its line nor its name */
-} fusion;
-
-static fusion fusion_of(const rc_regions *regions, int side, rc_node node)
-{
-    const char *colons = strstr(node.site->name, "::");
-    rc_phrase name = rc_words_format("%s", colons ? colons + 2 : "");
-    size_t length = strlen(name.text);
-    if (!length || node.event->drew)
-        return NOT_KNOWN;
-    name.text[length - (name.text[length - 1] == '_')] = 0;
-    const rc_ref_list *others = &regions->found.kernels[!side];
-    bool has_lines = false, has_line = false;
-    for (size_t i = 0; i < others->count && i < CONSIDERED; i++) {
-        const rc_site *other = rc_regions_node(regions, !side, others->items[i]).site;
-        if (other->flags & RC_OPERATOR_GENERATED && strstr(other->name, name.text))
-            return NAMED;
-        has_lines |= other->flags & RC_OPERATOR_GENERATED && rc_site_line(other, RC_LINE_FUSED);
-        has_line |= rc_site_was_fused_from(other, node.site) || other->line_key == node.site->line_key;
-    }
-    return has_lines && !has_line && !rc_site_line(node.site, RC_LINE_FUSED) ? LEFT_OUT : NOT_KNOWN;
-}
-
 rc_ref rc_regions_name(rc_regions *regions, int side)
 {
-    static const int bonuses[] = {[NOT_KNOWN] = 0, [NAMED] = 1, [LEFT_OUT] = 4};
+    static const int bonuses[] = {[NOT_KNOWN] = 0, [NAMED] = 3, [LEFT_OUT] = 6};
     const rc_ref_list *kernels = &regions->found.kernels[side];
     size_t best = kernels->count - 1;
     int best_score = -1;

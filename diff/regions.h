@@ -33,8 +33,8 @@ bool rc_regions_twins(rc_regions *regions, rc_pair *twins);
  * that it replaced. What comes after it has only inherited the difference. */
 void rc_regions_narrow(rc_regions *regions);
 
-/* The kernel that stands for a side's region: one that the other side's fused kernels left out, else its last
- * reduction, else its last kernel. */
+/* The kernel that stands for a side's region: one that the other side's fused kernels left out, else one that
+ * they are named after; of those its last reduction, else its last kernel. */
 rc_ref rc_regions_name(rc_regions *regions, int side);
 
 /* Whether one run does in several pieces, each step, what the other does at once at this pair of sites. */

@@ -118,6 +118,35 @@ static void one_row_is_found_among_thousands(void **state)
     fake_diff_clear(&diff);
 }
 
+static void write_two_stages(const char *name, bool compiled)
+{
+    fake_run run = fake_begin(name);
+    fake_value value = fake_kernel(&run, (fake_call){.name = "aten::randn", .line = 1}, 1);
+    fake_call call = {.flags = compiled ? RC_OPERATOR_GENERATED : 0, .reads = &value, .read_count = 1};
+    const char *const names[2][2] = {{"aten::add", "aten::layer_norm"},
+                                     {"cpp_fused_add_0", "cpp_fused_layer_norm_0"}};
+    for (uint32_t stage = 0; stage < 2; stage++) {
+        call.name = names[compiled][stage];
+        call.line = 2 + stage;
+        value = fake_kernel(&run, call, 10 * (stage + 1) + compiled);
+    }
+    fake_read_back(&run, 9, value);
+    fake_end(&run);
+}
+
+static void a_fused_kernel_is_named_with_the_operators_that_it_replaced(void **state)
+{
+    (void)state;
+    write_two_stages("a", false);
+    write_two_stages("b", true);
+    fake_diff diff = fake_compare("a", "b", (rc_diff_options){0});
+    const rc_side *sides = diff.finding.origins.items[0].sides;
+    assert_string_equal(sides[0].site->name, "aten::add");
+    assert_string_equal(sides[1].site->name, "cpp_fused_add_0");
+    assert_int_equal(sides[0].region.count, 1);
+    fake_diff_clear(&diff);
+}
+
 static void generated_source_is_compared_by_line(void **state)
 {
     (void)state;
@@ -142,6 +171,7 @@ int main(void)
         cmocka_unit_test(a_difference_that_dies_out_counts_only_when_strict),
         cmocka_unit_test(unseen_weights_are_never_identical),
         cmocka_unit_test(one_row_is_found_among_thousands),
+        cmocka_unit_test(a_fused_kernel_is_named_with_the_operators_that_it_replaced),
         cmocka_unit_test(generated_source_is_compared_by_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

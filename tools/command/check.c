@@ -86,6 +86,8 @@ static int check(const rc_call *call, const rc_series_options *options, bool kep
                               .stopped_early = series.stopped_early,
                               .tried = rc_call_value(call, "try-remedy") && series.finding.origins.count};
     good = good && (!report.tried || rc_remedy_try(&series.finding, options, !kept, &report.trials, &error));
+    if (series.stopped_early && series.finding.origins.count)
+        rc_strings_clear(&series.finding.doubts); /* that run is incomplete on purpose */
     if (good)
         print(call, &series.finding, &replay, &report);
     int status = good ? rc_verdict_status(series.finding.verdict) : rc_call_fail(call, &error);
