@@ -75,7 +75,7 @@ int main(int argc, char **argv)
         rc_pause();
         scale(scratch, getpid(), "");
         rc_resume();
-        scale(weights, strcmp(action, "scale") == 0 ? 0.25 : step % 2 ? -1.001 : 0.999, action);
+        scale(weights, strcmp(action, "scale") == 0 ? 0.25 : step % 2 ? -0.7 : 0.999, action);
         rc_tensor state = tensor("weights", weights);
         rc_step_mark("descent", 0, &state, 1, NULL);
     }
