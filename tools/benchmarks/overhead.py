@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 TRAINER = Path(__file__).with_name("trainer.py")
 STEPS_A_TURN = {"gpt": 2, "cnn": 4, "mlp": 200}
@@ -27,7 +28,11 @@ def take_turn(trainer: subprocess.Popen[str]) -> float:
 
 
 def compare(baseline: list[str], subject: list[str], turns: int) -> str:
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    pipes: dict[str, Any] = {
+        "stdin": subprocess.PIPE,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.DEVNULL,
+    }
     with (
         subprocess.Popen(baseline, text=True, **pipes) as plain,
         subprocess.Popen(subject, text=True, **pipes) as watched,
@@ -44,7 +49,7 @@ def compare(baseline: list[str], subject: list[str], turns: int) -> str:
 
 def bytes_a_kernel(run: Path) -> float:
     shown = subprocess.run(["reprocheck", "show", run, "--json"], capture_output=True, check=True)
-    return sum(file.stat().st_size for file in run.iterdir()) / json.loads(shown.stdout)["kernels"]
+    return sum(file.stat().st_size for file in run.iterdir()) / int(json.loads(shown.stdout)["kernels"])
 
 
 def main() -> None:
