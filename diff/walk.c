@@ -80,7 +80,11 @@ static void propose_read(walk *state, const rc_lead *lead, rc_pair reads)
     rc_writers_of(state->differ->runs[0], reads.at[0], NULL, &state->writers[0]);
     weak =
         weak && state->writers[0].count && site_at(state, 0, state->writers[0].items[0])->kind == RC_ALLOCATE;
-    propose(state, lead, (rc_candidate){.relation = RC_DIFFERENT_READ, .named = reads, .weak = weak}, reads);
+    /* The lead's writes concern these reads only if it came from them. */
+    rc_lead own = *lead;
+    RC_EACH_SIDE (side)
+        own.written[side] &= reads.at[side].event > lead->writes.at[side].event;
+    propose(state, &own, (rc_candidate){.relation = RC_DIFFERENT_READ, .named = reads, .weak = weak}, reads);
 }
 
 static void push(walk *state, rc_lead lead)

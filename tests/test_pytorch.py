@@ -16,6 +16,7 @@ def test_odd_tensors_are_recorded_or_counted_and_never_change_a_result(shell):
     assert answer["verdict"] == "identical"
     assert {reason["reason"] for reason in answer["coverage"]["a"]["unseen_reasons"]} == {
         "a nested tensor",
+        "a tensor subclass",
         "a tensor in oneDNN's layout",
         "a tensor without plain memory",
     }
