@@ -161,7 +161,9 @@ RC_ALWAYS_INLINE bool add_bands(stream *out, const rc_view *view, uint64_t begin
     /* Rows that lie a multiple of 4 KiB apart would compete for one set of the cache. */
     uint64_t pitch = row_bytes % RC_DIGEST_CHUNK ? row_bytes : row_bytes + CACHE_LINE;
     uint64_t height = (uint64_t)view->sizes[unit];
-    uint64_t band_rows = smaller(height, pitch * BAND_ROWS <= BAND_PREFERRED ? BAND_ROWS : BAND_ROWS / 2);
+    uint64_t fitting = BAND_ON_STACK / pitch / BAND_ROWS * BAND_ROWS; /* short rows come many at a time */
+    uint64_t band_rows = fitting ? fitting : pitch * BAND_ROWS <= BAND_PREFERRED ? BAND_ROWS : BAND_ROWS / 2;
+    band_rows = smaller(height, band_rows);
     if (pitch > BAND_LIMIT / band_rows)
         return false;
     _Alignas(CACHE_LINE) uint8_t small[BAND_ON_STACK];
