@@ -18,10 +18,12 @@
 
 enum {
     BAND_ROWS = 32,
-    BAND_ON_STACK = 16 << 10,
     BAND_PREFERRED = 256 << 10,
     BAND_LIMIT = 16 << 20,
-    CACHE_LINE = 64
+    CACHE_LINE = 64,
+    TILE_ROWS = 16,
+    TILE_PITCH = RC_DIGEST_CHUNK + CACHE_LINE,
+    BAND_ON_STACK = TILE_ROWS * TILE_PITCH
 };
 
 typedef struct stream {
@@ -148,6 +150,26 @@ RC_ALWAYS_INLINE void fill_band(uint8_t *band, uint64_t pitch, const rc_view *vi
     } while (odometer_next(&inner, view));
 }
 
+/* Where rows are whole chunks, those may be added in any order. So a band goes through `tile`, which stays in
+ * the fastest cache, a chunk's width at a time. */
+RC_ALWAYS_INLINE void add_tiles(stream *out, uint8_t *tile, const uint8_t *data, int64_t stride,
+                                uint64_t rows, uint64_t row_chunks, uint64_t size)
+{
+    uint64_t first = out->index, columns = RC_DIGEST_CHUNK / size;
+    for (uint64_t chunk = 0; chunk < row_chunks; chunk++) {
+        for (uint64_t row = 0; row < rows; row += TILE_ROWS) {
+            uint64_t count = smaller(TILE_ROWS, rows - row);
+            rc_transpose(tile, TILE_PITCH, data + (int64_t)(chunk * columns) * stride + row * size, stride,
+                         (int64_t)count, (int64_t)columns, (int64_t)size);
+            for (uint64_t r = 0; r < count; r++) {
+                out->index = first + (row + r) * row_chunks + chunk;
+                add_chunks(out, tile + r * TILE_PITCH, 1);
+            }
+        }
+    }
+    out->index = first + rows * row_chunks;
+}
+
 /* False, with nothing added, if the view has no band that is worth transposing. */
 RC_ALWAYS_INLINE bool add_bands(stream *out, const rc_view *view, uint64_t begin, uint64_t end, uint64_t size)
 {
@@ -179,7 +201,14 @@ RC_ALWAYS_INLINE bool add_bands(stream *out, const rc_view *view, uint64_t begin
         uint64_t rows = smaller(band_rows, height - within);
         odometer outer;
         odometer_start(&outer, view, 0, unit, row / height);
-        fill_band(band, pitch, view, unit, view->data + outer.offset + within * size, rows, size);
+        const uint8_t *data = view->data + outer.offset + within * size;
+        if (pitch != row_bytes && unit + 2 == view->rank && begin % row_bytes == 0 &&
+            rows * row_bytes <= end - begin) {
+            add_tiles(out, small, data, view->strides[unit + 1], rows, row_bytes / RC_DIGEST_CHUNK, size);
+            begin += rows * row_bytes;
+            continue;
+        }
+        fill_band(band, pitch, view, unit, data, rows, size);
         uint64_t piece = pitch == row_bytes ? rows * row_bytes : row_bytes;
         for (uint64_t skip = begin % row_bytes, r = 0; r < rows && begin < end; skip = 0) {
             uint64_t taken = smaller(piece - skip, end - begin);

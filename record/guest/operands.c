@@ -4,7 +4,7 @@
 #include "trace/digest.h"
 
 enum {
-    SHARED_CHUNKS = 64, /* the least that is worth waking a thread for */
+    SHARED_CHUNKS = 32, /* the least that is worth waking a thread for */
     WORKER_LIMIT = 256,
     REPEAT_FACTOR = 64,
     REPEAT_BYTES = 16 << 20
