@@ -24,6 +24,10 @@ typedef struct rc_code_facts {
         char file[256];
         uint32_t number;
     } atomic_line, fused_line, first_line;
+
+    /* If set before rc_machine_code_add, called with each instruction that counts, and its traits. */
+    void (*visit)(void *context, const char *text, unsigned traits);
+    void *context;
 } rc_code_facts;
 
 typedef struct rc_code_reader {

@@ -32,6 +32,8 @@ static void keep_line(struct rc_code_line *kept, const struct rc_code_line *line
 
 void rc_tally_add(rc_code_facts *facts, unsigned traits, const char *text, const struct rc_code_line *line)
 {
+    if (facts->visit)
+        facts->visit(facts->context, text, traits);
     facts->instructions++;
     facts->multiplies += (traits & RC_TRAIT_MULTIPLY) != 0;
     facts->additions += (traits & RC_TRAIT_ADDITION) != 0;
