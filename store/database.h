@@ -15,14 +15,16 @@ typedef enum rc_table {
     RC_TABLE_CODE = 'C',
     RC_TABLE_EVENTS = 'E',
     RC_TABLE_STEPS = 'T',
-    RC_TABLE_OUTCOMES = 'O'
+    RC_TABLE_OUTCOMES = 'O',
+    RC_TABLE_LAPS = 'L'
 } rc_table;
 
 /* Items to a block. Item i of a table is in block i / size. */
 enum {
     RC_BLOCK_EVENTS = 4096,
     RC_BLOCK_SITES = 256,
-    RC_BLOCK_MARKS = 1024
+    RC_BLOCK_MARKS = 1024,
+    RC_BLOCK_LAPS = 64
 };
 
 /* The most that one value may hold. */

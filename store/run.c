@@ -365,6 +365,15 @@ void rc_run_step_events(rc_run *run, uint32_t owner, uint64_t step, uint64_t *fi
     }
 }
 
+bool rc_run_laps(rc_run *run, uint32_t owner, uint64_t index, rc_bytes *laps, uint32_t *first_site)
+{
+    const part *from = part_of(run, owner);
+    rc_key key = {RC_TABLE_LAPS, owner - from->first_process, index};
+    *first_site = from->first_site;
+    run->damaged = run->damaged || !rc_database_get(from->database, key, laps, &run->damage);
+    return !run->damaged;
+}
+
 bool rc_run_code(rc_run *run, uint64_t identity, rc_bytes *code)
 {
     rc_error absent;

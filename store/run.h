@@ -54,6 +54,9 @@ rc_outcome rc_run_outcome(rc_run *run, uint32_t owner, uint64_t index);
 /* The events of one step of a process, `*end` excluded. The step after the last holds what came after it. */
 void rc_run_step_events(rc_run *run, uint32_t owner, uint64_t step, uint64_t *first, uint64_t *end);
 
+/* Replaces `laps` with one block of them, whose sites are numbered from `*first_site`. False on damage. */
+bool rc_run_laps(rc_run *run, uint32_t owner, uint64_t index, rc_bytes *laps, uint32_t *first_site);
+
 /* False if the run does not hold this code. */
 bool rc_run_code(rc_run *run, uint64_t identity, rc_bytes *code);
 

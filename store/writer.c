@@ -15,7 +15,7 @@ typedef struct tail {
 typedef struct stream {
     rc_process manifest;
     rc_block_encoder block;
-    tail events, steps, outcomes;
+    tail events, steps, outcomes, laps;
     rc_step last_step;
     bool changed;
 } stream;
@@ -51,6 +51,7 @@ static void free_buffers(stream *out)
     rc_bytes_clear(&out->events.bytes);
     rc_bytes_clear(&out->steps.bytes);
     rc_bytes_clear(&out->outcomes.bytes);
+    rc_bytes_clear(&out->laps.bytes);
 }
 
 void rc_writer_close(rc_writer *writer)
@@ -125,6 +126,7 @@ static void store_tails(rc_writer *writer, uint32_t process, stream *out)
     store_events(writer, process, out);
     store_tail(writer, RC_TABLE_STEPS, process, &out->steps, out->manifest.steps, RC_BLOCK_MARKS);
     store_tail(writer, RC_TABLE_OUTCOMES, process, &out->outcomes, out->manifest.outcomes, RC_BLOCK_MARKS);
+    store_tail(writer, RC_TABLE_LAPS, process, &out->laps, out->manifest.laps, RC_BLOCK_LAPS);
 }
 
 void rc_writer_end_process(rc_writer *writer, uint32_t process)
@@ -185,6 +187,14 @@ void rc_writer_add_outcome(rc_writer *writer, uint32_t process, const rc_outcome
     if (++out->manifest.outcomes % RC_BLOCK_MARKS == 0)
         store_tail(writer, RC_TABLE_OUTCOMES, process, &out->outcomes, out->manifest.outcomes,
                    RC_BLOCK_MARKS);
+}
+
+void rc_writer_add_lap(rc_writer *writer, uint32_t process, const rc_bytes *encoding)
+{
+    stream *out = change(writer, process);
+    rc_bytes_put(&out->laps.bytes, encoding->data, encoding->size);
+    if (++out->manifest.laps % RC_BLOCK_LAPS == 0)
+        store_tail(writer, RC_TABLE_LAPS, process, &out->laps, out->manifest.laps, RC_BLOCK_LAPS);
 }
 
 static void store_document(rc_writer *writer, rc_key key, char *json)
