@@ -1,16 +1,12 @@
 /* The digest's inner loops. This file is compiled once for each instruction set, and RC_ENGINE names the
  * result.
  *
- * A view is walked in one of two ways. Rows are hashed in place or gathered into a chunk. Where an outer
- * dimension is the contiguous one, as in a transposed or channels-last tensor, a band of it is transposed
- * into scratch memory first, so that every cache line is loaded once. */
-#include "trace/digest.h"
-#include "trace/transpose.h"
+ * Rows are hashed in place, or gathered into chunks. Where an outer dimension is the contiguous one, as in a
+ * transposed or channels-last tensor, a band of rows is taken at once, so that every cache line is loaded
+ * once. It is hashed by columns if its rows are whole chunks, and else transposed into scratch memory. */
+#include "trace/chunks.h"
 
 #include <stdlib.h>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 #ifndef RC_ENGINE
 #define RC_ENGINE rc_digest_sum_baseline
@@ -21,13 +17,12 @@ enum {
     BAND_PREFERRED = 256 << 10,
     BAND_LIMIT = 16 << 20,
     CACHE_LINE = 64,
-    TILE_ROWS = 16,
-    TILE_PITCH = RC_DIGEST_CHUNK + CACHE_LINE,
-    BAND_ON_STACK = TILE_ROWS * TILE_PITCH
+    BAND_ON_STACK = 17 << 10,
+    STAGE = 4 * RC_DIGEST_CHUNK
 };
 
 typedef struct stream {
-    _Alignas(CACHE_LINE) uint8_t chunk[RC_DIGEST_CHUNK];
+    _Alignas(CACHE_LINE) uint8_t stage[STAGE]; /* for bytes that are not whole chunks where they lie */
     uint64_t filled, index, sum;
 } stream;
 
@@ -38,33 +33,45 @@ RC_ALWAYS_INLINE uint64_t smaller(uint64_t a, uint64_t b)
 
 static void add_chunks(stream *out, const uint8_t *data, uint64_t count)
 {
-    uint64_t sum = 0;
-    for (uint64_t i = 0; i < count; i++) {
-        const uint64_t pair[2] = {XXH3_64bits(data + i * RC_DIGEST_CHUNK, RC_DIGEST_CHUNK), out->index + i};
-        sum += XXH3_64bits(pair, sizeof pair);
-    }
+    out->sum += rc_chunks_sum(data, count, out->index);
     out->index += count;
-    out->sum += sum;
+}
+
+/* A compiler that knows a size to be small copies with a string instruction, which is slow to start. */
+RC_ALWAYS_INLINE uint64_t any_size(uint64_t size)
+{
+    __asm__("" : "+r"(size));
+    return size;
+}
+
+/* Pads the last chunk with zeros. */
+static void flush(stream *out)
+{
+    uint64_t padding = -out->filled % RC_DIGEST_CHUNK;
+    if (padding)
+        memset(out->stage + out->filled, 0, any_size(padding));
+    if (out->filled)
+        add_chunks(out, out->stage, (out->filled + padding) / RC_DIGEST_CHUNK);
+    out->filled = 0;
 }
 
 RC_ALWAYS_INLINE void advance(stream *out, uint64_t bytes)
 {
     out->filled += bytes;
-    if (out->filled == RC_DIGEST_CHUNK) {
-        add_chunks(out, out->chunk, 1);
-        out->filled = 0;
-    }
+    if (out->filled == STAGE)
+        flush(out);
 }
 
 static void add_bytes(stream *out, const uint8_t *data, uint64_t size)
 {
     while (size) {
-        uint64_t taken = out->filled ? 0 : size - size % RC_DIGEST_CHUNK;
+        uint64_t begun = out->filled % RC_DIGEST_CHUNK, taken = begun ? 0 : size - size % RC_DIGEST_CHUNK;
         if (taken) {
+            flush(out);
             add_chunks(out, data, taken / RC_DIGEST_CHUNK);
         } else {
-            taken = smaller(size, RC_DIGEST_CHUNK - out->filled);
-            memcpy(out->chunk + out->filled, data, taken);
+            taken = smaller(size, RC_DIGEST_CHUNK - begun);
+            memcpy(out->stage + out->filled, data, any_size(taken));
             advance(out, taken);
         }
         data += taken;
@@ -76,8 +83,8 @@ RC_ALWAYS_INLINE void add_strided(stream *out, const uint8_t *data, int64_t stri
                                   uint64_t size)
 {
     for (uint64_t done = 0; done < count;) {
-        uint64_t taken = smaller(count - done, (RC_DIGEST_CHUNK - out->filled) / size);
-        uint8_t *to = out->chunk + out->filled;
+        uint64_t taken = smaller(count - done, (STAGE - out->filled) / size);
+        uint8_t *to = out->stage + out->filled;
         for (uint64_t i = 0; i < taken; i++)
             memcpy(to + i * size, data + (int64_t)(done + i) * stride, size);
         advance(out, taken * size);
@@ -150,35 +157,36 @@ RC_ALWAYS_INLINE void fill_band(uint8_t *band, uint64_t pitch, const rc_view *vi
     } while (odometer_next(&inner, view));
 }
 
-/* Where rows are whole chunks, those may be added in any order. So a band goes through `tile`, which stays in
- * the fastest cache, a chunk's width at a time. */
-RC_ALWAYS_INLINE void add_tiles(stream *out, uint8_t *tile, const uint8_t *data, int64_t stride,
-                                uint64_t rows, uint64_t row_chunks, uint64_t size)
+/* Adds up to `rows` rows by their columns, and returns how many. */
+RC_ALWAYS_INLINE uint64_t add_columns(stream *out, const uint8_t *data, int64_t stride, uint64_t rows,
+                                      uint64_t row_bytes, uint64_t size)
 {
-    uint64_t first = out->index, columns = RC_DIGEST_CHUNK / size;
-    for (uint64_t chunk = 0; chunk < row_chunks; chunk++) {
-        for (uint64_t row = 0; row < rows; row += TILE_ROWS) {
-            uint64_t count = smaller(TILE_ROWS, rows - row);
-            rc_transpose(tile, TILE_PITCH, data + (int64_t)(chunk * columns) * stride + row * size, stride,
-                         (int64_t)count, (int64_t)columns, (int64_t)size);
-            for (uint64_t r = 0; r < count; r++) {
-                out->index = first + (row + r) * row_chunks + chunk;
-                add_chunks(out, tile + r * TILE_PITCH, 1);
-            }
-        }
+#ifdef RC_HAS_COLUMNS
+    if (size == 4 && row_bytes % RC_DIGEST_CHUNK == 0 && rows >= RC_COLUMN_ROWS_FEWEST) {
+        uint64_t row_chunks = row_bytes / RC_DIGEST_CHUNK;
+        rows = smaller(rows, RC_COLUMN_ROWS_MOST);
+        flush(out);
+        for (uint64_t chunk = 0; chunk < row_chunks; chunk++)
+            out->sum += rc_columns_sum(data + (int64_t)(chunk * RC_DIGEST_CHUNK / size) * stride, stride,
+                                       rows, out->index + chunk, row_chunks);
+        out->index += rows * row_chunks;
+        return rows;
     }
-    out->index = first + rows * row_chunks;
+#endif
+    (void)out, (void)data, (void)stride, (void)rows, (void)row_bytes, (void)size;
+    return 0;
 }
 
-/* False, with nothing added, if the view has no band that is worth transposing. */
-RC_ALWAYS_INLINE bool add_bands(stream *out, const rc_view *view, uint64_t begin, uint64_t end, uint64_t size)
+/* Returns how far it came, which is `begin` if the view has no band that is worth taking at once. */
+RC_ALWAYS_INLINE uint64_t add_bands(stream *out, const rc_view *view, uint64_t begin, uint64_t end,
+                                    uint64_t size)
 {
     uint32_t unit = view->rank - 1;
     uint64_t row_bytes = size;
     while (unit && view->strides[unit] != (int64_t)size)
         row_bytes *= (uint64_t)view->sizes[unit--];
     if (unit == view->rank - 1 || view->strides[unit] != (int64_t)size || view->sizes[unit] < 8)
-        return false;
+        return begin;
 
     /* Rows that lie a multiple of 4 KiB apart would compete for one set of the cache. */
     uint64_t pitch = row_bytes % RC_DIGEST_CHUNK ? row_bytes : row_bytes + CACHE_LINE;
@@ -186,28 +194,27 @@ RC_ALWAYS_INLINE bool add_bands(stream *out, const rc_view *view, uint64_t begin
     uint64_t fitting = BAND_ON_STACK / pitch / BAND_ROWS * BAND_ROWS; /* short rows come many at a time */
     uint64_t band_rows = fitting ? fitting : pitch * BAND_ROWS <= BAND_PREFERRED ? BAND_ROWS : BAND_ROWS / 2;
     band_rows = smaller(height, band_rows);
-    if (pitch > BAND_LIMIT / band_rows)
-        return false;
     _Alignas(CACHE_LINE) uint8_t small[BAND_ON_STACK];
-    uint8_t *large = NULL, *band = small;
-    if (pitch * band_rows > sizeof small) {
-        if (!(large = malloc(pitch * band_rows + CACHE_LINE)))
-            return false;
-        band = large + (CACHE_LINE - (uintptr_t)large % CACHE_LINE);
-    }
+    uint8_t *large = NULL, *band = pitch <= sizeof small / band_rows ? small : NULL;
 
     while (begin < end) {
         uint64_t row = begin / row_bytes, within = row % height;
-        uint64_t rows = smaller(band_rows, height - within);
         odometer outer;
         odometer_start(&outer, view, 0, unit, row / height);
         const uint8_t *data = view->data + outer.offset + within * size;
-        if (pitch != row_bytes && unit + 2 == view->rank && begin % row_bytes == 0 &&
-            rows * row_bytes <= end - begin) {
-            add_tiles(out, small, data, view->strides[unit + 1], rows, row_bytes / RC_DIGEST_CHUNK, size);
-            begin += rows * row_bytes;
+        uint64_t rows =
+            unit + 2 == view->rank && begin % row_bytes == 0
+                ? add_columns(out, data, view->strides[unit + 1],
+                              smaller(height - within, (end - begin) / row_bytes), row_bytes, size)
+                : 0;
+        begin += rows * row_bytes;
+        if (rows)
             continue;
-        }
+        if (!band && pitch <= BAND_LIMIT / band_rows && (large = malloc(pitch * band_rows + CACHE_LINE)))
+            band = large + (CACHE_LINE - (uintptr_t)large % CACHE_LINE);
+        if (!band)
+            break;
+        rows = smaller(band_rows, height - within);
         fill_band(band, pitch, view, unit, data, rows, size);
         uint64_t piece = pitch == row_bytes ? rows * row_bytes : row_bytes;
         for (uint64_t skip = begin % row_bytes, r = 0; r < rows && begin < end; skip = 0) {
@@ -218,12 +225,13 @@ RC_ALWAYS_INLINE bool add_bands(stream *out, const rc_view *view, uint64_t begin
         }
     }
     free(large);
-    return true;
+    return begin;
 }
 
 RC_ALWAYS_INLINE void add_range(stream *out, const rc_view *view, uint64_t begin, uint64_t end, uint64_t size)
 {
-    if (!add_bands(out, view, begin, end, size))
+    begin = add_bands(out, view, begin, end, size);
+    if (begin < end)
         add_rows(out, view, begin, end, size);
 }
 
@@ -261,9 +269,6 @@ uint64_t RC_ENGINE(const rc_view *view, uint64_t first, uint64_t last)
         add_bytes(&out, view->data + begin, end - begin);
     else
         add_scattered(&out, view, begin, end);
-    if (out.filled) {
-        memset(out.chunk + out.filled, 0, RC_DIGEST_CHUNK - out.filled);
-        add_chunks(&out, out.chunk, 1);
-    }
+    flush(&out);
     return out.sum;
 }

@@ -94,43 +94,66 @@ static void gather(uint8_t *out, const rc_tensor *tensor, uint64_t count)
     }
 }
 
-/* Each view ends at an unmapped page, so reading one byte too many crashes. */
-static void every_engine_agrees_on_every_layout(void **state)
+/* Random bytes that end at an unmapped page, so that reading one byte too many crashes. */
+static int make_arena(void **state)
 {
-    (void)state;
-    static const rc_dtype dtypes[] = {RC_UINT8,   RC_FLOAT16, RC_FLOAT32,
-                                      RC_FLOAT32, RC_FLOAT64, RC_COMPLEX128};
     uint8_t *arena = mmap(NULL, ARENA + PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    static uint8_t flat[ARENA];
-    assert_int_equal(mprotect(arena + ARENA, PAGE, PROT_NONE), 0);
     uint64_t seed = 1;
     for (size_t i = 0; i < ARENA; i += 8)
         memcpy(arena + i, &(uint64_t){test_random(&seed)}, 8);
+    *state = arena;
+    return mprotect(arena + ARENA, PAGE, PROT_NONE);
+}
+
+static void check_engines(const uint8_t *arena, rc_tensor tensor, int64_t elements_spanned, uint64_t *seed)
+{
+    static uint8_t flat[ARENA];
     const rc_digest_engine *engines;
     size_t engine_count = rc_digest_engines(&engines);
+    uint64_t span = (uint64_t)elements_spanned * rc_dtype_size(tensor.dtype);
+    tensor.data = arena + ARENA - span;
+    rc_view view;
+    assert_true(rc_view_init(&view, &tensor));
+    assert_int_equal(rc_view_span(&view), span);
+    gather(flat, &tensor, view.bytes / view.element_size);
+    uint64_t expected = reference(flat, view.bytes), chunks = rc_digest_chunks(&view);
+    for (size_t e = 0; e < engine_count; e++) {
+        uint64_t cut = test_below(seed, chunks + 1);
+        assert_int_equal(
+            rc_digest_finish(engines[e].sum(&view, 0, cut) + engines[e].sum(&view, cut, chunks), view.bytes),
+            expected);
+    }
+}
+
+static void every_engine_agrees_on_every_layout(void **state)
+{
+    static const rc_dtype dtypes[] = {RC_UINT8,   RC_FLOAT16, RC_FLOAT32,
+                                      RC_FLOAT32, RC_FLOAT64, RC_COMPLEX128};
+    uint64_t seed = 1;
     for (int round = 0; round < 600; round++) {
         int64_t sizes[RANK], strides[RANK];
         rc_tensor tensor = {.dtype = dtypes[test_below(&seed, 6)],
                             .rank = (uint32_t)test_below(&seed, RANK + 1),
                             .sizes = sizes,
                             .strides = strides};
-        uint64_t span =
-            (uint64_t)random_layout(&seed, tensor.rank, sizes, strides) * rc_dtype_size(tensor.dtype);
-        tensor.data = arena + ARENA - span;
-        rc_view view;
-        assert_true(rc_view_init(&view, &tensor));
-        assert_int_equal(rc_view_span(&view), span);
-        gather(flat, &tensor, view.bytes / view.element_size);
-        uint64_t expected = reference(flat, view.bytes), chunks = rc_digest_chunks(&view);
-        for (size_t e = 0; e < engine_count; e++) {
-            uint64_t cut = test_below(&seed, chunks + 1);
-            assert_int_equal(
-                rc_digest_finish(engines[e].sum(&view, 0, cut) + engines[e].sum(&view, cut, chunks),
-                                 view.bytes),
-                expected);
+        check_engines(*state, tensor, random_layout(&seed, tensor.rank, sizes, strides), &seed);
+    }
+}
+
+static void transposed_rows_of_whole_chunks_agree(void **state)
+{
+    static const int64_t heights[] = {8, 15, 16, 17, 23, 24, 31, 33, 255, 256, 257, 275};
+    uint64_t seed = 2;
+    for (size_t i = 0; i < sizeof heights / sizeof *heights; i++) {
+        for (int64_t columns = 256; columns <= 768; columns += 512) {
+            int64_t rows = heights[i], pitch = rows + (int64_t)test_below(&seed, 3);
+            rc_tensor tensor = {.dtype = RC_FLOAT32,
+                                .rank = 3,
+                                .sizes = (int64_t[]){2, rows, columns},
+                                .strides = (int64_t[]){pitch * columns, 1, pitch}};
+            check_engines(*state, tensor, (2 * columns - 1) * pitch + rows, &seed);
         }
     }
-    munmap(arena, ARENA + PAGE);
 }
 
 static void malformed_tensors_have_no_view(void **state)
@@ -151,7 +174,8 @@ int main(void)
         cmocka_unit_test(the_format_is_pinned),
         cmocka_unit_test(order_length_and_single_bits_count),
         cmocka_unit_test(every_engine_agrees_on_every_layout),
+        cmocka_unit_test(transposed_rows_of_whole_chunks_agree),
         cmocka_unit_test(malformed_tensors_have_no_view),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, make_arena, NULL);
 }
