@@ -52,6 +52,7 @@ typedef enum rc_record_type {
     RC_RECORD_CODE,    /* its identity, then its bytes */
     RC_RECORD_FACT,    /* two strings */
     RC_RECORD_UNSEEN,  /* a string */
+    RC_RECORD_TICK,    /* rc_tick */
     RC_RECORD_END
 } rc_record_type;
 
@@ -62,7 +63,6 @@ typedef struct rc_record_header {
 
 typedef struct rc_record_event {
     uint64_t site; /* its key */
-    uint64_t duration;
     uint32_t thread, drew;
     rc_draw draw;
 } rc_record_event;

@@ -1,6 +1,7 @@
 #include "record/collect/flow.h"
 
 #include "record/collect/buffers.h"
+#include "record/collect/timeline.h"
 #include "store/bundles.h"
 #include "store/sketch.h"
 #include "trace/hash.h"
@@ -20,6 +21,7 @@ struct rc_flow {
     rc_step step;                    /* the one under way */
     rc_bundles bundles;              /* of that step, if it is outside the window */
     const rc_site *last_kernel;
+    rc_timeline *timeline; /* NULL until a tick has come */
 };
 
 rc_flow *rc_flow_new(rc_writer *writer, rc_sites *sites)
@@ -311,10 +313,19 @@ static void store_bare(rc_flow *flow, const rc_known_site *known, rc_event *even
     free(zeros);
 }
 
+void rc_flow_add_tick(rc_flow *flow, const rc_tick *tick)
+{
+    if (!flow->timeline)
+        flow->timeline = rc_timeline_new(flow->writer, flow->process);
+    rc_timeline_add_tick(flow->timeline, tick);
+}
+
 void rc_flow_add(rc_flow *flow, const rc_known_site *known, rc_event *event)
 {
     const rc_site *site = known->site;
     flow->last_kernel = site->kind == RC_KERNEL ? site : flow->last_kernel;
+    if (flow->timeline)
+        event->duration = rc_timeline_add_event(flow->timeline, known, event);
     if (site->flags & RC_OPERATOR_OUTLINE) {
         rc_buffers_outline(&flow->buffers, site, event, current_step(flow));
         flow->manifest->outlined += site->kind == RC_KERNEL;
@@ -422,6 +433,7 @@ void rc_flow_end(rc_flow *flow, bool ended)
     for (const rc_buffer *buffer; ended && (buffer = rc_buffers_next(&flow->buffers, &position));)
         gather_finals(flow, buffer, true, &finals);
     mark_finals(flow, &finals);
+    rc_timeline_end(flow->timeline);
     rc_writer_end_process(flow->writer, flow->process);
     rc_buffers_clear(&flow->buffers);
     free(flow->writers.items);

@@ -4,6 +4,7 @@
 #define RC_COLLECT_FLOW_H
 
 #include "record/collect/sites.h"
+#include "trace/tick.h"
 
 typedef struct rc_flow rc_flow;
 
@@ -16,6 +17,9 @@ void rc_flow_inherit(rc_flow *flow, rc_flow *parent, uint64_t last);
 
 /* Takes an event whose operands have their buffers, offsets, sights and digests, and fills in the rest. */
 void rc_flow_add(rc_flow *flow, const rc_known_site *known, rc_event *event);
+
+/* Takes a tick whose stamps are readings. An event's comes just before it, and sets its duration. */
+void rc_flow_add_tick(rc_flow *flow, const rc_tick *tick);
 
 /* Brings the process's `last_kernel` up to date. */
 void rc_flow_note_last_kernel(rc_flow *flow);

@@ -17,7 +17,8 @@ struct rc_intake {
     RC_ARRAY(rc_operand) operands;
     RC_ARRAY(uint64_t) scalars;
     const rc_site *awaited; /* of the event that waits, or of the first that gave up */
-    bool ended, malformed, stalled;
+    rc_tick tick;           /* of the next event, if `has_tick` */
+    bool has_tick, ended, malformed, stalled;
 };
 
 rc_intake *rc_intake_new(rc_writer *writer, rc_sites *sites)
@@ -74,6 +75,40 @@ static bool redeem(rc_intake *intake, const rc_site *site, bool patient)
     return true;
 }
 
+static bool has_stamps(const rc_intake *intake)
+{
+    for (size_t i = 0; i < RC_COUNT(intake->tick.stamps); i++)
+        if (intake->tick.stamps[i] && !rc_map_find(&intake->redeemed, intake->tick.stamps[i]))
+            return false;
+    return true;
+}
+
+/* A stamp that never came is 0, and leaves the kernel with its time on the host. It is no gap in coverage. */
+static void pass_tick(rc_intake *intake)
+{
+    for (size_t i = 0; i < RC_COUNT(intake->tick.stamps); i++) {
+        uint64_t ticket = intake->tick.stamps[i];
+        if (ticket) {
+            intake->tick.stamps[i] = rc_map_get(&intake->redeemed, ticket);
+            rc_map_remove(&intake->redeemed, ticket);
+        }
+    }
+    rc_flow_add_tick(intake->flow, &intake->tick);
+}
+
+/* An event's tick waits with the event, which can say what the device is stuck in. */
+static bool take_tick(rc_intake *intake, rc_cursor *in, bool patient)
+{
+    rc_cursor_read(in, &intake->tick, sizeof intake->tick);
+    intake->has_tick = intake->tick.kind == RC_TICK_EVENT;
+    if (intake->has_tick)
+        return true;
+    if (patient && !has_stamps(intake))
+        return false;
+    pass_tick(intake);
+    return true;
+}
+
 /* False if it has to wait for a device. */
 static bool take_event(rc_intake *intake, rc_cursor *in, bool patient)
 {
@@ -98,14 +133,16 @@ static bool take_event(rc_intake *intake, rc_cursor *in, bool patient)
                          .sight = record.sight < RC_SIGHT_COUNT ? (rc_sight)record.sight : RC_UNSEEN};
     }
     rc_cursor_read(in, intake->scalars.items, in->left);
-    bool ready = redeem(intake, site, patient);
+    bool ready = (!intake->has_tick || !patient || has_stamps(intake)) && redeem(intake, site, patient);
     if (!intake->stalled)
         intake->awaited = ready ? NULL : site;
     if (!ready)
         return false;
+    if (intake->has_tick)
+        pass_tick(intake);
+    intake->has_tick = false;
     rc_flow_add(intake->flow, known,
-                &(rc_event){.duration = head.duration,
-                            .thread = head.thread,
+                &(rc_event){.thread = head.thread,
                             .operand_count = site->slot_count,
                             .scalar_count = site->scalar_count,
                             .operands = intake->operands.items,
@@ -115,12 +152,14 @@ static bool take_event(rc_intake *intake, rc_cursor *in, bool patient)
     return true;
 }
 
-/* Events and frees are taken in order. False if this one has to wait. */
+/* Events, ticks and frees are taken in order. False if this one has to wait. */
 static bool take_ordered(rc_intake *intake, uint32_t type, rc_cursor in, bool patient)
 {
     bool taken = true;
     if (type == RC_RECORD_FREE)
         rc_flow_free_buffer(intake->flow, rc_cursor_word(&in));
+    else if (type == RC_RECORD_TICK)
+        taken = take_tick(intake, &in, patient);
     else
         taken = take_event(intake, &in, patient);
     intake->malformed |= in.failed;
@@ -151,6 +190,7 @@ static void take_record(rc_intake *intake, rc_record_header header, rc_cursor in
     const char *key;
     switch (header.type) {
     case RC_RECORD_EVENT:
+    case RC_RECORD_TICK:
     case RC_RECORD_FREE:
         if (intake->served < intake->waiting.size || !take_ordered(intake, header.type, in, true)) {
             rc_bytes_put(&intake->waiting, &header, sizeof header);

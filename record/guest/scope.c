@@ -7,6 +7,7 @@
 #include "record/guest/operands.h"
 #include "record/guest/outline.h"
 #include "record/guest/places.h"
+#include "record/guest/timer.h"
 #include "trace/hash.h"
 
 #include <errno.h>
@@ -71,12 +72,14 @@ bool rc_recording(void)
 
 void rc_pause(void)
 {
-    here.pauses++;
+    if (!here.pauses++ && rc_timed)
+        rc_timer_set_paused(true);
 }
 
 void rc_resume(void)
 {
-    here.pauses -= here.pauses > 0;
+    if (here.pauses && !--here.pauses && rc_timed)
+        rc_timer_set_paused(false);
 }
 
 bool rc_scope_is_open(void)
@@ -144,6 +147,8 @@ void rc_scope_begin(const rc_operator *op)
     int saved = errno;
     scope *current = thread_scope();
     if (current) {
+        if (rc_timed)
+            rc_timer_stop();
         here.open = true;
         current->place = rc_place_find(op->place);
         current->stream = op->stream;
@@ -156,6 +161,8 @@ void rc_scope_begin(const rc_operator *op)
         add_tensors(current, op->reads, op->read_count, false);
         if (!current->outlined && current->operands.size == op->read_count * sizeof(rc_record_operand))
             rc_capture_consider(op, (const rc_record_operand *)current->operands.data);
+        if (rc_timed)
+            rc_timer_begin_kernel(op);
     } else {
         break_recording();
     }
@@ -218,6 +225,8 @@ static void send(scope *current, const rc_draw *draw)
     if (is_new)
         rc_channel_write(RC_RECORD_SITE, &event.site, sizeof event.site, current->site.data,
                          current->site.size);
+    if (rc_timed)
+        rc_timer_write();
     rc_channel_write(RC_RECORD_EVENT, &event, sizeof event, current->operands.data, current->operands.size);
     rc_channel_unlock();
 }
@@ -229,12 +238,16 @@ void rc_scope_cancel(void)
     here.open = false;
     set_flight(here.scope, "");
     rc_capture_leave();
+    if (rc_timed)
+        rc_timer_leave_kernel();
 }
 
 void rc_scope_end(const rc_result *result)
 {
     if (here.depth == 1 && here.open) {
         int saved = errno;
+        if (rc_timed)
+            rc_timer_end_kernel(result);
         if (result) {
             add_scalars(here.scope, result->scalars, result->scalar_count);
             add_tensors(here.scope, result->writes, result->write_count, true);

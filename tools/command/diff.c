@@ -1,6 +1,6 @@
 #include "diff/diff.h"
 #include "replay/machine_code.h"
-#include "report/finding.h"
+#include "report/timing.h"
 #include "tools/command/command.h"
 
 #include <errno.h>
@@ -39,15 +39,25 @@ static int run(const rc_call *call)
     rc_error error;
     rc_run *a = NULL, *b = NULL;
     rc_finding finding = {0};
-    bool compared = (!accept_path || read_accept_list(accept_path, &accept, &error)) &&
-                    (a = rc_run_open(call->operands[0], &error)) &&
-                    (b = rc_run_open(call->operands[1], &error)) && rc_diff(a, b, &options, &finding, &error);
-    if (compared && rc_call_value(call, "json"))
-        rc_json_print(rc_finding_json(&finding), stdout);
-    else if (compared)
+    rc_timing timing = {0};
+    bool timed = rc_call_value(call, "time");
+    bool compared =
+        (!accept_path || read_accept_list(accept_path, &accept, &error)) &&
+        (a = rc_run_open(call->operands[0], &error)) && (b = rc_run_open(call->operands[1], &error)) &&
+        (!timed || rc_timing_compare(a, b, &timing, &error)) && rc_diff(a, b, &options, &finding, &error);
+    if (compared && rc_call_value(call, "json")) {
+        cJSON *document = rc_finding_json(&finding);
+        if (timed)
+            rc_timing_add_json(document, &timing);
+        rc_json_print(document, stdout);
+    } else if (compared && timed) {
+        rc_timing_print(rc_terminal_for(stdout), &timing, &finding);
+    } else if (compared) {
         rc_finding_print(rc_terminal_for(stdout), &finding);
+    }
     int status = compared ? statuses[finding.verdict] : rc_call_fail(call, &error);
     rc_finding_clear(&finding);
+    rc_timing_clear(&timing);
     rc_accept_clear(&accept);
     rc_run_close(a);
     rc_run_close(b);
@@ -57,7 +67,7 @@ static int run(const rc_call *call)
 const rc_command rc_command_diff = {
     .name = "diff",
     .summary = "Compare two runs, and name the first kernel at which they part",
-    .usage = "A B [--json] [--all] [--strict] [--accept FILE]",
+    .usage = "A B [--json] [--all] [--strict] [--accept FILE] [--time]",
     .description =
         "Compares the weights after each step and the values that the programs read back. If they differ,\n"
         "it names the kernel where that began, its source line, the cause and a remedy.\n"
@@ -66,7 +76,8 @@ const rc_command rc_command_diff = {
     .options = {{"json", 0, NULL, "Print one JSON document"},
                 {"all", 0, NULL, "List every independent origin, not only the first"},
                 {"strict", 0, NULL, "Also count a difference that dies out before any outcome"},
-                {"accept", 0, "FILE", "Pass over known origins: a kernel, FILE:LINE or cause on each line"}},
+                {"accept", 0, "FILE", "Pass over known origins: a kernel, FILE:LINE or cause on each line"},
+                {"time", 0, NULL, "Also compare step and kernel times, of runs recorded with --time"}},
     .fewest_operands = 2,
     .most_operands = 2,
     .run = run,

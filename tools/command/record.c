@@ -6,6 +6,7 @@
 #include "tools/command/command.h"
 #include "tools/command/installation.h"
 #include "tools/command/progress.h"
+#include "trace/tick.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -161,6 +162,8 @@ static int run(const rc_call *call)
     rc_error error;
     if (!read_options(call, &options, &error))
         return rc_call_misuse(call, "%s", error.message);
+    if (rc_call_value(call, "time"))
+        rc_facts_set(&options.variables, RC_TICK_VARIABLE, "1");
     int status = RC_EXIT_RECORD_FAILED;
     bool started =
         rc_installation_inject(&options.variables, &error) && rc_collect(&options, &status, &error);
@@ -177,7 +180,7 @@ const rc_command rc_command_record = {
     .name = "record",
     .summary = "Run a command, and keep a digest of every kernel's inputs and outputs",
     .usage = "[-o RUN] [--force] [--level step|kernel|launch] [--steps FROM:TO]\n"
-             "                         [--first-step N] [--part NAME] -- COMMAND...",
+             "                         [--first-step N] [--part NAME] [--time] -- COMMAND...",
     .description =
         "Runs COMMAND unchanged, and records every PyTorch operator, generated kernel and CUDA launch in\n"
         "it. Exits with the command's status, or with 125, 126 or 127 if it could not be started.",
@@ -189,7 +192,8 @@ const rc_command rc_command_record = {
           "kernel (default); step keeps only outcomes; launch also digests each CUDA launch"},
          {"steps", 0, "FROM:TO", "Record kernels only in these steps, TO excluded, and outcomes in all"},
          {"first-step", 0, "N", "The number of the first step, for a job that resumes from a checkpoint"},
-         {"part", 0, "NAME", "This node's share of RUN (default: its rank under Slurm, MPI or torchrun)"}},
+         {"part", 0, "NAME", "This node's share of RUN (default: its rank under Slurm, MPI or torchrun)"},
+         {"time", 0, NULL, "Also keep how long each kernel and step took, for `diff --time`"}},
     .takes_command = true,
     .misuse_status = RC_EXIT_RECORD_FAILED,
     .run = run,
