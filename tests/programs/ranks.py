@@ -2,6 +2,8 @@
 
 import os
 import sys
+import time
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
@@ -31,6 +33,16 @@ def train(model, tamper):
             print(total.item())
 
 
+def wait_for_gloo():
+    """Gloo's threads take the interpreter lock to drop a finished call's tensors. If Python is exiting by
+    then, the process aborts, recorded or not (pytorch/pytorch#190489)."""
+    idle = 0
+    while idle < 3:
+        time.sleep(0.05)
+        stats = [stat.read_text() for stat in Path("/proc/self/task").glob("*/stat")]
+        idle = 0 if any("gloo" in stat and ") S " not in stat for stat in stats) else idle + 1
+
+
 replicated = nn.parallel.DistributedDataParallel(make_model(rank * os.getpid()))  # takes rank 0's weights
 train(replicated, lambda output, factor: output * factor)
 
@@ -50,4 +62,5 @@ else:
     dist.broadcast(overwritten, src=1)
     print(received.sum().item())
     print(overwritten.mean().item())
+wait_for_gloo()
 dist.destroy_process_group()
