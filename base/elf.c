@@ -16,10 +16,18 @@ static rc_cursor contents(const rc_elf *elf, Elf64_Shdr section)
     return (rc_cursor){.at = elf->data + section.sh_offset, .left = section.sh_size};
 }
 
+/* Up to its last terminator, so that every string in it ends. */
+static rc_cursor string_table(const rc_elf *elf, size_t index)
+{
+    rc_cursor table = contents(elf, section_header(elf, index));
+    while (table.left && table.at[table.left - 1])
+        table.left--;
+    return table;
+}
+
 static const char *string_at(rc_cursor table, size_t offset)
 {
-    bool ends = offset < table.left && memchr(table.at + offset, 0, table.left - offset);
-    return ends ? (const char *)table.at + offset : "";
+    return offset < table.left ? (const char *)table.at + offset : "";
 }
 
 bool rc_elf_open(rc_elf *elf, const void *data, size_t size)
@@ -41,15 +49,16 @@ bool rc_elf_open(rc_elf *elf, const void *data, size_t size)
     if (elf->section_count > (size - header->e_shoff) / sizeof first)
         return false;
     size_t names = header->e_shstrndx == SHN_XINDEX ? first.sh_link : header->e_shstrndx;
-    elf->section_names = contents(elf, section_header(elf, names));
+    elf->section_names = string_table(elf, names);
 
     for (size_t i = 0; i < elf->section_count && !elf->symbol_count; i++) {
         Elf64_Shdr section = section_header(elf, i);
         if (section.sh_type != SHT_SYMTAB)
             continue;
         elf->symbols = contents(elf, section);
-        elf->symbol_names = contents(elf, section_header(elf, section.sh_link));
         elf->symbol_count = elf->symbols.left / sizeof(Elf64_Sym);
+        if (elf->symbol_count)
+            elf->symbol_names = string_table(elf, section.sh_link);
     }
     return true;
 }

@@ -52,9 +52,12 @@ void rc_string_append(char **text, const char *format, ...)
     va_start(arguments, format);
     char *tail = format_list(format, arguments);
     va_end(arguments);
-    char *whole = rc_string_format("%s%s", *text ? *text : "", tail);
+    size_t length = *text ? strlen(*text) : 0, more = strlen(tail) + 1;
+    char *whole = realloc(*text, length + more);
+    if (!whole)
+        rc_memory_exhausted();
+    memcpy(whole + length, tail, more);
     free(tail);
-    free(*text);
     *text = whole;
 }
 

@@ -1,6 +1,7 @@
 #include "base/program.h"
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -13,8 +14,7 @@
 #include <unistd.h>
 
 enum {
-    PIECE = 1 << 16,
-    OUTPUT_LIMIT = 1 << 28
+    PIECE = 1 << 16
 };
 
 static int spawn(const char *const *arguments, int output, pid_t *pid)
@@ -29,11 +29,12 @@ static int spawn(const char *const *arguments, int output, pid_t *pid)
     return reason;
 }
 
-/* NULL if the end does not come in time. */
-static char *read_all(int input, int seconds)
+static char *read_all(int input, const char *program, int seconds, rc_error *error)
 {
     RC_ARRAY(char) text = {0};
-    for (double end = rc_clock_seconds() + seconds; rc_clock_seconds() < end && text.count < OUTPUT_LIMIT;) {
+    rc_error_set(error, "%s took too long", program);
+    for (double end = rc_clock_seconds() + seconds;
+         rc_clock_seconds() < end && rc_limit_check(RC_LIMIT_OUTPUT, text.count, "its output is", error);) {
         if (poll(&(struct pollfd){.fd = input, .events = POLLIN}, 1, 100) <= 0)
             continue;
         RC_RESERVE(&text, text.count + PIECE + 1);
@@ -58,7 +59,7 @@ char *rc_program_output(const char *const *arguments, int seconds, rc_error *err
     }
     int reason = spawn(arguments, ends[1], &pid);
     close(ends[1]);
-    char *text = reason ? NULL : read_all(ends[0], seconds);
+    char *text = reason ? NULL : read_all(ends[0], arguments[0], seconds, error);
     close(ends[0]);
     if (reason) {
         rc_error_set(error, "cannot run %s: %s", arguments[0], strerror(reason));
@@ -69,7 +70,8 @@ char *rc_program_output(const char *const *arguments, int seconds, rc_error *err
     waitpid(pid, &status, 0);
     if (text && status == 0)
         return text;
-    rc_error_set(error, "%s %s", arguments[0], text ? "failed" : "took too long");
+    if (text)
+        rc_error_set(error, "%s failed", arguments[0]);
     free(text);
     return NULL;
 }

@@ -23,10 +23,13 @@ char *rc_shell_quote(const char *word)
 
 char *rc_shell_join(char *const *words)
 {
-    char *line = rc_string_copy("");
+    size_t room = 1;
+    for (char *const *word = words; *word; word++)
+        room += 4 * strlen(*word) + 3;
+    char *line = rc_memory_new(room, 1), *at = line;
     for (; *words; words++) {
         char *quoted = rc_shell_quote(*words);
-        rc_string_append(&line, "%s%s", *line ? " " : "", quoted);
+        at = stpcpy(stpcpy(at, at == line ? "" : " "), quoted);
         free(quoted);
     }
     return line;

@@ -16,20 +16,34 @@ rc_phrase rc_words_format(const char *format, ...)
     return phrase;
 }
 
+rc_phrase rc_words_number(uint64_t number)
+{
+    char digits[24];
+    rc_phrase grouped = {0};
+    int length = snprintf(digits, sizeof digits, "%" PRIu64, number);
+    for (int i = 0, at = 0; i < length; i++) {
+        if (i && (length - i) % 3 == 0)
+            grouped.text[at++] = ',';
+        grouped.text[at++] = digits[i];
+    }
+    return grouped;
+}
+
 rc_phrase rc_words_count(uint64_t count, const char *noun)
 {
-    char digits[24], grouped[32], *at = grouped;
-    int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
-    for (int i = 0; i < length; i++) {
-        if (i && (length - i) % 3 == 0)
-            *at++ = ',';
-        *at++ = digits[i];
-    }
-    *at = 0;
-    return rc_words_format("%s %s%s", grouped, noun,
+    return rc_words_format("%s %s%s", rc_words_number(count).text, noun,
                            count == 1                      ? ""
                            : noun[strlen(noun) - 1] == 's' ? "es"
                                                            : "s");
+}
+
+rc_phrase rc_words_bytes(uint64_t bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    size_t unit = 0;
+    for (; bytes >= 1024; bytes /= 1024)
+        unit++;
+    return rc_words_format("%s %s", rc_words_number(bytes).text, units[unit]);
 }
 
 rc_phrase rc_words_real(double value)

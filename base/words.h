@@ -13,6 +13,12 @@ typedef struct rc_phrase {
 
 __attribute__((format(printf, 1, 2))) rc_phrase rc_words_format(const char *format, ...);
 
+/* "1,406". */
+rc_phrase rc_words_number(uint64_t number);
+
+/* "16 MiB", rounded down. */
+rc_phrase rc_words_bytes(uint64_t bytes);
+
 /* "1 kernel", "1,406 kernels". */
 rc_phrase rc_words_count(uint64_t count, const char *noun);
 

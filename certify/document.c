@@ -1,13 +1,14 @@
 #include "certify/document.h"
 
-#include "base/table.h"
+#include "base/files.h"
+#include "base/limits.h"
+#include "base/text.h"
 #include "base/words.h"
 #include "trace/bytes.h"
 #include "trace/digest.h"
 #include "trace/hash.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -16,8 +17,7 @@
 #define ADVICE "Get the original from its author"
 
 enum {
-    SCHEMA = 1,
-    FILE_LIMIT = 16 << 20 /* room for deep indentation and UTF-16 */
+    SCHEMA = 1
 };
 
 cJSON *rc_document_append(cJSON *array)
@@ -149,7 +149,7 @@ static bool read_file(const char *path, rc_bytes *text, rc_error *error)
 {
     FILE *file = fopen(path, "re");
     char piece[1 << 14];
-    for (size_t size; file && !feof(file) && !ferror(file) && text->size <= FILE_LIMIT &&
+    for (size_t size; file && !feof(file) && !ferror(file) && text->size <= RC_LIMIT_JSON_BYTES.most &&
                       (size = fread(piece, 1, sizeof piece, file));)
         rc_bytes_put(text, piece, size);
     bool good = (file && !ferror(file)) ||
@@ -158,27 +158,7 @@ static bool read_file(const char *path, rc_bytes *text, rc_error *error)
         fclose(file);
     if (text->failed)
         rc_memory_exhausted();
-    return good && (text->size || RC_FAIL(error, "the certificate '%s' is empty", path)) &&
-           (text->size <= FILE_LIMIT ||
-            RC_FAIL(error, "'%s' is not a certificate: it is larger than 16 MiB", path));
-}
-
-/* Notepad and PowerShell write UTF-16, with a mark. Text that cannot be converted is left to the parser. */
-static void convert_utf16(rc_bytes *text)
-{
-    if (text->size < 2 || (memcmp(text->data, "\xFF\xFE", 2) != 0 && memcmp(text->data, "\xFE\xFF", 2) != 0))
-        return;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if (converter == (iconv_t)-1)
-        return;
-    size_t left = text->size, room = 2 * text->size;
-    char *converted = rc_memory_new(room, 1), *in = (char *)text->data, *out = converted;
-    if (iconv(converter, &in, &left, &out, &room) != (size_t)-1) {
-        text->size = 0;
-        rc_bytes_put(text, converted, (size_t)(out - converted));
-    }
-    iconv_close(converter);
-    free(converted);
+    return good && (text->size || RC_FAIL(error, "the certificate '%s' is empty", path));
 }
 
 /* The parser would end a string there, and hide the rest from the checksum. */
@@ -210,16 +190,19 @@ static cJSON *parse(const char *text, size_t size, const char *path, rc_error *e
 
 cJSON *rc_document_read(const char *path, rc_error *error)
 {
-    rc_bytes text = {0};
-    cJSON *document = NULL;
-    if (read_file(path, &text, error)) {
-        convert_utf16(&text);
-        rc_bytes_put_string(&text, "");
-        if (text.failed)
-            rc_memory_exhausted();
-        document = parse((const char *)text.data, text.size - 1, path, error); /* it skips a UTF-8 mark */
-    }
-    rc_bytes_clear(&text);
+    rc_path subject = rc_path_format("'%s' is no certificate: it is", path);
+    rc_bytes bytes = {0};
+    char *text = NULL;
+    bool good =
+        read_file(path, &bytes, error) &&
+        rc_limit_check(RC_LIMIT_JSON_BYTES, bytes.size, subject.text, error) &&
+        ((text = rc_text_decode(bytes.data, &bytes.size)) ||
+         RC_FAIL(error, "the certificate '%s' is damaged or cut short: it is not valid UTF-16. " ADVICE,
+                 path)) &&
+        rc_limit_check_json(text, bytes.size, RC_LIMIT_CERTIFICATE_LIST, subject.text, error);
+    cJSON *document = good ? parse(text, bytes.size, path, error) : NULL;
+    free(text);
+    rc_bytes_clear(&bytes);
     if (document && check_kind(document, path, error))
         return document;
     cJSON_Delete(document);

@@ -1,34 +1,14 @@
 #include "diff/accept.h"
 
+#include "base/files.h"
+#include "base/limits.h"
+#include "base/text.h"
 #include "base/words.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <iconv.h>
 
 #define BLANKS " \t"
-
-/* To UTF-8 with a terminator and no byte-order mark. NULL if it is malformed UTF-16. */
-static char *decode(const uint8_t *data, size_t *size)
-{
-    char *text = rc_memory_new(2 * *size + 1, 1);
-    if (*size < 2 || !((data[0] == 0xFF && data[1] == 0xFE) || (data[0] == 0xFE && data[1] == 0xFF))) {
-        size_t mark = *size >= 3 && memcmp(data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-        *size -= mark;
-        return *size ? memcpy(text, data + mark, *size) : text;
-    }
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    char *in = (char *)data, *out = text;
-    size_t room = 2 * *size;
-    bool converted = converter != (iconv_t)-1 && iconv(converter, &in, size, &out, &room) != (size_t)-1;
-    if (converter != (iconv_t)-1)
-        iconv_close(converter);
-    *size = (size_t)(out - text);
-    if (converted)
-        return text;
-    free(text);
-    return NULL;
-}
 
 static bool is_kernel_name(const char *word, bool quoted)
 {
@@ -96,18 +76,23 @@ static void plain_punctuation(char *text)
         const char *fancy;
         char plain;
     } forms[] = {{"\xC2\xA0", ' '}, {"\xE2\x80\x9C", '"'}, {"\xE2\x80\x9D", '"'}};
-    for (size_t i = 0; i < RC_COUNT(forms); i++) {
-        size_t length = strlen(forms[i].fancy);
-        for (char *at = text; (at = strstr(at, forms[i].fancy));) {
-            *at = forms[i].plain;
-            memmove(at + 1, at + length, strlen(at + length) + 1);
-        }
+    char *out = text;
+    for (const char *at = text; *at; out++) {
+        size_t i = 0;
+        while (i < RC_COUNT(forms) && strncmp(at, forms[i].fancy, strlen(forms[i].fancy)) != 0)
+            i++;
+        *out = i < RC_COUNT(forms) ? forms[i].plain : *at;
+        at += i < RC_COUNT(forms) ? strlen(forms[i].fancy) : 1;
     }
+    *out = 0;
 }
 
 bool rc_accept_parse(rc_accept_list *list, const char *name, const void *data, size_t size, rc_error *error)
 {
-    char *text = decode(data, &size);
+    rc_path subject = rc_path_format("%s is", name);
+    if (!rc_limit_check(RC_LIMIT_ACCEPT_BYTES, size, subject.text, error))
+        return false;
+    char *text = rc_text_decode(data, &size);
     if (!text)
         return RC_FAIL(error, "%s is not valid UTF-16. Save it as UTF-8", name);
     bool good = true;
@@ -124,6 +109,7 @@ bool rc_accept_parse(rc_accept_list *list, const char *name, const void *data, s
         good = good && parse_line(&entry, line, name, error);
         if (entry.kernel || entry.file || entry.has_cause)
             RC_PUSH(&list->entries, entry);
+        good = good && rc_limit_check(RC_LIMIT_ACCEPT_ENTRIES, list->entries.count, subject.text, error);
         line = next;
     }
     free(text);
