@@ -1,5 +1,6 @@
 #include "replay/archive.h"
 
+#include "base/limits.h"
 #include "trace/bytes.h"
 
 #include <errno.h>
@@ -13,8 +14,13 @@
 
 enum {
     LEVEL = 3,
-    PIECE = 1 << 17,
-    MEMBER_LIMIT = 1 << 20
+    PIECE = 1 << 17
+};
+
+struct rc_packed {
+    const char *name;
+    uint64_t size;
+    ZSTD_inBuffer frame;
 };
 
 void rc_members_clear(rc_members *members)
@@ -103,74 +109,131 @@ static bool is_safe_name(const char *name)
            !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789.-_")];
 }
 
+static bool is_description(const char *name)
+{
+    return strcmp(name, RC_CAPSULE_MANIFEST) == 0 || strcmp(name, "a/" RC_CAPSULE_KERNEL) == 0 ||
+           strcmp(name, "b/" RC_CAPSULE_KERNEL) == 0;
+}
+
+static bool damaged(const rc_archive *archive, const char *how, rc_error *error)
+{
+    return RC_FAIL(error, "the capsule '%s' is damaged: %s. Get a fresh copy", archive->path, how);
+}
+
+static bool list_members(rc_archive *archive, rc_cursor in, rc_error *error)
+{
+    rc_path subject = rc_path_format("the capsule '%s' is damaged or", archive->path);
+    uint64_t count = rc_cursor_word(&in), total = 0;
+    if (!rc_limit_check(RC_LIMIT_CAPSULE_FILES, count, subject.text, error))
+        return false;
+    while (archive->members.count < count) {
+        struct rc_packed member = {.name = rc_cursor_string(&in)};
+        member.size = rc_cursor_word(&in);
+        member.frame.size = ZSTD_findFrameCompressedSize(in.at, in.left);
+        member.frame.src = rc_cursor_take(&in, member.frame.size); /* an error's code is a huge number */
+        if (in.failed)
+            return damaged(archive, "it is cut short, or a file in it is malformed", error);
+        if (!is_safe_name(member.name))
+            return damaged(archive, "it holds a file with a forbidden name", error);
+        if (!rc_limit_check(is_description(member.name) ? RC_LIMIT_JSON_BYTES : RC_LIMIT_CAPSULE_BYTES,
+                            member.size, subject.text, error) ||
+            !rc_limit_check(RC_LIMIT_CAPSULE_BYTES, total += member.size, subject.text, error))
+            return false;
+        RC_PUSH(&archive->members, member);
+    }
+    return (!in.failed && !in.left) || damaged(archive, "it does not end where its files do", error);
+}
+
+/* The checksum reads every byte, so it comes after the checks that skip over them. */
+static bool check(rc_archive *archive, rc_error *error)
+{
+    const rc_mapping *file = &archive->file;
+    if (!has_magic(file))
+        return RC_FAIL(error, "'%s' is not a capsule. `reprocheck replay A B --save CAPSULE` makes one",
+                       archive->path);
+    if (file->size < MAGIC_SIZE + sizeof(uint64_t) + sizeof archive->checksum)
+        return damaged(archive, "it is cut short", error);
+    size_t checked = file->size - sizeof archive->checksum;
+    rc_cursor in = {.at = file->data + MAGIC_SIZE, .left = checked - MAGIC_SIZE};
+    uint64_t format = rc_cursor_word(&in);
+    if (format <= RC_CAPSULE_FORMAT && !list_members(archive, in, error))
+        return false;
+    archive->checksum = rc_sha256_of(file->data, checked);
+    if (memcmp(&archive->checksum, file->data + checked, sizeof archive->checksum) != 0)
+        return damaged(archive, "its checksum does not match", error);
+    return format <= RC_CAPSULE_FORMAT ||
+           RC_FAIL(error,
+                   "the capsule '%s' has the newer format %" PRIu64 ", and this version reads up to "
+                   "format %d. Upgrade reprocheck",
+                   archive->path, format, RC_CAPSULE_FORMAT);
+}
+
+bool rc_archive_open(rc_archive *archive, const char *path, rc_error *error)
+{
+    *archive = (rc_archive){.path = path};
+    if (!rc_file_map(path, &archive->file))
+        return RC_FAIL(error, "cannot read the capsule '%s': %s", path,
+                       errno == EINVAL   ? "it is no file. To replay runs, name two"
+                       : errno == ENOMEM ? "it does not fit in the limit that `ulimit -v` shows"
+                                         : strerror(errno));
+    return check(archive, error);
+}
+
+void rc_archive_close(rc_archive *archive)
+{
+    rc_file_unmap(&archive->file);
+    free(archive->members.items);
+    *archive = (rc_archive){0};
+}
+
 /* False if it is malformed, or with `*written` false if the disk failed. */
-static bool take_frame(rc_cursor *in, uint64_t size, FILE *file, bool *written)
+static bool take_frame(struct rc_packed member, FILE *file, bool *written)
 {
     ZSTD_DCtx *context = ZSTD_createDCtx();
-    ZSTD_inBuffer frame = {in->at, in->left, 0};
     void *piece = rc_memory_new(PIECE, 1);
     bool good = context;
     for (size_t more = 1; good && more;) {
         ZSTD_outBuffer out = {piece, PIECE, 0};
-        size_t before = frame.pos;
-        more = ZSTD_decompressStream(context, &out, &frame);
-        good = !ZSTD_isError(more) && out.pos <= size && (out.pos || frame.pos > before || !more) &&
+        size_t before = member.frame.pos;
+        more = ZSTD_decompressStream(context, &out, &member.frame);
+        good = !ZSTD_isError(more) && out.pos <= member.size &&
+               (out.pos || member.frame.pos > before || !more) &&
                (*written = fwrite(piece, 1, out.pos, file) == out.pos);
-        size -= out.pos;
+        member.size -= out.pos;
     }
-    rc_cursor_take(in, frame.pos);
     free(piece);
     ZSTD_freeDCtx(context);
-    return good && !size;
+    return good && !member.size;
 }
 
-static bool take_member(rc_cursor *in, const char *path, const char *folder, rc_error *error)
+static bool take_member(const rc_archive *archive, const struct rc_packed *member, const char *folder,
+                        rc_error *error)
 {
-    const char *name = rc_cursor_string(in);
-    uint64_t size = rc_cursor_word(in);
-    if (in->failed || !is_safe_name(name))
-        return RC_FAIL(error, "the capsule '%s' is damaged: it holds a file with a forbidden name", path);
-    if (!rc_tree_check_room(folder, (double)size, "unpacking the capsule under TMPDIR", error))
-        return false;
-    FILE *file = fopen(rc_path_format("%s/%s", folder, name).text, "wxe");
-    bool written = file, good = file && take_frame(in, size, file, &written);
+    FILE *file = fopen(rc_path_format("%s/%s", folder, member->name).text, "wxe");
+    if (!file && errno == EEXIST)
+        return damaged(archive, "it holds one name twice", error);
+    bool written = file, good = file && take_frame(*member, file, &written);
     if ((file && fclose(file) != 0) || !written)
-        return RC_FAIL(error, "cannot unpack '%s' from the capsule '%s': %s", name, path, strerror(errno));
-    return good || RC_FAIL(error, "the capsule '%s' is damaged: '%s' cannot be decompressed", path, name);
+        return RC_FAIL(error, "cannot unpack '%s' from the capsule '%s': %s", member->name, archive->path,
+                       strerror(errno));
+    return good || damaged(archive, "a file in it cannot be decompressed", error);
 }
 
-static bool unpack(const rc_mapping *file, const char *path, const char *folder, rc_sha256 *checksum,
-                   rc_error *error)
+static bool is_among(const struct rc_packed *member, rc_unpacking which)
 {
-    if (!has_magic(file))
-        return RC_FAIL(error, "'%s' is not a capsule. `reprocheck replay A B --save CAPSULE` makes one",
-                       path);
-    size_t checked = file->size < MAGIC_SIZE + sizeof *checksum ? MAGIC_SIZE : file->size - sizeof *checksum;
-    rc_cursor in = {.at = file->data + MAGIC_SIZE, .left = checked - MAGIC_SIZE};
-    uint64_t format = rc_cursor_word(&in), count = rc_cursor_word(&in);
-    *checksum = rc_sha256_of(file->data, checked);
-    if (in.failed || memcmp(checksum, file->data + checked, sizeof *checksum) != 0)
-        return RC_FAIL(error, "the capsule '%s' is damaged: its checksum does not match. Get a fresh copy",
-                       path);
-    if (format > RC_CAPSULE_FORMAT)
-        return RC_FAIL(error,
-                       "the capsule '%s' has the newer format %" PRIu64 ", and this version reads up to "
-                       "format %d. Upgrade reprocheck",
-                       path, format, RC_CAPSULE_FORMAT);
-    bool good = rc_tree_make(rc_path_format("%s/a", folder).text, 0700, error) &&
+    return is_description(member->name) == (which == RC_UNPACK_DESCRIPTIONS);
+}
+
+bool rc_archive_unpack(const rc_archive *archive, rc_unpacking which, const char *folder, rc_error *error)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < archive->members.count; i++)
+        bytes += is_among(&archive->members.items[i], which) ? archive->members.items[i].size : 0;
+    bool good = rc_tree_check_room(folder, (double)bytes, "unpacking the capsule under TMPDIR", error) &&
+                rc_tree_make(rc_path_format("%s/a", folder).text, 0700, error) &&
                 rc_tree_make(rc_path_format("%s/b", folder).text, 0700, error);
-    for (uint64_t i = 0; good && i < count && i < MEMBER_LIMIT; i++)
-        good = take_member(&in, path, folder, error);
-    return good && (!in.left || RC_FAIL(error, "the capsule '%s' is damaged: it has bytes left over", path));
-}
-
-bool rc_archive_unpack(const char *path, const char *folder, rc_sha256 *checksum, rc_error *error)
-{
-    rc_mapping file;
-    if (!rc_file_map(path, &file))
-        return RC_FAIL(error, "cannot read the capsule '%s': %s", path,
-                       errno == EINVAL ? "it is no file. To replay runs, name two" : strerror(errno));
-    bool good = unpack(&file, path, folder, checksum, error);
-    rc_file_unmap(&file);
+    for (size_t i = 0; good && i < archive->members.count; i++)
+        good = !is_among(&archive->members.items[i], which) ||
+               take_member(archive, &archive->members.items[i], folder, error);
     return good;
 }

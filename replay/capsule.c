@@ -1,12 +1,11 @@
 #include "replay/capsule.h"
 
 #include "base/words.h"
+#include "replay/description.h"
 #include "replay/runner.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-#define MANIFEST "capsule.json"
 
 static const char *const side_names[2] = {"a", "b"};
 
@@ -55,8 +54,8 @@ static char *encode_manifest(const rc_subject *subject, const cJSON *finding)
 bool rc_capsule_save(const char *path, const rc_replay *replay, const cJSON *finding, rc_error *error)
 {
     rc_members members = {0};
-    RC_PUSH(&members,
-            (rc_member){rc_string_copy(MANIFEST), rc_string_format("%s/" MANIFEST, replay->scratch)});
+    RC_PUSH(&members, (rc_member){rc_string_copy(RC_CAPSULE_MANIFEST),
+                                  rc_string_format("%s/" RC_CAPSULE_MANIFEST, replay->scratch)});
     rc_capsule_list(replay, &members);
     char *manifest = encode_manifest(&replay->subject, finding);
     rc_sha256 checksum;
@@ -70,22 +69,15 @@ bool rc_capsule_save(const char *path, const rc_replay *replay, const cJSON *fin
     return saved;
 }
 
-static const char *text_at(const cJSON *object, const char *name)
+static bool read_manifest(rc_capsule *capsule, rc_replay *replay, rc_error *error)
 {
-    const char *text = cJSON_GetStringValue(cJSON_GetObjectItem(object, name));
-    return text ? text : "";
-}
-
-static bool read_manifest(rc_capsule *capsule, rc_replay *replay)
-{
-    char *text = rc_file_text(rc_path_format("%s/" MANIFEST, replay->scratch).text);
-    capsule->manifest = text ? cJSON_Parse(text) : NULL;
-    free(text);
+    if (!(capsule->manifest = rc_description_read(replay->scratch, RC_CAPSULE_MANIFEST, error)))
+        return false;
     capsule->finding = cJSON_GetObjectItem(capsule->manifest, "finding");
     for (int side = 0; side < 2; side++) {
         const cJSON *item = cJSON_GetObjectItem(capsule->manifest, side_names[side]);
-        replay->subject.names[side] = text_at(item, "run");
-        replay->subject.digests[side] = strtoull(text_at(item, "digest"), NULL, 16);
+        replay->subject.names[side] = rc_description_text(item, "run");
+        replay->subject.digests[side] = strtoull(rc_description_text(item, "digest"), NULL, 16);
         replay->kernels[side] = rc_string_format("%s/%s", replay->scratch, side_names[side]);
     }
     replay->subject.same_operator = cJSON_IsTrue(cJSON_GetObjectItem(capsule->manifest, "same_operator"));
@@ -93,14 +85,14 @@ static bool read_manifest(rc_capsule *capsule, rc_replay *replay)
     const cJSON *line, *first = cJSON_GetObjectItem(capsule->finding, "first");
     rc_origin *origin = &capsule->origin;
     while (origin->cause < RC_CAUSE_UNKNOWN &&
-           strcmp(rc_cause_name(origin->cause), text_at(first, "cause")) != 0)
+           strcmp(rc_cause_name(origin->cause), rc_description_text(first, "cause")) != 0)
         origin->cause++;
-    origin->remedy = rc_string_copy(text_at(first, "remedy"));
+    origin->remedy = rc_string_copy(rc_description_text(first, "remedy"));
     const cJSON *evidence = cJSON_GetObjectItem(first, "evidence");
     cJSON_ArrayForEach (line, evidence)
         if (cJSON_IsString(line))
-            rc_say(&origin->evidence, "%s", line->valuestring);
-    return cJSON_IsObject(first);
+            RC_PUSH(&origin->evidence, rc_string_copy(line->valuestring));
+    return cJSON_IsObject(first) || RC_FAIL(error, "its " RC_CAPSULE_MANIFEST " names no kernel");
 }
 
 static bool refuse(const char *path, const rc_runner runners[2], rc_error *error)
@@ -112,29 +104,40 @@ static bool refuse(const char *path, const rc_runner runners[2], rc_error *error
         path, runners[0].summary, runners[1].summary);
 }
 
-bool rc_capsule_replay(const char *path, const rc_replay_options *options, rc_capsule *capsule,
-                       rc_replay *replay, rc_error *error)
+/* Nothing but the descriptions is unpacked until the capsule may be run. */
+static bool run(const rc_archive *archive, const rc_replay_options *options, rc_capsule *capsule,
+                rc_replay *replay, rc_error *error)
 {
-    *capsule = (rc_capsule){0};
-    *replay = (rc_replay){.scratch = rc_tree_make_scratch(error)};
-    rc_sha256 checksum;
-    if (!replay->scratch || !rc_archive_unpack(path, replay->scratch, &checksum, error))
-        return false;
-    if (!read_manifest(capsule, replay))
-        return RC_FAIL(error, "the capsule '%s' is damaged: its " MANIFEST " is malformed", path);
-    bool own = rc_file_size(mark_of(&checksum).text) >= 0;
+    bool own = rc_file_size(mark_of(&archive->checksum).text) >= 0;
     rc_repeats repeats = rc_replay_repeats(options, capsule->origin.cause);
     rc_runner runners[2] = {0};
     rc_error why;
     bool ready = rc_runner_init(&runners[0], options->host, replay->kernels[0], repeats, own, &why) &&
                  rc_runner_init(&runners[1], options->host, replay->kernels[1], repeats, own, &why);
-    bool allowed = !ready || own || options->trust || refuse(path, runners, error);
-    bool good = ready && allowed && rc_runner_run(&runners[0], &why) && rc_runner_run(&runners[1], &why) &&
+    bool unpacked = ready && (own || options->trust || refuse(archive->path, runners, error)) &&
+                    rc_archive_unpack(archive, RC_UNPACK_REST, replay->scratch, error);
+    bool good = unpacked && rc_runner_run(&runners[0], &why) && rc_runner_run(&runners[1], &why) &&
                 rc_replay_measure(replay, &capsule->origin, &why);
-    if (!good && allowed)
-        rc_error_set(error, "cannot run the capsule '%s': %s", path, why.message);
+    if (!ready || (unpacked && !good))
+        rc_error_set(error, "cannot run the capsule '%s': %s", archive->path, why.message);
     rc_runner_clear(&runners[0]);
     rc_runner_clear(&runners[1]);
+    return good;
+}
+
+bool rc_capsule_replay(const char *path, const rc_replay_options *options, rc_capsule *capsule,
+                       rc_replay *replay, rc_error *error)
+{
+    *capsule = (rc_capsule){0};
+    *replay = (rc_replay){0};
+    rc_archive archive;
+    rc_error why;
+    bool good = rc_archive_open(&archive, path, error) && (replay->scratch = rc_tree_make_scratch(error)) &&
+                rc_archive_unpack(&archive, RC_UNPACK_DESCRIPTIONS, replay->scratch, error) &&
+                (read_manifest(capsule, replay, &why) ||
+                 RC_FAIL(error, "the capsule '%s' is damaged: %s", path, why.message)) &&
+                run(&archive, options, capsule, replay, error);
+    rc_archive_close(&archive);
     return good;
 }
 

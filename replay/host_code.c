@@ -13,8 +13,9 @@
 #include <stdio.h>
 
 enum {
-    RETRY_LENGTH = 96, /* enough to widen a bfloat16, add, and round it again */
-    TEST_LENGTH = 6,   /* from a swap to the branch on its result */
+    RETRY_LENGTH = 96,    /* enough to widen a bfloat16, add, and round it again */
+    SEARCH_LENGTH = 4096, /* instructions that the search from one swap may visit, on all its paths */
+    TEST_LENGTH = 6,      /* from a swap to the branch on its result */
     SWAPS = 1 << 8,
     JUMPS = 1 << 9,
     BRANCHES = 1 << 10,
@@ -95,6 +96,7 @@ typedef struct program {
     RC_ARRAY(uint64_t) wanted; /* the functions to count; AArch64 code does not name its OpenMP parts */
     rc_map functions;          /* 1 + the position in `starts`, by the hash of the name */
     rc_map positions;          /* 1 + the position in `code`, by address */
+    size_t search_left;
 } program;
 
 /* Reads the "1a40 <name>" that ends a branch or a reference. */
@@ -143,7 +145,8 @@ static size_t target_of(const program *in, const instruction *branch)
 
 static bool reaches_swap(program *in, size_t swap, size_t at, bool computed, unsigned length)
 {
-    for (; at < in->code.count && length < RETRY_LENGTH; length++) {
+    for (; at < in->code.count && length < RETRY_LENGTH && in->search_left; length++) {
+        in->search_left--;
         instruction *current = &in->code.items[at];
         if (current->traits & (SWAPS | STORES_EXCLUSIVELY))
             return computed;
@@ -161,6 +164,7 @@ static bool reaches_swap(program *in, size_t swap, size_t at, bool computed, uns
 
 static bool retries_with_floats(program *in, size_t swap)
 {
+    in->search_left = SEARCH_LENGTH;
     /* The arithmetic may also lie between the two halves of an exclusive pair. */
     if (in->code.items[swap].traits & LOADS_EXCLUSIVELY)
         return reaches_swap(in, swap, swap + 1, false, 0);

@@ -1,9 +1,9 @@
 #include "replay/results.h"
 
+#include "replay/description.h"
 #include "trace/digest.h"
 #include "trace/plan.h"
 
-#include <cjson/cJSON.h>
 #include <math.h>
 
 static rc_dtype dtype_named(const char *name)
@@ -35,8 +35,7 @@ static uint64_t count_named(const cJSON *summary, const char *name)
 bool rc_results_read(const char *folder, rc_results *results, rc_error *error)
 {
     char *failure = rc_file_text(rc_path_format("%s/" RC_PLAN_FAILURE, folder).text);
-    char *text = rc_file_text(rc_path_format("%s/results/results.json", folder).text);
-    cJSON *summary = text ? cJSON_Parse(text) : NULL;
+    cJSON *summary = rc_description_read(folder, "results/results.json", error);
     const char *reason = cJSON_GetStringValue(cJSON_GetObjectItem(summary, "no_reference"));
     *results = (rc_results){.repeats = count_named(summary, "repeats"),
                             .distinct = count_named(summary, "distinct"),
@@ -62,7 +61,6 @@ bool rc_results_read(const char *folder, rc_results *results, rc_error *error)
             failure ? failure
                     : "no front end can run it: it is no PyTorch operator, and it launched no CUDA kernel");
     cJSON_Delete(summary);
-    free(text);
     free(failure);
     return good;
 }

@@ -1,8 +1,9 @@
 #include "replay/runner.h"
 
+#include "replay/archive.h"
+#include "replay/description.h"
 #include "replay/supervisor.h"
 
-#include <cjson/cJSON.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <spawn.h>
@@ -17,15 +18,9 @@
     "import sys; sys.path[:] = [sys.argv[1], *filter(None, sys.path)]; "                                     \
     "from reprocheck_torch import rerun; rerun.main(*sys.argv[2:])"
 
-static const char *text_at(const cJSON *object, const char *name)
-{
-    const char *text = cJSON_GetStringValue(cJSON_GetObjectItem(object, name));
-    return text ? text : "";
-}
-
 static char *choose_python(const cJSON *described, bool own)
 {
-    const char *chosen = getenv(PYTHON_VARIABLE), *recorded = text_at(described, "python");
+    const char *chosen = getenv(PYTHON_VARIABLE), *recorded = rc_description_text(described, "python");
     if (!chosen || !*chosen)
         return rc_string_copy(own && access(recorded, X_OK) == 0 ? recorded : "python3");
     char *here = strchr(chosen, '/') && *chosen != '/' ? getcwd(NULL, 0) : NULL;
@@ -47,7 +42,8 @@ static bool prepare_pytorch(rc_runner *runner, const rc_host *host, const cJSON 
     RC_PUSH(command, package);
     runner->summary = rc_string_format(
         "%s%s in %s", cJSON_HasObjectItem(described, "operators") ? "its machine code for " : "",
-        text_at(described, cJSON_HasObjectItem(described, "target") ? "target" : "name"), command->items[0]);
+        rc_description_text(described, cJSON_HasObjectItem(described, "target") ? "target" : "name"),
+        command->items[0]);
     return true;
 }
 
@@ -79,21 +75,21 @@ bool rc_runner_init(rc_runner *runner, const rc_host *host, const char *folder, 
     rc_recipe_init(&runner->recipe, (char *[]){NULL});
     free(runner->recipe.directory);
     runner->recipe.directory = rc_string_copy(folder);
-    char *text = rc_file_text(rc_path_format("%s/kernel.json", folder).text);
-    cJSON *described = text ? cJSON_Parse(text) : NULL;
+    cJSON *described = rc_description_read(folder, RC_CAPSULE_KERNEL, error);
+    if (!described)
+        return false;
     const cJSON *variable, *variables = cJSON_GetObjectItem(described, "environment");
     cJSON_ArrayForEach (variable, variables)
         if (variable->string)
             rc_recipe_set(&runner->recipe, variable->string, cJSON_GetStringValue(variable));
     bool good = RC_FAIL(error, "it is damaged, or for a front end that this version lacks");
     for (size_t i = 0; i < RC_COUNT(front_ends); i++)
-        if (strcmp(front_ends[i].name, text_at(described, "front_end")) == 0)
+        if (strcmp(front_ends[i].name, rc_description_text(described, "front_end")) == 0)
             good = front_ends[i].prepare(runner, host, described, own, error);
     RC_PUSH(&runner->recipe.command, rc_string_copy(folder));
     RC_PUSH(&runner->recipe.command, rc_string_format("%" PRIu64, repeats.count));
     RC_PUSH(&runner->recipe.command, rc_string_format("%g", repeats.patience));
     cJSON_Delete(described);
-    free(text);
     return good;
 }
 

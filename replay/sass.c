@@ -8,7 +8,6 @@
 #include "replay/tally.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <stdio.h>
 
 enum {
@@ -158,10 +157,11 @@ void rc_sass_count(char *listing, rc_code_facts *facts)
     reader state = {0};
     for (char *text; (text = strsep(&listing, "\n"));) {
         text += strspn(text, " \t");
+        char *address_end = strncmp(text, "/*", 2) == 0 ? strstr(text + 2, "*/") : NULL;
         if (strncmp(text, file_mark, strlen(file_mark)) == 0) {
             read_line(&state, text + strlen(file_mark));
-        } else if (fnmatch("/[*]*[*]/*;*", text, 0) == 0) {
-            text = strstr(text + 2, "*/") + 2;
+        } else if (address_end && strchr(address_end, ';')) {
+            text = address_end + 2;
             text += strspn(text, " \t{");
             *strchrnul(text, ';') = 0;
             read_instruction(&state, text, facts);
