@@ -1,16 +1,17 @@
 #include "store/database.h"
 
-#include "base/memory.h"
-#include "store/guard.h"
+#include "base/files.h"
+#include "base/limits.h"
 #include "trace/hash.h"
 
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <lmdb.h>
 #include <sys/file.h>
+#include <sys/random.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -26,17 +27,35 @@ typedef struct queued {
     size_t size;
 } queued;
 
+/* Follows each value's zstd frame, as a frame that zstd skips. Two runs lay out their pages alike, so without
+ * it a page of one that is copied over the other would pass every checksum. */
+typedef struct stamp {
+    uint32_t magic, size;
+    uint64_t origin; /* random, and the same in all of one file */
+} stamp;
+
 struct rc_database {
     char *path;
-    int file; /* holds the writer's lock */
+    uint64_t origin;
+
+    /* For reading. */
+    rc_pages *pages;
+    bool knows_origin;
+
+    /* For writing. */
+    int file; /* holds the lock */
     MDB_env *environment;
-    MDB_txn *reading;
     MDB_dbi table;
     size_t map_size;
     ZSTD_CCtx *compressor;
     RC_ARRAY(queued) queue;
     size_t queued_bytes;
 };
+
+static stamp stamp_of(uint64_t origin)
+{
+    return (stamp){ZSTD_MAGIC_SKIPPABLE_START, sizeof origin, origin};
+}
 
 static void encode_key(uint8_t out[KEY_SIZE], rc_key key)
 {
@@ -58,8 +77,6 @@ static rc_database *new_database(const char *path)
     rc_database *database = rc_memory_new(1, sizeof *database);
     database->path = rc_string_copy(path);
     database->file = -1;
-    if (mdb_env_create(&database->environment) != 0)
-        rc_memory_exhausted();
     return database;
 }
 
@@ -74,8 +91,7 @@ void rc_database_close(rc_database *database)
 {
     if (!database)
         return;
-    if (database->reading)
-        mdb_txn_abort(database->reading);
+    rc_pages_close(database->pages);
     mdb_env_close(database->environment);
     if (database->file >= 0)
         close(database->file);
@@ -90,8 +106,10 @@ rc_database *rc_database_create(const char *path, rc_error *error)
 {
     rc_database *database = new_database(path);
     database->map_size = FIRST_MAP_SIZE;
-    if (!(database->compressor = ZSTD_createCCtx()))
+    if (mdb_env_create(&database->environment) != 0 || !(database->compressor = ZSTD_createCCtx()))
         rc_memory_exhausted();
+    if (getrandom(&database->origin, sizeof database->origin, GRND_NONBLOCK) < 0)
+        database->origin = rc_hash_mix((uint64_t)time(NULL), (uint64_t)getpid());
     database->file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     int status = database->file < 0 ? errno : mdb_env_set_mapsize(database->environment, database->map_size);
     if (!status) {
@@ -127,54 +145,33 @@ static uint64_t used_bytes(rc_database *database)
     return ((uint64_t)info.me_last_pgno + 1) * statistics.ms_psize;
 }
 
-static int start_reading(void *context)
-{
-    rc_database *database = context;
-    int status =
-        mdb_env_open(database->environment, database->path, MDB_NOSUBDIR | MDB_NOLOCK | MDB_RDONLY, 0);
-    if (!status)
-        status = mdb_txn_begin(database->environment, NULL, MDB_RDONLY, &database->reading);
-    return status ? status : mdb_dbi_open(database->reading, NULL, 0, &database->table);
-}
-
-static bool open_for_reading(rc_database *database, rc_error *error)
-{
-    const char *path = database->path;
-    struct stat file;
-    if (stat(path, &file) != 0 || access(path, R_OK) != 0)
-        return RC_FAIL(error, "cannot read '%s': %s", path, strerror(errno));
-    if (rc_database_is_live(path))
-        return RC_FAIL(error, "'%s' is still being recorded. Try again when its command has ended", path);
-    if (!S_ISREG(file.st_mode) || !file.st_size)
-        return RC_FAIL(error, "'%s' is damaged: it is empty", path);
-    mdb_env_set_mapsize(database->environment, (size_t)file.st_size);
-    int status = rc_guard_call(start_reading, database, MDB_CORRUPTED);
-    if (status)
-        return RC_FAIL(error, "'%s' is damaged: %s", path, mdb_strerror(status));
-    if (used_bytes(database) > (uint64_t)file.st_size)
-        return RC_FAIL(error,
-                       "'%s' is damaged: it is truncated, with %jd of its %" PRIu64 " bytes. Copy it again",
-                       path, (intmax_t)file.st_size, used_bytes(database));
-    return true;
-}
-
 rc_database *rc_database_open(const char *path, rc_error *error)
 {
     rc_database *database = new_database(path);
-    if (open_for_reading(database, error))
+    if (rc_database_is_live(path))
+        rc_error_set(error, "'%s' is still being recorded. Try again when its command has ended", path);
+    else if ((database->pages = rc_pages_open(path, error)))
         return database;
     rc_database_close(database);
     return NULL;
 }
 
+uint64_t rc_database_size(const rc_database *database)
+{
+    return rc_pages_size(database->pages);
+}
+
 void rc_database_put(rc_database *database, rc_key key, const void *data, size_t size)
 {
     size_t bound = ZSTD_compressBound(size);
-    queued item = {.value = rc_memory_new(bound + sizeof(uint64_t), 1)};
+    queued item = {.value = rc_memory_new(bound + sizeof(stamp) + sizeof(uint64_t), 1)};
     encode_key(item.key, key);
     item.size = ZSTD_compressCCtx(database->compressor, item.value, bound, data, size, COMPRESSION_LEVEL);
     if (ZSTD_isError(item.size))
         rc_memory_exhausted();
+    stamp own = stamp_of(database->origin);
+    memcpy(item.value + item.size, &own, sizeof own);
+    item.size += sizeof own;
     uint64_t sum = checksum(item.key, item.value, item.size);
     memcpy(item.value + item.size, &sum, sizeof sum);
     item.size += sizeof sum;
@@ -236,38 +233,61 @@ bool rc_database_commit(rc_database *database, bool last, rc_error *error)
                               status == EIO ? " (is the disk or the quota full?)" : "");
 }
 
-typedef struct lookup {
-    rc_database *database;
-    uint8_t key[KEY_SIZE];
-    MDB_val value;
-} lookup;
-
-static int find_checked(void *context)
+/* Takes the checksum off the end of `packed`. */
+static bool check_sum(const rc_database *database, const uint8_t key[KEY_SIZE], rc_bytes *packed,
+                      rc_error *error)
 {
-    lookup *wanted = context;
-    int status = mdb_get(wanted->database->reading, wanted->database->table,
-                         &(MDB_val){KEY_SIZE, wanted->key}, &wanted->value);
     uint64_t sum;
-    if (status || wanted->value.mv_size < sizeof sum)
-        return status ? status : MDB_CORRUPTED;
-    wanted->value.mv_size -= sizeof sum;
-    memcpy(&sum, (const uint8_t *)wanted->value.mv_data + wanted->value.mv_size, sizeof sum);
-    return sum == checksum(wanted->key, wanted->value.mv_data, wanted->value.mv_size) ? 0 : MDB_CORRUPTED;
+    bool has_sum = packed->size > sizeof sum;
+    if (has_sum)
+        memcpy(&sum, packed->data + (packed->size -= sizeof sum), sizeof sum);
+    return (has_sum && sum == checksum(key, packed->data, packed->size)) ||
+           RC_FAIL(error, "'%s' is damaged: a block fails its checksum. Copy it again", database->path);
 }
 
-bool rc_database_get(rc_database *database, rc_key key, rc_bytes *value, rc_error *error)
+/* The first value that is read sets the origin. Files without stamps have the origin 0. */
+static bool check_origin(rc_database *database, const rc_bytes *packed, rc_error *error)
 {
-    lookup wanted = {.database = database};
-    encode_key(wanted.key, key);
-    int status = rc_guard_call(find_checked, &wanted, MDB_CORRUPTED);
-    if (status)
-        return RC_FAIL(error, "'%s' is damaged: a block %s", database->path,
-                       status == MDB_NOTFOUND ? "is missing" : "fails its checksum");
-    unsigned long long size = ZSTD_getFrameContentSize(wanted.value.mv_data, wanted.value.mv_size);
+    stamp found = {0};
+    if (packed->size >= sizeof found)
+        memcpy(&found, packed->data + packed->size - sizeof found, sizeof found);
+    stamp expected = stamp_of(found.origin);
+    uint64_t origin = memcmp(&found, &expected, sizeof found) == 0 ? found.origin : 0;
+    if (!database->knows_origin)
+        database->origin = origin;
+    database->knows_origin = true;
+    return origin == database->origin ||
+           RC_FAIL(error, "'%s' is damaged: it holds pages of another run. Copy it again", database->path);
+}
+
+static bool unpack(const rc_database *database, const rc_bytes *packed, rc_bytes *value, rc_error *error)
+{
+    unsigned long long size = ZSTD_getFrameContentSize(packed->data, packed->size);
+    bool has_size = size != ZSTD_CONTENTSIZE_UNKNOWN && size != ZSTD_CONTENTSIZE_ERROR;
+    rc_path subject = rc_path_format("'%s' is damaged or", database->path);
+    if (has_size &&
+        !(rc_limit_check(RC_LIMIT_VALUE, size, subject.text, error) &&
+          rc_limit_check(RC_LIMIT_UNPACKED(rc_database_size(database)), size, subject.text, error)))
+        return false;
     value->size = 0;
-    if (size > RC_VALUE_LIMIT || !rc_bytes_reserve(value, size) ||
-        ZSTD_decompress(value->data, size, wanted.value.mv_data, wanted.value.mv_size) != size)
+    if (has_size && !rc_bytes_reserve(value, size))
+        rc_memory_exhausted();
+    if (!has_size || ZSTD_decompress(value->data, size, packed->data, packed->size) != size)
         return RC_FAIL(error, "'%s' is damaged: a block cannot be unpacked", database->path);
     value->size = size;
     return true;
+}
+
+rc_lookup rc_database_get(rc_database *database, rc_key key, rc_bytes *value, rc_error *error)
+{
+    uint8_t encoded[KEY_SIZE];
+    encode_key(encoded, key);
+    rc_bytes packed = {0};
+    rc_lookup result = rc_pages_find(database->pages, encoded, KEY_SIZE, &packed, error);
+    if (result == RC_FOUND &&
+        !(check_sum(database, encoded, &packed, error) && check_origin(database, &packed, error) &&
+          unpack(database, &packed, value, error)))
+        result = RC_UNREADABLE;
+    rc_bytes_clear(&packed);
+    return result;
 }

@@ -5,8 +5,7 @@
 #ifndef RC_STORE_DATABASE_H
 #define RC_STORE_DATABASE_H
 
-#include "base/error.h"
-#include "trace/bytes.h"
+#include "store/pages.h"
 
 typedef enum rc_table {
     RC_TABLE_PART = 'M',
@@ -26,9 +25,6 @@ enum {
     RC_BLOCK_MARKS = 1024,
     RC_BLOCK_LAPS = 64
 };
-
-/* The most that one value may hold. */
-#define RC_VALUE_LIMIT ((size_t)1 << 30)
 
 typedef struct rc_key {
     rc_table table;
@@ -52,7 +48,10 @@ size_t rc_database_queued_bytes(const rc_database *database);
 /* Writes all queued values or none. `last` also waits for the disk. */
 bool rc_database_commit(rc_database *database, bool last, rc_error *error);
 
-/* Replaces the contents of `value`. Fails if the key is missing or its value is damaged. */
-bool rc_database_get(rc_database *database, rc_key key, rc_bytes *value, rc_error *error);
+/* Replaces the contents of `value`, which is checked first. Sets the error unless it is found. */
+rc_lookup rc_database_get(rc_database *database, rc_key key, rc_bytes *value, rc_error *error);
+
+/* The bytes on disk of a database that is open for reading. */
+uint64_t rc_database_size(const rc_database *database);
 
 #endif

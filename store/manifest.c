@@ -1,9 +1,15 @@
 #include "store/manifest.h"
 
+#include "trace/hash.h"
+
 #include <cjson/cJSON.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+
+enum {
+    REASONS = 1000
+};
 
 static rc_fact *find_fact(const rc_facts *facts, const char *key)
 {
@@ -49,7 +55,11 @@ void rc_counts_add(rc_counts *counts, const char *reason, uint64_t count)
             return;
         }
     }
-    RC_PUSH(counts, (rc_count){rc_string_copy(reason), count});
+    if (counts->count > REASONS)
+        counts->items[REASONS].count += count;
+    else
+        RC_PUSH(counts,
+                (rc_count){rc_string_copy(counts->count < REASONS ? reason : "other reasons"), count});
 }
 
 uint64_t rc_counts_total(const rc_counts *counts)
@@ -88,17 +98,29 @@ typedef struct field {
 #define PROCESS(member) #member, offsetof(rc_process, member)
 
 /* A field that a document lacks is zero or empty, so later versions can add fields. */
-static const field part_fields[] = {{PART(format), NUMBER},    {PART(digest), STRING},
-                                    {PART(version), STRING},   {PART(id), STRING},
-                                    {PART(name), STRING},      {PART(level), STRING},
-                                    {PART(directory), STRING}, {PART(started), STRING},
-                                    {PART(command), STRINGS},  {PART(first_step), NUMBER},
-                                    {PART(processes), NUMBER}, {PART(sites), NUMBER},
-                                    {PART(finished), FLAG},    {PART(status), NUMBER},
-                                    {PART(signal), NUMBER},    {PART(lost_processes), NUMBER},
-                                    {PART(facts), FACTS},      {PART(job), STRING},
-                                    {PART(windowed), FLAG},    {PART(window_from), NUMBER},
-                                    {PART(window_to), NUMBER}, {0}};
+static const field part_fields[] = {{PART(format), NUMBER},
+                                    {PART(digest), STRING},
+                                    {PART(version), STRING},
+                                    {PART(id), STRING},
+                                    {PART(name), STRING},
+                                    {PART(level), STRING},
+                                    {PART(directory), STRING},
+                                    {PART(started), STRING},
+                                    {PART(command), STRINGS},
+                                    {PART(first_step), NUMBER},
+                                    {PART(processes), NUMBER},
+                                    {PART(sites), NUMBER},
+                                    {PART(finished), FLAG},
+                                    {PART(status), NUMBER},
+                                    {PART(signal), NUMBER},
+                                    {PART(lost_processes), NUMBER},
+                                    {PART(facts), FACTS},
+                                    {PART(job), STRING},
+                                    {PART(windowed), FLAG},
+                                    {PART(window_from), NUMBER},
+                                    {PART(window_to), NUMBER},
+                                    {PART(seal), WORD},
+                                    {0}};
 
 static const field process_fields[] = {
     {PROCESS(events), NUMBER},      {PROCESS(kernels), NUMBER},    {PROCESS(steps), NUMBER},
@@ -157,7 +179,8 @@ static bool decode_items(field_type type, void *member, const cJSON *json)
         if (type == STRINGS)
             RC_PUSH((rc_strings *)member, rc_string_copy(item->valuestring));
         else if (type == FACTS)
-            rc_facts_set(member, item->string, item->valuestring);
+            RC_PUSH((rc_facts *)member,
+                    (rc_fact){rc_string_copy(item->string), rc_string_copy(item->valuestring)});
         else
             rc_counts_add(member, item->string, (uint64_t)item->valuedouble);
     }
@@ -254,6 +277,11 @@ char *rc_process_encode(const rc_process *process)
 bool rc_process_decode(rc_process *process, const void *data, size_t size)
 {
     return decode(process_fields, process, data, size);
+}
+
+uint64_t rc_process_seal(uint32_t number, const void *encoded, size_t size)
+{
+    return rc_hash_mix(number, rc_hash_bytes(encoded, size));
 }
 
 void rc_process_clear(rc_process *process)

@@ -26,6 +26,7 @@ typedef struct rc_count {
 
 typedef RC_ARRAY(rc_count) rc_counts;
 
+/* Past a thousand different reasons, the rest are counted as one. */
 void rc_counts_add(rc_counts *counts, const char *reason, uint64_t count);
 uint64_t rc_counts_total(const rc_counts *counts);
 void rc_counts_clear(rc_counts *counts);
@@ -74,7 +75,8 @@ typedef struct rc_part {
     bool windowed; /* only the steps between the next two have kernels */
     uint64_t window_from, window_to;
     uint64_t processes, sites;
-    bool finished;           /* the collector saw the command end, and wrote everything */
+    uint64_t seal; /* the sum of rc_process_seal, so that no older manifest of a process passes; or 0 */
+    bool finished; /* the collector saw the command end, and wrote everything */
     uint64_t status, signal; /* of the command, once finished */
     uint64_t lost_processes; /* could not make a ring */
     rc_facts facts;
@@ -88,6 +90,7 @@ rc_window rc_part_window(const rc_part *part);
 
 char *rc_process_encode(const rc_process *process);
 bool rc_process_decode(rc_process *process, const void *data, size_t size);
+uint64_t rc_process_seal(uint32_t number, const void *encoded, size_t size);
 void rc_process_clear(rc_process *process);
 
 uint64_t rc_process_rank(const rc_process *process);

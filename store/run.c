@@ -1,50 +1,13 @@
-#include "store/run.h"
-
-#include "base/table.h"
+/* Loads the sites and blocks of an open run as they are needed, and keeps the latest blocks. */
+#include "base/files.h"
+#include "base/limits.h"
 #include "store/block.h"
-#include "store/database.h"
-#include "store/folder.h"
-#include "trace/digest.h"
-#include "trace/hash.h"
+#include "store/run_inside.h"
 
-#include <inttypes.h>
+#include <malloc.h>
 
 enum {
-    KEPT_BLOCKS = 16,
-    PROCESS_LIMIT = 1 << 22,
-    SITE_LIMIT = 1 << 28
-};
-
-typedef struct part {
-    rc_part manifest;
-    rc_database *database;
-    uint32_t first_process, first_site;
-} part;
-
-typedef struct process {
-    rc_process manifest;
-    uint32_t part;
-} process;
-
-typedef struct block {
-    rc_key key;
-    void *items;
-    uint64_t used;
-} block;
-
-struct rc_run {
-    char *path;
-    RC_ARRAY(part) parts;
-    RC_ARRAY(process) processes;
-    uint32_t site_count;
-    rc_site **sites;
-    RC_ARRAY(block) blocks;
-    rc_map block_index; /* 1 + the position in `blocks` */
-    size_t recent;      /* likewise, of the last one used */
-    uint64_t clock;
-    rc_bytes value;
-    bool damaged;
-    rc_error damage;
+    KEPT_BLOCKS = 16
 };
 
 static rc_slot blank_slot = {.name = "", .label = ""};
@@ -67,91 +30,21 @@ static void note_damage(rc_run *run, const char *what)
     run->damaged = true;
 }
 
-static bool fetch(rc_run *run, const part *from, rc_key key)
+bool rc_run_hold(rc_run *run, uint64_t bytes)
 {
-    run->damaged = run->damaged || !rc_database_get(from->database, key, &run->value, &run->damage);
+    run->held += bytes;
+    if (!run->damaged && run->held > RC_LIMIT_HELD(run->stored).most)
+        run->damaged =
+            !rc_limit_check(RC_LIMIT_HELD(run->stored), run->held,
+                            rc_path_format("the run '%s' is damaged or", run->path).text, &run->damage);
     return !run->damaged;
 }
 
-static bool load_part(rc_run *run, const char *path, rc_error *error)
+static bool fetch(rc_run *run, const rc_open_part *from, rc_key key)
 {
-    RC_PUSH(&run->parts,
-            (part){.first_process = (uint32_t)run->processes.count, .first_site = run->site_count});
-    part *added = &run->parts.items[run->parts.count - 1];
-    rc_part *manifest = &added->manifest;
-    if (!(added->database = rc_database_open(path, error)) ||
-        !rc_database_get(added->database, (rc_key){RC_TABLE_PART, 0, 0}, &run->value, error))
-        return false;
-    if (!rc_part_decode(manifest, run->value.data, run->value.size) || !manifest->format ||
-        manifest->processes > PROCESS_LIMIT || manifest->sites > SITE_LIMIT - run->site_count)
-        return RC_FAIL(error, "'%s' is damaged: its manifest is malformed", path);
-    if (manifest->format > RC_FORMAT)
-        return RC_FAIL(error,
-                       "'%s' has the newer format %" PRIu64 ", and this version reads up to format %d. "
-                       "Upgrade reprocheck",
-                       path, manifest->format, RC_FORMAT);
-    if (strcmp(manifest->digest, RC_DIGEST_NAME) != 0)
-        return RC_FAIL(error,
-                       "'%s' uses the digest '%s', and this version knows only '" RC_DIGEST_NAME
-                       "'. Upgrade reprocheck",
-                       path, manifest->digest);
-    run->site_count += (uint32_t)manifest->sites;
-    for (uint32_t i = 0; i < manifest->processes; i++) {
-        if (!rc_database_get(added->database, (rc_key){RC_TABLE_PROCESS, i, 0}, &run->value, error))
-            return false;
-        RC_PUSH(&run->processes, (process){.part = (uint32_t)run->parts.count - 1});
-        if (!rc_process_decode(&run->processes.items[run->processes.count - 1].manifest, run->value.data,
-                               run->value.size))
-            return RC_FAIL(error, "'%s' is damaged: a process's manifest is malformed", path);
-    }
-    return true;
-}
-
-rc_run *rc_run_open(const char *path, rc_error *error)
-{
-    return rc_run_open_part(path, NULL, error);
-}
-
-rc_run *rc_run_open_part(const char *path, const char *name, rc_error *error)
-{
-    rc_run *run = rc_memory_new(1, sizeof *run);
-    run->path = rc_string_copy(path);
-    rc_strings files = {0};
-    if (name)
-        RC_PUSH(&files, rc_folder_part_path(path, name));
-    bool good = name || rc_folder_parts(path, &files, error);
-    for (size_t i = 0; good && i < files.count; i++)
-        good = load_part(run, files.items[i], error);
-    rc_strings_clear(&files);
-    run->sites = rc_memory_new(run->site_count, sizeof *run->sites);
-    if (good)
-        return run;
-    rc_run_close(run);
-    return NULL;
-}
-
-void rc_run_close(rc_run *run)
-{
-    if (!run)
-        return;
-    for (size_t i = 0; i < run->parts.count; i++) {
-        rc_part_clear(&run->parts.items[i].manifest);
-        rc_database_close(run->parts.items[i].database);
-    }
-    for (size_t i = 0; i < run->processes.count; i++)
-        rc_process_clear(&run->processes.items[i].manifest);
-    for (size_t i = 0; i < run->site_count; i++)
-        free(run->sites[i]);
-    for (size_t i = 0; i < run->blocks.count; i++)
-        free(run->blocks.items[i].items);
-    free(run->parts.items);
-    free(run->processes.items);
-    free(run->sites);
-    free(run->blocks.items);
-    rc_map_clear(&run->block_index);
-    rc_bytes_clear(&run->value);
-    free(run->path);
-    free(run);
+    run->damaged =
+        run->damaged || rc_database_get(from->database, key, &run->value, &run->damage) != RC_FOUND;
+    return !run->damaged;
 }
 
 bool rc_run_check(const rc_run *run, rc_error *error)
@@ -197,7 +90,7 @@ const rc_process *rc_run_process(const rc_run *run, uint32_t index)
     return &run->processes.items[index].manifest;
 }
 
-static const part *part_of(const rc_run *run, uint32_t index)
+static const rc_open_part *part_of(const rc_run *run, uint32_t index)
 {
     return &run->parts.items[run->processes.items[index].part];
 }
@@ -209,7 +102,7 @@ const rc_part *rc_run_part_of(const rc_run *run, uint32_t owner)
 
 uint32_t rc_run_site_count(const rc_run *run)
 {
-    return run->site_count;
+    return run->damaged ? 0 : run->site_count;
 }
 
 static uint64_t items_in_block(uint64_t total, uint64_t index, uint64_t block_size)
@@ -220,7 +113,7 @@ static uint64_t items_in_block(uint64_t total, uint64_t index, uint64_t block_si
 
 static void load_sites(rc_run *run, uint64_t site)
 {
-    const part *from = &run->parts.items[run->parts.count - 1];
+    const rc_open_part *from = &run->parts.items[run->parts.count - 1];
     while (from->first_site > site)
         from--;
     uint64_t index = (site - from->first_site) / RC_BLOCK_SITES;
@@ -228,10 +121,13 @@ static void load_sites(rc_run *run, uint64_t site)
         return;
     rc_site **sites = run->sites + from->first_site + index * RC_BLOCK_SITES;
     rc_cursor in = {.at = run->value.data, .left = run->value.size};
-    for (uint64_t i = 0; i < items_in_block(from->manifest.sites, index, RC_BLOCK_SITES); i++) {
+    uint64_t count = items_in_block(from->manifest.sites, index, RC_BLOCK_SITES);
+    for (uint64_t i = 0; i < count && !run->damaged; i++) {
         size_t size = rc_cursor_number(&in);
         const void *encoding = rc_cursor_take(&in, size);
-        if (!encoding || !(sites[i] = rc_site_decode(encoding, size)))
+        if (encoding && (sites[i] = rc_site_decode(encoding, size)))
+            rc_run_hold(run, malloc_usable_size(sites[i]));
+        else
             note_damage(run, "a site is malformed");
     }
 }
@@ -247,7 +143,7 @@ const rc_site *rc_run_site(rc_run *run, uint64_t site)
     return run->sites[site] ? run->sites[site] : &blank_site;
 }
 
-static void *decode_events(rc_run *run, const part *from, rc_key local, uint64_t count)
+static void *decode_events(rc_run *run, const rc_open_part *from, rc_key local, uint64_t count)
 {
     rc_ref first = {.process = local.process, .event = local.index * RC_BLOCK_EVENTS};
     rc_event *events = rc_block_decode(run->value.data, run->value.size, first, count);
@@ -260,23 +156,42 @@ static void *decode_events(rc_run *run, const part *from, rc_key local, uint64_t
     return events;
 }
 
+/* Each step ends at an event of its own, after that of the step before. */
+static bool are_in_order(const rc_step *steps, uint64_t count)
+{
+    bool ordered = true;
+    for (uint64_t i = 1; i < count; i++)
+        ordered &= steps[i - 1].event < steps[i].event;
+    return ordered;
+}
+
+static void *copy_marks(const rc_run *run, rc_table table, uint64_t count, size_t item_size)
+{
+    const void *marks = run->value.data;
+    bool good =
+        run->value.size == count * item_size && (table != RC_TABLE_STEPS || are_in_order(marks, count));
+    return good ? rc_memory_copy(marks, run->value.size) : NULL;
+}
+
 static void *load_block(rc_run *run, rc_key key, uint64_t count, size_t item_size)
 {
-    const part *from = part_of(run, key.process);
+    const rc_open_part *from = part_of(run, key.process);
     key.process -= from->first_process;
     if (!fetch(run, from, key))
         return NULL;
-    void *items = key.table == RC_TABLE_EVENTS           ? decode_events(run, from, key, count)
-                  : run->value.size == count * item_size ? rc_memory_copy(run->value.data, run->value.size)
-                                                         : NULL;
-    if (!items)
+    void *items = key.table == RC_TABLE_EVENTS ? decode_events(run, from, key, count)
+                                               : copy_marks(run, key.table, count, item_size);
+    if (items)
+        rc_run_hold(run, malloc_usable_size(items));
+    else
         note_damage(run, "a block is malformed");
     return items;
 }
 
-static uint64_t hash_key(rc_key key)
+/* No two blocks share it: RC_LIMIT_PROCESSES takes 22 bits, and RC_LIMIT_ITEMS leaves the index 34. */
+static uint64_t block_key(rc_key key)
 {
-    return rc_hash_mix(((uint64_t)key.table << 32) | key.process, key.index);
+    return (uint64_t)key.table << 56 | (uint64_t)key.process << 34 | key.index;
 }
 
 /* Item `index` of the `total` in one of a process's tables, or NULL. */
@@ -289,17 +204,16 @@ static const void *item(rc_run *run, rc_table table, uint32_t owner, uint64_t in
         note_damage(run, "it refers to an event that it does not hold");
         return NULL;
     }
-    const rc_key *last = run->recent ? &run->blocks.items[run->recent - 1].key : NULL;
-    if (!last || last->table != table || last->process != owner || last->index != key.index)
-        run->recent = rc_map_get(&run->block_index, hash_key(key));
+    if (!run->recent || run->blocks.items[run->recent - 1].key != block_key(key))
+        run->recent = rc_map_get(&run->block_index, block_key(key));
     if (!run->recent || !run->blocks.items) {
         void *items = load_block(run, key, items_in_block(total, key.index, block_size), size);
         if (!items)
             return NULL;
-        RC_PUSH(&run->blocks, (block){.key = key, .items = items});
-        run->recent = *rc_map_at(&run->block_index, hash_key(key)) = run->blocks.count;
+        RC_PUSH(&run->blocks, (rc_open_block){.key = block_key(key), .items = items});
+        run->recent = *rc_map_at(&run->block_index, block_key(key)) = run->blocks.count;
     }
-    block *found = &run->blocks.items[run->recent - 1];
+    rc_open_block *found = &run->blocks.items[run->recent - 1];
     found->used = ++run->clock;
     return (const char *)found->items + index % block_size * size;
 }
@@ -367,26 +281,32 @@ void rc_run_step_events(rc_run *run, uint32_t owner, uint64_t step, uint64_t *fi
 
 bool rc_run_laps(rc_run *run, uint32_t owner, uint64_t index, rc_bytes *laps, uint32_t *first_site)
 {
-    const part *from = part_of(run, owner);
+    const rc_open_part *from = part_of(run, owner);
     rc_key key = {RC_TABLE_LAPS, owner - from->first_process, index};
     *first_site = from->first_site;
-    run->damaged = run->damaged || !rc_database_get(from->database, key, laps, &run->damage);
+    run->damaged = run->damaged || rc_database_get(from->database, key, laps, &run->damage) != RC_FOUND;
     return !run->damaged;
 }
 
 bool rc_run_code(rc_run *run, uint64_t identity, rc_bytes *code)
 {
-    rc_error absent;
-    for (size_t i = 0; identity && i < run->parts.count; i++)
-        if (rc_database_get(run->parts.items[i].database, (rc_key){RC_TABLE_CODE, 0, identity}, code,
-                            &absent))
+    rc_error why;
+    for (size_t i = 0; identity && !run->damaged && i < run->parts.count; i++) {
+        rc_lookup result =
+            rc_database_get(run->parts.items[i].database, (rc_key){RC_TABLE_CODE, 0, identity}, code, &why);
+        if (result == RC_FOUND)
             return true;
+        if (result == RC_UNREADABLE) {
+            run->damaged = true;
+            run->damage = why;
+        }
+    }
     return false;
 }
 
 static int most_recent_first(const void *a, const void *b)
 {
-    return RC_ORDER(((const block *)b)->used, ((const block *)a)->used);
+    return RC_ORDER(((const rc_open_block *)b)->used, ((const rc_open_block *)a)->used);
 }
 
 void rc_run_trim(rc_run *run)
@@ -394,10 +314,13 @@ void rc_run_trim(rc_run *run)
     if (run->blocks.count < 2 * KEPT_BLOCKS)
         return;
     RC_SORT(&run->blocks, most_recent_first);
-    while (run->blocks.count > KEPT_BLOCKS)
-        free(run->blocks.items[--run->blocks.count].items);
+    while (run->blocks.count > KEPT_BLOCKS) {
+        void *items = run->blocks.items[--run->blocks.count].items;
+        run->held -= malloc_usable_size(items);
+        free(items);
+    }
     rc_map_clear(&run->block_index);
     for (size_t i = 0; i < run->blocks.count; i++)
-        *rc_map_at(&run->block_index, hash_key(run->blocks.items[i].key)) = i + 1;
+        *rc_map_at(&run->block_index, run->blocks.items[i].key) = i + 1;
     run->recent = 0;
 }

@@ -39,7 +39,7 @@ const rc_part *rc_run_part(const rc_run *run, uint32_t index);
 uint32_t rc_run_process_count(const rc_run *run);
 const rc_process *rc_run_process(const rc_run *run, uint32_t index);
 const rc_part *rc_run_part_of(const rc_run *run, uint32_t owner);
-uint32_t rc_run_site_count(const rc_run *run);
+uint32_t rc_run_site_count(const rc_run *run); /* 0 once it is damaged, which ends a loop over them */
 const rc_site *rc_run_site(rc_run *run, uint64_t site);
 
 rc_node rc_run_node(rc_run *run, uint32_t owner, uint64_t index);

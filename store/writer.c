@@ -17,6 +17,7 @@ typedef struct stream {
     rc_block_encoder block;
     tail events, steps, outcomes, laps;
     rc_step last_step;
+    uint64_t seal; /* of the manifest as it was last stored */
     bool changed;
 } stream;
 
@@ -203,6 +204,15 @@ static void store_document(rc_writer *writer, rc_key key, char *json)
     free(json);
 }
 
+static void store_process(rc_writer *writer, uint32_t process, stream *out)
+{
+    char *json = rc_process_encode(&out->manifest);
+    writer->part.seal -= out->seal;
+    out->seal = rc_process_seal(process, json, strlen(json));
+    writer->part.seal += out->seal;
+    store_document(writer, (rc_key){RC_TABLE_PROCESS, process, 0}, json);
+}
+
 bool rc_writer_is_full(const rc_writer *writer)
 {
     enum {
@@ -218,7 +228,7 @@ bool rc_writer_commit(rc_writer *writer, rc_error *error)
             stream *out = writer->streams.items[i];
             if (out->changed) {
                 store_tails(writer, i, out);
-                store_document(writer, (rc_key){RC_TABLE_PROCESS, i, 0}, rc_process_encode(&out->manifest));
+                store_process(writer, i, out);
                 out->changed = false;
             }
         }

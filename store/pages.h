@@ -1,0 +1,28 @@
+/* Finds values in an LMDB file that may be damaged. For one thread.
+ *
+ * LMDB trusts its pages, so damage can send it outside the file or into an assertion. Here that is an error.
+ * Only a few files are mapped at a time, so that a run can have more parts than a process may open files. */
+#ifndef RC_STORE_PAGES_H
+#define RC_STORE_PAGES_H
+
+#include "base/error.h"
+#include "trace/bytes.h"
+
+typedef struct rc_pages rc_pages;
+
+typedef enum rc_lookup {
+    RC_FOUND,
+    RC_NOT_FOUND,
+    RC_UNREADABLE
+} rc_lookup;
+
+rc_pages *rc_pages_open(const char *path, rc_error *error);
+void rc_pages_close(rc_pages *pages);
+
+/* Of the file, in bytes. */
+uint64_t rc_pages_size(const rc_pages *pages);
+
+/* Replaces the contents of `value` with bytes that nothing has checked. Sets the error unless it is found. */
+rc_lookup rc_pages_find(rc_pages *pages, const void *key, size_t key_size, rc_bytes *value, rc_error *error);
+
+#endif
