@@ -57,10 +57,10 @@ void rc_collectives_free(rc_collectives *collectives)
 
 static bool next_call(rc_run *run, rc_ref *at, uint64_t end)
 {
-    while (at->event < end &&
+    while (at->event < end && !rc_run_is_damaged(run) &&
            !(rc_run_node(run, at->process, at->event).site->flags & RC_OPERATOR_COLLECTIVE))
         at->event++;
-    return at->event < end;
+    return at->event < end && !rc_run_is_damaged(run);
 }
 
 static bool inputs_differ(rc_node a, rc_node b)

@@ -2,6 +2,7 @@
 
 #include "diff/causes.h"
 #include "diff/loaders.h"
+#include "diff/parts.h"
 #include "diff/window.h"
 
 enum {
@@ -179,6 +180,7 @@ bool rc_diff(rc_run *a, rc_run *b, const rc_diff_options *options, rc_finding *f
             finding->first_step = finding->summaries[side].first_step;
     }
     doubt_runs(&differ);
+    rc_parts_compare(&differ);
     rc_notes_on_environment(&differ);
     finding->verdict = RC_INCONCLUSIVE;
     if (rc_window_open(&differ)) {

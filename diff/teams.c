@@ -50,6 +50,7 @@ static signatures list_optimizers(rc_differ *differ, rc_run *run, uint32_t proce
     signatures found = {0};
     for (uint64_t i = 0; i < rc_run_process(run, process)->steps && !rc_run_is_damaged(run); i++) {
         uint64_t signature = rc_run_step(run, process, i).signature;
+        rc_run_trim(run);
         if (rc_map_find(&found.set, signature))
             continue;
         if (found.list.count == OPTIMIZER_LIMIT) {
@@ -59,7 +60,6 @@ static signatures list_optimizers(rc_differ *differ, rc_run *run, uint32_t proce
         }
         rc_map_add(&found.set, signature);
         RC_PUSH(&found.list, signature);
-        rc_run_trim(run);
     }
     return found;
 }
@@ -95,9 +95,11 @@ static void pair_optimizers(rc_differ *differ, rc_team *team)
         uint32_t process = team->process[side];
         bool has_lone = found[side].paired.count < found[side].list.count;
         for (uint64_t i = 0; has_lone && i < rc_run_process(run, process)->steps && !rc_run_is_damaged(run);
-             i++)
+             i++) {
             if (!rc_map_find(&found[side].paired, rc_run_step(run, process, i).signature))
                 RC_PUSH(&team->lone_steps[side], rc_run_part_of(run, process)->first_step + i);
+            rc_run_trim(run);
+        }
         if (has_lone)
             rc_say(&differ->finding->notes,
                    "Only %s has a further optimizer, whose %s could not be compared.",
