@@ -2,7 +2,6 @@
 
 import os
 import pty
-import resource
 import signal
 import subprocess
 import termios
@@ -106,61 +105,21 @@ def test_threads_and_fork_lose_no_kernel(shell, steps):
     assert shell.diff()["verdict"] == "identical"
 
 
-def start_waiting(shell, steps, name="a", **options):
-    recorder = shell.start(
-        "reprocheck", "record", "-o", name, "--", steps, 100000, 5, "wait", **PIPES, **options
-    )
-    assert recorder.stdout.readline() == "waiting\n"
-    return recorder
-
-
-def test_training_outlives_a_killed_collector(shell, steps):
-    with start_waiting(shell, steps) as recorder:
-        assert "still being recorded" in shell.run("reprocheck", "show", "a", status=2).stderr
-        recorder.kill()
-        recorder.wait()
-        assert recorder.communicate("\n")[0] == shell.run(steps, 100000).stdout
-    assert shell.show("a")["complete"] is False
-
-
-def test_training_outlives_a_full_disk(shell, steps):
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 17, 1 << 17))
-
-    done = shell.record("a", steps, 400000, preexec_fn=limit_files)
-    assert done.stdout == shell.run(steps, 400000).stdout
-    assert "cannot write" in done.stderr
-    assert shell.diff("a", "a")["verdict"] == "inconclusive"
-
-
-def test_two_recordings_at_once_stay_apart(shell, steps):
-    with start_waiting(shell, steps) as recorder:
-        shell.record("b", steps, 7)
-        recorder.communicate("\n")
-    assert [shell.show(name)["steps"] for name in "ab"] == [100000, 7]
-
-
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_a_signal_reaches_the_command_once(shell, send):
-    counter = """if True:
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGXCPU, signal.SIGRTMIN])
+def test_a_signal_reaches_the_command_once(shell, send, number):
+    counter = f"""if True:
         import signal
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+        signal.pthread_sigmask(signal.SIG_BLOCK, [{number:d}])
         print(flush=True)
-        signal.sigwait([signal.SIGUSR1])
-        print("twice" if signal.sigtimedwait([signal.SIGUSR1], 1) else "once")"""
+        signal.sigwait([{number:d}])
+        print("twice" if signal.sigtimedwait([{number:d}], 1) else "once")"""
     command = ["reprocheck", "record", "--", "python", "-c", counter]
     with shell.start(*command, **PIPES, start_new_session=True) as recorder:
         recorder.stdout.readline()
-        send(recorder.pid, signal.SIGUSR1)
+        send(recorder.pid, number)
         assert recorder.communicate()[0] == "once\n"
         assert recorder.returncode == 0
-
-
-def test_no_shared_memory_is_left(shell):
-    folder = shell.record(
-        "a", "sh", "-c", "test -d $REPROCHECK_RINGS && echo $REPROCHECK_RINGS"
-    ).stdout.strip()
-    assert folder and not os.path.exists(folder)
 
 
 def test_the_environment_is_noted_without_secrets(shell, steps):

@@ -4,11 +4,12 @@
  * pending only in the first case. */
 #include "record/collect/child.h"
 
+#include "record/collect/bystander.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -21,7 +22,8 @@ enum {
     WITNESS_NANOSECONDS = 100000000 /* for a sender that signals the processes one by one */
 };
 
-static const int relayed[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+static const int relayed[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                              SIGUSR2, SIGALRM, SIGXCPU, SIGPWR,  SIGURG};
 
 struct rc_child {
     pid_t pid, witness;
@@ -61,14 +63,9 @@ bool rc_child_check(const char *program, int *status, rc_error *error)
     return !reason || RC_FAIL(error, "cannot run '%s': %s", program, strerror(reason));
 }
 
-_Noreturn static void be_witness(int socket)
+static void be_witness(void *context)
 {
-    /* Holding the collector's files would keep its locks, and the caller's pipes, alive. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    prctl(PR_SET_NAME, "signal-witness");
-    for (int file = 0; file < 256; file++)
-        if (file != socket)
-            close(file);
+    int socket = *(const int *)context;
     for (int number; read(socket, &number, sizeof number) == sizeof number;) {
         sigset_t one;
         sigemptyset(&one);
@@ -78,7 +75,6 @@ _Noreturn static void be_witness(int socket)
         if (write(socket, &seen, 1) != 1)
             break;
     }
-    _exit(0);
 }
 
 static void start_witness(rc_child *child)
@@ -86,11 +82,8 @@ static void start_witness(rc_child *child)
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return;
-    child->witness = fork();
-    if (child->witness == 0) {
-        close(sockets[0]);
-        be_witness(sockets[1]);
-    }
+    child->witness = rc_bystander_start(&(rc_bystander){
+        .name = "signal-witness", .kept = sockets[1], .work = be_witness, .context = &sockets[1]});
     close(sockets[1]);
     child->witness_socket = sockets[0];
 }
@@ -116,11 +109,20 @@ _Noreturn static void become_command(const rc_child *child, char *const *command
     _exit(write(report, &reason, sizeof reason) > 0 ? status_of(reason) : STATUS_OURS);
 }
 
+static bool is_relayed(int number)
+{
+    for (size_t i = 0; i < RC_COUNT(relayed); i++)
+        if (number == relayed[i])
+            return true;
+    return number >= SIGRTMIN && number <= SIGRTMAX;
+}
+
 static void hold_signals(rc_child *child)
 {
     sigemptyset(&child->awaited);
-    for (size_t i = 0; i < RC_COUNT(relayed); i++)
-        sigaddset(&child->awaited, relayed[i]);
+    for (int number = 1; number <= SIGRTMAX; number++)
+        if (is_relayed(number))
+            sigaddset(&child->awaited, number);
     sigaddset(&child->awaited, SIGCHLD);
     sigaddset(&child->awaited, SIGPIPE); /* these two would end the collector over a failed write */
     sigaddset(&child->awaited, SIGXFSZ);
@@ -166,10 +168,12 @@ pid_t rc_child_pid(const rc_child *child)
 bool rc_child_wait(rc_child *child, int milliseconds, int *status)
 {
     struct timespec limit = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
-    int number = sigtimedwait(&child->awaited, NULL, &limit);
-    for (size_t i = 0; i < RC_COUNT(relayed); i++)
-        if (number == relayed[i] && !witnessed(child, number))
-            kill(child->pid, number);
+    siginfo_t sender;
+    int number = sigtimedwait(&child->awaited, &sender, &limit);
+    /* A scheduler warns with SIGXCPU. From the kernel, it concerns this process's own time. */
+    if (is_relayed(number) && !(number == SIGXCPU && sender.si_code == SI_KERNEL) &&
+        !witnessed(child, number))
+        kill(child->pid, number);
     return waitpid(child->pid, status, WNOHANG) == child->pid;
 }
 
@@ -179,10 +183,7 @@ void rc_child_free(rc_child *child)
         return;
     if (child->witness_socket >= 0)
         close(child->witness_socket);
-    if (child->witness > 0) {
-        kill(child->witness, SIGKILL);
-        waitpid(child->witness, NULL, 0);
-    }
+    rc_bystander_end(child->witness);
     while (sigtimedwait(&child->awaited, NULL, &(struct timespec){0}) > 0)
         continue;
     sigaction(SIGCHLD, &child->reaping_before, NULL);

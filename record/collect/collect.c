@@ -4,10 +4,13 @@
 #include "base/shell.h"
 #include "base/words.h"
 #include "record/collect/child.h"
+#include "record/collect/claim.h"
 #include "record/collect/environment.h"
 #include "record/collect/launcher.h"
 #include "record/collect/recipe.h"
+#include "record/collect/ring_folder.h"
 #include "record/collect/rings.h"
+#include "record/collect/room.h"
 #include "store/folder.h"
 #include "trace/hash.h"
 #include "trace/ring.h"
@@ -29,12 +32,17 @@ enum {
 typedef struct collector {
     const rc_collect_options *options;
     rc_writer *writer;
+    rc_facts environment;
+    rc_ring_folder *folder;
     rc_rings *rings; /* NULL once the recording has stopped */
+    rc_room room;
     rc_child *child;
 } collector;
 
-static void describe(rc_part *part, const rc_collect_options *options)
+static void describe(rc_part *part, void *context)
 {
+    const collector *state = context;
+    const rc_collect_options *options = state->options;
     time_t now = time(NULL);
     char started[32];
     strftime(started, sizeof started, "%FT%TZ", gmtime(&now));
@@ -57,7 +65,8 @@ static void describe(rc_part *part, const rc_collect_options *options)
     free(line);
     if (options->varied)
         rc_facts_set(&part->facts, "varied", options->varied);
-    rc_environment_note(&part->facts, &options->variables);
+    for (size_t i = 0; i < state->environment.count; i++)
+        rc_facts_set(&part->facts, state->environment.items[i].key, state->environment.items[i].value);
 }
 
 /* Guests count their steps from 0. */
@@ -76,7 +85,7 @@ static rc_child *start_command(const collector *state, int *status, rc_error *er
     rc_facts variables = {0};
     for (size_t i = 0; i < options->variables.count; i++)
         rc_facts_set(&variables, options->variables.items[i].key, options->variables.items[i].value);
-    rc_facts_set(&variables, RC_RING_FOLDER_VARIABLE, rc_rings_folder(state->rings));
+    rc_facts_set(&variables, RC_RING_FOLDER_VARIABLE, rc_ring_folder_path(state->folder));
     rc_facts_set(&variables, RC_RING_LEVEL_VARIABLE, options->level);
     rc_facts_set(&variables, RC_RING_WINDOW_VARIABLE, window_for_guests(rc_writer_part(state->writer)).text);
     rc_child *child = rc_child_start(options->command, &variables,
@@ -88,7 +97,9 @@ static rc_child *start_command(const collector *state, int *status, rc_error *er
 static void stop_recording(collector *state)
 {
     rc_rings_close(state->rings);
+    rc_ring_folder_remove(state->folder);
     state->rings = NULL;
+    state->folder = NULL;
 }
 
 static void commit(collector *state)
@@ -96,10 +107,12 @@ static void commit(collector *state)
     rc_error error;
     if (state->rings)
         rc_rings_note_flights(state->rings);
-    bool written = rc_writer_commit(state->writer, &error);
+    bool ended = rc_writer_part(state->writer)->finished;
+    bool written = rc_writer_commit(state->writer, &error) &&
+                   (ended || rc_room_check(&state->room, state->options->run, state->options->part, &error));
     if (!written)
         stop_recording(state);
-    rc_progress progress = {.command = rc_child_pid(state->child), .writer = state->writer};
+    rc_progress progress = {.command = rc_child_pid(state->child), .ended = ended, .writer = state->writer};
     for (uint32_t i = 0; i < rc_writer_part(state->writer)->processes; i++) {
         const rc_process *process = rc_writer_peek(state->writer, i);
         progress.kernels += process->kernels + process->outlined;
@@ -146,18 +159,23 @@ static void finish(collector *state, int status)
 
 bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
 {
-    /* The command is checked first, so that a typo never costs the run that --force would replace. */
+    /* The run comes last, so that neither a typo nor Ctrl-C costs the one that --force would replace. */
     *status = 125;
-    if (!rc_child_check(options->command[0], status, error) ||
-        !rc_folder_join(options->run, options->shared ? options->part : NULL, options->force, error))
+    if (!rc_child_check(options->command[0], status, error))
         return false;
-    collector state = {.options = options, .writer = rc_writer_create(options->run, options->part, error)};
-    if (!state.writer)
+    collector state = {.options = options};
+    rc_environment_note(&state.environment, &options->variables);
+    if ((state.folder = rc_ring_folder_make(error)))
+        state.writer = rc_claim_run(options, describe, &state, error);
+    rc_facts_clear(&state.environment);
+    if (!state.writer) {
+        rc_ring_folder_remove(state.folder);
         return false;
-    describe(rc_writer_part(state.writer), options);
-    bool started = rc_writer_commit(state.writer, error) &&
-                   (state.rings = rc_rings_open(state.writer, error)) &&
-                   (state.child = start_command(&state, status, error));
+    }
+    rc_ring_folder_tell_outer();
+    state.rings = rc_rings_open(state.writer, rc_ring_folder_path(state.folder));
+    state.child = start_command(&state, status, error);
+    bool started = state.child;
     if (started) {
         if (!options->transient)
             rc_recipe_save(rc_writer_part(state.writer));
@@ -166,7 +184,7 @@ bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
         if (state.rings)
             finish(&state, result);
     }
-    rc_rings_close(state.rings);
+    stop_recording(&state);
     rc_writer_close(state.writer);
     rc_child_free(state.child);
     if (!started)

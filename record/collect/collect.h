@@ -10,6 +10,7 @@
 typedef struct rc_progress {
     uint64_t kernels, steps;
     pid_t command;
+    bool ended;        /* the command has */
     rc_writer *writer; /* to be read only */
 } rc_progress;
 

@@ -1,24 +1,20 @@
 #include "record/collect/rings.h"
 
+#include "base/files.h"
 #include "base/table.h"
 #include "record/collect/intake.h"
 #include "trace/ring.h"
+#include "trace/ring_markers.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <time.h>
 #include <unistd.h>
 
-#define FOLDER_PREFIX "reprocheck-rings-"
-
 enum {
-    ROOMY_BYTES = 32 * RC_RING_BYTES,
-    STALE_SECONDS = 10
+    OWN_DESCRIPTORS = 4 /* kept free of rings, for listing the folder and reading source files */
 };
 
 typedef struct guest {
@@ -31,101 +27,19 @@ typedef struct guest {
 struct rc_rings {
     rc_writer *writer;
     rc_sites *sites;
-    char *folder;
-    int lock;
+    const char *folder;
     RC_ARRAY(guest) guests; /* oldest first, so that a parent is drained before its children */
     rc_map exited;          /* the stored process of each pid that ended without saying so, plus 1 */
     pid_t vouched;
 };
 
-static int is_file(const struct dirent *entry)
+rc_rings *rc_rings_open(rc_writer *writer, const char *folder)
 {
-    return entry->d_name[0] != '.';
-}
-
-static void remove_folder(const char *path)
-{
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (is_file(entry))
-            unlinkat(dirfd(folder), entry->d_name, 0);
-    closedir(folder);
-    rmdir(path);
-}
-
-/* A collector that was killed leaves its folder behind. */
-static void remove_stale_folders(const char *base)
-{
-    DIR *folder = opendir(base);
-    if (!folder)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        struct stat status;
-        if (strncmp(entry->d_name, FOLDER_PREFIX, strlen(FOLDER_PREFIX)) != 0 ||
-            fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-            !S_ISDIR(status.st_mode) || status.st_uid != getuid() ||
-            time(NULL) - status.st_mtime < STALE_SECONDS)
-            continue;
-        char *path = rc_string_format("%s/%s", base, entry->d_name);
-        char *lock_path = rc_string_format("%s/" RC_RING_COLLECTOR_FILE, path);
-        int lock = open(lock_path, O_RDONLY | O_CLOEXEC);
-        if (lock >= 0 && flock(lock, LOCK_SH | LOCK_NB) == 0)
-            remove_folder(path);
-        if (lock >= 0)
-            close(lock);
-        free(lock_path);
-        free(path);
-    }
-    closedir(folder);
-}
-
-static bool make_folder(rc_rings *rings, const char *base, uint64_t room)
-{
-    struct statvfs disk;
-    if (!base || base[0] != '/' || statvfs(base, &disk) != 0 ||
-        (uint64_t)disk.f_bavail * disk.f_frsize < room)
-        return false;
-    remove_stale_folders(base);
-    char *path = rc_string_format("%s/" FOLDER_PREFIX "XXXXXX", base);
-    if (mkdtemp(path)) {
-        char *lock_path = rc_string_format("%s/" RC_RING_COLLECTOR_FILE, path);
-        rings->lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-        free(lock_path);
-        if (rings->lock >= 0 && flock(rings->lock, LOCK_EX) == 0) {
-            rings->folder = path;
-            return true;
-        }
-        if (rings->lock >= 0)
-            close(rings->lock);
-        remove_folder(path);
-    }
-    free(path);
-    return false;
-}
-
-rc_rings *rc_rings_open(rc_writer *writer, rc_error *error)
-{
-    /* Data loaders need shared memory too, so a small mount is left to them. */
-    const char *bases[] = {"/dev/shm", getenv("TMPDIR"), "/tmp"};
     rc_rings *rings = rc_memory_new(1, sizeof *rings);
-    for (size_t i = 0; i < 2 * RC_COUNT(bases) && !rings->folder; i++)
-        make_folder(rings, bases[i % RC_COUNT(bases)],
-                    i < RC_COUNT(bases) ? ROOMY_BYTES : 2 * RC_RING_SMALLEST);
-    if (!rings->folder) {
-        rc_error_set(error, "cannot make a folder in /dev/shm, $TMPDIR or /tmp. Set TMPDIR to a local disk");
-        free(rings);
-        return NULL;
-    }
     rings->writer = writer;
     rings->sites = rc_sites_new(writer);
+    rings->folder = folder;
     return rings;
-}
-
-const char *rc_rings_folder(const rc_rings *rings)
-{
-    return rings->folder;
 }
 
 size_t rc_rings_count(const rc_rings *rings)
@@ -138,20 +52,32 @@ static rc_process *manifest(const rc_rings *rings, const guest *of)
     return rc_writer_process(rings->writer, rc_flow_process(rc_intake_flow(of->intake)));
 }
 
+static rc_ring *map_ring(int file, uint64_t *capacity)
+{
+    struct stat status;
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if ((rlim_t)file + OWN_DESCRIPTORS >= limit.rlim_cur || fstat(file, &status) != 0 ||
+        (size_t)status.st_size <= sizeof(rc_ring))
+        return NULL;
+    *capacity = (uint64_t)status.st_size - sizeof(rc_ring);
+    rc_ring *ring = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    return ring == MAP_FAILED ? NULL : ring;
+}
+
+/* A ring that cannot be read is closed, or its guest would wait for ever once it is full. False if not even
+ * that can be done now. */
 static bool attach(rc_rings *rings, const char *path)
 {
     guest added = {.file = open(path, O_RDWR | O_CLOEXEC)};
-    struct stat status;
     if (added.file < 0)
         return false;
-    bool sized = fstat(added.file, &status) == 0 && (size_t)status.st_size > sizeof(rc_ring);
-    added.ring = sized ? mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, added.file, 0)
-                       : MAP_FAILED;
-    if (added.ring == MAP_FAILED) {
+    if (!(added.ring = map_ring(added.file, &added.capacity))) {
+        bool told = pwrite(added.file, &(uint32_t){1}, sizeof(uint32_t), offsetof(rc_ring, closed)) > 0;
+        rc_writer_part(rings->writer)->lost_processes += told;
         close(added.file);
-        return false;
+        return told;
     }
-    added.capacity = (uint64_t)status.st_size - sizeof(rc_ring);
     added.id = added.ring->id;
     added.parent = added.ring->parent;
     added.intake = rc_intake_new(rings->writer, rings->sites);
@@ -165,23 +91,39 @@ static bool attach(rc_rings *rings, const char *path)
     return true;
 }
 
-static void find_new_guests(rc_rings *rings)
+static void note_nested(rc_rings *rings)
 {
-    struct dirent **entries;
-    int count = scandir(rings->folder, &entries, is_file, alphasort);
-    for (int i = 0; i < count; i++) {
-        const char *suffix = strrchr(entries[i]->d_name, '.');
-        char *path = rc_string_format("%s/%s", rings->folder, entries[i]->d_name);
-        bool lost = suffix && strcmp(suffix, RC_RING_LOST_SUFFIX) == 0;
-        /* A ring that cannot be opened now, for want of descriptors, is tried again. */
-        if (lost || (suffix && strcmp(suffix, RC_RING_SUFFIX) == 0 && attach(rings, path)))
-            unlink(path);
-        rc_writer_part(rings->writer)->lost_processes += lost;
+    uint32_t unseen = rc_writer_add_process(rings->writer);
+    rc_facts_set(&rc_writer_process(rings->writer, unseen)->facts, RC_FACT_REFUSAL,
+                 "the command made a recording of its own, and the kernels went there instead");
+    rc_writer_end_process(rings->writer, unseen);
+}
+
+static bool has_suffix(const char *name, const char *suffix)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && strcmp(dot, suffix) == 0;
+}
+
+/* Returns how many rings have to be tried again. */
+static size_t find_new_guests(rc_rings *rings)
+{
+    rc_strings names = {0};
+    size_t left = 0;
+    rc_tree_list(rings->folder, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        char *path = rc_string_format("%s/%s", rings->folder, name);
+        if (has_suffix(name, RC_RING_SUFFIX))
+            left += !attach(rings, path) || unlink(path) != 0;
+        else if (has_suffix(name, RC_RING_LOST_SUFFIX) && unlink(path) == 0)
+            rc_writer_part(rings->writer)->lost_processes++;
+        else if (strcmp(name, RC_RING_NESTED_FILE) == 0 && unlink(path) == 0)
+            note_nested(rings);
         free(path);
-        free(entries[i]);
     }
-    if (count >= 0)
-        free(entries);
+    rc_strings_clear(&names);
+    return left;
 }
 
 static double drain(rc_rings *rings, guest *from)
@@ -272,13 +214,14 @@ void rc_rings_close(rc_rings *rings)
 {
     if (!rings)
         return;
+    size_t unread = find_new_guests(rings);
     while (rings->guests.count)
         detach(rings, rings->guests.count - 1);
-    close(rings->lock);
-    remove_folder(rings->folder);
+    /* Since a script or systemd emptied /dev/shm, no process could attach, or say so. */
+    bool is_intact = rc_file_size(rc_path_format("%s/" RC_RING_COLLECTOR_FILE, rings->folder).text) >= 0;
+    rc_writer_part(rings->writer)->lost_processes += unread + !is_intact;
     rc_sites_free(rings->sites);
     rc_map_clear(&rings->exited);
     free(rings->guests.items);
-    free(rings->folder);
     free(rings);
 }

@@ -8,9 +8,8 @@
 
 typedef struct rc_rings rc_rings;
 
-/* Makes a private folder, in shared memory if that has room. */
-rc_rings *rc_rings_open(rc_writer *writer, rc_error *error);
-const char *rc_rings_folder(const rc_rings *rings);
+/* `folder` must outlive the result. */
+rc_rings *rc_rings_open(rc_writer *writer, const char *folder);
 
 /* Takes what is there now. Returns how full the fullest ring was, from 0 to 1. */
 double rc_rings_drain(rc_rings *rings);
@@ -24,7 +23,7 @@ size_t rc_rings_count(const rc_rings *rings);
 /* Says that this process exited by its own choice, so it ended in good order even without saying so. */
 void rc_rings_vouch(rc_rings *rings, pid_t pid);
 
-/* Tells the remaining guests to stop recording, ends their processes in the run and removes the folder. */
+/* Tells the remaining guests to stop recording, and ends their processes in the run. */
 void rc_rings_close(rc_rings *rings);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "trace/bytes.h"
 #include "trace/hash.h"
+#include "trace/ring_markers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,19 +32,33 @@ static _Atomic uint64_t buffers;
 static rc_map sent;
 static rc_bytes facts; /* key and value strings, kept to be sent again after a fork */
 
+/* How often this thread has asked for the lock: twice if a signal handler has interrupted the recorder. */
+static _Thread_local volatile unsigned entries;
+
+/* Such a handler may call exit(), and must not wait for its own thread. Its records have nowhere to go. */
 bool rc_channel_active(void)
 {
-    return atomic_load_explicit(&active, memory_order_relaxed);
+    if (!atomic_load_explicit(&active, memory_order_relaxed))
+        return false;
+    if (!entries)
+        return true;
+    rc_ring *current = ring;
+    if (current)
+        current->broken = 1;
+    return false;
 }
 
 void rc_channel_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    if (entries++ == 0)
+        pthread_mutex_lock(&lock);
 }
 
 void rc_channel_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    if (entries == 1)
+        pthread_mutex_unlock(&lock);
+    entries--;
 }
 
 static void enter_child(void)
@@ -112,6 +127,20 @@ static rc_ring *map_ring(const char *path)
     return mapped;
 }
 
+/* A thread that was cancelled in here would keep the lock. */
+static void wait_for_room(rc_ring *out, unsigned waits)
+{
+    int cancellable;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+    if (out->closed || (waits % WAITS_BETWEEN_CHECKS == 0 && !rc_channel_has_collector())) {
+        out->broken = 1;
+        active = false;
+    } else {
+        nanosleep(&(struct timespec){.tv_nsec = WAIT_NANOSECONDS}, NULL);
+    }
+    pthread_setcancelstate(cancellable, NULL);
+}
+
 static void append(const void *data, size_t size)
 {
     rc_ring *out = ring;
@@ -127,10 +156,8 @@ static void append(const void *data, size_t size)
             size -= taken;
             head += taken;
             atomic_store_explicit(&out->head, head, memory_order_release);
-        } else if (out->closed || (++waits % WAITS_BETWEEN_CHECKS == 0 && !rc_channel_has_collector())) {
-            active = false;
         } else {
-            nanosleep(&(struct timespec){.tv_nsec = WAIT_NANOSECONDS}, NULL);
+            wait_for_room(out, ++waits);
         }
     }
 }
@@ -144,7 +171,7 @@ static void append_record(rc_record_type type, const void *first, size_t first_s
     append(second, second_size);
 }
 
-static bool open_ring(void)
+static rc_ring *make_ring(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -160,11 +187,26 @@ static bool open_ring(void)
         made->pid = getpid();
     }
     snprintf(path, sizeof path, "%s%s", draft, made ? RC_RING_SUFFIX : RC_RING_LOST_SUFFIX);
-    if (rename(draft, path) != 0 || !made) {
+    if (rename(draft, path) == 0)
+        return made;
+    if (made)
+        munmap(made, sizeof *made + made->capacity);
+    snprintf(path, sizeof path, "%s" RC_RING_LOST_SUFFIX, draft);
+    snprintf(draft, sizeof draft, "%s/" RC_RING_SPARE_FILE, folder);
+    rename(draft, path); /* fails if the collector has gone, or already knows of a loss */
+    return NULL;
+}
+
+static bool open_ring(void)
+{
+    int cancellable;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+    ring = make_ring();
+    pthread_setcancelstate(cancellable, NULL);
+    if (!ring) {
         active = false;
         return false;
     }
-    ring = made;
     for (rc_cursor in = {.at = facts.data, .left = facts.size}; in.left;) {
         const char *key = rc_cursor_string(&in), *value = rc_cursor_string(&in);
         append_record(RC_RECORD_FACT, key, strlen(key) + 1, value, strlen(value) + 1);
