@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
-project(reprocheck VERSION 0.1.0 LANGUAGES C)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(reprocheck VERSION ${version} LANGUAGES C)
 
 option(RC_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(RC_WERROR "Treat warnings as errors" OFF)
@@ -26,15 +28,12 @@ endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(XXHASH REQUIRED libxxhash>=0.8)
-pkg_check_modules(LMDB REQUIRED IMPORTED_TARGET lmdb)
-pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 # The build tree has the layout of an installation: the command finds its other files in ../lib/reprocheck.
 set(RC_PRIVATE lib/reprocheck)
 set(RC_PRIVATE_BUILD ${PROJECT_BINARY_DIR}/${RC_PRIVATE})
+include(tools/packaging/layout.cmake)
+include(tools/packaging/libraries.cmake)
 
 # A folder's library is all the C files in it.
 function(rc_folder_library name)
@@ -48,6 +47,7 @@ foreach(folder trace base store record/guest record/collect cupti pytorch diff r
 endforeach()
 
 if(RC_TESTS)
+  find_package(PkgConfig REQUIRED)
   enable_testing()
   add_subdirectory(tests/unit)
   add_subdirectory(tests/programs/cuda)

@@ -1,5 +1,6 @@
 # Only NVIDIA's headers are needed, from CUDA 13 or later: the one build serves CUDA 12 too. They come from the
-# toolkit, or else from the packages nvidia-cuda-runtime, nvidia-cuda-crt and nvidia-cuda-cupti in .venv.
+# packages nvidia-cuda-runtime, nvidia-cuda-crt and nvidia-cuda-cupti that pip has fetched for this build, or else
+# from the toolkit, or else from those packages in .venv or in the active environment.
 function(rc_cuda_headers_usable result)
   set(${result} FALSE PARENT_SCOPE)
   foreach(header cuda.h cupti.h crt/host_defines.h)
@@ -22,8 +23,16 @@ function(rc_cuda_headers_usable result)
 endfunction()
 
 set(RC_CUDA_INCLUDE_DIRS "" CACHE STRING "Folders with cuda.h, cupti.h and crt/, from CUDA 13 or later")
-file(GLOB wheels ${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages/nvidia/cu[0-9]*)
-foreach(root $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda ${wheels})
+set(wheels "")
+foreach(environment ${PROJECT_SOURCE_DIR}/.venv $ENV{VIRTUAL_ENV} $ENV{CONDA_PREFIX})
+  file(GLOB found ${environment}/lib/python*/site-packages/nvidia/cu[0-9]*)
+  list(APPEND wheels ${found})
+endforeach()
+if(SKBUILD)
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "import nvidia.cu13 as n; print(*n.__path__, sep=';', end='')"
+                  OUTPUT_VARIABLE requirements ERROR_QUIET)
+endif()
+foreach(root ${requirements} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda ${wheels})
   file(GLOB folders ${root}/include ${root}/extras/CUPTI/include)
   rc_cuda_headers_usable(usable ${folders})
   if(usable AND NOT RC_CUDA_INCLUDE_DIRS)
@@ -32,22 +41,28 @@ foreach(root $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda ${wheels})
 endforeach()
 if(NOT RC_CUDA_INCLUDE_DIRS)
   message(STATUS "No CUDA 13 headers, so the CUDA recorder is left out. To get them: "
-                 ".venv/bin/pip install nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cupti")
+                 "pip install nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cupti")
   return()
 endif()
 
-# For __cxa_demangle alone, which is plain C.
-execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libsupc++.a OUTPUT_VARIABLE demangler
-                OUTPUT_STRIP_TRAILING_WHITESPACE)
-if(NOT IS_ABSOLUTE "${demangler}")
-  message(FATAL_ERROR "The CUDA recorder needs libsupc++.a. Install g++, or libstdc++-static on Red Hat's systems")
+# For __cxa_demangle alone, which is plain C. It must be GCC's, since LLVM's spells the same kernel otherwise.
+set(RC_DEMANGLER "" CACHE FILEPATH "GCC's libsupc++.a, or else its libstdc++.so.6")
+foreach(library libsupc++.a libstdc++.so.6)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=${library} OUTPUT_VARIABLE found
+                  OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  if(IS_ABSOLUTE "${found}" AND NOT RC_DEMANGLER)
+    set_property(CACHE RC_DEMANGLER PROPERTY VALUE ${found})
+  endif()
+endforeach()
+if(NOT RC_DEMANGLER)
+  message(FATAL_ERROR "The CUDA recorder needs libsupc++.a or libstdc++.so.6. Install g++")
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/inject\\.c$")
 add_library(rc_cupti STATIC ${sources})
 target_include_directories(rc_cupti SYSTEM PUBLIC ${RC_CUDA_INCLUDE_DIRS})
-target_link_libraries(rc_cupti PUBLIC rc_guest rc_base ${demangler} Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(rc_cupti PUBLIC rc_guest rc_base ${RC_DEMANGLER} Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(digest_ptx.c PROPERTIES OBJECT_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/digest_kernel.ptx
                             COMPILE_DEFINITIONS RC_DIGEST_PTX="${CMAKE_CURRENT_SOURCE_DIR}/digest_kernel.ptx")
 
@@ -57,7 +72,7 @@ target_link_libraries(rc_cuda PRIVATE rc_cupti)
 target_link_options(rc_cuda PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map -Wl,-z,nodelete)
 set_target_properties(rc_cuda PROPERTIES OUTPUT_NAME reprocheck-cuda LIBRARY_OUTPUT_DIRECTORY ${RC_PRIVATE_BUILD}
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/..")
-install(TARGETS rc_cuda LIBRARY DESTINATION ${RC_PRIVATE})
+install(TARGETS rc_cuda LIBRARY DESTINATION ${RC_INSTALL_HOME}/${RC_PRIVATE})
 
 file(GLOB probe_sources CONFIGURE_DEPENDS probe/*.c)
 add_executable(reprocheck-probe ${probe_sources})
@@ -65,11 +80,11 @@ target_link_libraries(reprocheck-probe PRIVATE rc_cupti)
 target_link_options(reprocheck-probe PRIVATE -Wl,--wrap=rc_device_redeem)
 set_target_properties(reprocheck-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RC_PRIVATE_BUILD}
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/..")
-install(TARGETS reprocheck-probe RUNTIME DESTINATION ${RC_PRIVATE})
+install(TARGETS reprocheck-probe RUNTIME DESTINATION ${RC_INSTALL_HOME}/${RC_PRIVATE})
 
 file(GLOB rerun_sources CONFIGURE_DEPENDS rerun/*.c)
 add_executable(reprocheck-rerun ${rerun_sources})
 target_include_directories(reprocheck-rerun SYSTEM PRIVATE ${RC_CUDA_INCLUDE_DIRS})
-target_link_libraries(reprocheck-rerun PRIVATE rc_base rc_trace PkgConfig::CJSON ${CMAKE_DL_LIBS})
+target_link_libraries(reprocheck-rerun PRIVATE rc_base rc_trace rc_cjson ${CMAKE_DL_LIBS})
 set_target_properties(reprocheck-rerun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RC_PRIVATE_BUILD})
-install(TARGETS reprocheck-rerun RUNTIME DESTINATION ${RC_PRIVATE})
+install(TARGETS reprocheck-rerun RUNTIME DESTINATION ${RC_INSTALL_HOME}/${RC_PRIVATE})

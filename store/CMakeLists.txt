@@ -1,1 +1,1 @@
-rc_folder_library(rc_store rc_base PkgConfig::LMDB PkgConfig::CJSON PkgConfig::ZSTD)
+rc_folder_library(rc_store rc_base rc_lmdb rc_cjson rc_zstd)

@@ -7,5 +7,5 @@ target_link_options(rc_guest PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE
 set_target_properties(rc_guest PROPERTIES OUTPUT_NAME reprocheck SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 configure_file(reprocheck.h ${PROJECT_BINARY_DIR}/include/reprocheck.h COPYONLY)
-install(TARGETS rc_guest LIBRARY DESTINATION lib)
-install(FILES reprocheck.h DESTINATION include)
+install(TARGETS rc_guest LIBRARY DESTINATION ${RC_INSTALL_HOME}/lib)
+install(FILES reprocheck.h DESTINATION ${RC_INSTALL_HOME}/include)

@@ -13,8 +13,13 @@ enum {
 };
 
 /* Prints lines of a name, "ok", "absent" or "failed", and a detail. */
-static const char describe_python[] = "import sys; sys.path.append(sys.argv[1]); "
-                                      "from reprocheck_torch import doctor; doctor.main()";
+static const char describe_python[] =
+    "import sys\n"
+    "if sys.version_info < (3, 10):\n" /* which could not even import the package */
+    "    print('python\\tfailed\\t%s is Python %s, and only 3.10 or later can be recorded. '\n"
+    "          'Activate the environment that you train in.' % (sys.executable, sys.version.split()[0]))\n"
+    "else:\n"
+    "    sys.path.append(sys.argv[1]); from reprocheck_torch import doctor; doctor.main()";
 
 void rc_checkup_add(rc_checkup *checkup, const char *name, rc_health health, const char *format, ...)
 {
@@ -53,9 +58,30 @@ static void add_python_lines(rc_checkup *checkup, char *lines)
     }
 }
 
+void rc_checkup_files(rc_checkup *checkup)
+{
+    static const char *const needed[] = {RC_INSTALLED_PYTHON, RC_INSTALLED_BINDING, RC_INSTALLED_LIBRARY,
+                                         RC_INSTALLED_HEADER};
+    rc_error error;
+    rc_facts variables = {0};
+    bool whole = rc_installation_inject(&variables, &error);
+    rc_facts_clear(&variables);
+    for (size_t i = 0; whole && i < RC_COUNT(needed); i++) {
+        char *path = rc_installation_find(needed[i]);
+        whole = path || rc_installation_miss(needed[i], &error);
+        free(path);
+    }
+    char *home = rc_installation_find("");
+    if (whole && home)
+        rc_checkup_add(checkup, "files", RC_HEALTH_OK, "%s", home);
+    else
+        rc_checkup_add(checkup, "files", RC_HEALTH_FAILED, "%s.", error.message);
+    free(home);
+}
+
 void rc_checkup_python(rc_checkup *checkup, bool prepare)
 {
-    rc_error error = {"../" RC_INSTALLED_PYTHON " is missing beside the reprocheck command"};
+    rc_error error = {"It cannot be examined without reprocheck's own files"};
     char *python = rc_disassembler_find_on_path("python"), *lines = NULL;
     python = python ? python : rc_disassembler_find_on_path("python3");
     if (!python) {

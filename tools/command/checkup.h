@@ -27,6 +27,9 @@ __attribute__((format(printf, 4, 5))) void rc_checkup_add(rc_checkup *checkup, c
                                                           rc_health health, const char *format, ...);
 void rc_checkup_clear(rc_checkup *checkup);
 
+/* The files that a recording needs beside the command. */
+void rc_checkup_files(rc_checkup *checkup);
+
 /* Python, PyTorch and the binding. With `prepare`, builds the binding if it is missing. */
 void rc_checkup_python(rc_checkup *checkup, bool prepare);
 

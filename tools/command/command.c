@@ -15,7 +15,7 @@ enum {
     CONTINUE = -1
 };
 
-static size_t option_count(const rc_command *command)
+size_t rc_command_option_count(const rc_command *command)
 {
     size_t count = 0;
     while (count < RC_OPTION_LIMIT && command->options[count].name)
@@ -23,23 +23,29 @@ static size_t option_count(const rc_command *command)
     return count;
 }
 
+const rc_option *rc_command_option(const rc_command *command, size_t index)
+{
+    static const rc_option help = {"help", 'h', NULL, "Show this help"};
+    return index < rc_command_option_count(command) ? &command->options[index] : &help;
+}
+
 void rc_command_print_help(const rc_command *command, FILE *file)
 {
     fprintf(file, "usage: reprocheck %s %s\n\n%s\n\noptions:\n", command->name, command->usage,
             command->description);
-    for (size_t i = 0; i < option_count(command); i++) {
-        const rc_option *option = &command->options[i];
+    for (size_t i = 0; i <= rc_command_option_count(command); i++) {
+        const rc_option *option = rc_command_option(command, i);
         rc_phrase letter = option->letter ? rc_words_format("-%c, ", option->letter) : (rc_phrase){0};
         rc_phrase form =
             rc_words_format("%s--%s %s", letter.text, option->name, option->value ? option->value : "");
         fprintf(file, "  %-20s %s\n", form.text, option->help);
     }
-    fprintf(file, "  %-20s %s\n\nexample:\n  %s\n", "-h, --help", "Show this help", command->example);
+    fprintf(file, "\nexample:\n  %s\n", command->example);
 }
 
 const char *rc_call_value(const rc_call *call, const char *option)
 {
-    for (size_t i = 0; i < option_count(call->command); i++)
+    for (size_t i = 0; i < rc_command_option_count(call->command); i++)
         if (strcmp(call->command->options[i].name, option) == 0)
             return call->values[i];
     return NULL;
@@ -78,7 +84,7 @@ int rc_call_misuse(const rc_call *call, const char *format, ...)
 static int parse_options(rc_call *call, int argc, char **argv)
 {
     const rc_command *command = call->command;
-    size_t count = option_count(command);
+    size_t count = rc_command_option_count(command);
     struct option longs[RC_OPTION_LIMIT + 2] = {{"help", no_argument, NULL, 'h'}};
     /* Where the first operand starts a command, the options end there. */
     char letters[2 * RC_OPTION_LIMIT + 4], *at = stpcpy(letters, command->most_operands ? ":h" : "+:h");

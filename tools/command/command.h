@@ -1,4 +1,5 @@
-/* A subcommand: its description, from which its help is made, and the call that it gets. */
+/* A subcommand: its description, from which its help, manual page and completion are made, and the call that
+ * it gets. */
 #ifndef RC_COMMAND_COMMAND_H
 #define RC_COMMAND_COMMAND_H
 
@@ -17,6 +18,12 @@ enum {
 
 #define RC_OPTION_LIMIT 16
 
+#define RC_PURPOSE "Finds the first kernel at which two training runs part, and why"
+#define RC_EXAMPLE                                                                                           \
+    "reprocheck record -o a -- python train.py\n"                                                            \
+    "  reprocheck record -o b -- python train.py\n"                                                          \
+    "  reprocheck diff a b"
+
 typedef struct rc_option {
     const char *name;
     char letter;       /* or 0 */
@@ -32,8 +39,9 @@ typedef struct rc_command {
     const char *description, *example;
     rc_option options[RC_OPTION_LIMIT];
     int fewest_operands, most_operands;
-    bool takes_command; /* after "--", or in place of operands if it has none */
-    int misuse_status;  /* 0 for RC_EXIT_REFUSED */
+    const char *choices; /* the words that an operand can be, between spaces; NULL for a path */
+    bool takes_command;  /* after "--", or in place of operands if it has none */
+    int misuse_status;   /* 0 for RC_EXIT_REFUSED */
     int (*run)(const rc_call *call);
 } rc_command;
 
@@ -47,6 +55,12 @@ struct rc_call {
 
 /* Parses the arguments that follow the subcommand's name in `argv[0]`, and runs it. */
 int rc_command_run(const rc_command *command, int argc, char **argv);
+
+/* Of its own options, which do not include --help. */
+size_t rc_command_option_count(const rc_command *command);
+
+/* Its option at `index`, and --help at the index after its last. */
+const rc_option *rc_command_option(const rc_command *command, size_t index);
 
 void rc_command_print_help(const rc_command *command, FILE *file);
 
@@ -68,5 +82,10 @@ extern const rc_command rc_command_check;
 extern const rc_command rc_command_certify;
 extern const rc_command rc_command_verify;
 extern const rc_command rc_command_doctor;
+extern const rc_command rc_command_completion;
+extern const rc_command rc_command_manual;
+
+/* All of them, ending with NULL. */
+extern const rc_command *const rc_commands[];
 
 #endif

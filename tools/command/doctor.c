@@ -47,6 +47,7 @@ static void print_text(const rc_checkup *checkup, size_t failures)
 static int run(const rc_call *call)
 {
     rc_checkup checkup = {0};
+    rc_checkup_files(&checkup);
     rc_checkup_python(&checkup, rc_call_value(call, "prepare"));
     rc_checkup_disassemblers(&checkup);
     rc_checkup_cuda(&checkup);

@@ -1,4 +1,3 @@
-#include "base/memory.h"
 #include "report/terminal.h"
 #include "store/folder.h"
 #include "tools/command/command.h"
@@ -7,32 +6,36 @@
 #include <errno.h>
 #include <string.h>
 
-static const rc_command *const commands[] = {
-    &rc_command_check, &rc_command_record,  &rc_command_diff,   &rc_command_replay,
-    &rc_command_show,  &rc_command_certify, &rc_command_verify, &rc_command_doctor,
+const rc_command *const rc_commands[] = {
+    &rc_command_check,
+    &rc_command_record,
+    &rc_command_diff,
+    &rc_command_replay,
+    &rc_command_show,
+    &rc_command_certify,
+    &rc_command_verify,
+    &rc_command_doctor,
+    &rc_command_completion,
+    &rc_command_manual,
+    NULL,
 };
 
 static void print_overview(FILE *file)
 {
-    fputs("usage: reprocheck COMMAND [OPTION...]\n\n"
-          "Finds the first kernel at which two training runs part, and why.\n\ncommands:\n",
-          file);
-    for (size_t i = 0; i < RC_COUNT(commands); i++)
-        fprintf(file, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\nexample:\n"
-          "  reprocheck record -o a -- python train.py\n"
-          "  reprocheck record -o b -- python train.py\n"
-          "  reprocheck diff a b\n\n"
+    fputs("usage: reprocheck COMMAND [OPTION...]\n\n" RC_PURPOSE ".\n\ncommands:\n", file);
+    for (const rc_command *const *command = rc_commands; *command; command++)
+        fprintf(file, "  %-11s %s\n", (*command)->name, (*command)->summary);
+    fputs("\nexample:\n  " RC_EXAMPLE "\n\n"
           "`reprocheck COMMAND --help` describes a command, and `reprocheck --version` this build.\n",
           file);
 }
 
 static const rc_command *find(const char *name)
 {
-    for (size_t i = 0; i < RC_COUNT(commands); i++)
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
-    return NULL;
+    const rc_command *const *command = rc_commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    return *command;
 }
 
 static int dispatch(int argc, char **argv)
