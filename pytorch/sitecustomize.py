@@ -8,7 +8,7 @@ import sys
 
 
 def _start() -> None:
-    if os.environ.get("REPROCHECK_RINGS") and sys.version_info >= (3, 10):  # any Python may find this file
+    if os.environ.get("REPROCHECK_RINGS") and sys.version_info >= (3, 8):  # any Python may find this file
         import reprocheck_torch
 
         reprocheck_torch.start()

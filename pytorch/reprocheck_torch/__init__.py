@@ -1,5 +1,7 @@
 """The PyTorch front end. Every Python process under `reprocheck record` imports this, so it stays light."""
 
+import sys
+
 from reprocheck_torch import imports
 
 
@@ -16,5 +18,9 @@ def _watch_safetensors(module: object) -> None:
 
 
 def start() -> None:
+    if sys.hexversion < 0x030A0000:
+        from reprocheck_torch import old_python
+
+        return imports.after_import("torch", old_python.refuse)
     imports.after_import("safetensors.torch", _watch_safetensors)  # now, since it may be what imports torch
     imports.after_import("torch", _attach)

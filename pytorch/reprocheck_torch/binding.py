@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol, cast
 
+from reprocheck_torch.build import BuildError
+
 MODULE = "_reprocheck_binding"
 
 
@@ -47,4 +49,10 @@ class Binding(Protocol):
 def load(path: Path) -> Binding:
     loader = importlib.machinery.ExtensionFileLoader(MODULE, str(path))
     spec = importlib.machinery.ModuleSpec(MODULE, loader, origin=str(path))
-    return cast(Binding, importlib.util.module_from_spec(spec))
+    try:
+        return cast(Binding, importlib.util.module_from_spec(spec))
+    except ImportError as error:
+        reason = str(error).removeprefix(f"{path}: ")
+        raise BuildError(
+            f"the binding does not load ({reason}). To build it again, remove {path}"
+        ) from error

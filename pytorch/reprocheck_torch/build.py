@@ -7,8 +7,7 @@ import contextlib
 import fcntl
 import hashlib
 import os
-import shlex
-import shutil
+import re
 import subprocess
 import sys
 import sysconfig
@@ -16,17 +15,25 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from reprocheck_torch import guest
+from reprocheck_torch import compiler, guest
 
 SOURCES = guest.PACKAGE.parents[1] / "binding"
 HEADER = guest.PREFIX / "include" / "reprocheck.h"
 OLDEST_TORCH = (2, 11)
+GET_A_COMPILER = "Load GCC 11 or later, or run `conda install -c conda-forge gxx`"
 # Not tempfile.gettempdir(), which would fix its answer before the program has set TMPDIR.
 SHARED_FOLDER = Path(os.environ.get("TMPDIR") or "/tmp")
 
 
 class BuildError(Exception):
     """Says why there is no binding, and what to try."""
+
+
+def _loaded_libraries(*names: str) -> list[str]:
+    """Where PyTorch's libraries are differs between pip and conda, so the process is asked."""
+    maps = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
+    paths = {line.split(maxsplit=5)[-1] for line in maps}
+    return sorted(path for path in paths if os.path.basename(path).startswith(names) and os.path.exists(path))
 
 
 def _file_name(torch: Any) -> str:
@@ -40,6 +47,7 @@ def _file_name(torch: Any) -> str:
         sys.abiflags,
         os.uname().machine,
         os.confstr("CS_GNU_LIBC_VERSION"),  # a home folder may be shared by unlike systems
+        *map(os.path.basename, _loaded_libraries("libstdc++.so")),
     ):
         key.update(f"{fact}\0".encode())
     for source in [HEADER, *sorted(SOURCES.iterdir())]:
@@ -62,13 +70,12 @@ def _is_safe(folder: Path) -> bool:
 
 
 def _compiler() -> list[str]:
-    chosen = shlex.split(os.environ.get("CXX", ""))
-    for command in [chosen] if chosen else [["c++"], ["g++"], ["clang++"]]:
-        if shutil.which(command[0]):
-            return command
+    if command := compiler.choose():
+        return command
+    chosen = os.environ.get("CXX", "").strip()
     raise BuildError(
-        f"there is no C++ compiler ({f'CXX is {chosen[0]}' if chosen else 'none on PATH'}). Load or install "
-        "one, or run `reprocheck doctor --prepare` once on a node that has one and shares your home folder"
+        f"there is no C++ compiler ({f'CXX is {chosen}' if chosen else 'none on PATH'}). {GET_A_COMPILER}, "
+        "or run `reprocheck doctor --prepare` once on a node that has one and shares your home folder"
     )
 
 
@@ -82,16 +89,37 @@ def _python_headers() -> list[str]:
     return folders
 
 
-def _loaded_libraries() -> list[str]:
-    """Where PyTorch's libraries are differs between pip and conda, so the process is asked."""
-    maps = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
-    paths = {line.split(maxsplit=5)[-1] for line in maps}
-    return sorted(path for path in paths if os.path.basename(path) in ("libc10.so", "libtorch_cpu.so"))
+def _link_options(command: list[str]) -> list[str]:
+    # A symbol that is missing must stop the binding from loading, and not stop the program later.
+    options = [
+        "-shared",
+        "-Wl,-z,now",
+        str(guest.LIBRARY),
+        *_loaded_libraries("libc10.so", "libtorch_cpu.so"),
+    ]
+    # The process's C++ library, often conda's, may be older than the compiler's. What it lacks is linked in.
+    if (standard := _loaded_libraries("libstdc++.so")) and compiler.has_static_library(command):
+        options += [*standard, "-static-libstdc++", "-Wl,--exclude-libs,ALL"]
+    return [*options, "-ldl", "-lpthread"]
+
+
+def _failure(torch: Any, command: list[str], log: Path) -> BuildError:
+    advice = "" if compiler.is_modern(command) else f", which does not know C++20. {GET_A_COMPILER}"
+    return BuildError(
+        f"the binding does not compile against PyTorch {torch.__version__} with {command[0]}{advice}. "
+        f"The compiler's messages are in {log}"
+    )
 
 
 def _compile(torch: Any, target: Path) -> None:
+    command, log = _compiler(), target.with_suffix(".log")
+    # A recording tries once, or else each of its ranks and workers would wait for the same failure.
+    recording = os.environ.get("REPROCHECK_RINGS")
+    title = os.fsencode(f"{command} in the recording {recording}\n" if recording else "")
+    if title and log.exists() and log.read_bytes().startswith(title):
+        raise _failure(torch, command, log)
     headers = [*_python_headers(), str(Path(torch.__file__).parent / "include")]
-    common = [*_compiler(), "-O2", "-fPIC", "-DNDEBUG", "-fvisibility=hidden", "-w", f"-I{HEADER.parent}"]
+    common = [*command, "-O2", "-fPIC", "-DNDEBUG", "-fvisibility=hidden", "-w", f"-I{HEADER.parent}"]
     common += [word for folder in headers for word in ("-isystem", folder)]
     guest.say("building the PyTorch binding; this happens once for each PyTorch")
     with tempfile.TemporaryDirectory(prefix="build-", dir=target.parent) as scratch:
@@ -99,22 +127,20 @@ def _compile(torch: Any, target: Path) -> None:
         names = ["python.hpp", *sorted(source.name for source in SOURCES.glob("*.cpp"))]
         Path(scratch, "all.cpp").write_text("".join(f'#include "{name}"\n' for name in names))
         abi = f"-D_GLIBCXX_USE_CXX11_ABI={int(torch._C._GLIBCXX_USE_CXX11_ABI)}"
-        libraries = [str(guest.LIBRARY), *_loaded_libraries(), "-ldl", "-lpthread"]
+        links = _link_options(command)
         for words in (
             ["-x", "c", "-std=gnu11", "-c", str(SOURCES / "frames.c"), "-o", "frames.o"],
-            ["-std=c++2a", abi, f"-I{SOURCES}", "-shared", "all.cpp", "frames.o", *libraries, "-o", "out.so"],
+            [compiler.STANDARD, abi, f"-I{SOURCES}", "all.cpp", "frames.o", *links, "-o", "out.so"],
         ):
             done = subprocess.run(
                 [*common, *words], cwd=scratch, stdin=subprocess.DEVNULL, capture_output=True
             )
             if done.returncode:
-                log = target.with_suffix(".log")
-                log.write_bytes(done.stdout + done.stderr)
-                raise BuildError(
-                    f"the binding does not compile against PyTorch {torch.__version__} with {common[0]}, "
-                    f"which must know C++20. Its messages are in {log}"
-                )
-        os.replace(Path(scratch, "out.so"), target)
+                log.write_bytes(title + done.stdout + done.stderr)
+                raise _failure(torch, command, log)
+        with open(Path(scratch, "out.so"), "rb+") as built:
+            os.fsync(built.fileno())  # loading one that a crash had cut short would kill the program
+        os.replace(built.name, target)
 
 
 def check_tools() -> None:
@@ -125,9 +151,11 @@ def check_tools() -> None:
 
 def find(torch: Any) -> Path | None:
     """The path of the binding, if it has been built."""
-    version = tuple(int(part) for part in str(torch.__version__).split(".")[:2])
+    version = tuple(int(part) for part in re.findall(r"\d+", str(torch.__version__))[:2])
     if version < OLDEST_TORCH:
         raise BuildError(f"PyTorch {torch.__version__} is older than 2.11, the first that can be hooked")
+    if "t" in sys.abiflags:
+        raise BuildError("this Python is free-threaded, and the binding would turn its interpreter lock on")
     name = _file_name(torch)
     for folder in _cache_folders():
         if _is_safe(folder) and os.path.exists(folder / name):

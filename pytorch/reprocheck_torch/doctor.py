@@ -8,7 +8,7 @@ import platform
 import sys
 from typing import Any
 
-from reprocheck_torch import build
+from reprocheck_torch import binding, build
 
 
 def _say(name: str, state: str, detail: str) -> None:
@@ -19,11 +19,12 @@ def _check_binding(torch: Any, prepare: bool) -> None:
     try:
         path = build.ensure(torch) if prepare else build.find(torch)
         if path:
+            binding.load(path)
             _say("binding", "ok", f"Operators and compiled kernels are recorded, through {path}")
         else:
             build.check_tools()
             _say("binding", "absent", "The first recording builds it, as does `reprocheck doctor --prepare`.")
-    except build.BuildError as error:
+    except (build.BuildError, OSError) as error:
         _say("binding", "failed", f"PyTorch cannot be recorded: {error}.")
 
 
