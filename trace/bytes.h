@@ -33,15 +33,23 @@ static inline void rc_bytes_put(rc_bytes *bytes, const void *data, size_t size)
 }
 
 /* Seven bits a byte, low bits first. */
-static inline void rc_bytes_put_number(rc_bytes *bytes, uint64_t value)
+static inline void rc_bytes_put_numbers(rc_bytes *bytes, const uint64_t *values, size_t count)
 {
-    if (!rc_bytes_reserve(bytes, 10))
+    if (!rc_bytes_reserve(bytes, 10 * count))
         return;
     uint8_t *at = bytes->data + bytes->size;
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = values[i];
+        for (; value >= 0x80; value >>= 7)
+            *at++ = (uint8_t)(value | 0x80);
+        *at++ = (uint8_t)value;
+    }
     bytes->size = (size_t)(at - bytes->data);
+}
+
+static inline void rc_bytes_put_number(rc_bytes *bytes, uint64_t value)
+{
+    rc_bytes_put_numbers(bytes, &value, 1);
 }
 
 static inline void rc_bytes_put_signed(rc_bytes *bytes, int64_t value)
@@ -57,7 +65,10 @@ static inline void rc_bytes_put_word(rc_bytes *bytes, uint64_t value)
 /* With its terminator. NULL is written as "". */
 static inline void rc_bytes_put_string(rc_bytes *bytes, const char *text)
 {
-    rc_bytes_put(bytes, text ? text : "", text ? strlen(text) + 1 : 1);
+    if (text && *text)
+        rc_bytes_put(bytes, text, strlen(text) + 1);
+    else
+        rc_bytes_put(bytes, "", 1);
 }
 
 typedef struct rc_cursor {

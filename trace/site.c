@@ -25,11 +25,9 @@ void rc_site_put_operator(rc_bytes *bytes, const rc_operator *op)
     rc_bytes_put_string(bytes, op->arguments);
     rc_bytes_put_string(bytes, op->settings);
     rc_bytes_put_string(bytes, op->origins);
-    rc_bytes_put_number(bytes, (unsigned)op->kind < RC_KIND_COUNT ? op->kind : RC_KERNEL);
-    rc_bytes_put_number(bytes, op->flags);
-    rc_bytes_put_number(bytes, op->threads);
-    rc_bytes_put_number(bytes, op->code);
-    rc_bytes_put_number(bytes, op->source);
+    const uint64_t numbers[] = {(unsigned)op->kind < RC_KIND_COUNT ? op->kind : RC_KERNEL, op->flags,
+                                op->threads, op->code, op->source};
+    rc_bytes_put_numbers(bytes, numbers, sizeof numbers / sizeof *numbers);
 }
 
 void rc_site_put_variant(rc_bytes *bytes, const char *variant)
@@ -66,14 +64,14 @@ void rc_site_put_slot(rc_bytes *bytes, const rc_tensor *tensor, bool written)
     rc_bytes_put_number(bytes, written ? TAG_WRITE : TAG_READ);
     rc_bytes_put_string(bytes, tensor->name);
     rc_bytes_put_string(bytes, tensor->label);
-    rc_bytes_put_number(bytes, (unsigned)tensor->dtype < RC_DTYPE_COUNT ? tensor->dtype : RC_BYTES);
-    rc_bytes_put_number(bytes, tensor->device);
-    rc_bytes_put_number(bytes, tensor->flags);
-    rc_bytes_put_number(bytes, rank);
+    const uint64_t numbers[] = {(unsigned)tensor->dtype < RC_DTYPE_COUNT ? tensor->dtype : RC_BYTES,
+                                tensor->device, tensor->flags, rank};
+    rc_bytes_put_numbers(bytes, numbers, sizeof numbers / sizeof *numbers);
     uint64_t contiguous = 1;
     for (uint32_t d = rank; d--;) {
-        rc_bytes_put_number(bytes, (uint64_t)tensor->sizes[d]);
-        rc_bytes_put_number(bytes, tensor->strides ? (uint64_t)tensor->strides[d] : contiguous);
+        const uint64_t dimension[] = {(uint64_t)tensor->sizes[d],
+                                      tensor->strides ? (uint64_t)tensor->strides[d] : contiguous};
+        rc_bytes_put_numbers(bytes, dimension, 2);
         contiguous *= (uint64_t)tensor->sizes[d];
     }
 }

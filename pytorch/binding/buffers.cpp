@@ -2,9 +2,11 @@
 
 #include "lock.hpp"
 
+#include <c10/util/flat_hash_map.h>
+
 #include <algorithm>
+#include <array>
 #include <string_view>
-#include <unordered_map>
 
 namespace rc
 {
@@ -20,8 +22,12 @@ struct Buffer {
     const void *located = nullptr;
 };
 
-auto &buffers = immortal<std::unordered_map<const c10::StorageImpl *, Buffer>>();
+auto &buffers = immortal<ska::flat_hash_map<const c10::StorageImpl *, Buffer>>();
 size_t next_sweep = 0;
+
+// Most storages die young. Letting go of those early gives the allocator their blocks while they are warm.
+std::array<const c10::StorageImpl *, 4> youngest;
+size_t births = 0;
 
 // Its two ends are enough to notice that a file or another library has filled a buffer.
 size_t sample(const c10::Storage &storage)
@@ -53,6 +59,12 @@ Buffer &find_or_add(const c10::Storage &storage, bool &is_new)
     is_new = found == buffers.end();
     if (!is_new)
         return found->second;
+    auto aged =
+        buffers.find(std::exchange(youngest[births++ % youngest.size()], storage.unsafeGetStorageImpl()));
+    if (aged != buffers.end() && aged->second.storage.expired()) {
+        rc_buffer_free(aged->second.serial);
+        buffers.erase(aged);
+    }
     if (buffers.size() >= next_sweep)
         sweep_locked();
     return buffers

@@ -4,6 +4,7 @@
 #include "generated.hpp"
 #include "hook.hpp"
 #include "operands.hpp"
+#include "timing.hpp"
 
 #include <c10/util/ScopeExit.h>
 
@@ -97,6 +98,7 @@ PyObject *instances(Arguments arguments)
 template <PyObject *(*function)(Arguments)>
 PyObject *guarded_call(PyObject * /*module*/, PyObject *const *arguments, Py_ssize_t count)
 {
+    OwnTime own;
     try {
         return function(Arguments(arguments, static_cast<size_t>(count)));
     } catch (const std::exception &error) {

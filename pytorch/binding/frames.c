@@ -54,6 +54,26 @@ static PyObject *first_local(const python_frame *frame)
 }
 #endif
 
+static uint64_t stir(uint64_t stamp, uint64_t word)
+{
+    stamp = (stamp ^ word) * 0x9E3779B97F4A7C15U;
+    return stamp ^ stamp >> 32;
+}
+
+/* Python reuses the addresses of strings as it does those of code, so their length and their end count too.
+ */
+static uint64_t stamp_text(PyObject *text)
+{
+    size_t size = (size_t)PyUnicode_GET_LENGTH(text) * PyUnicode_KIND(text);
+    const uint8_t *data = PyUnicode_DATA(text);
+    uint64_t tail = 0;
+    if (size >= sizeof tail)
+        memcpy(&tail, data + size - sizeof tail, sizeof tail);
+    for (size_t i = 0; size < sizeof tail && i < size; i++)
+        tail = tail << 8 | data[i];
+    return stir((uintptr_t)text + ((uint64_t)size << 48), tail);
+}
+
 size_t rc_frames_read(rc_frame *frames, size_t limit)
 {
     PyThreadState *state = Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
@@ -63,8 +83,9 @@ size_t rc_frames_read(rc_frame *frames, size_t limit)
         if (IS_INCOMPLETE(frame))
             continue;
         const PyCodeObject *code = CODE(frame);
-        uintptr_t stamp = (uintptr_t)code->co_filename * 31 + (uintptr_t)code->co_consts * 7 +
-                          (uintptr_t)code->co_name + (uintptr_t)code->co_firstlineno;
+        uint64_t stamp =
+            stir((uintptr_t)code + ((uint64_t)code->co_firstlineno << 44), (uintptr_t)code->co_consts << 16) +
+            stamp_text(code->co_filename) + 3 * stamp_text(code->co_name);
         frames[count++] = (rc_frame){code, stamp, OFFSET(frame), frame};
     }
     return count;

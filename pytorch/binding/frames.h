@@ -16,8 +16,8 @@ extern "C" {
 
 typedef struct rc_frame {
     const void *code;
-    uintptr_t stamp; /* tells a code object from an earlier one at the same address */
-    int offset;      /* of the instruction */
+    uint64_t stamp; /* tells a code object from any other, and from an earlier one at its address */
+    int offset;     /* of the instruction */
     const void *frame;
 } rc_frame;
 

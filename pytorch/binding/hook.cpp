@@ -2,8 +2,10 @@
 
 #include "call.hpp"
 #include "capture.hpp"
+#include "events.hpp"
 #include "lock.hpp"
 #include "machine.hpp"
+#include "timing.hpp"
 
 #include <ATen/Parallel.h>
 #include <c10/core/GradMode.h>
@@ -161,15 +163,21 @@ template <typename Work> void guarded(const OperatorRule &rule, const Work &work
 
 std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction &event)
 {
-    if (thread.claimed || !rc_recording() || is_helper_thread())
+    if (thread.claimed || !rc_recording() || is_helper_thread()) {
+        waive_outputs(event);
         return nullptr;
-    const OperatorRule *rule = event.scope() == at::RecordScope::FUNCTION ? rule_for(event) : nullptr;
+    }
+    OwnTime own;
+    const OperatorRule *rule = event.scope() == at::RecordScope::FUNCTION ? known_rule(event) : nullptr;
     if (!rule)
         return start_other(event);
     auto context = std::make_unique<Context>(Context::claimed);
     context->rule = rule;
     thread.claimed = true;
     guarded(*rule, [&] { start_operator(event, *context); });
+    note_wait(*rule, true);
+    if (context->kind == Context::composite || rule->treatment == Treatment::view)
+        waive_outputs(event);
     if (context->kind == Context::composite) {
         thread.claimed = false;
         thread.composites++;
@@ -182,12 +190,14 @@ void on_end(const at::RecordFunction &event, at::ObserverContext *observed)
     const auto *context = static_cast<const Context *>(observed);
     if (!context)
         return;
+    OwnTime own;
     if (context->kind == Context::composite) {
         thread.composites--;
     } else if (context->kind == Context::engine) {
         thread.backward = context->was_backward;
         thread.forward = context->place;
     } else {
+        note_wait(*context->rule, false);
         guarded(*context->rule, [&] { end_operator(event, *context); });
         if (thread.call)
             thread.call->release();
@@ -201,6 +211,7 @@ void install_hook()
 {
     table_mutex();
     lend_threads();
+    watch_operators();
     at::addGlobalCallback(at::RecordFunctionCallback(on_start, on_end)
                               .needsInputs(true)
                               .needsOutputs(true)

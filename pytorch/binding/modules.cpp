@@ -2,6 +2,7 @@
 
 #include "lock.hpp"
 #include "modules.hpp"
+#include "places.hpp"
 
 #include <unordered_map>
 #include <unordered_set>
@@ -21,6 +22,7 @@ PyObject *forget_module(PyObject *address, PyObject *reference)
     {
         TableLock lock(table_mutex());
         module_names.erase(PyLong_AsVoidPtr(address));
+        forget_stacks();
     }
     Py_DECREF(reference); // the one that `watch_module` kept
     Py_RETURN_NONE;
@@ -93,6 +95,7 @@ void name_modules(void *root)
     PyErr_Fetch(&type, &value, &traceback);
     std::unordered_set<PyObject *> visited;
     name_tree(static_cast<PyObject *>(root), "", 0, visited);
+    forget_stacks();
     PyErr_Restore(type, value, traceback);
     PyGILState_Release(state);
 }

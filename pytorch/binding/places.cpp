@@ -2,6 +2,7 @@
 
 #include "frames.h"
 #include "lock.hpp"
+#include "memo.hpp"
 #include "modules.hpp"
 
 #include <array>
@@ -53,7 +54,7 @@ struct Code {
 
 struct CodeSlot {
     const void *address;
-    uintptr_t stamp;
+    uint64_t stamp;
     const Code *code;
 };
 
@@ -86,6 +87,9 @@ auto &folders = immortal<Folders>();
 auto &wrappers = immortal<std::unordered_map<std::string, std::map<uint32_t, std::vector<Line>>>>();
 auto &codes = immortal<std::unordered_map<const void *, CodeSlot>>();
 auto &places = immortal<std::unordered_map<PlaceKey, Place, PlaceKeyHash>>();
+
+Memo<Place, 1 << 14> stacks;
+std::atomic<const void *> module_caller; // the usual code that is marked calls_module
 
 bool has_prefix(std::string_view text, std::string_view prefix)
 {
@@ -151,6 +155,7 @@ struct Survey {
     PlaceKey key{};
     const rc_frame *user = nullptr, *library = nullptr, *wrapper = nullptr;
     const rc_frame *innermost_module = nullptr, *outermost_module = nullptr;
+    bool unusual_caller = false;
 };
 
 // The innermost landmark decides the phase. Forward and backward may run in a closure inside a step.
@@ -169,7 +174,7 @@ bool says_more(const Code *outer, const Code *inner)
     return outer->owner == Owner::library && inner->owner == Owner::torch && !(inner->marks & loads_data);
 }
 
-Survey survey(const rc_frame *frames, size_t count)
+Survey survey(const rc_frame *frames, size_t count, const void *caller)
 {
     Survey found;
     PlaceKey &key = found.key;
@@ -191,6 +196,7 @@ Survey survey(const rc_frame *frames, size_t count)
         if (code->marks & calls_module) {
             found.innermost_module = found.innermost_module ? found.innermost_module : frame;
             found.outermost_module = frame;
+            found.unusual_caller |= frame->code != caller;
         }
         if (key.phase == RC_PHASE_OTHER || code->marks & loads_data)
             key.phase = phase_of(code->marks, marks);
@@ -258,7 +264,27 @@ Place make_place(const Survey &found)
     return place;
 }
 
+const Place *find_place(Survey &found, bool backward, const Place *forward)
+{
+    PlaceKey &key = found.key;
+    key.module = module_of(found);
+    if (backward) {
+        // A module that runs now is being recomputed, and has its own lines.
+        key.phase = RC_PHASE_BACKWARD;
+        key.forward = key.module ? nullptr : forward;
+        key.module = key.forward ? forward->module : key.module;
+    }
+    TableLock lock(table_mutex());
+    auto known = places.find(key);
+    return &(known != places.end() ? known : places.emplace(key, make_place(found)).first)->second;
+}
+
 } // namespace
+
+void forget_stacks()
+{
+    stacks.forget_all();
+}
 
 void set_folders(Folders given)
 {
@@ -275,18 +301,23 @@ void describe_wrapper(const std::string &file, std::map<uint32_t, std::vector<Li
 const Place *current_place(bool backward, const Place *forward)
 {
     std::array<rc_frame, frame_limit> frames;
-    Survey found = survey(frames.data(), rc_frames_read(frames.data(), frames.size()));
-    PlaceKey &key = found.key;
-    key.module = module_of(found);
-    if (backward) {
-        // A module that runs now is being recomputed, and has its own lines.
-        key.phase = RC_PHASE_BACKWARD;
-        key.forward = key.module ? nullptr : forward;
-        key.module = key.forward ? forward->module : key.module;
+    size_t count = rc_frames_read(frames.data(), frames.size());
+    const void *caller = module_caller.load(std::memory_order_relaxed);
+    uint64_t stack = mix(stacks.seed() + backward, forward);
+    for (const rc_frame *frame = frames.data(); frame < frames.data() + count; frame++) {
+        stack = mix(stack + static_cast<uint64_t>(frame->offset), frame->stamp);
+        if (frame->code == caller)
+            stack = mix(stack, rc_frame_self(frame));
     }
-    TableLock lock(table_mutex());
-    auto known = places.find(key);
-    return &(known != places.end() ? known : places.emplace(key, make_place(found)).first)->second;
+    if (const Place *known = stacks.find(stack))
+        return known;
+    Survey found = survey(frames.data(), count, caller);
+    const Place *place = find_place(found, backward, forward);
+    if (!found.unusual_caller)
+        stacks.keep(stack, place);
+    else if (!caller)
+        module_caller = found.innermost_module->code;
+    return place;
 }
 
 } // namespace rc

@@ -36,6 +36,9 @@ void set_folders(Folders given);
 // Gives the lines of a generated wrapper, each with the user's lines that were fused into its call.
 void describe_wrapper(const std::string &file, std::map<uint32_t, std::vector<Line>> lines);
 
+// To be called when the same frames may no longer mean the same place, as when a module is renamed.
+void forget_stacks();
+
 // The place of this thread. In the backward pass, `forward` is where the node was made, if that is known.
 const Place *current_place(bool backward, const Place *forward);
 

@@ -7,7 +7,18 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from reprocheck_torch import binding, build, facts, files, guest, imports, inductor, optimizers, remedies
+from reprocheck_torch import (
+    binding,
+    build,
+    facts,
+    files,
+    guest,
+    imports,
+    inductor,
+    optimizers,
+    remedies,
+    timing,
+)
 
 
 def _folder(file: object) -> bytes:
@@ -44,6 +55,7 @@ def _install(torch: Any) -> None:
     optimizers.watch(torch, hook)
     files.watch(torch, hook)
     inductor.watch(hook)
+    timing.watch(torch)
     imports.after_import("torch._dynamo.eval_frame", optimizers.hide_from_dynamo)
     _at_exit(finish)
     if guest.CAPTURING:

@@ -11,6 +11,7 @@ PREFIX = PACKAGE.parents[3]  # of lib/reprocheck/python/reprocheck_torch
 LIBRARY = PREFIX / "lib" / "libreprocheck.so.1"
 
 CAPTURING = "REPROCHECK_REPEATS" in os.environ  # under `reprocheck replay`
+TIMED = os.environ.get("REPROCHECK_TIME") == "1"  # under `record --time`
 
 GENERATED, REDUCTION, ATOMIC, GRAPH = 1 << 0, 1 << 1, 1 << 2, 1 << 7  # of enum rc_operator_flag
 
@@ -66,7 +67,12 @@ def paused() -> Iterator[None]:
 @contextlib.contextmanager
 def guarded(what: str) -> Iterator[None]:
     """Turns a failure of the recorder into a gap in coverage, so that the program never sees it."""
+    if TIMED:
+        _library.rc_timer_stop()
     try:
         yield
     except Exception as error:
         add_unseen(f"{what} ({type(error).__name__}: {str(error)[:120]})")
+    finally:
+        if TIMED:
+            _library.rc_timer_start()

@@ -25,7 +25,8 @@ class _Model:
         self.order = list(range(len(parameters)))  # the optimizer's index of the parameter in each slot
         self.labels = [f"parameter {index}" for index in range(len(parameters))]
         self.holders: list[tuple[str, weakref.ref[Any]]] = []
-        self.slots: dict[tuple[int, object], Slot] = {}
+        self.keys: list[tuple[Any, ...]] = []  # of each of its tables, when the slots were last named
+        self.slots: list[Slot] = []
 
         index_of = {id(parameter): index for index, parameter in enumerate(parameters)}
         modules = [module for module in modules if "_modules" in vars(module)]
@@ -53,23 +54,33 @@ class _Model:
         shapes = repr([tuple(parameters[index].shape) for index in self.order])
         self.signature = int.from_bytes(hashlib.sha256(shapes.encode()).digest()[:8], "little")
 
-    def _slot(self, index: int, key: object) -> Slot:
-        if (slot := self.slots.get((index, key))) is None:
-            suffix = "" if key is None else f".{key}"
-            label = self.labels[index] if key is None else f"{key} of {self.labels[index]}"
-            slot = self.slots[index, key] = (f"{index}{suffix}", label)
-        return slot
+    def _tables(self, optimizer: Any, parameters: list[Any]) -> list[Any]:
+        """The optimizer's state of each parameter, then the buffers of each module."""
+        tables = list(map(optimizer.state.get, parameters))
+        tables += [(module := reference()) is not None and module._buffers for _, reference in self.holders]
+        return [table if isinstance(table, dict) else {} for table in tables]
 
-    def state(self, optimizer: Any, parameters: list[Any]) -> Iterator[tuple[Slot, Any]]:
-        for index, parameter in enumerate(map(parameters.__getitem__, self.order)):
-            yield self._slot(index, None), parameter
-            entries = optimizer.state.get(parameter)
-            for key, value in entries.items() if isinstance(entries, dict) else ():
-                yield self._slot(index, key), value
-        for prefix, reference in self.holders:
-            if (module := reference()) is not None:
-                for name, buffer in module._buffers.items():
-                    yield (prefix + name, (prefix + name).partition("/")[2]), buffer
+    def _name_slots(self) -> None:
+        self.slots = []
+        for index, (label, keys) in enumerate(zip(self.labels, self.keys, strict=False)):
+            self.slots += [(f"{index}", label), *((f"{index}.{key}", f"{key} of {label}") for key in keys)]
+        for (prefix, _), keys in zip(self.holders, self.keys[len(self.labels) :], strict=True):
+            self.slots += [(prefix + name, (prefix + name).partition("/")[2]) for name in keys]
+
+    def state(self, optimizer: Any, parameters: list[Any]) -> tuple[list[Slot], list[Any]]:
+        """This runs after every step, so the slots are named only when they change."""
+        parameters = list(map(parameters.__getitem__, self.order))
+        tables = self._tables(optimizer, parameters)
+        if (keys := list(map(tuple, tables))) != self.keys:
+            self.keys = keys
+            self._name_slots()
+        values = []
+        for parameter, table in zip(parameters, tables, strict=False):
+            values.append(parameter)
+            values += table.values()
+        for table in tables[len(parameters) :]:
+            values += table.values()
+        return self.slots, values
 
 
 def _named_modules(module: Any, prefix: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
@@ -106,6 +117,7 @@ class _Steps:
         self.torch = torch
         self.hook = hook
         self.models: dict[int, _Model] = {}
+        self.plain = {torch.Tensor, torch.nn.Parameter, type(None), int, float}
 
     def _model(self, optimizer: Any, parameters: list[Any]) -> _Model:
         model = self.models.get(id(optimizer))
@@ -120,12 +132,10 @@ class _Steps:
     def mark(self, optimizer: Any) -> None:
         parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
         model = self._model(optimizer, parameters)
-        plain = (self.torch.Tensor, self.torch.nn.Parameter)
-        slots, state = [], []
-        for slot, value in model.state(optimizer, parameters):
-            for inner_slot, tensor in ((slot, value),) if type(value) in plain else _unwrap(slot, value):
-                slots.append(inner_slot)
-                state.append(tensor)
+        slots, state = model.state(optimizer, parameters)
+        if not self.plain.issuperset(map(type, state)):
+            inner = [part for slot, value in zip(slots, state, strict=True) for part in _unwrap(slot, value)]
+            slots, state = [slot for slot, _ in inner], [tensor for _, tensor in inner]
         self.hook.step(f"{type(optimizer).__name__}.step", model.signature, slots, state)
 
 

@@ -120,6 +120,12 @@ static void digest_on_devices(rc_record_operand *records, const rc_tensor *tenso
     }
 }
 
+static bool is_same_view(const rc_tensor *a, const rc_tensor *b)
+{
+    return a->data == b->data && a->sizes == b->sizes && a->strides == b->strides && a->rank == b->rank &&
+           a->dtype == b->dtype && a->device == b->device;
+}
+
 void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, size_t count, void *stream,
                         rc_operand_scratch *scratch)
 {
@@ -130,7 +136,10 @@ void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, si
         rc_sight sight = look(&tensors[i], &view);
         records[i].sight = sight == RC_PENDING ? RC_UNSEEN : sight;
         if (sight == RC_SEEN) {
-            records[i].digest = digest_on_host(&view);
+            /* As in x * x, or Adam's addcmul_(grad, grad). */
+            bool repeated =
+                i && records[i - 1].sight == RC_SEEN && is_same_view(&tensors[i - 1], &tensors[i]);
+            records[i].digest = repeated ? records[i - 1].digest : digest_on_host(&view);
         } else if (sight == RC_PENDING && rc_bytes_reserve(&scratch->views, sizeof view) &&
                    rc_bytes_reserve(&scratch->owners, sizeof i)) {
             rc_bytes_put(&scratch->views, &view, sizeof view);
