@@ -85,7 +85,7 @@ void rc_tally_init(rc_tally *tally, rc_run *run, const rc_span_plan *plan)
             continue;
         at.rank = rc_process_rank(rc_run_process(run, i));
         count_steps(&at, run, i);
-        rc_bundles_read(run, i, (rc_window){0, 0}, count_outcome, &at);
+        rc_bundles_read(run, i, 0, (rc_window){0, 0}, count_outcome, &at);
     }
     for (uint64_t i = 0; plan && i < rc_span_count(plan); i++) {
         shorten(&tally->spans[i].weights);

@@ -1,4 +1,5 @@
 /* Compares the state that each step left: parameters, module buffers and optimizer state. */
+#include "diff/agreed.h"
 #include "diff/sketches.h"
 #include "diff/window.h"
 #include "trace/hash.h"
@@ -110,21 +111,22 @@ static void note_length(rc_differ *differ, int longer, uint64_t shared)
     rc_verdict_raise(&differ->finding->weights, RC_INCONCLUSIVE);
 }
 
-/* Returns how many steps it compared. */
-static uint64_t compare_optimizer(rc_differ *differ, const rc_team *team, size_t optimizer)
+/* Returns how many steps it compared, after the `agreed` ones of all optimizers. */
+static uint64_t compare_optimizer(rc_differ *differ, const rc_team *team, size_t optimizer, uint64_t agreed)
 {
     rc_finding *finding = differ->finding;
     cursor at[2];
     RC_EACH_SIDE (side)
         at[side] = (cursor){.run = differ->runs[side],
                             .process = team->process[side],
-                            .signature = team->optimizers[side].items[optimizer]};
+                            .signature = team->optimizers[side].items[optimizer],
+                            .next = agreed};
     bool noted[2] = {false, false};
     uint64_t compared = 0, differing = 0;
     while (differing < (differ->exhaustive ? EXHAUSTIVE_STEPS : 1)) {
         bool more[2] = {advance(&at[0], finding->first_step), advance(&at[1], finding->first_step)};
         if (more[0] != more[1])
-            note_length(differ, more[1], compared);
+            note_length(differ, more[1], agreed + compared);
         if (!more[0] || !more[1])
             return compared;
         compared++;
@@ -157,9 +159,14 @@ static uint64_t compare_optimizer(rc_differ *differ, const rc_team *team, size_t
 void rc_steps_compare(rc_differ *differ)
 {
     for (size_t i = 0; i < differ->teams.count; i++) {
-        uint64_t compared = 0;
-        for (size_t j = 0; j < differ->teams.items[i].optimizers[0].count; j++)
-            compared += compare_optimizer(differ, &differ->teams.items[i], j);
+        const rc_team *team = &differ->teams.items[i];
+        /* Where one run stops early, the steps of each optimizer have to be counted. */
+        bool countable =
+            team->optimizers[0].count == 1 || rc_run_process(differ->runs[0], team->process[0])->steps ==
+                                                  rc_run_process(differ->runs[1], team->process[1])->steps;
+        uint64_t agreed = countable ? rc_agreed_marks(differ, team, RC_STEPS).count : 0, compared = agreed;
+        for (size_t j = 0; j < team->optimizers[0].count; j++)
+            compared += compare_optimizer(differ, team, j, agreed);
         if (compared > differ->finding->steps_compared)
             differ->finding->steps_compared = compared;
     }

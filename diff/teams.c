@@ -1,5 +1,6 @@
 /* Pairs the processes of two runs, and their optimizers. */
 #include "diff/differ.h"
+#include "store/database.h"
 
 enum {
     OPTIMIZER_LIMIT = 256
@@ -45,10 +46,22 @@ typedef struct signatures {
     rc_map set, paired;
 } signatures;
 
+/* Passes over the blocks of steps that bring no new optimizer. */
+static uint64_t next_step(rc_run *run, uint32_t process, uint64_t step)
+{
+    rc_milestone before, after;
+    for (step++; rc_run_milestone(run, process, RC_STEPS, step, &before) &&
+                 rc_run_milestone(run, process, RC_STEPS, step + RC_BLOCK_MARKS, &after) &&
+                 before.tally == after.tally;)
+        step += RC_BLOCK_MARKS;
+    return step;
+}
+
 static signatures list_optimizers(rc_differ *differ, rc_run *run, uint32_t process)
 {
     signatures found = {0};
-    for (uint64_t i = 0; i < rc_run_process(run, process)->steps && !rc_run_is_damaged(run); i++) {
+    for (uint64_t i = 0; i < rc_run_process(run, process)->steps && !rc_run_is_damaged(run);
+         i = next_step(run, process, i)) {
         uint64_t signature = rc_run_step(run, process, i).signature;
         rc_run_trim(run);
         if (rc_map_find(&found.set, signature))

@@ -1,9 +1,8 @@
 /* Compares the outcomes that are no optimizer's state: values read back, and results left at the end. They
  * pair by rank and by place in the program. */
+#include "diff/places.h"
 #include "diff/readbacks.h"
-#include "diff/series.h"
 #include "store/bundles.h"
-#include "trace/hash.h"
 
 enum {
     NOTED_LINES = 3
@@ -11,81 +10,11 @@ enum {
 
 typedef struct comparison {
     rc_differ *differ;
-    rc_map rollups[2]; /* by place */
-    rc_samples samples[2];
+    rc_places *places;
     rc_samples alone[2];    /* the last sample of each place that the other run lacks */
     rc_samples unpaired[2]; /* all the samples of those places */
     size_t noted[2], noted_uneven;
 } comparison;
-
-static rc_verdict *verdict_on(const comparison *state, uint32_t flags)
-{
-    return flags & RC_OUTCOME_WEIGHT ? &state->differ->finding->weights : &state->differ->finding->metrics;
-}
-
-typedef struct visitor {
-    comparison *state;
-    int side;
-    uint32_t process;
-    uint64_t rank;
-    void (*visit)(comparison *, int, const rc_sample *);
-} visitor;
-
-static void visit_outcome(void *context, const rc_outcome *outcome)
-{
-    const visitor *at = context;
-    rc_sample sample = {rc_hash_mix(outcome->key, at->rank << 1 | (outcome->flags & RC_OUTCOME_FINAL)),
-                        outcome->digest,
-                        rc_teams_step(at->state->differ, at->side, at->process, outcome->step),
-                        {outcome->event, at->process, (uint32_t)outcome->operand},
-                        (uint32_t)outcome->thread,
-                        (uint32_t)outcome->flags};
-    if (sample.step >= at->state->differ->finding->first_step)
-        at->visit(at->state, at->side, &sample);
-}
-
-static void visit_outcomes(comparison *state, int side, void (*visit)(comparison *, int, const rc_sample *))
-{
-    rc_run *run = state->differ->runs[side];
-    for (uint32_t process = 0; process < rc_run_process_count(run); process++) {
-        const rc_process *manifest = rc_run_process(run, process);
-        visitor at = {state, side, process, rc_process_rank(manifest), visit};
-        if (!rc_process_is_loader(manifest))
-            rc_bundles_read(run, process, state->differ->window, visit_outcome, &at);
-    }
-}
-
-static void roll_up(comparison *state, int side, const rc_sample *sample)
-{
-    if (sample->flags & RC_OUTCOME_UNSEEN) {
-        rc_say(&state->differ->finding->doubts, "A result of %s could not be digested.",
-               rc_differ_name(state->differ, side));
-        rc_verdict_raise(verdict_on(state, sample->flags), RC_INCONCLUSIVE);
-        return;
-    }
-    uint64_t *rollup = rc_map_at(&state->rollups[side], sample->key);
-    *rollup = rc_hash_mix(*rollup, sample->digest);
-}
-
-static void count_compared(comparison *state, const rc_sample *sample, uint64_t count)
-{
-    if (sample->flags & RC_OUTCOME_INCIDENTAL)
-        return;
-    state->differ->finding->values_compared += count;
-    rc_verdict_raise(verdict_on(state, sample->flags), RC_IDENTICAL);
-}
-
-/* Only the places whose roll-ups differ are held in memory. */
-static void keep_if_differing(comparison *state, int side, const rc_sample *sample)
-{
-    const uint64_t *other = rc_map_find(&state->rollups[!side], sample->key);
-    if (sample->flags & RC_OUTCOME_UNSEEN)
-        return;
-    if (!other || *other != rc_map_get(&state->rollups[side], sample->key))
-        RC_PUSH(&state->samples[side], *sample);
-    else if (side == 0)
-        count_compared(state, sample, 1);
-}
 
 static void add_seed(void *context, const rc_sample *a, const rc_sample *b)
 {
@@ -94,7 +23,7 @@ static void add_seed(void *context, const rc_sample *a, const rc_sample *b)
     RC_PUSH(&state->differ->seeds,
             (rc_seed){{{a->at, b->at}}, a->step < b->step ? a->step : b->step, incidental});
     if (!incidental)
-        *verdict_on(state, a->flags & b->flags) = RC_DIVERGED;
+        *rc_places_verdict(state->differ, a->flags & b->flags) = RC_DIVERGED;
 }
 
 /* Where the weights vouch for the training, a logger's timings are no outcome. */
@@ -122,6 +51,7 @@ static bool add_conflict(void *context, const rc_sample *a, const rc_sample *b)
     rc_ref at = a->at;
     if (are_hosts_own(state, a, b))
         return false;
+    rc_places_count_conflict(state->places, a->key);
     if (rc_bundle_size(a->flags, a->digest) == rc_bundle_size(b->flags, b->digest)) {
         add_seed(state, a, b);
     } else if (!(a->flags & RC_OUTCOME_INCIDENTAL) && finding->metrics < RC_INCONCLUSIVE) {
@@ -175,9 +105,16 @@ static void compare_place(void *context, const rc_series *series)
         RC_PUSH(&state->unpaired[!fewer], series->items[!fewer][i]);
     if (!series->counts[fewer])
         return;
-    count_compared(state, series->items[0], series->counts[fewer]);
+    rc_places_count_compared(state->differ, series->items[0]->flags, series->counts[fewer]);
     note_uneven(state, series);
     rc_series_conflicts(series, state->differ->exhaustive, add_conflict, state);
+}
+
+static void compare_stretch(void *context, const rc_series *series)
+{
+    const comparison *state = context;
+    if (series->counts[0] && series->counts[1])
+        rc_series_conflicts(series, state->differ->exhaustive, add_conflict, context);
 }
 
 /* Tries another key on the read-backs that each run has on lines of its own. Those that still find no
@@ -249,7 +186,7 @@ static const rc_sample *last_unmatched(comparison *state, int side)
         if (!rc_map_find(&others, sample->digest))
             last = !last || sample->at.event > last->at.event ? sample : last;
         else if (side == 0)
-            count_compared(state, sample, 1);
+            rc_places_count_compared(state->differ, sample->flags, 1);
     }
     rc_map_clear(&others);
     return last;
@@ -273,21 +210,21 @@ static void compare_leftovers(comparison *state)
 
 void rc_values_compare(rc_differ *differ)
 {
-    comparison state = {.differ = differ};
-    RC_EACH_SIDE (side)
-        visit_outcomes(&state, side, roll_up);
-    RC_EACH_SIDE (side)
-        visit_outcomes(&state, side, keep_if_differing);
-    rc_series_each(state.samples, compare_place, &state);
+    comparison state = {.differ = differ, .places = rc_places_survey(differ)};
+    rc_samples samples[2] = {0};
+    for (; rc_places_read_stretches(state.places, samples); samples[0].count = samples[1].count = 0)
+        rc_series_each(samples, compare_stretch, &state);
+    rc_places_read_irregular(state.places, samples);
+    rc_series_each(samples, compare_place, &state);
     for (rc_fallback kind = 0; kind < RC_FALLBACK_COUNT; kind++)
         if (has_unpaired_readback(&state, 0) && has_unpaired_readback(&state, 1))
             compare_reworded(&state, kind);
     rc_series_each(state.unpaired, note_alone, &state);
     if (!differ->finding->steps_compared && differ->finding->metrics != RC_DIVERGED)
         compare_leftovers(&state);
+    rc_places_free(state.places);
     RC_EACH_SIDE (side) {
-        rc_map_clear(&state.rollups[side]);
-        free(state.samples[side].items);
+        free(samples[side].items);
         free(state.alone[side].items);
         free(state.unpaired[side].items);
     }

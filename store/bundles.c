@@ -43,11 +43,11 @@ uint64_t rc_bundle_size(uint64_t flags, uint64_t digest)
     return flags & RC_OUTCOME_BUNDLE ? digest & SIZE_MASK : 1;
 }
 
-void rc_bundles_read(rc_run *run, uint32_t process, rc_window window, rc_outcome_visitor *visit,
-                     void *context)
+void rc_bundles_read(rc_run *run, uint32_t process, uint64_t first, rc_window window,
+                     rc_outcome_visitor *visit, void *context)
 {
     rc_bundles bundles = {0};
-    for (uint64_t i = 0; i < rc_run_process(run, process)->outcomes && !rc_run_is_damaged(run); i++) {
+    for (uint64_t i = first; i < rc_run_process(run, process)->outcomes && !rc_run_is_damaged(run); i++) {
         rc_outcome outcome = rc_run_outcome(run, process, i);
         bool accepted = rc_bundles_accept(&outcome);
         if (accepted && bundles.open.count && bundles.open.items[0].first.step != outcome.step)

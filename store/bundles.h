@@ -33,8 +33,9 @@ void rc_bundles_flush(rc_bundles *bundles, rc_outcome_visitor *visit, void *cont
 /* How many values an outcome with these flags and this digest stands for, modulo 65,536. */
 uint64_t rc_bundle_size(uint64_t flags, uint64_t digest);
 
-/* Visits a process's outcomes, in bundles for the steps outside `window`. Trims the run as it goes. */
-void rc_bundles_read(rc_run *run, uint32_t process, rc_window window, rc_outcome_visitor *visit,
-                     void *context);
+/* Visits a process's outcomes from the `first` on, in bundles for the steps outside `window`. Trims the run
+ * as it goes. */
+void rc_bundles_read(rc_run *run, uint32_t process, uint64_t first, rc_window window,
+                     rc_outcome_visitor *visit, void *context);
 
 #endif

@@ -15,7 +15,9 @@ typedef enum rc_table {
     RC_TABLE_EVENTS = 'E',
     RC_TABLE_STEPS = 'T',
     RC_TABLE_OUTCOMES = 'O',
-    RC_TABLE_LAPS = 'L'
+    RC_TABLE_LAPS = 'L',
+    RC_TABLE_STEP_MILESTONES = 'U',
+    RC_TABLE_OUTCOME_MILESTONES = 'V'
 } rc_table;
 
 /* Items to a block. Item i of a table is in block i / size. */

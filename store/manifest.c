@@ -122,12 +122,14 @@ static const field part_fields[] = {{PART(format), NUMBER},
                                     {PART(seal), WORD},
                                     {0}};
 
-static const field process_fields[] = {
-    {PROCESS(events), NUMBER},      {PROCESS(kernels), NUMBER},    {PROCESS(steps), NUMBER},
-    {PROCESS(outcomes), NUMBER},    {PROCESS(results), WORD},      {PROCESS(ended), FLAG},
-    {PROCESS(broken), FLAG},        {PROCESS(forked), FLAG},       {PROCESS(facts), FACTS},
-    {PROCESS(unseen), COUNTS},      {PROCESS(in_flight), STRINGS}, {PROCESS(outlined), NUMBER},
-    {PROCESS(last_kernel), STRING}, {PROCESS(laps), NUMBER},       {0}};
+static const field process_fields[] = {{PROCESS(events), NUMBER},       {PROCESS(kernels), NUMBER},
+                                       {PROCESS(steps), NUMBER},        {PROCESS(outcomes), NUMBER},
+                                       {PROCESS(results), WORD},        {PROCESS(ended), FLAG},
+                                       {PROCESS(broken), FLAG},         {PROCESS(forked), FLAG},
+                                       {PROCESS(facts), FACTS},         {PROCESS(unseen), COUNTS},
+                                       {PROCESS(in_flight), STRINGS},   {PROCESS(outlined), NUMBER},
+                                       {PROCESS(last_kernel), STRING},  {PROCESS(laps), NUMBER},
+                                       {PROCESS(has_milestones), FLAG}, {0}};
 
 static cJSON *encode_field(field_type type, const void *member)
 {

@@ -264,6 +264,20 @@ rc_outcome rc_run_outcome(rc_run *run, uint32_t owner, uint64_t index)
     return outcome;
 }
 
+bool rc_run_milestone(rc_run *run, uint32_t owner, rc_marks kind, uint64_t count, rc_milestone *milestone)
+{
+    const rc_process *manifest = rc_run_process(run, owner);
+    uint64_t marks = kind == RC_STEPS ? manifest->steps : manifest->outcomes;
+    if (!manifest->has_milestones || !count || count % RC_BLOCK_MARKS || count > marks)
+        return false;
+    const rc_milestone *stored =
+        item(run, kind == RC_STEPS ? RC_TABLE_STEP_MILESTONES : RC_TABLE_OUTCOME_MILESTONES, owner,
+             count / RC_BLOCK_MARKS - 1, marks / RC_BLOCK_MARKS, sizeof *stored);
+    if (stored)
+        *milestone = *stored;
+    return stored;
+}
+
 void rc_run_step_events(rc_run *run, uint32_t owner, uint64_t step, uint64_t *first, uint64_t *end)
 {
     const rc_process *manifest = rc_run_process(run, owner);

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "store/manifest.h"
+#include "store/milestones.h"
 #include "trace/event.h"
 #include "trace/site.h"
 
@@ -53,6 +54,14 @@ rc_outcome rc_run_outcome(rc_run *run, uint32_t owner, uint64_t index);
 
 /* The events of one step of a process, `*end` excluded. The step after the last holds what came after it. */
 void rc_run_step_events(rc_run *run, uint32_t owner, uint64_t step, uint64_t *first, uint64_t *end);
+
+typedef enum rc_marks {
+    RC_STEPS,
+    RC_OUTCOMES
+} rc_marks;
+
+/* The milestone after the first `count` marks of a kind. False if there is none at just that count. */
+bool rc_run_milestone(rc_run *run, uint32_t owner, rc_marks kind, uint64_t count, rc_milestone *milestone);
 
 /* Replaces `laps` with one block of them, whose sites are numbered from `*first_site`. False on damage. */
 bool rc_run_laps(rc_run *run, uint32_t owner, uint64_t index, rc_bytes *laps, uint32_t *first_site);

@@ -4,6 +4,7 @@
 #include "store/block.h"
 #include "store/database.h"
 #include "store/folder.h"
+#include "store/milestones.h"
 #include "trace/digest.h"
 
 /* The last, unfinished block of a table. Each commit writes it again if it has grown. */
@@ -12,10 +13,17 @@ typedef struct tail {
     uint64_t stored; /* how many of the table's items have been queued or written */
 } tail;
 
+typedef struct milestones {
+    rc_milestone next;
+    tail last;
+} milestones;
+
 typedef struct stream {
     rc_process manifest;
     rc_block_encoder block;
     tail events, steps, outcomes, laps;
+    milestones of_steps, of_outcomes;
+    rc_map signatures;
     rc_step last_step;
     uint64_t seal; /* of the manifest as it was last stored */
     bool changed;
@@ -53,6 +61,9 @@ static void free_buffers(stream *out)
     rc_bytes_clear(&out->steps.bytes);
     rc_bytes_clear(&out->outcomes.bytes);
     rc_bytes_clear(&out->laps.bytes);
+    rc_bytes_clear(&out->of_steps.last.bytes);
+    rc_bytes_clear(&out->of_outcomes.last.bytes);
+    rc_map_clear(&out->signatures);
 }
 
 void rc_writer_close(rc_writer *writer)
@@ -96,7 +107,7 @@ const rc_process *rc_writer_peek(const rc_writer *writer, uint32_t process)
 uint32_t rc_writer_add_process(rc_writer *writer)
 {
     RC_PUSH(&writer->streams, rc_memory_new(1, sizeof(stream)));
-    change(writer, (uint32_t)writer->part.processes);
+    change(writer, (uint32_t)writer->part.processes)->manifest.has_milestones = true;
     return (uint32_t)writer->part.processes++;
 }
 
@@ -113,6 +124,13 @@ static void store_tail(rc_writer *writer, rc_table table, uint32_t process, tail
     last->stored = count;
     if (count % block_size == 0)
         last->bytes.size = 0;
+}
+
+static void store_milestone(rc_writer *writer, rc_table table, uint32_t process, milestones *list,
+                            uint64_t marks)
+{
+    rc_bytes_put(&list->last.bytes, &list->next, sizeof list->next);
+    store_tail(writer, table, process, &list->last, marks / RC_BLOCK_MARKS, RC_BLOCK_MARKS);
 }
 
 static void store_events(rc_writer *writer, uint32_t process, stream *out)
@@ -172,8 +190,11 @@ void rc_writer_add_step(rc_writer *writer, uint32_t process, const rc_step *step
     stream *out = change(writer, process);
     out->last_step = *step;
     rc_bytes_put(&out->steps.bytes, step, sizeof *step);
-    if (++out->manifest.steps % RC_BLOCK_MARKS == 0)
-        store_tail(writer, RC_TABLE_STEPS, process, &out->steps, out->manifest.steps, RC_BLOCK_MARKS);
+    rc_milestone_add_step(&out->of_steps.next, step, &out->signatures);
+    if (++out->manifest.steps % RC_BLOCK_MARKS)
+        return;
+    store_tail(writer, RC_TABLE_STEPS, process, &out->steps, out->manifest.steps, RC_BLOCK_MARKS);
+    store_milestone(writer, RC_TABLE_STEP_MILESTONES, process, &out->of_steps, out->manifest.steps);
 }
 
 const rc_step *rc_writer_last_step(const rc_writer *writer, uint32_t process)
@@ -185,9 +206,11 @@ void rc_writer_add_outcome(rc_writer *writer, uint32_t process, const rc_outcome
 {
     stream *out = change(writer, process);
     rc_bytes_put(&out->outcomes.bytes, outcome, sizeof *outcome);
-    if (++out->manifest.outcomes % RC_BLOCK_MARKS == 0)
-        store_tail(writer, RC_TABLE_OUTCOMES, process, &out->outcomes, out->manifest.outcomes,
-                   RC_BLOCK_MARKS);
+    rc_milestone_add_outcome(&out->of_outcomes.next, outcome);
+    if (++out->manifest.outcomes % RC_BLOCK_MARKS)
+        return;
+    store_tail(writer, RC_TABLE_OUTCOMES, process, &out->outcomes, out->manifest.outcomes, RC_BLOCK_MARKS);
+    store_milestone(writer, RC_TABLE_OUTCOME_MILESTONES, process, &out->of_outcomes, out->manifest.outcomes);
 }
 
 void rc_writer_add_lap(rc_writer *writer, uint32_t process, const rc_bytes *encoding)

@@ -42,6 +42,8 @@ void fake_add(fake_run *run, fake_call call)
         &site, &(rc_operator){.name = call.name, .kind = call.kind, .flags = call.flags, .threads = 2});
     rc_site_put_place(&site,
                       &(rc_place){.lines = lines, .line_count = (call.line > 0) + (call.fused_line > 0)});
+    if (call.signature)
+        rc_site_put_signature(&site, call.signature);
     rc_site_put_scalar(&site, &(rc_scalar){.name = "alpha"});
     for (size_t i = 0; i < call.read_count; i++)
         operands[i] = add_operand(&site, &call.reads[i], rc_words_format("%zu", i).text, false);

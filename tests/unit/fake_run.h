@@ -24,6 +24,7 @@ typedef struct fake_call {
     const fake_value *write; /* or NULL */
     int64_t scalar;
     const rc_draw *draw;
+    uint64_t signature; /* of a step's optimizer */
 } fake_call;
 
 typedef struct fake_run {
