@@ -168,3 +168,19 @@ def test_ranks_that_start_together_build_one_binding_from_any_path(shell):
     done = shell.run(prefix / "bin" / "reprocheck", "record", "-o", "c", "--", "python", "-c", SUM, env=env)
     assert done.stdout == "2.0\n"
     assert "torch cannot be recorded" in done.stderr
+
+
+def test_nothing_is_remembered_of_code_modules_or_operators_that_have_gone(shell):
+    program = ROOT / "tests" / "programs" / "turnover.py"
+    assert shell.record("a", "python", program).stdout == shell.run("python", program).stdout
+    steps = [shell.show("a", "--step", step)["events"] for step in range(3)]
+
+    def seen(prefix, field):
+        return [event[field] for event in steps[0] if event["name"].startswith(prefix)]
+
+    assert seen("aten::rand", "file") == [f"/made{i}.py" for i in range(20)]
+    assert seen("aten::sin", "module") == [f"Holder{i // 2}" for i in range(40)]
+    assert seen("aten::tanh", "module")[0] == "first"
+    assert seen("turnover::", "name") == [f"turnover::op{i}" for i in range(20)]
+    states = [[read["name"] for read in events[-1]["reads"]] for events in steps]
+    assert [[name.partition(" ")[0] for name in names[1:]] for names in states] == [[], ["kept1"], ["kept2"]]
