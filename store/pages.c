@@ -1,3 +1,5 @@
+/* The layout is that of LMDB's data version 1 on a 64-bit machine. A file starts with two meta pages, of
+ * which the later names the root of a B+ tree. Branches and leaves hold nodes in the order of their keys. */
 #include "store/pages.h"
 
 #include "base/limits.h"
@@ -7,160 +9,148 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <lmdb.h>
-#include <setjmp.h>
-#include <signal.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+_Static_assert(MDB_VERSION_FULL < MDB_VERINT(0, 9, 90), "later versions of LMDB write another format");
+
+#define MAGIC 0xBEEFC0DEU
+#define NO_PAGE UINT64_MAX
+
 enum {
-    MAPPED_FILES = 64,
+    OPEN_FILES = 64,
+    DATA_VERSION = 1,
     SMALLEST_PAGE = 512,
-    NODE_REACH = 1 << 18 /* how far past a page its 16-bit offsets can point */
+    LARGEST_PAGE = 1 << 16,
+    DEEPEST = 32,
+    BRANCH = 1, /* flags of a page */
+    LEAF = 2,
+    OVERFLOWS = 1 /* a flag of a node: in place of its value, it has the first of the pages that hold that */
 };
+
+typedef struct page_header {
+    uint64_t number;
+    uint16_t unused, flags;
+    uint16_t free_from, free_to; /* the nodes' 16-bit offsets lie between the header and the free room */
+} page_header;
+
+typedef struct meta_page {
+    page_header header;
+    uint32_t magic, version;
+    uint64_t address, map_size;
+    struct {
+        uint32_t page_size; /* only in the first */
+        uint16_t flags, depth;
+        uint64_t counts[4], root;
+    } free_pages, values;
+    uint64_t last_page, transaction;
+} meta_page;
+
+typedef struct node {
+    uint64_t child; /* in a branch */
+    uint32_t value_size;
+    uint16_t flags, key_size;
+    const void *key;
+    rc_cursor rest; /* of its page */
+} node;
 
 struct rc_pages {
     char *name; /* for messages */
-    char *path; /* absolute, to map it again */
-    uint64_t size, used;
-    MDB_env *environment; /* NULL while it is not mapped */
-    MDB_txn *transaction;
-    MDB_dbi table;
+    char *path; /* absolute, to open it again */
+    int file;   /* -1 while it is closed */
+    uint64_t page_size, page_count, root;
 };
 
-static rc_pages *mapped[MAPPED_FILES];
+static rc_pages *opened[OPEN_FILES];
 static size_t next_evicted;
 
-static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE};
-static sigjmp_buf escape;
-
-static void leave(int number)
+static bool damaged(const rc_pages *pages, const char *how, rc_error *error)
 {
-    (void)number;
-    siglongjmp(escape, 1);
+    return RC_FAIL(error, "'%s' is damaged: %s. Copy it again", pages->name, how);
 }
 
-static void leave_assertion(MDB_env *environment, const char *message)
+static bool unreadable(const rc_pages *pages, rc_error *error)
 {
-    (void)environment, (void)message;
-    leave(0);
+    return RC_FAIL(error, "cannot read '%s': %s", pages->name, strerror(errno));
 }
 
-/* Returns `call(context)`, or MDB_CORRUPTED if it crashed. */
-static int guarded(int (*call)(void *context), void *context)
+static void close_file(rc_pages *pages)
 {
-    struct sigaction guard = {.sa_handler = leave}, before[RC_COUNT(faults)];
-    for (size_t i = 0; i < RC_COUNT(faults); i++)
-        sigaction(faults[i], &guard, &before[i]);
-    volatile int status = MDB_CORRUPTED;
-    if (sigsetjmp(escape, 1) == 0)
-        status = call(context);
-    for (size_t i = 0; i < RC_COUNT(faults); i++)
-        sigaction(faults[i], &before[i], NULL);
-    return status;
+    for (size_t i = 0; i < OPEN_FILES; i++)
+        opened[i] = opened[i] == pages ? NULL : opened[i];
+    if (pages->file >= 0)
+        close(pages->file);
+    pages->file = -1;
 }
 
-static void unmap(rc_pages *pages)
+static bool open_file(rc_pages *pages, rc_error *error)
 {
-    if (pages->transaction)
-        mdb_txn_abort(pages->transaction);
-    mdb_env_close(pages->environment);
-    pages->transaction = NULL;
-    pages->environment = NULL;
-    for (size_t i = 0; i < MAPPED_FILES; i++)
-        mapped[i] = mapped[i] == pages ? NULL : mapped[i];
-}
-
-static size_t largest_value(const rc_pages *pages)
-{
-    size_t most = RC_LIMIT_VALUE.most + RC_LIMIT_VALUE.most / 128; /* if it does not compress */
-    return pages->size < most ? pages->size : most;
-}
-
-/* With room after the file, so that a value of a damaged length faults, and reaches no other memory. */
-static size_t map_size(const rc_pages *pages)
-{
-    return pages->size + largest_value(pages) + NODE_REACH;
-}
-
-static int start_reading(void *context)
-{
-    rc_pages *pages = context;
-    int file,
-        status = mdb_env_open(pages->environment, pages->path, MDB_NOSUBDIR | MDB_NOLOCK | MDB_RDONLY, 0);
-    if (status || (status = mdb_env_get_fd(pages->environment, &file)))
-        return status;
-    fcntl(file, F_SETFD, FD_CLOEXEC);
-    MDB_envinfo info;
-    MDB_stat statistics;
-    mdb_env_info(pages->environment, &info);
-    mdb_env_stat(pages->environment, &statistics);
-    uint64_t page = statistics.ms_psize;
-    if (page < SMALLEST_PAGE || page & (page - 1) || info.me_last_pgno >= UINT64_MAX / page)
-        return MDB_CORRUPTED;
-    pages->used = (info.me_last_pgno + 1) * page;
-    status = mdb_txn_begin(pages->environment, NULL, MDB_RDONLY, &pages->transaction);
-    return status ? status : mdb_dbi_open(pages->transaction, NULL, 0, &pages->table);
-}
-
-/* LMDB maps as much as the file claims to hold, so its failure may be the file's fault or the system's. */
-static bool has_room_to_map(const rc_pages *pages)
-{
-    void *trial = mmap(NULL, map_size(pages), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return trial != MAP_FAILED && munmap(trial, map_size(pages)) == 0;
-}
-
-static bool explain(const rc_pages *pages, int status, rc_error *error)
-{
-    if (!status)
-        return RC_FAIL(error,
-                       "'%s' is damaged: it is truncated, with %" PRIu64 " of its %" PRIu64
-                       " bytes. Copy it again",
-                       pages->name, pages->size, pages->used);
-    if (status == ENOMEM && !has_room_to_map(pages))
-        return RC_FAIL(error, "cannot map '%s' into memory. Raise the limit that `ulimit -v` shows",
-                       pages->name);
-    if (status < 0 || status == ENOMEM || status == EINVAL)
-        return RC_FAIL(error, "'%s' is damaged: it does not start as a run's database does. Copy it again",
-                       pages->name);
-    return RC_FAIL(error, "cannot read '%s': %s", pages->name, strerror(status));
-}
-
-static bool map(rc_pages *pages, rc_error *error)
-{
-    size_t slot = 0;
-    while (slot < MAPPED_FILES && mapped[slot])
-        slot++;
-    if (slot == MAPPED_FILES)
-        unmap(mapped[slot = next_evicted++ % MAPPED_FILES]);
-    mapped[slot] = pages;
-    if (mdb_env_create(&pages->environment) != 0)
-        rc_memory_exhausted();
-    mdb_env_set_assert(pages->environment, leave_assertion);
-    mdb_env_set_mapsize(pages->environment, map_size(pages));
-    int status = guarded(start_reading, pages);
-    if (!status && pages->used <= pages->size)
+    if (pages->file >= 0)
         return true;
-    unmap(pages);
-    return explain(pages, status, error);
+    size_t slot = 0;
+    while (slot < OPEN_FILES && opened[slot])
+        slot++;
+    if (slot == OPEN_FILES)
+        close_file(opened[slot = next_evicted++ % OPEN_FILES]);
+    if ((pages->file = open(pages->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
+        return unreadable(pages, error);
+    opened[slot] = pages;
+    return true;
 }
 
-static bool measure(rc_pages *pages, rc_error *error)
+static bool read_at(rc_pages *pages, uint64_t offset, void *out, size_t size, rc_error *error)
+{
+    if (!open_file(pages, error))
+        return false;
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(pages->file, (char *)out + done, size - done, (off_t)(offset + done));
+        if (got == 0)
+            return damaged(pages, "it is truncated", error);
+        if (got < 0 && errno != EINTR)
+            return unreadable(pages, error);
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return true;
+}
+
+static bool read_meta(rc_pages *pages, uint64_t offset, meta_page *meta, rc_error *error)
+{
+    if (!read_at(pages, offset, meta, sizeof *meta, error))
+        return false;
+    uint32_t size = meta->free_pages.page_size;
+    return (meta->magic == MAGIC && meta->version == DATA_VERSION && size >= SMALLEST_PAGE &&
+            size <= LARGEST_PAGE && (!offset || offset == size) &&
+            meta->last_page < INT64_MAX / LARGEST_PAGE) ||
+           damaged(pages, "it does not start as a run's database does", error);
+}
+
+static bool start(rc_pages *pages, rc_error *error)
 {
     struct stat file;
+    meta_page metas[2];
     if (!pages->path || stat(pages->path, &file) != 0)
-        return RC_FAIL(error, "cannot read '%s': %s", pages->name, strerror(errno));
-    pages->size = (uint64_t)file.st_size;
-    return (S_ISREG(file.st_mode) || RC_FAIL(error, "'%s' is damaged: it is not a file", pages->name)) &&
-           (pages->size || RC_FAIL(error, "'%s' is damaged: it is empty", pages->name));
+        return unreadable(pages, error);
+    if (!S_ISREG(file.st_mode) || !file.st_size)
+        return damaged(pages, S_ISREG(file.st_mode) ? "it is empty" : "it is not a file", error);
+    if (!read_meta(pages, 0, &metas[0], error) ||
+        !read_meta(pages, metas[0].free_pages.page_size, &metas[1], error))
+        return false;
+    const meta_page *latest = &metas[metas[1].transaction > metas[0].transaction];
+    pages->page_size = latest->free_pages.page_size;
+    pages->page_count = latest->last_page + 1;
+    pages->root = latest->values.root;
+    return rc_pages_size(pages) <= (uint64_t)file.st_size ||
+           RC_FAIL(error,
+                   "'%s' is damaged: it is truncated, with %jd of its %" PRIu64 " bytes. Copy it again",
+                   pages->name, (intmax_t)file.st_size, rc_pages_size(pages));
 }
 
 rc_pages *rc_pages_open(const char *path, rc_error *error)
 {
     rc_pages *pages = rc_memory_new(1, sizeof *pages);
-    pages->name = rc_string_copy(path);
+    *pages = (rc_pages){.name = rc_string_copy(path), .file = -1};
     pages->path = realpath(path, NULL);
-    if (measure(pages, error) && map(pages, error))
+    if (start(pages, error))
         return pages;
     rc_pages_close(pages);
     return NULL;
@@ -170,7 +160,7 @@ void rc_pages_close(rc_pages *pages)
 {
     if (!pages)
         return;
-    unmap(pages);
+    close_file(pages);
     free(pages->name);
     free(pages->path);
     free(pages);
@@ -178,38 +168,88 @@ void rc_pages_close(rc_pages *pages)
 
 uint64_t rc_pages_size(const rc_pages *pages)
 {
-    return pages->size;
+    return pages->page_count * pages->page_size;
 }
 
-typedef struct search {
-    const rc_pages *pages;
-    MDB_val key;
-    rc_bytes *value;
-} search;
-
-/* A copy, since the file may shrink or be unmapped while the caller works. */
-static int copy_value(void *context)
+/* Its key is NULL if it leaves the page. */
+static node node_at(rc_cursor page, size_t index)
 {
-    search *wanted = context;
-    MDB_val found;
-    int status = mdb_get(wanted->pages->transaction, wanted->pages->table, &wanted->key, &found);
-    if (status || found.mv_size > largest_value(wanted->pages))
-        return status ? status : MDB_CORRUPTED;
-    rc_bytes_put(wanted->value, found.mv_data, found.mv_size);
-    return 0;
+    uint16_t offset, words[4];
+    memcpy(&offset, page.at + sizeof(page_header) + index * sizeof offset, sizeof offset);
+    rc_cursor_take(&page, offset);
+    rc_cursor_read(&page, words, sizeof words);
+    node found = {.value_size = words[0] | (uint32_t)words[1] << 16, .flags = words[2], .key_size = words[3]};
+    found.child = found.value_size | (uint64_t)found.flags << 32;
+    found.key = rc_cursor_take(&page, found.key_size);
+    found.key = page.failed ? NULL : found.key;
+    found.rest = page;
+    return found;
+}
+
+static int compare(const node *stored, const void *key, size_t size)
+{
+    int order = memcmp(stored->key, key, stored->key_size < size ? stored->key_size : size);
+    return order ? order : RC_ORDER(stored->key_size, size);
+}
+
+/* Finds the last node whose key is not above `key`, or else the first. False if the page is malformed. */
+static bool search(rc_cursor page, const void *key, size_t key_size, node *found, bool *is_leaf)
+{
+    page_header header;
+    memcpy(&header, page.at, sizeof header);
+    *is_leaf = header.flags & LEAF;
+    if (*is_leaf == (header.flags & BRANCH) || header.free_from < sizeof header + sizeof(uint16_t) ||
+        header.free_from > page.left)
+        return false;
+    size_t low = 0, high = (header.free_from - sizeof header) / sizeof(uint16_t);
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        if (!(*found = node_at(page, middle)).key)
+            return false;
+        *(compare(found, key, key_size) <= 0 ? &low : &high) = middle;
+    }
+    return (*found = node_at(page, low)).key;
+}
+
+static bool read_value(rc_pages *pages, node leaf, rc_bytes *value, rc_error *error)
+{
+    bool overflows = leaf.flags & OVERFLOWS;
+    uint64_t first = overflows ? rc_cursor_word(&leaf.rest) : 0;
+    uint64_t room = !overflows ? leaf.rest.left
+                    : first < pages->page_count
+                        ? (pages->page_count - first) * pages->page_size - sizeof(page_header)
+                        : 0;
+    /* What does not compress grows a little. */
+    if (leaf.rest.failed || !leaf.value_size || leaf.value_size > room ||
+        leaf.value_size > RC_LIMIT_VALUE.most + RC_LIMIT_VALUE.most / 128)
+        return damaged(pages, "a block has an impossible size", error);
+    value->size = 0;
+    if (!rc_bytes_reserve(value, leaf.value_size))
+        rc_memory_exhausted();
+    value->size = leaf.value_size;
+    if (overflows)
+        return read_at(pages, first * pages->page_size + sizeof(page_header), value->data, value->size,
+                       error);
+    memcpy(value->data, leaf.rest.at, value->size);
+    return true;
 }
 
 rc_lookup rc_pages_find(rc_pages *pages, const void *key, size_t key_size, rc_bytes *value, rc_error *error)
 {
-    if (!pages->environment && !map(pages, error))
-        return RC_UNREADABLE;
-    value->size = 0;
-    int status = guarded(copy_value, &(search){pages, {key_size, (void *)key}, value});
-    if (value->failed)
-        rc_memory_exhausted();
-    if (!status)
-        return RC_FOUND;
-    rc_error_set(error, "'%s' is damaged: a block %s. Copy it again", pages->name,
-                 status == MDB_NOTFOUND ? "is missing" : "cannot be found in its pages");
-    return status == MDB_NOTFOUND ? RC_NOT_FOUND : RC_UNREADABLE;
+    uint8_t page[LARGEST_PAGE];
+    node found = {.child = pages->root};
+    bool is_leaf = false;
+    for (int depth = 0; !is_leaf && pages->root != NO_PAGE; depth++) {
+        bool exists = depth < DEEPEST && found.child < pages->page_count;
+        if (exists && !read_at(pages, found.child * pages->page_size, page, pages->page_size, error))
+            return RC_UNREADABLE;
+        if (!exists || !search((rc_cursor){page, pages->page_size, false}, key, key_size, &found, &is_leaf)) {
+            damaged(pages, "one of its pages is malformed", error);
+            return RC_UNREADABLE;
+        }
+    }
+    if (is_leaf && compare(&found, key, key_size) == 0)
+        return read_value(pages, found, value, error) ? RC_FOUND : RC_UNREADABLE;
+    damaged(pages, "a block is missing", error);
+    return RC_NOT_FOUND;
 }

@@ -1,7 +1,8 @@
-/* Finds values in an LMDB file that may be damaged. For one thread.
+/* Finds values in an LMDB file that may be damaged.
  *
- * LMDB trusts its pages, so damage can send it outside the file or into an assertion. Here that is an error.
- * Only a few files are mapped at a time, so that a run can have more parts than a process may open files. */
+ * LMDB's own reader trusts its pages: a damaged one can crash it or keep it searching for ever. A lookup in a
+ * file that nobody writes is only a walk down one tree, so it is done here, with every offset checked. Only a
+ * few files are open at a time, so that a run can have more parts than a process may open. For one thread. */
 #ifndef RC_STORE_PAGES_H
 #define RC_STORE_PAGES_H
 
@@ -19,7 +20,7 @@ typedef enum rc_lookup {
 rc_pages *rc_pages_open(const char *path, rc_error *error);
 void rc_pages_close(rc_pages *pages);
 
-/* Of the file, in bytes. */
+/* The bytes of the file that are in use. */
 uint64_t rc_pages_size(const rc_pages *pages);
 
 /* Replaces the contents of `value` with bytes that nothing has checked. Sets the error unless it is found. */
