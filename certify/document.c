@@ -179,7 +179,17 @@ static cJSON *parse(const char *text, size_t size, const char *path, rc_error *e
     size_t line = 1;
     for (const char *at = text; end && at < end; at++)
         line += *at == '\n';
-    if (strstr(text, KIND))
+    const char *start = strchr(text, '{');
+    cJSON *inner = start && !find_null(text, size) ? cJSON_Parse(start) : NULL;
+    bool is_surrounded = rc_document_member(inner, CHECKSUMS);
+    cJSON_Delete(inner);
+    if (is_surrounded)
+        rc_error_set(
+            error,
+            "the certificate '%s' has other text around it, at line %zu. Keep only the text from its "
+            "first { to its last }",
+            path, line);
+    else if (strstr(text, KIND))
         rc_error_set(
             error, "the certificate '%s' is damaged or cut short: it is not valid JSON at line %zu. " ADVICE,
             path, line);

@@ -75,7 +75,11 @@ static void plain_punctuation(char *text)
     static const struct {
         const char *fancy;
         char plain;
-    } forms[] = {{"\xC2\xA0", ' '}, {"\xE2\x80\x9C", '"'}, {"\xE2\x80\x9D", '"'}};
+    } forms[] = {{"\xC2\xA0", ' '},
+                 {"\xE2\x80\x9C", '"'},
+                 {"\xE2\x80\x9D", '"'},
+                 {"\xE2\x80\x98", '\''},
+                 {"\xE2\x80\x99", '\''}};
     char *out = text;
     for (const char *at = text; *at; out++) {
         size_t i = 0;

@@ -35,6 +35,7 @@ static void lists_are_read_as_editors_save_them(void **state)
     assert_int_equal(MATCHING_LINE("\xEF\xBB\xBF# known\r\n\r\n\t train.py:16\t# ours\r\n"), 3);
     assert_int_equal(MATCHING_LINE("mm\rtrain.py:16#ours"), 2);
     assert_int_equal(MATCHING_LINE("atomic-order\xC2\xA0\xE2\x80\x9Cmy project/train.py:16\xE2\x80\x9D"), 1);
+    assert_int_equal(MATCHING_LINE("\xE2\x80\x98my project/train.py:16\xE2\x80\x99"), 1);
     assert_int_equal(MATCHING_LINE("\xFF\xFE\r\0\n\0*\0p\0u\0t\0*\0"), 2);
 }
 
