@@ -1,0 +1,92 @@
+/* What the commands do with runs that open. */
+#include "certify/certify.h"
+#include "replay/machine_code.h"
+#include "report/certificate.h"
+#include "report/show.h"
+#include "tests/fuzz/fuzz.h"
+
+static const rc_code_reader code = {.read = rc_machine_code_read};
+
+void fuzz_report(const rc_finding *finding)
+{
+    FUZZ_REQUIRE(finding->verdict != RC_ABSENT);
+    FUZZ_REQUIRE((finding->verdict == RC_DIVERGED) == (finding->origins.count > 0));
+    FUZZ_REQUIRE(finding->verdict != RC_IDENTICAL || !finding->doubts.count);
+    rc_finding_print(fuzz_output(), finding);
+    rc_json_print(rc_finding_json(finding), fuzz_output().file);
+}
+
+static rc_verdict diff(rc_run *a, rc_run *b, rc_diff_options options)
+{
+    rc_error error;
+    rc_finding finding;
+    options.code = code;
+    rc_verdict verdict = rc_diff(a, b, &options, &finding, &error) ? finding.verdict : RC_ABSENT;
+    if (verdict != RC_ABSENT)
+        fuzz_report(&finding);
+    rc_finding_clear(&finding);
+    return verdict;
+}
+
+static void show(rc_run *run)
+{
+    rc_summary summary;
+    rc_summary_init(&summary, run);
+    rc_show_print(fuzz_output(), run, &summary);
+    rc_show_step_print(fuzz_output(), run, summary.first_step + summary.steps);
+    cJSON *document = rc_show_json(run, &summary);
+    rc_show_step_add(document, run, summary.first_step);
+    cJSON_Delete(document);
+    rc_summary_clear(&summary);
+}
+
+/* A certificate that was just made can be read, and its first run does not diverge from it. */
+static void verify(cJSON *document, rc_run *run)
+{
+    rc_path path = fuzz_path("made.json");
+    FILE *file = fopen(path.text, "we");
+    FUZZ_REQUIRE(file);
+    rc_json_print(document, file);
+    fclose(file);
+    rc_error error;
+    rc_certificate certificate;
+    rc_finding finding;
+    FUZZ_REQUIRE(rc_certificate_read(&certificate, path.text, &error));
+    if (rc_certificate_verify(&certificate, run, &finding, &error)) {
+        FUZZ_REQUIRE(finding.verdict != RC_DIVERGED);
+        fuzz_report(&finding);
+    }
+    rc_finding_clear(&finding);
+    rc_certificate_clear(&certificate);
+}
+
+static void certify(rc_run *runs[2])
+{
+    rc_error error;
+    rc_finding finding;
+    cJSON *document = rc_certify(runs, 2, code, &finding, &error);
+    rc_finding_clear(&finding);
+    if (!document)
+        return;
+    rc_certificate_print(fuzz_output(), document);
+    free(rc_certificate_markdown(document));
+    free(rc_certificate_latex(document));
+    verify(document, runs[0]);
+}
+
+rc_verdict fuzz_commands(const char *a, const char *b)
+{
+    rc_error error;
+    rc_run *runs[2] = {NULL, rc_run_open(b, &error)};
+    rc_verdict verdict = RC_ABSENT;
+    if (runs[1] && (runs[0] = rc_run_open(a, &error))) {
+        verdict = diff(runs[0], runs[1], (rc_diff_options){0});
+        diff(runs[1], runs[0], (rc_diff_options){.all = true, .strict = true});
+        if (verdict != RC_DIVERGED)
+            certify(runs);
+        show(runs[1]);
+    }
+    rc_run_close(runs[0]);
+    rc_run_close(runs[1]);
+    return verdict;
+}
