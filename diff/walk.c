@@ -32,6 +32,7 @@ typedef struct walk {
     rc_ref_list writers[2];
     rc_collectives *collectives;
     rc_pairs sources;
+    rc_map visited_collectives;
 } walk;
 
 static rc_operand operand_at(const walk *state, int side, rc_ref at)
@@ -204,6 +205,9 @@ static bool follow_inputs(walk *state, const rc_lead *lead, rc_pair kernels)
 /* A collective reads what every rank gave it. It is the origin only if none of that differs. */
 static void visit_collective(walk *state, const rc_lead *lead)
 {
+    /* Only here can the walk move forward in time, and so come round again. */
+    if (!rc_map_add(&state->visited_collectives, lead->key))
+        return;
     bool exact = rc_collectives_sources(state->collectives, lead->writes, &state->sources), inherits = false;
     for (size_t i = 0; i < state->sources.count; i++)
         inherits |= follow_inputs(state, &(rc_lead){0}, state->sources.items[i]);
@@ -338,5 +342,6 @@ rc_candidates rc_walk(rc_differ *differ, bool incidental, uint64_t last_step)
     rc_regions_free(state.regions);
     rc_collectives_free(state.collectives);
     free(state.sources.items);
+    rc_map_clear(&state.visited_collectives);
     return rc_candidates_take(&state.candidates);
 }
