@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "cupti/job.h"
-#include "record/guest/reprocheck.h"
+#include "record/guest/timer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,6 +65,8 @@ static CUresult set_up(rc_context *context)
     }
     if (!result)
         result = RC_DRIVER(cuModuleGetFunction, &kernel, module, "reprocheck_digest");
+    if (!result && rc_timer_is_on())
+        result = RC_DRIVER(cuModuleGetFunction, &context->stamp_kernel, module, "reprocheck_stamp");
     if (!result)
         result = RC_DRIVER(cuStreamCreate, &context->probe, CU_STREAM_NON_BLOCKING);
     if (!result && !(context->tickets = rc_tickets_new()))

@@ -101,8 +101,8 @@ static uint32_t encode_job(uint64_t *words, const rc_view *views, uint32_t count
 
 /* A stream may be waiting for this very thread. After one wait in vain, there are no more until there is
  * room again. */
-static bool reserve(rc_context *context, uint64_t first_ticket, uint32_t count, uint32_t more,
-                    rc_reservation *reservation)
+bool rc_digest_reserve(rc_context *context, uint64_t first_ticket, uint32_t count, uint32_t more,
+                       rc_reservation *reservation)
 {
     while (!rc_tickets_reserve(context->tickets, first_ticket, count, more, reservation)) {
         if (atomic_load(&context->stuck) || !rc_contexts_wait(1, rc_tickets_last_job())) {
@@ -120,7 +120,7 @@ static const char *launch(const rc_stream *stream, const rc_view *views, uint32_
     rc_context *context = stream->context;
     uint32_t table_words = words > RC_JOB_INLINE_WORDS ? words : 0;
     rc_reservation place;
-    if (!reserve(context, first_ticket, count, table_words, &place))
+    if (!rc_digest_reserve(context, first_ticket, count, table_words, &place))
         return "GPU work queued behind too many digests that never finished";
 
     uint32_t table = place.position + 2 * count;

@@ -2,6 +2,7 @@
 #ifndef RC_CUPTI_DIGEST_H
 #define RC_CUPTI_DIGEST_H
 
+#include "cupti/contexts.h"
 #include "record/guest/device.h"
 
 /* What a view's digest leaves out; see RC_JOB_SHADOW and the words after it. */
@@ -13,6 +14,10 @@ typedef struct rc_mask {
 /* Applies masks to the views that this thread digests from now on. They are in the order of the views, and
  * must last until the next call. */
 void rc_digest_set_masks(const rc_mask *masks, size_t count);
+
+/* As rc_tickets_reserve, and waits for room while the device makes progress. */
+bool rc_digest_reserve(rc_context *context, uint64_t first_ticket, uint32_t count, uint32_t more,
+                       rc_reservation *reservation);
 
 /* As rc_device_backend's `digest`. */
 const char *rc_digest_launch(const rc_view *views, size_t count, uint32_t device, void *stream,

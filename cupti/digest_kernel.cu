@@ -270,3 +270,13 @@ extern "C" __global__ void __launch_bounds__(RC_JOB_THREADS, 4) reprocheck_diges
     __threadfence_system();
     result[1] = 1;
 }
+
+// The device's clock, in nanoseconds, as a result. It is odd, since 0 stands for a reading that never came.
+extern "C" __global__ void reprocheck_stamp(volatile u64 *result)
+{
+    u64 now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    result[0] = now | 1;
+    __threadfence_system();
+    result[1] = 1;
+}

@@ -231,13 +231,13 @@ static void exit_named_context_wait(rc_call *call)
 
 /* A query counts whatever its answer, which depends on timing. A host function reads results too. */
 const rc_hook rc_exposure_hooks[] = {
-    {RC_PTSZ(cuStreamSynchronize), .exit = exit_stream_wait},
+    {RC_PTSZ(cuStreamSynchronize), .exit = exit_stream_wait, .waits = true},
     {RC_PTSZ(cuStreamQuery), .exit = exit_stream_wait},
-    {RC_PLAIN(cuEventSynchronize), .exit = exit_event_wait},
+    {RC_PLAIN(cuEventSynchronize), .exit = exit_event_wait, .waits = true},
     {RC_PLAIN(cuEventQuery), .exit = exit_event_wait},
     {RC_PTSZ(cuLaunchHostFunc), .exit = exit_event_wait},
     {RC_PTSZ(cuStreamAddCallback), .exit = exit_event_wait},
-    {RC_PLAIN(cuCtxSynchronize), .exit = exit_context_wait},
-    {RC_PLAIN(cuCtxSynchronize_v2), .exit = exit_named_context_wait},
+    {RC_PLAIN(cuCtxSynchronize), .exit = exit_context_wait, .waits = true},
+    {RC_PLAIN(cuCtxSynchronize_v2), .exit = exit_named_context_wait, .waits = true},
     {0},
 };

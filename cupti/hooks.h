@@ -24,6 +24,7 @@ typedef struct rc_hook {
     void (*exit)(rc_call *call);
     const void *detail;
     bool launches; /* one kernel, so CUPTI's `symbolName` is valid */
+    bool waits;    /* for the device, and does nothing else */
 } rc_hook;
 
 #define RC_ID(name) CUPTI_DRIVER_TRACE_CBID_##name

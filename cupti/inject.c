@@ -5,6 +5,7 @@
 #include "cupti/library.h"
 #include "cupti/memory.h"
 #include "cupti/modules.h"
+#include "cupti/stamps.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -12,13 +13,16 @@
 #define REFUSAL_FACT "process.refusal"
 
 static const rc_hook *const families[] = {rc_launch_hooks,   rc_transfer_hooks, rc_memory_hooks,
-                                          rc_function_hooks, rc_graph_hooks,    rc_exposure_hooks};
+                                          rc_function_hooks, rc_graph_hooks,    rc_exposure_hooks,
+                                          rc_stamp_hooks};
 static const rc_hook *hooks[CUPTI_DRIVER_TRACE_CBID_SIZE];
 static atomic_bool listening;
+static bool timed;
 
 static _Thread_local struct {
     unsigned depth; /* calls that the driver makes of itself raise callbacks too */
     void *state;
+    rc_span span; /* before the call, if it waits */
 } under_way;
 
 /* Work that nobody sees could hold any difference, so such a process is never found identical. */
@@ -39,6 +43,14 @@ static void lose_callbacks(const char *reason)
         refuse(reason, true);
 }
 
+/* A wait for the device includes the digests before it, so the collector has to know of it. */
+static void begin_own_time(const rc_hook *hook, bool entering)
+{
+    rc_timer_stop();
+    if (hook->waits)
+        under_way.span = rc_timer_enter(entering ? RC_SPAN_DEVICE : under_way.span);
+}
+
 static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     static _Atomic uint64_t calls;
@@ -54,6 +66,8 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *data)
                     .parameters = data->functionParams,
                     .context = data->context,
                     .per_thread = id == hook->per_thread_id};
+    if (timed)
+        begin_own_time(hook, entering);
     rc_here.in_callback = true;
     if (entering) {
         rc_here.call = ++calls;
@@ -69,6 +83,8 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *data)
         rc_here.call = 0;
     }
     rc_here.in_callback = false;
+    if (timed)
+        rc_timer_start();
 }
 
 /* The driver may hold its locks here, so nothing may call it. */
@@ -153,7 +169,8 @@ static bool enable(const rc_cupti *cupti, CUpti_CallbackDomain domain, CUpti_Cal
 static bool enable_callbacks(const rc_cupti *cupti)
 {
     for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
-        for (const rc_hook *hook = families[i]; hook->id; hook++) {
+        for (const rc_hook *hook = families[i]; hook->id && (timed || families[i] != rc_stamp_hooks);
+             hook++) {
             hooks[hook->id] = hooks[hook->per_thread_id] = hook;
             enable(cupti, CUPTI_CB_DOMAIN_DRIVER_API, hook->id);
             if (hook->per_thread_id)
@@ -180,6 +197,8 @@ static void start(void)
         return;
     }
     rc_device_set_backend(&backend);
+    timed = rc_timer_is_on();
+    rc_timer_set_stamper(rc_stamp_launch);
     rc_contexts_at_exit(at_exit);
     if (!rc_cupti_subscribe(&cupti, on_callback))
         refuse(cupti.failure, true);

@@ -203,6 +203,8 @@ static void charge_event(rc_timeline *timeline, const rc_known_site *known, cons
     if (on_device)
         charge_device(timeline, activity, duration);
     charge_host(timeline, activity, on_device ? least(host, duration) : host);
+    if (on_device && site->kind == RC_IMPORT)
+        timeline->ahead = excess(timeline->ahead, excess(host, duration));
     if (timeline->tick.drained || (on_device && site->kind == RC_READBACK))
         timeline->ahead = 0;
 }

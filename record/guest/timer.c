@@ -13,10 +13,7 @@
 bool rc_timed;
 
 static rc_timer_stamper *_Atomic stamper;
-
-/* Of the latest kernel that ran on a device. */
-static _Atomic uint32_t last_device;
-static void *_Atomic last_stream;
+static _Atomic uint32_t last_device; /* that ran a kernel */
 
 static _Thread_local struct {
     uint32_t number; /* from 1 */
@@ -30,7 +27,6 @@ static _Thread_local struct {
         void *stream;
         uint64_t began, duration, stamps[2];
     } kernel;
-    uint64_t stall;
 } here;
 
 __attribute__((constructor)) static void read_switch(void)
@@ -127,7 +123,7 @@ void rc_timer_set_stamper(rc_timer_stamper *given)
     stamper = given;
 }
 
-static uint64_t stamp(uint32_t device, void *stream)
+uint64_t rc_timer_stamp(uint32_t device, void *stream)
 {
     static _Atomic uint64_t tickets = FIRST_TICKET;
     rc_timer_stamper *current = stamper;
@@ -135,19 +131,10 @@ static uint64_t stamp(uint32_t device, void *stream)
     return ticket && current(device, stream, ticket) ? ticket : 0;
 }
 
-void rc_timer_begin_stall(void *stream)
+void rc_timer_add_stall(uint64_t before, uint64_t after)
 {
-    if (rc_timed && !here.kernel.open && here.span != RC_SPAN_PAUSE && stream == last_stream)
-        here.stall = stamp(last_device, stream);
-}
-
-void rc_timer_end_stall(void)
-{
-    if (!here.stall)
-        return;
     rc_timer_stop();
-    send_tick((rc_tick){.kind = RC_TICK_STALL, .stamps = {here.stall, stamp(last_device, last_stream)}});
-    here.stall = 0;
+    send_tick((rc_tick){.kind = RC_TICK_STALL, .stamps = {before, after}});
     rc_timer_start();
 }
 
@@ -167,9 +154,10 @@ void rc_timer_begin_kernel(const rc_operator *op)
         /* A fill or an upload shows its device only in its writes, by when it is too late for a stamp. */
         uint32_t device = device_among(op->reads, op->read_count);
         here.kernel.reads_device = device != RC_HOST;
-        here.kernel.device = device != RC_HOST || op->threads ? device : last_device;
+        bool may_write = !op->threads && (op->kind == RC_KERNEL || op->flags & RC_OPERATOR_LAUNCH);
+        here.kernel.device = device == RC_HOST && may_write ? last_device : device;
         here.kernel.stream = op->stream;
-        here.kernel.stamps[0] = stamp(here.kernel.device, op->stream);
+        here.kernel.stamps[0] = rc_timer_stamp(here.kernel.device, op->stream);
     }
     here.kernel.began = program_time();
     rc_timer_start();
@@ -186,10 +174,8 @@ void rc_timer_end_kernel(const rc_result *result)
     if (device == RC_HOST)
         return;
     last_device = device;
-    if (here.kernel.stamps[0] && device == here.kernel.device) {
-        last_stream = here.kernel.stream;
-        here.kernel.stamps[1] = stamp(device, here.kernel.stream);
-    }
+    if (here.kernel.stamps[0] && device == here.kernel.device)
+        here.kernel.stamps[1] = rc_timer_stamp(device, here.kernel.stream);
 }
 
 void rc_timer_write(void)

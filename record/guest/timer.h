@@ -22,9 +22,11 @@ RC_API rc_span rc_timer_enter(rc_span span);
 typedef bool rc_timer_stamper(uint32_t device, void *stream, uint64_t ticket);
 RC_API void rc_timer_set_stamper(rc_timer_stamper *stamper);
 
-/* Bracket a call that makes `stream` wait for another. Only the stream of the latest kernel counts. */
-RC_API void rc_timer_begin_stall(void *stream);
-RC_API void rc_timer_end_stall(void);
+/* The ticket of a new stamp, or 0. */
+RC_API uint64_t rc_timer_stamp(uint32_t device, void *stream);
+
+/* Says that the program's stream waited for another between two stamps. */
+RC_API void rc_timer_add_stall(uint64_t before, uint64_t after);
 
 /* For the guest itself, and only if `rc_timed`. */
 

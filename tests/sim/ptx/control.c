@@ -91,7 +91,7 @@ SIM_HANDLER(give_way)
 
 enum sim_state sim_read_clock(struct sim_thread *thread, const struct sim_instruction *instruction)
 {
-    RESULT(0) = thread->grid->clock += 1000;
+    RESULT(0) = sim_clock += 1000;
     return SIM_RUNNING;
 }
 

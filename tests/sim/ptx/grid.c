@@ -124,10 +124,13 @@ static struct sim_block *start_block(struct sim_grid *grid)
     return block;
 }
 
+uint64_t sim_clock;
+
 static enum sim_state run_thread(struct sim_thread *thread)
 {
     for (unsigned step = 0; step < THREAD_STEPS; step++) {
         const struct sim_instruction *instruction = thread->next++;
+        sim_clock++;
         if ((thread->registers[instruction->guard] & 1) == instruction->guard_negated)
             continue;
         enum sim_state state = instruction->run(thread, instruction);

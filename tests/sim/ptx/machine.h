@@ -170,7 +170,7 @@ struct sim_grid {
     struct sim_geometry geometry;
     unsigned char *arguments;
     uint32_t thread_count, stack_bytes, shared_bytes;
-    uint64_t random, clock, workspace[2];
+    uint64_t random, workspace[2];
     uint32_t *order;
     size_t block_count, started, resident_count, turn;
     struct sim_block **resident, *spare;
@@ -227,6 +227,9 @@ bool sim_type_find(const char *name, struct sim_type *type);
 
 /* Names the instruction and aborts. */
 sim_handler sim_unsupported;
+
+/* The device's time: one nanosecond for each instruction of each thread, and none for anything else. */
+extern uint64_t sim_clock;
 
 /* "mov" from a clock register. */
 sim_handler sim_read_clock;
