@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-#define NOTABLE_QUEUEING 0.1 /* of a step */
+#define NOTABLE_QUEUEING 0.1
 
 /* For each rank, 1 + the process that stands for it. */
 static rc_map choose_processes(const rc_run *run)
@@ -159,17 +159,19 @@ static void add_notes(rc_timing *timing, rc_run *const runs[2], const rc_map pro
         if (processes[side].count > timing->ranks.count)
             rc_say(&timing->notes, "Only %s has times for %s.", name,
                    rc_words_count(processes[side].count - timing->ranks.count, "further rank").text);
-        if (rank->sides[side].queueing > NOTABLE_QUEUEING * rank->parts[RC_ACTIVITY_ALL].change.typical[side])
-            rc_say(&timing->notes,
-                   "The threads of %s queued for a processor, which is allowed for as noise. The machine was "
-                   "busy, or the program has more threads than cores.",
-                   name);
         if (strcmp(parts[side]->level, "launch") == 0)
             rc_say(&timing->notes,
                    "%s was recorded at level launch, so an operator's time on a GPU includes the digests "
                    "between its launches.",
                    name);
     }
+    double shares[2] = {rank->sides[0].starved, rank->sides[1].starved};
+    if (shares[0] > NOTABLE_QUEUEING || shares[1] > NOTABLE_QUEUEING)
+        rc_say(&timing->notes,
+               "Threads queued for a processor for %.0f%% of the time in %s and %.0f%% in %s, which is "
+               "allowed for as noise. "
+               "The machine was busy, or the program has more threads than cores.",
+               100 * shares[0], timing->paths[0], 100 * shares[1], timing->paths[1]);
     rc_window a = rc_part_window(parts[0]), b = rc_part_window(parts[1]);
     if (a.from != b.from || a.to != b.to)
         rc_say(&timing->notes, "The runs differ in --level or --steps. Digests change what the caches hold, "

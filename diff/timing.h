@@ -31,6 +31,7 @@ typedef struct rc_timing_side {
     double compiling;        /* in all of those that were left out */
     double own;              /* the recorder's time, which is in no other figure */
     double queueing;         /* that its threads waited for a processor */
+    double starved;          /* the same, as a fraction of the time */
 } rc_timing_side;
 
 typedef struct rc_timing_rank {

@@ -150,6 +150,7 @@ static void measure_noise(const reading *state, rc_noise *noise, rc_timing_side 
     double of_wall = state->queueing / state->wall;
     double of_work = state->queueing / (state->queueing + state->running);
     noise->starved = of_wall > 1 ? 1 : of_wall > of_work ? of_wall : of_work;
+    side->starved = of_wall < 1 ? of_wall : 1;
     side->queueing = noise->queueing = of_wall * (state->wall / (double)side->steps - side->own);
 }
 

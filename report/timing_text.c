@@ -52,6 +52,17 @@ static void put_growth(rc_terminal out, const rc_timing_change *change)
         rc_terminal_put(out, RC_FAINT, " %*s)", FIGURE_WIDTH, rc_words_format("(%s", text.text).text);
 }
 
+/* One kernel is named if it makes most of the change. */
+static rc_phrase culprit(const rc_timing *timing, const rc_timing_rank *rank)
+{
+    const rc_timing_change *whole = &rank->parts[RC_ACTIVITY_ALL].change;
+    const rc_timing_kernel *kernel = timing->kernels.count ? timing->kernels.items : NULL;
+    if (kernel && kernel->change.pace == whole->pace &&
+        rc_timing_growth(&kernel->change) / rc_timing_growth(whole) > 0.5)
+        return rc_words_format("in %s", rc_describe_name(kernel->name).text);
+    return rc_words_format("%s", activities[rc_timing_main_activity(rank)].phrase);
+}
+
 static void print_answer(rc_terminal out, const rc_timing *timing, const rc_timing_rank *rank)
 {
     const rc_timing_change *change = &rank->parts[RC_ACTIVITY_ALL].change;
@@ -62,7 +73,7 @@ static void print_answer(rc_terminal out, const rc_timing *timing, const rc_timi
             rc_terminal_put(out, slower ? RC_BAD : RC_GOOD, "%.1fx ",
                             change->typical[slower] / change->typical[!slower]);
         rc_terminal_put(out, slower ? RC_BAD : RC_GOOD, "%s", slower ? "slower" : "faster");
-        rc_terminal_put(out, RC_PLAIN, ", most of all %s", activities[rc_timing_main_activity(rank)].phrase);
+        rc_terminal_put(out, RC_PLAIN, ", most of all %s", culprit(timing, rank).text);
         if (timing->ranks.count > 1)
             rc_terminal_put(out, RC_PLAIN, " on rank %" PRIu64, rank->rank);
     } else if (change->pace == RC_PACE_UNCLEAR) {
@@ -74,13 +85,11 @@ static void print_answer(rc_terminal out, const rc_timing *timing, const rc_timi
                      figure(change->typical[1]).text, units[rank->unit]);
 }
 
-static void put_heading(rc_terminal out, const char *name, int width, const char *const *columns,
-                        size_t count)
+static void print_title(rc_terminal out, const char *title)
 {
     rc_terminal_end_line(out);
-    rc_terminal_put(out, RC_FAINT, "  %-*s", width, name);
-    for (size_t i = 0; i < count; i++)
-        rc_terminal_put(out, RC_FAINT, " %*s", FIGURE_WIDTH, columns[i]);
+    rc_terminal_put(out, RC_FAINT, "  %s", title);
+    rc_terminal_end_line(out);
 }
 
 static void put_pair(rc_terminal out, const double values[2])
@@ -101,11 +110,10 @@ static void print_part(rc_terminal out, const char *name, const rc_timing_part *
 
 static void print_parts(rc_terminal out, const rc_timing_rank *rank)
 {
-    static const char *const means[] = {"mean A", "mean B", "change"};
-    put_heading(out, "ms", NAME_WIDTH, means, RC_COUNT(means));
-    rc_terminal_put(out, RC_FAINT, "  %*s %*s %*s %*s", FIGURE_WIDTH, "median A", FIGURE_WIDTH, "median B",
-                    FIGURE_WIDTH, "p90 A", FIGURE_WIDTH, "p90 B");
-    rc_terminal_end_line(out);
+    print_title(out,
+                rc_words_format("%-*s    mean A    mean B    change   median A  median B     p90 A     p90 B",
+                                NAME_WIDTH, "ms")
+                    .text);
     print_part(out, units[rank->unit], &rank->parts[RC_ACTIVITY_ALL]);
     for (int i = 0; i < RC_ACTIVITY_COUNT; i++) {
         const rc_timing_part *part = &rank->parts[i];
@@ -143,16 +151,13 @@ static void print_kernel(rc_terminal out, const rc_timing_kernel *kernel)
 
 static void print_kernels(rc_terminal out, const rc_timing *timing)
 {
-    if (!timing->kernels.count)
-        return;
-    rc_terminal_end_line(out);
-    rc_terminal_put(out, RC_FAINT, "  kernels that changed most");
-    rc_terminal_end_line(out);
     for (size_t i = 0, shown = 0; i < timing->kernels.count && shown < MOST_KERNELS; i++) {
-        if (i < FEWEST_KERNELS || is_clear(&timing->kernels.items[i].change)) {
-            print_kernel(out, &timing->kernels.items[i]);
-            shown++;
-        }
+        const rc_timing_kernel *kernel = &timing->kernels.items[i];
+        if (!is_clear(&kernel->change) && (i >= FEWEST_KERNELS || rc_timing_growth(&kernel->change) == 0))
+            continue;
+        if (!shown++)
+            print_title(out, "kernels that changed most");
+        print_kernel(out, kernel);
     }
 }
 
@@ -162,11 +167,8 @@ static void print_gaps(rc_terminal out, const rc_timing *timing)
         const rc_timing_place *gap = &timing->gaps.items[i];
         if (!is_clear(&gap->change))
             continue;
-        if (!shown++) {
-            rc_terminal_end_line(out);
-            rc_terminal_put(out, RC_FAINT, "  time between kernels, just before");
-            rc_terminal_end_line(out);
-        }
+        if (!shown++)
+            print_title(out, "time between kernels, just before");
         put_row(out, gap->site->name, &gap->change);
         rc_terminal_line(out, "  %s", rc_describe_place(gap->site).text);
     }

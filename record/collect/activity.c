@@ -1,5 +1,11 @@
 #include "record/collect/activity.h"
 
+#include "base/table.h"
+
+enum {
+    WEIGHT_LIMIT = 1 << 16 /* inputs that need a gradient look like weights, and are ever new */
+};
+
 static const rc_activity of_phase[RC_PHASE_COUNT] = {[RC_PHASE_OTHER] = RC_ACTIVITY_OTHER,
                                                      [RC_PHASE_DATA] = RC_ACTIVITY_DATA,
                                                      [RC_PHASE_FORWARD] = RC_ACTIVITY_FORWARD,
@@ -11,19 +17,25 @@ static const rc_activity of_span[RC_SPAN_COUNT] = {
     [RC_SPAN_BACKWARD] = RC_ACTIVITY_BACKWARD, [RC_SPAN_COLLECTIVE] = RC_ACTIVITY_COLLECTIVES,
     [RC_SPAN_PAUSE] = RC_ACTIVITY_COMPILING,   [RC_SPAN_DEVICE] = RC_ACTIVITY_OTHER};
 
-/* A kernel that reads a weight is a forward pass, unless it also writes it. */
-static rc_activity by_weights(const rc_site *site, const rc_event *event)
+void rc_situation_note_weights(rc_situation *situation, const rc_site *site, const rc_event *event)
 {
-    rc_activity activity = RC_ACTIVITY_OTHER;
-    for (uint32_t i = 0; i < site->read_count; i++) {
-        if (!(site->slots[i].flags & RC_TENSOR_PARAMETER))
-            continue;
-        activity = RC_ACTIVITY_FORWARD;
-        for (uint32_t j = site->read_count; j < site->slot_count && event->operands[i].buffer; j++)
-            if (event->operands[j].buffer == event->operands[i].buffer)
-                return RC_ACTIVITY_OPTIMIZER;
-    }
-    return activity;
+    if (situation->weights.count > WEIGHT_LIMIT)
+        rc_map_clear(&situation->weights);
+    for (uint32_t i = 0; i < site->read_count; i++)
+        if (site->slots[i].flags & RC_TENSOR_PARAMETER && event->operands[i].buffer)
+            rc_map_add(&situation->weights, event->operands[i].buffer);
+}
+
+/* A kernel that reads a weight for its gradient is a forward pass, and one that writes it an optimizer. */
+static rc_activity by_weights(const rc_situation *situation, const rc_site *site, const rc_event *event)
+{
+    for (uint32_t i = site->read_count; i < site->slot_count; i++)
+        if (rc_map_find(&situation->weights, event->operands[i].buffer))
+            return RC_ACTIVITY_OPTIMIZER;
+    for (uint32_t i = 0; i < site->read_count; i++)
+        if (site->slots[i].flags & RC_TENSOR_PARAMETER)
+            return RC_ACTIVITY_FORWARD;
+    return RC_ACTIVITY_OTHER;
 }
 
 /* Outside any module and optimizer: a loss, a compiled function, a model or an update written by hand. */
@@ -34,7 +46,7 @@ static rc_activity guess(const rc_situation *situation, const rc_site *site, con
         return after_forward ? RC_ACTIVITY_FORWARD : RC_ACTIVITY_DATA;
     if (site->kind != RC_KERNEL)
         return RC_ACTIVITY_OTHER;
-    rc_activity activity = by_weights(site, event);
+    rc_activity activity = by_weights(situation, site, event);
     if (activity == RC_ACTIVITY_OTHER &&
         (site->flags & RC_OPERATOR_GENERATED || (after_forward && site->read_count)))
         return RC_ACTIVITY_FORWARD;

@@ -184,6 +184,7 @@ static void charge_event(rc_timeline *timeline, const rc_known_site *known, cons
 {
     const rc_site *site = known->site;
     rc_situation *situation = &timeline->situation;
+    rc_situation_note_weights(situation, site, event);
     rc_activity activity = rc_activity_of(situation, site, event);
     bool backward = activity == RC_ACTIVITY_BACKWARD;
     if (timeline->in_backward && !backward && activity != RC_ACTIVITY_COLLECTIVES && site->kind != RC_STATE) {
@@ -249,6 +250,7 @@ void rc_timeline_end(rc_timeline *timeline)
         end_turn(timeline, RC_LAP_BACKWARD, 0);
     end_lap(timeline, RC_LAP_PROCESS, 0);
     free(timeline->entries.items);
+    rc_map_clear(&timeline->situation.weights);
     rc_bytes_clear(&timeline->encoding);
     free(timeline);
 }
