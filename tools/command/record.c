@@ -8,7 +8,9 @@
 #include "tools/command/progress.h"
 #include "trace/tick.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define DIGITS "0123456789"
@@ -18,7 +20,8 @@ static void report_progress(void *context, const rc_progress *progress, const ch
     (void)context;
     if (trouble) {
         rc_progress_hide();
-        rc_terminal_complain("%s. The recording stops here, and the command runs on", trouble);
+        rc_terminal_complain("%s%s", trouble,
+                             progress->ended ? "" : ". The recording stops here, and the command runs on");
     } else {
         rc_progress_show(rc_words_format("reprocheck: recording step %" PRIu64 ", %s", progress->steps,
                                          rc_words_count(progress->kernels, "kernel").text)
@@ -142,11 +145,12 @@ static bool read_options(const rc_call *call, rc_collect_options *options, rc_er
     return read_part(call, options, error);
 }
 
-static rc_phrase unused_name(void)
+/* Makes the folder, so that the jobs of an array that start together each get their own. */
+static rc_phrase claim_name(void)
 {
     for (unsigned number = 1;; number++) {
         rc_phrase name = rc_words_format("run-%u", number);
-        if (access(name.text, F_OK) != 0)
+        if (mkdir(name.text, 0777) == 0 || errno != EEXIST)
             return name;
     }
 }
@@ -154,14 +158,13 @@ static rc_phrase unused_name(void)
 static int run(const rc_call *call)
 {
     const char *output = rc_call_value(call, "output");
-    rc_phrase fallback = unused_name();
-    rc_collect_options options = {.run = output ? output : fallback.text,
-                                  .force = rc_call_value(call, "force"),
-                                  .command = call->words,
-                                  .report = report_progress};
+    rc_collect_options options = {
+        .force = rc_call_value(call, "force"), .command = call->words, .report = report_progress};
     rc_error error;
     if (!read_options(call, &options, &error))
         return rc_call_misuse(call, "%s", error.message);
+    rc_phrase fallback = output ? (rc_phrase){0} : claim_name();
+    options.run = output ? output : fallback.text;
     if (rc_call_value(call, "time"))
         rc_facts_set(&options.variables, RC_TICK_VARIABLE, "1");
     int status = RC_EXIT_RECORD_FAILED;
@@ -172,6 +175,8 @@ static int run(const rc_call *call)
         summarise(&options);
     else
         rc_terminal_complain("%s", error.message);
+    if (!started && !output)
+        rmdir(fallback.text);
     rc_facts_clear(&options.variables);
     return status;
 }
