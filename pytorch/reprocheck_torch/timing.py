@@ -20,7 +20,6 @@ def _mark(owner: Any, name: str, span: int) -> None:
     if (original := getattr(owner, name, None)) is None:
         return
 
-    @functools.wraps(original)
     def marked(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
         before = _library.rc_timer_enter(span)
         try:
@@ -31,7 +30,7 @@ def _mark(owner: Any, name: str, span: int) -> None:
     # pybind11 knows a subclass's call of super() by the calling function's name, and else calls it back.
     marked.__code__ = marked.__code__.replace(co_name=name)
     _wrappers.append(marked)
-    setattr(owner, name, marked)
+    setattr(owner, name, functools.update_wrapper(marked, original))
 
 
 def _hide_from_dynamo(frames: Any) -> None:
