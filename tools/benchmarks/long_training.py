@@ -1,12 +1,15 @@
 """Trains a narrow network for a given number of steps, so that a run of millions of kernels takes minutes.
 
 With --bend, one activation is scaled from that step on. Without it, eager and compiled runs agree.
+It prints the processor time of its steps, and its peak memory in megabytes.
 """
 
 import argparse
-import resource
+import os
+import time
 
 import torch
+from measure import peak_megabytes
 from torch import nn
 
 WIDTH, DEPTH, BATCH = 16, 8, 8
@@ -29,6 +32,8 @@ def main() -> None:
         nn.init.kaiming_normal_(weight)
     optimizer = None if options.no_optimizer else torch.optim.Adam(weights, lr=1e-4)
     forward = torch.compile(model) if options.compile else model
+    forward(torch.zeros(BATCH, WIDTH)).sum().backward()  # compiles
+    start = time.thread_time()
     for step in range(options.steps):
         x = torch.randn(BATCH, WIDTH)
         scale = 1.001 if options.bend is not None and step >= options.bend else 1.0
@@ -42,7 +47,7 @@ def main() -> None:
                 for weight in weights:
                     weight -= 0.01 * weight.grad
         loss.item()
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    print(time.thread_time() - start, peak_megabytes(os.getpid()))
 
 
 if __name__ == "__main__":

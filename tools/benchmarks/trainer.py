@@ -1,4 +1,4 @@
-"""Runs one training step of a workload for each line of input, and prints the seconds that it took."""
+"""Runs some training steps of a workload for each line of input, and prints the seconds that one took."""
 
 import contextlib
 import importlib
@@ -20,10 +20,10 @@ def debug_mode() -> Iterator[None]:
         yield
 
 
-def main(workload: str, mode: str, threads: str, steps: str) -> None:
+def main(workload: str, mode: str, threads: str, steps: str, watcher: str = "") -> None:
     torch.set_num_threads(int(threads))
     _, step = importlib.import_module(workload).build(compile=mode == "compiled")
-    watch = debug_mode if mode == "debugmode" else contextlib.nullcontext
+    watch = debug_mode if watcher == "debugmode" else contextlib.nullcontext
     for _ in sys.stdin:
         with watch():
             step()  # brings the caches back after the other process's turn
