@@ -28,12 +28,6 @@ static chain read_chain(const rc_case *facts, int side)
     return found;
 }
 
-static void set_clue(rc_case *facts, const rc_site *site)
-{
-    facts->clue = rc_describe_line(site);
-    facts->clue_role = "draw";
-}
-
 static void explain_extra_draw(rc_case *facts, int side, const rc_node *extra, size_t count)
 {
     RC_EVIDENCE(facts, "%s made %s that %s did not, starting with %s%s.", facts->names[side],
@@ -46,7 +40,7 @@ static void explain_extra_draw(rc_case *facts, int side, const rc_node *extra, s
     RC_REMEDY(facts,
               "Give that draw a torch.Generator of its own (a DataLoader takes generator=), or put it inside "
               "torch.random.fork_rng().");
-    set_clue(facts, extra->site);
+    rc_case_set_clue(facts, extra->site, "draw");
 }
 
 /* Whether draw `i` began where the one before it ended. */
@@ -70,7 +64,7 @@ static bool explain_jump(rc_case *facts, const chain chains[2], const size_t sha
             RC_REMEDY(facts,
                       "Seed at the same points in both runs. To resume, save torch.get_rng_state() in the "
                       "checkpoint, and restore it last.");
-            set_clue(facts, next);
+            rc_case_set_clue(facts, next, "draw");
             return true;
         }
     }
@@ -98,7 +92,7 @@ static void explain_parting(rc_case *facts, const chain chains[2], const size_t 
     RC_EVIDENCE(facts, "The generators part at %s%s, which draws another amount in each run.",
                 draws[0]->site->name, rc_describe_at(draws[0]->site).text);
     RC_REMEDY(facts, "Give that draw a torch.Generator of its own, or make it the same size in both runs.");
-    set_clue(facts, draws[0]->site);
+    rc_case_set_clue(facts, draws[0]->site, "draw");
 }
 
 /* The draws that began in the same state with the fewest draws after them. */

@@ -21,12 +21,6 @@ static const rc_site *writer_of_kind(const rc_case *facts, int side, rc_kind kin
     return found;
 }
 
-static void set_clue(rc_case *facts, const rc_site *site, const char *role)
-{
-    facts->clue = rc_describe_line(site);
-    facts->clue_role = role;
-}
-
 static bool state_after(const rc_case *facts, int side, uint64_t step, rc_node *state)
 {
     rc_run *run = facts->differ->runs[side];
@@ -134,7 +128,7 @@ bool rc_rule_uninitialised(rc_case *facts)
         RC_EVIDENCE(facts, "Its input '%s', %s, differs. It was allocated by %s%s, and %s.", slot_name(slot),
                     rc_describe_slot(slot).text, allocation->name, rc_describe_at(allocation).text,
                     partly ? "only partly written since" : "nothing has written it since");
-        set_clue(facts, allocation, "allocated");
+        rc_case_set_clue(facts, allocation, "allocated");
         return true;
     }
     return false;
@@ -203,7 +197,7 @@ static bool explain_export(rc_case *facts)
     RC_REMEDY(
         facts,
         "An array from .numpy() shares the tensor's memory. Copy it before changing it: .numpy().copy().");
-    set_clue(facts, export, "exported");
+    rc_case_set_clue(facts, export, "exported");
     return true;
 }
 
@@ -238,7 +232,7 @@ static void explain_origin_of_data(rc_case *facts)
             RC_EVIDENCE(facts, "%s was written by %s%s.", run.text, source->name,
                         rc_describe_at(source).text);
         if (source && (!facts->clue || imports[side]))
-            set_clue(facts, source, imports[side] ? "imported" : "written");
+            rc_case_set_clue(facts, source, imports[side] ? "imported" : "written");
     }
     suggest_seed(facts);
 }

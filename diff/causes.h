@@ -39,15 +39,23 @@ static inline const rc_operand *rc_case_operand(const rc_case *facts, int side)
     return &facts->nodes[side].event->operands[facts->origin->sides[side].at.operand];
 }
 
+static inline void rc_case_set_clue(rc_case *facts, const rc_site *site, const char *role)
+{
+    facts->clue = rc_describe_line(site);
+    facts->clue_role = role;
+}
+
 /* cause_inputs.c: what the kernels read differs. */
 rc_rule rc_rule_restarted_state, rc_rule_read_type, rc_rule_uninitialised, rc_rule_input_data;
 
 /* cause_generators.c */
 rc_rule rc_rule_generator;
 
-/* cause_kernels.c: the same operator had equal inputs. */
-rc_rule rc_rule_argument, rc_rule_precision, rc_rule_fma, rc_rule_reduction_order, rc_rule_other_code,
-    rc_rule_atomic_order, rc_rule_other_arrangement, rc_rule_race, rc_rule_unknown;
+/* cause_arguments.c, cause_code.c and cause_order.c: the same operator had equal inputs. */
+rc_rule rc_rule_argument;
+rc_rule rc_rule_precision, rc_rule_fma, rc_rule_other_code;
+rc_rule rc_rule_reduction_order, rc_rule_atomic_order, rc_rule_other_arrangement, rc_rule_race,
+    rc_rule_unknown;
 
 /* cause_regions.c: the runs ran different kernels. */
 rc_rule rc_rule_region_types, rc_rule_region_generator, rc_rule_region_order, rc_rule_region_kernels,

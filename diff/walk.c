@@ -78,9 +78,10 @@ static void propose(walk *state, const rc_lead *lead, rc_candidate candidate, rc
 static void propose_read(walk *state, const rc_lead *lead, rc_pair reads)
 {
     bool weak = reads.at[0].operand == 0 && rc_operator_is_scatter(site_at(state, 0, reads.at[0]));
-    rc_writers_of(state->differ->runs[0], reads.at[0], NULL, &state->writers[0]);
-    weak =
-        weak && state->writers[0].count && site_at(state, 0, state->writers[0].items[0])->kind == RC_ALLOCATE;
+    if (weak) {
+        rc_writers_of(state->differ->runs[0], reads.at[0], NULL, &state->writers[0]);
+        weak = state->writers[0].count && site_at(state, 0, state->writers[0].items[0])->kind == RC_ALLOCATE;
+    }
     /* The lead's writes concern these reads only if it came from them. */
     rc_lead own = *lead;
     RC_EACH_SIDE (side)
