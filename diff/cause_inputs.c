@@ -229,7 +229,7 @@ static void explain_origin_of_data(rc_case *facts)
         else if (imports[side])
             RC_EVIDENCE(facts, "%s came from outside PyTorch%s.", run.text, rc_describe_at(source).text);
         else
-            RC_EVIDENCE(facts, "%s was written by %s%s.", run.text, source->name,
+            RC_EVIDENCE(facts, "%s was written by %s%s.", run.text, rc_describe_name(source->name).text,
                         rc_describe_at(source).text);
         if (source && (!facts->clue || imports[side]))
             rc_case_set_clue(facts, source, imports[side] ? "imported" : "written");

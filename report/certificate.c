@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "certify/document.h"
+#include "diff/describe.h"
 #include "store/manifest.h"
 
 #include <inttypes.h>
@@ -101,7 +102,8 @@ void rc_certificate_print(rc_terminal out, const cJSON *certificate)
     free(varied);
     const cJSON *first = first_item(certificate, "could_race");
     for (const cJSON *item = first; item; item = item->next)
-        rc_terminal_field(out, item == first ? "races" : "", "%s", rc_document_text(item, "kernel"));
+        rc_terminal_field(out, item == first ? "races" : "", "%s",
+                          rc_describe_name(rc_document_text(item, "kernel")).text);
     first = first_item(certificate, "limits");
     for (const cJSON *item = first; item; item = item->next)
         rc_terminal_field(out, item == first ? "limits" : "", "%s", item->valuestring);

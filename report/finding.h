@@ -7,6 +7,13 @@
 #include "report/terminal.h"
 
 void rc_finding_print(rc_terminal out, const rc_finding *finding);
+
+/* Also gives the `replay` command, where that can say more about the first origin. */
+void rc_finding_print_with_next(rc_terminal out, const rc_finding *finding);
+
 cJSON *rc_finding_json(const rc_finding *finding);
+
+/* ", in the backward pass", or "". */
+const char *rc_finding_phase_phrase(rc_phase phase);
 
 #endif

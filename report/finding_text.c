@@ -1,3 +1,4 @@
+#include "base/shell.h"
 #include "diff/describe.h"
 #include "report/finding.h"
 
@@ -8,8 +9,12 @@ enum {
     SHOWN_CHANGES = 12
 };
 
-static const char *const phase_phrases[RC_PHASE_COUNT] = {"", ", while loading data", ", in the forward pass",
-                                                          ", in the backward pass", ", in the optimizer"};
+const char *rc_finding_phase_phrase(rc_phase phase)
+{
+    static const char *const phrases[RC_PHASE_COUNT] = {"", ", while loading data", ", in the forward pass",
+                                                        ", in the backward pass", ", in the optimizer"};
+    return phrases[phase];
+}
 
 static void print_list(rc_terminal out, const char *label, const rc_strings *items)
 {
@@ -22,7 +27,7 @@ static void print_when(rc_terminal out, const rc_finding *finding, const rc_orig
     rc_terminal_put(out, RC_BOLD, " at step %" PRIu64, origin->step);
     if (finding->summaries[0].ranks > 1 && origin->rank != RC_RANK_UNKNOWN)
         rc_terminal_put(out, RC_BOLD, " on rank %" PRIu64, origin->rank);
-    rc_terminal_put(out, RC_PLAIN, "%s", phase_phrases[origin->sides[origin->culprit].site->phase]);
+    rc_terminal_put(out, RC_PLAIN, "%s", rc_finding_phase_phrase(origin->sides[origin->culprit].site->phase));
 }
 
 static void print_kernels(rc_terminal out, const rc_finding *finding, const rc_origin *origin)
@@ -83,7 +88,24 @@ static void print_origin(rc_terminal out, const rc_finding *finding, const rc_or
         rc_terminal_field(out, "seen", "%s", rc_words_count(origin->count, "time").text);
 }
 
-static void print_origins(rc_terminal out, const rc_finding *finding)
+/* Other causes lie in what the kernel was given, and running it again shows nothing new. */
+static void print_next(rc_terminal out, const rc_finding *finding, const rc_origin *origin)
+{
+    static const bool lies_in_kernel[RC_CAUSE_COUNT] = {
+        [RC_CAUSE_PRECISION] = true,        [RC_CAUSE_FMA] = true,          [RC_CAUSE_REDUCTION_ORDER] = true,
+        [RC_CAUSE_DIFFERENT_KERNEL] = true, [RC_CAUSE_ATOMIC_ORDER] = true, [RC_CAUSE_RACE] = true,
+        [RC_CAUSE_UNKNOWN] = true};
+    if (!lies_in_kernel[origin->cause] ||
+        (origin->relation != RC_SAME_OPERATOR && origin->relation != RC_REGIONS))
+        return;
+    char *a = rc_shell_quote(finding->paths[0]), *b = rc_shell_quote(finding->paths[1]);
+    bool like_options = finding->paths[0][0] == '-' || finding->paths[1][0] == '-';
+    rc_terminal_field_unwrapped(out, "next", "reprocheck replay %s%s %s", like_options ? "-- " : "", a, b);
+    free(a);
+    free(b);
+}
+
+static void print_origins(rc_terminal out, const rc_finding *finding, bool with_next)
 {
     for (size_t i = 0; i < finding->origins.count; i++) {
         if (i) {
@@ -93,6 +115,8 @@ static void print_origins(rc_terminal out, const rc_finding *finding)
         print_when(out, finding, &finding->origins.items[i]);
         rc_terminal_end_line(out);
         print_origin(out, finding, &finding->origins.items[i]);
+        if (with_next && !i)
+            print_next(out, finding, finding->origins.items);
     }
 }
 
@@ -154,13 +178,13 @@ static void print_coverage(rc_terminal out, const rc_finding *finding)
                               rc_words_count(summaries[side].unseen.items[i].count, "time").text);
 }
 
-void rc_finding_print(rc_terminal out, const rc_finding *finding)
+static void print_finding(rc_terminal out, const rc_finding *finding, bool with_next)
 {
     static const rc_style styles[] = {
         [RC_IDENTICAL] = RC_GOOD, [RC_INCONCLUSIVE] = RC_DOUBTFUL, [RC_DIVERGED] = RC_BAD};
     rc_terminal_put(out, styles[finding->verdict], "%s", rc_verdict_name(finding->verdict));
     if (finding->origins.count)
-        print_origins(out, finding);
+        print_origins(out, finding, with_next);
     else
         print_agreement(out, finding);
     rc_terminal_end_line(out);
@@ -173,4 +197,14 @@ void rc_finding_print(rc_terminal out, const rc_finding *finding)
                           "These kernels can add floats in no fixed order, so another run may differ:");
     print_list(out, "", &finding->could_race);
     print_coverage(out, finding);
+}
+
+void rc_finding_print(rc_terminal out, const rc_finding *finding)
+{
+    print_finding(out, finding, false);
+}
+
+void rc_finding_print_with_next(rc_terminal out, const rc_finding *finding)
+{
+    print_finding(out, finding, true);
 }

@@ -5,10 +5,12 @@
 
 #include <stdarg.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
     WIDTH = 100,
+    NARROWEST = 40,
     LABEL_WIDTH = 7,
     TEXT_COLUMN = LABEL_WIDTH + 3
 };
@@ -17,23 +19,33 @@ rc_terminal rc_terminal_for(FILE *file)
 {
     const char *no_colour = getenv("NO_COLOR"), *term = getenv("TERM");
     bool colour = isatty(fileno(file)) && !(no_colour && *no_colour) && !(term && strcmp(term, "dumb") == 0);
-    return (rc_terminal){file, colour};
+    struct winsize size;
+    bool is_narrow =
+        ioctl(fileno(file), TIOCGWINSZ, &size) == 0 && size.ws_col >= NARROWEST && size.ws_col < WIDTH;
+    return (rc_terminal){file, colour, is_narrow ? size.ws_col : WIDTH};
+}
+
+size_t rc_terminal_spell(const char *text, char spelling[RC_SPELLING_SIZE])
+{
+    uint32_t point;
+    size_t size = rc_utf8_next(text, &point);
+    if (!size)
+        snprintf(spelling, RC_SPELLING_SIZE, "\\x%02x", (unsigned char)*text);
+    else if (point == '\t')
+        snprintf(spelling, RC_SPELLING_SIZE, " ");
+    else if (rc_utf8_is_control(point))
+        snprintf(spelling, RC_SPELLING_SIZE, point < 0x100 ? "\\x%02x" : "\\u%04x", point);
+    else
+        *(char *)mempcpy(spelling, text, size) = 0;
+    return size ? size : 1;
 }
 
 static void put_escaped(FILE *file, const char *text, size_t length)
 {
     for (const char *end = text + length; text < end;) {
-        uint32_t point;
-        size_t size = rc_utf8_next(text, &point);
-        if (!size)
-            fprintf(file, "\\x%02x", (unsigned char)*text);
-        else if (point == '\t')
-            fputc(' ', file);
-        else if (rc_utf8_is_control(point))
-            fprintf(file, point < 0x100 ? "\\x%02x" : "\\u%04x", point);
-        else
-            fwrite(text, 1, size, file);
-        text += size ? size : 1;
+        char spelling[RC_SPELLING_SIZE];
+        text += rc_terminal_spell(text, spelling);
+        fputs(spelling, file);
     }
 }
 
@@ -92,8 +104,8 @@ void rc_terminal_field(rc_terminal out, const char *label, const char *format, .
     const char *rest = text;
     do {
         size_t length = strcspn(rest, " ");
-        for (size_t next;
-             rest[length] && (next = length + 1 + strcspn(rest + length + 1, " ")) <= WIDTH - TEXT_COLUMN;)
+        for (size_t next; rest[length] &&
+                          (next = length + 1 + strcspn(rest + length + 1, " ")) + TEXT_COLUMN <= out.width;)
             length = next;
         put_label(out, rest == text ? label : "");
         put_escaped(out.file, rest, length);
@@ -116,5 +128,5 @@ void rc_terminal_complain(const char *format, ...)
     char *text;
     FORMAT_ARGUMENTS(text);
     fputs("reprocheck: ", stderr);
-    put_line((rc_terminal){.file = stderr}, text);
+    put_line(rc_terminal_for(stderr), text);
 }

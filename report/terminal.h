@@ -18,10 +18,17 @@ typedef enum rc_style {
 typedef struct rc_terminal {
     FILE *file;
     bool colour;
+    size_t width; /* at which fields wrap */
 } rc_terminal;
 
 /* Colour only on a terminal, and never with NO_COLOR. */
 rc_terminal rc_terminal_for(FILE *file);
+
+#define RC_SPELLING_SIZE 12
+
+/* Gives the first character of `text` as it is safe to show: itself, or an escape such as \x1b. Returns how
+ * many bytes of `text` that stands for. */
+size_t rc_terminal_spell(const char *text, char spelling[RC_SPELLING_SIZE]);
 
 /* Even a newline in the result is escaped: only rc_terminal_end_line and rc_terminal_line end a line. */
 __attribute__((format(printf, 3, 4))) void rc_terminal_put(rc_terminal out, rc_style style,

@@ -1,5 +1,7 @@
 #include "tools/command/progress.h"
 
+#include "report/terminal.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,12 +26,19 @@ void rc_progress_show(const char *text)
     struct winsize size;
     if (!usable(&size))
         return;
+    char shown[256] = "", spelling[RC_SPELLING_SIZE], *end = shown;
+    for (size_t room = size.ws_col < sizeof shown ? size.ws_col : sizeof shown; *text;
+         end = stpcpy(end, spelling)) {
+        text += rc_terminal_spell(text, spelling);
+        if ((size_t)(end - shown) + strlen(spelling) >= room)
+            break;
+    }
     /* One write, so that the command's output cannot land in the middle. A step down and up again makes
      * room if the cursor is on the last row. */
     char line[512];
-    int length = snprintf(line, sizeof line, "%s" SAVE "\033[1;%dr\033[%d;1H\033[2K%.*s" RESTORE,
-                          reserved_row == size.ws_row ? "" : "\033D\033M", size.ws_row - 1, size.ws_row,
-                          size.ws_col > 256 ? 256 : size.ws_col - 1, text);
+    int length =
+        snprintf(line, sizeof line, "%s" SAVE "\033[1;%dr\033[%d;1H\033[2K%s" RESTORE,
+                 reserved_row == size.ws_row ? "" : "\033D\033M", size.ws_row - 1, size.ws_row, shown);
     if (write(STDERR_FILENO, line, (size_t)length) > 0)
         reserved_row = size.ws_row;
 }
