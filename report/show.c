@@ -1,6 +1,6 @@
 #include "report/show.h"
 
-#include "base/words.h"
+#include "diff/describe.h"
 
 #include <inttypes.h>
 
@@ -21,10 +21,11 @@ static void print_in_flight(rc_terminal out, const rc_run *run)
                                          part->first_step + process->steps, rc_process_rank(process));
         for (size_t j = 0; j < process->in_flight.count; j++)
             rc_terminal_field(out, part->finished ? "died in" : "was in", "%s, %s",
-                              process->in_flight.items[j], when.text);
+                              rc_describe_name(process->in_flight.items[j]).text, when.text);
         /* A collective returns at once, so a rank that waits for the others is between kernels. */
         if (!process->in_flight.count && *process->last_kernel && (!process->ended || part->status))
-            rc_terminal_field(out, "stopped", "after %s, %s", process->last_kernel, when.text);
+            rc_terminal_field(out, "stopped", "after %s, %s", rc_describe_name(process->last_kernel).text,
+                              when.text);
     }
 }
 
@@ -58,6 +59,10 @@ void rc_show_print(rc_terminal out, const rc_run *run, const rc_summary *summary
         rc_terminal_field(out, i ? "" : "unseen", "%s (%s)", summary->unseen.items[i].reason,
                           rc_words_count(summary->unseen.items[i].count, "time").text);
     rc_terminal_end_line(out);
+}
+
+void rc_show_print_environment(rc_terminal out, const rc_summary *summary)
+{
     for (size_t i = 0; i < summary->environment.count; i++) {
         const rc_fact *fact = &summary->environment.items[i];
         if (strcmp(fact->key, "command") != 0)

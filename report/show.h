@@ -7,6 +7,7 @@
 #include "store/summary.h"
 
 void rc_show_print(rc_terminal out, const rc_run *run, const rc_summary *summary);
+void rc_show_print_environment(rc_terminal out, const rc_summary *summary);
 cJSON *rc_show_json(const rc_run *run, const rc_summary *summary);
 
 /* The events of one step, of every process but data loaders' workers. */

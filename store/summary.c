@@ -98,7 +98,7 @@ static void add_ranks(rc_summary *summary, const rc_run *run)
 }
 
 /* The process that did the training, or failing that the most work; the lowest rank among equals. */
-static const rc_process *leading_process(const rc_run *run)
+static const rc_process *leading_process(const rc_run *run, uint32_t *index)
 {
     const rc_process *best = NULL;
     for (uint32_t i = 0; i < rc_run_process_count(run); i++) {
@@ -107,8 +107,10 @@ static const rc_process *leading_process(const rc_run *run)
         order = order ? order : RC_ORDER(rc_process_is_loader(best), rc_process_is_loader(process));
         order = order ? order : RC_ORDER(rc_process_rank(best), rc_process_rank(process));
         order = order ? order : RC_ORDER(process->kernels, best->kernels);
-        if (order > 0)
+        if (order > 0) {
             best = process;
+            *index = i;
+        }
     }
     return best;
 }
@@ -136,7 +138,7 @@ void rc_summary_init(rc_summary *summary, const rc_run *run)
         add_process(summary, rc_run_process(run, i));
     add_ranks(summary, run);
     add_facts(&summary->environment, &rc_run_part(run, 0)->facts);
-    const rc_process *leader = leading_process(run);
+    const rc_process *leader = leading_process(run, &summary->leader);
     if (leader)
         add_facts(&summary->environment, &leader->facts);
     RC_SORT(&summary->environment, by_key);

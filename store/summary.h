@@ -10,6 +10,7 @@ typedef struct rc_summary {
     uint64_t outlined;          /* kernels that ran and were not recorded */
     rc_window window;           /* in which every part has kernels */
     uint64_t ranks;
+    uint32_t leader; /* the process that did the training, if the run has any process */
     bool lacks_rank; /* then that is the last of the gaps */
     rc_counts unseen;
     rc_strings gaps;     /* why it is incomplete; empty if it is whole */

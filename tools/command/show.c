@@ -1,4 +1,5 @@
 #include "report/show.h"
+#include "report/portrait.h"
 #include "tools/command/command.h"
 
 #include <inttypes.h>
@@ -13,8 +14,12 @@ static bool show(const rc_call *call, rc_run *run, const rc_summary *summary, rc
         return RC_FAIL(
             error, "the run '%s' has no step %" PRIu64 ": its kernels are in steps %" PRIu64 " to %" PRIu64,
             rc_run_path(run), step, summary->first_step, last);
+    rc_portrait portrait = {0};
+    if (rc_call_value(call, "json") || !one_step)
+        rc_portrait_init(&portrait, run, summary);
     if (rc_call_value(call, "json")) {
         cJSON *document = rc_show_json(run, summary);
+        rc_portrait_add(document, &portrait);
         if (one_step)
             rc_show_step_add(document, run, step);
         if (rc_run_is_damaged(run))
@@ -24,8 +29,13 @@ static bool show(const rc_call *call, rc_run *run, const rc_summary *summary, rc
     } else if (one_step) {
         rc_show_step_print(rc_terminal_for(stdout), run, step);
     } else {
-        rc_show_print(rc_terminal_for(stdout), run, summary);
+        rc_terminal out = rc_terminal_for(stdout);
+        rc_show_print(out, run, summary);
+        if (!rc_run_is_damaged(run))
+            rc_portrait_print(out, &portrait, summary);
+        rc_show_print_environment(out, summary);
     }
+    rc_portrait_clear(&portrait);
     return rc_run_check(run, error);
 }
 
@@ -47,7 +57,11 @@ const rc_command rc_command_show = {
     .name = "show",
     .summary = "Describe a run, or list the kernels of one of its steps",
     .usage = "RUN [--json] [--step N]",
-    .description = "Says whether RUN is complete, how much it holds, what went unseen, and what it ran on.",
+    .description =
+        "Says whether RUN is complete, what went unseen, and what it really did: compiled or eager, "
+        "devices,\n"
+        "types, parameters, batch shapes, kernels in each phase of a step, and the read-backs that make the\n"
+        "host wait for a GPU. Then come the versions and settings that it ran on.",
     .example = "reprocheck show a --step 0",
     .options = {{"json", 0, NULL, "Print one JSON document"},
                 {"step", 0, "N", "List the kernels of step N, counted from 0"}},
