@@ -2,6 +2,7 @@
 #include "replay/machine_code.h"
 #include "report/timing.h"
 #include "tools/command/command.h"
+#include "tools/command/diff_page.h"
 
 #include <errno.h>
 
@@ -25,12 +26,33 @@ static bool read_accept_list(const char *path, rc_accept_list *list, rc_error *e
     return good;
 }
 
+static void print(const rc_call *call, const rc_finding *finding, const rc_timing *timing)
+{
+    rc_terminal out = rc_terminal_for(stdout);
+    if (rc_call_value(call, "json")) {
+        cJSON *document = rc_finding_json(finding);
+        if (timing)
+            rc_timing_add_json(document, timing);
+        rc_json_print(document, stdout);
+        return;
+    }
+    /* `replay` has neither --accept nor --strict, so after those it might find another origin. */
+    if (timing)
+        rc_timing_print(out, timing, finding);
+    else if (rc_call_value(call, "accept") || rc_call_value(call, "strict"))
+        rc_finding_print(out, finding);
+    else
+        rc_finding_print_with_next(out, finding);
+    if (rc_call_value(call, "html"))
+        rc_terminal_field_unwrapped(out, "report", "%s", rc_call_value(call, "html"));
+}
+
 static int run(const rc_call *call)
 {
     static const int statuses[] = {[RC_IDENTICAL] = RC_EXIT_IDENTICAL,
                                    [RC_INCONCLUSIVE] = RC_EXIT_INCONCLUSIVE,
                                    [RC_DIVERGED] = RC_EXIT_DIVERGED};
-    const char *accept_path = rc_call_value(call, "accept");
+    const char *accept_path = rc_call_value(call, "accept"), *page = rc_call_value(call, "html");
     rc_accept_list accept = {0};
     rc_diff_options options = {.all = rc_call_value(call, "all"),
                                .strict = rc_call_value(call, "strict"),
@@ -42,19 +64,14 @@ static int run(const rc_call *call)
     rc_timing timing = {0};
     bool timed = rc_call_value(call, "time");
     bool compared =
+        (!page || rc_diff_page_check(page, &error)) &&
         (!accept_path || read_accept_list(accept_path, &accept, &error)) &&
         (a = rc_run_open(call->operands[0], &error)) && (b = rc_run_open(call->operands[1], &error)) &&
         (!timed || rc_timing_compare(a, b, &timing, &error)) && rc_diff(a, b, &options, &finding, &error);
-    if (compared && rc_call_value(call, "json")) {
-        cJSON *document = rc_finding_json(&finding);
-        if (timed)
-            rc_timing_add_json(document, &timing);
-        rc_json_print(document, stdout);
-    } else if (compared && timed) {
-        rc_timing_print(rc_terminal_for(stdout), &timing, &finding);
-    } else if (compared) {
-        rc_finding_print(rc_terminal_for(stdout), &finding);
-    }
+    compared =
+        compared && (!page || rc_diff_page_write(page, a, b, &finding, timed ? &timing : NULL, &error));
+    if (compared)
+        print(call, &finding, timed ? &timing : NULL);
     int status = compared ? statuses[finding.verdict] : rc_call_fail(call, &error);
     rc_finding_clear(&finding);
     rc_timing_clear(&timing);
@@ -67,13 +84,14 @@ static int run(const rc_call *call)
 const rc_command rc_command_diff = {
     .name = "diff",
     .summary = "Compare two runs, and name the first kernel at which they part",
-    .usage = "A B [--json] [--all] [--strict] [--accept FILE] [--time]",
+    .usage = "A B [--json] [--html FILE] [--all] [--strict] [--accept FILE] [--time]",
     .description =
         "Compares the weights after each step and the values that the programs read back. If they differ,\n"
         "it names the kernel where that began, its source line, the cause and a remedy.\n"
         "Exits with 0 for identical, 1 for diverged, 125 for inconclusive and 2 for an error.",
     .example = "reprocheck diff a b",
     .options = {{"json", 0, NULL, "Print one JSON document"},
+                {"html", 0, "FILE", "Also write a report to share: one page, with curves and code"},
                 {"all", 0, NULL, "List every independent origin, not only the first"},
                 {"strict", 0, NULL, "Also count a difference that dies out before any outcome"},
                 {"accept", 0, "FILE", "Pass over known origins: a kernel, FILE:LINE or cause on each line"},
