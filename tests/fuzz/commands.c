@@ -3,6 +3,7 @@
 #include "replay/machine_code.h"
 #include "report/certificate.h"
 #include "report/show.h"
+#include "report/timing.h"
 #include "tests/fuzz/fuzz.h"
 
 static const rc_code_reader code = {.read = rc_machine_code_read};
@@ -16,6 +17,19 @@ void fuzz_report(const rc_finding *finding)
     rc_json_print(rc_finding_json(finding), fuzz_output().file);
 }
 
+static void compare_times(rc_run *a, rc_run *b, const rc_finding *finding)
+{
+    rc_error error;
+    rc_timing timing = {0};
+    if (rc_timing_compare(a, b, &timing, &error)) {
+        rc_timing_print(fuzz_output(), &timing, finding);
+        cJSON *document = rc_json_document();
+        rc_timing_add_json(document, &timing);
+        cJSON_Delete(document);
+    }
+    rc_timing_clear(&timing);
+}
+
 static rc_verdict diff(rc_run *a, rc_run *b, rc_diff_options options)
 {
     rc_error error;
@@ -24,6 +38,8 @@ static rc_verdict diff(rc_run *a, rc_run *b, rc_diff_options options)
     rc_verdict verdict = rc_diff(a, b, &options, &finding, &error) ? finding.verdict : RC_ABSENT;
     if (verdict != RC_ABSENT)
         fuzz_report(&finding);
+    if (verdict != RC_ABSENT && !options.all)
+        compare_times(a, b, &finding);
     rc_finding_clear(&finding);
     return verdict;
 }

@@ -1,42 +1,23 @@
 /* Pairs of runs that decode well and make no sense: any kinds, flags, writers, steps and outcomes, in up to
- * four processes. They reach the parts of the differ that changes to encoded bytes rarely do.
- *
- * An input is a `setting` and then `instruction`s. Zero is the ordinary choice for each field. */
+ * four processes. They reach the parts of the differ that changes to encoded bytes rarely do. */
+#include "tests/fuzz/graph.h"
+
 #include "base/words.h"
+#include "store/database.h"
 #include "store/folder.h"
+#include "store/laps.h"
 #include "store/writer.h"
 #include "tests/fuzz/fuzz.h"
 #include "trace/hash.h"
 
 #include <elf.h>
+#include <float.h>
+#include <math.h>
 
 enum {
-    PROCESSES = 4,
     INSTRUCTIONS = 256,
-    READS = 3,
-    SLOTS = READS + 2,
     SAMPLES = 40
 };
-
-typedef struct setting {
-    uint8_t processes, roles[PROCESSES], windows[2], first_steps[2], endings[2];
-} setting;
-
-/* How an instruction differs in the second run. */
-typedef enum twist {
-    ALIKE,
-    ONLY_FIRST,
-    ONLY_SECOND,
-    RESULT,
-    READ,
-    FIELD, /* and so on: one byte of the instruction is another */
-    TWISTS = 32
-} twist;
-
-typedef struct instruction {
-    uint8_t process, kind, name, flags[2], counts, place, shape, slot_flag, sight, back[READS], writers, code,
-        draw, scalar, outcome, lie, twist;
-} instruction;
 
 typedef struct made {
     uint64_t digest;
@@ -50,63 +31,6 @@ typedef struct builder {
     made events[PROCESSES][INSTRUCTIONS];
 } builder;
 
-#define PICK(table, byte) (table)[(byte) % RC_COUNT(table)]
-
-static const char *const names[] = {"aten::add",        "aten::mm",    "aten::sum",       "aten::index_put_",
-                                    "aten::index",      "aten::copy_", "cpp_fused_add_0", "c10d::allreduce_",
-                                    "c10d::broadcast_", "c10d::recv_", "kernel",          ""};
-static const char *const lists[] = {"", "accumulate=True", "precision.matmul=high; dim=1", "=;=", "; ;"};
-static const char *const slot_names[SLOTS] = {"0", "0.exp_avg", "1/bn.mean", "", "out"};
-static const rc_kind kinds[] = {RC_KERNEL,   RC_KERNEL,   RC_KERNEL, RC_STATE,
-                                RC_READBACK, RC_ALLOCATE, RC_IMPORT, RC_JOIN};
-static const rc_dtype dtypes[] = {RC_FLOAT32, RC_BFLOAT16, RC_INT64, RC_BYTES};
-static const int64_t sizes[] = {4, 8, 0, 1, INT64_MAX, -1, INT64_MIN, 3};
-
-static uint32_t flag(uint8_t byte)
-{
-    return byte % 17 ? 1U << (byte % 17 - 1) : 0;
-}
-
-static rc_site *make_site(const instruction *in)
-{
-    rc_bytes bytes = {0};
-    rc_kind kind = PICK(kinds, in->kind);
-    rc_site_put_operator(&bytes, &(rc_operator){.name = PICK(names, in->name),
-                                                .variant = PICK(lists, in->name / 128),
-                                                .arguments = PICK(lists, in->name / 16),
-                                                .settings = PICK(lists, in->kind / 8),
-                                                .kind = kind,
-                                                .flags = flag(in->flags[0]) | flag(in->flags[1]),
-                                                .threads = 2 - in->counts / 128,
-                                                .code = in->code % 5,
-                                                .source = in->code / 8 % 3});
-    rc_line lines[2] = {{in->place / 8 % RC_LINE_ROLE_COUNT, 1 + in->place % 8, "train.py", "main", ""},
-                        {RC_LINE_FUSED, 1, "site-packages/torch/nn.py", "Net.forward", "x + y"}};
-    rc_site_put_place(&bytes,
-                      &(rc_place){in->place / 32 % RC_PHASE_COUNT, "net", lines, (1 + in->counts / 16) % 3});
-    uint32_t reads = (in->counts + 1) % (READS + 1), writes = (in->counts / 4 + (kind != RC_STATE)) % 3;
-    for (uint32_t i = 0; i < reads + writes; i++)
-        rc_site_put_slot(&bytes,
-                         &(rc_tensor){.name = slot_names[i],
-                                      .dtype = PICK(dtypes, i || in->shape & 128 ? 0 : in->shape),
-                                      .rank = (1 + in->shape / 4) % 3,
-                                      .sizes = &sizes[in->shape / 16 % (RC_COUNT(sizes) - 1)],
-                                      .strides = in->slot_flag & 64 ? &sizes[in->shape % 7] : NULL,
-                                      .device = in->slot_flag / 128,
-                                      .flags = flag(in->slot_flag)},
-                         i >= reads);
-    if (in->scalar)
-        rc_site_put_scalar(&bytes, &(rc_scalar){.name = "src", .type = in->scalar / 128});
-    for (int i = 0; i < in->code / 64; i++)
-        rc_site_put_launch(
-            &bytes,
-            &(rc_launch){PICK(names, in->code / 32 + i), "kernel", 3 + in->code % 2, {in->code % 3}, {1}, 0});
-    rc_site *site = rc_site_decode(bytes.data, bytes.size);
-    FUZZ_REQUIRE(site);
-    rc_bytes_clear(&bytes);
-    return site;
-}
-
 /* Returns the digest that the read has if its writers tell the truth. */
 static uint64_t link_read(builder *state, const instruction *in, uint32_t process, uint32_t i,
                           rc_ref writers[2], rc_operand *read)
@@ -116,7 +40,7 @@ static uint64_t link_read(builder *state, const instruction *in, uint32_t proces
     read->writers = writers;
     for (uint64_t j = 0; j < (1U + (in->writers >> 2 * i)) % 4 % 3 && in->back[i] % 16 + j < count; j++) {
         uint64_t event = count - 1 - in->back[i] % 16 - j;
-        const made *writer = &state->events[owner][event];
+        const made *writer = &state->events[owner][event % INSTRUCTIONS];
         if (writer->operands)
             writers[read->writer_count++] =
                 (rc_ref){event, owner, (writer->operands - 1) >> in->back[i] / 128};
@@ -125,6 +49,8 @@ static uint64_t link_read(builder *state, const instruction *in, uint32_t proces
     read->exported = in->writers & 128 ? rc_writer_peek(state->writer, process)->events / 2 : 0;
     return digest;
 }
+
+static const double numbers[] = {1, -1e-3, 0, DBL_TRUE_MIN, DBL_MAX / 8, -DBL_MAX / 8, INFINITY, NAN};
 
 static void add_marks(builder *state, const instruction *in, uint32_t process, const rc_site *site,
                       const rc_event *event, uint64_t digest)
@@ -148,14 +74,28 @@ static void add_marks(builder *state, const instruction *in, uint32_t process, c
                                             .thread = event->thread,
                                             .flags = in->outcome % 64,
                                             .key = rc_site_key(site),
-                                            .digest = digest});
+                                            .digest = digest,
+                                            .value = PICK(numbers, in->shape) * (double)(digest % 7)});
+}
+
+static void add_lap(builder *state, const instruction *in, uint32_t process, uint32_t site)
+{
+    uint64_t time = in->lie == 7 ? UINT64_MAX : (uint64_t)in->name << (10 + 4 * state->side);
+    rc_lap lap = {
+        .end = in->kind % RC_LAP_END_COUNT, .own = in->draw, .running = time, .queueing = in->sight};
+    lap.parts[in->place % RC_ACTIVITY_COUNT] = time;
+    rc_bytes encoding = {0};
+    rc_lap_encode(&encoding, &lap, &(rc_lap_entry){site, 1 - in->counts / 128, time / 2, in->shape}, 1);
+    for (int i = 0; i < 1 + in->process / 64; i++)
+        rc_writer_add_lap(state->writer, process, &encoding);
+    rc_bytes_clear(&encoding);
 }
 
 static void add_event(builder *state, const instruction *in, twist how)
 {
     uint32_t process = in->process % state->processes;
     rc_process *manifest = rc_writer_process(state->writer, process);
-    rc_site *site = make_site(in);
+    rc_site *site = fuzz_graph_site(in);
     rc_operand operands[SLOTS] = {0};
     rc_ref writers[READS][2];
     uint64_t digest = rc_hash_mix(in->name, in->scalar);
@@ -183,10 +123,28 @@ static void add_event(builder *state, const instruction *in, twist how)
                       .drew = in->draw,
                       .draw = {in->draw / 128, in->draw % 8, in->draw / 8 % 8}};
     add_marks(state, in, process, site, &event, digest);
-    state->events[process][manifest->events] = (made){digest, site->slot_count};
+    add_lap(state, in, process, event.site);
+    state->events[process][manifest->events % INSTRUCTIONS] = (made){digest, site->slot_count};
     manifest->kernels += site->kind == RC_KERNEL;
     manifest->results += digest;
     rc_writer_add_event(state->writer, process, &event);
+    free(site);
+}
+
+/* Enough steps and outcomes that agree for the differ to pass over some. */
+static void add_prelude(builder *state)
+{
+    rc_site *site = fuzz_graph_site(&(instruction){0});
+    rc_operand operands[SLOTS] = {0};
+    rc_event event = {.step = rc_writer_part(state->writer)->first_step,
+                      .site = rc_writer_add_site(state->writer, site),
+                      .operand_count = site->slot_count,
+                      .operands = operands};
+    for (uint64_t i = 0; i < 2 * RC_BLOCK_MARKS; i++, event.step++) {
+        rc_writer_add_step(state->writer, 0, &(rc_step){.event = i});
+        rc_writer_add_outcome(state->writer, 0, &(rc_outcome){.event = i, .step = event.step});
+        rc_writer_add_event(state->writer, 0, &event);
+    }
     free(site);
 }
 
@@ -237,6 +195,8 @@ void fuzz_graph_write(const char *path, int side, const uint8_t *data, size_t si
     part->finished = true;
     add_processes(&state, &chosen);
     add_code(state.writer);
+    if (chosen.prelude == 1)
+        add_prelude(&state);
     for (size_t i = 0; i < INSTRUCTIONS && input.left >= sizeof(instruction); i++) {
         instruction next;
         rc_cursor_read(&input, &next, sizeof next);
@@ -261,7 +221,8 @@ uint8_t *fuzz_graph_sample(uint64_t seed, size_t *size)
         bool is_usual = i >= sizeof(setting) && (field <= offsetof(instruction, name));
         data[i] = is_usual || random % (3 + seed % 7) == 0 ? (uint8_t)(random >> 32) : 0;
     }
-    data[0] = (uint8_t)(seed / 2);
+    data[offsetof(setting, processes)] = (uint8_t)(seed / 2);
+    data[offsetof(setting, prelude)] = seed == SAMPLES - 1;
     return data;
 }
 
