@@ -13,7 +13,7 @@ if(RC_FUZZ)
   # Hashing has no branches worth exploring, and instrumented it would take most of the time.
   set(plain -fno-sanitize=all -fno-sanitize-coverage=inline-8bit-counters,pc-table)
   set_source_files_properties(../../trace/hash.c ../../base/sha256.c TARGET_DIRECTORY rc_trace rc_base
-                              PROPERTIES COMPILE_OPTIONS "${plain}")
+                              PROPERTIES COMPILE_OPTIONS "-O1;${plain}")
   set_source_files_properties(../../trace/digest_engine.c TARGET_DIRECTORY rc_trace
                               PROPERTIES COMPILE_OPTIONS "-O0;${plain}")
 endif()
