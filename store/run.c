@@ -6,10 +6,6 @@
 
 #include <malloc.h>
 
-enum {
-    KEPT_BLOCKS = 16
-};
-
 static rc_slot blank_slot = {.name = "", .label = ""};
 static rc_operand blank_operand = {.sight = RC_IGNORED};
 static const rc_event blank_event = {.operand_count = 1, .operands = &blank_operand};
@@ -325,10 +321,10 @@ static int most_recent_first(const void *a, const void *b)
 
 void rc_run_trim(rc_run *run)
 {
-    if (run->blocks.count < 2 * KEPT_BLOCKS)
+    if (run->blocks.count < 2 * run->kept_blocks)
         return;
     RC_SORT(&run->blocks, most_recent_first);
-    while (run->blocks.count > KEPT_BLOCKS) {
+    while (run->blocks.count > run->kept_blocks) {
         void *items = run->blocks.items[--run->blocks.count].items;
         run->held -= malloc_usable_size(items);
         free(items);

@@ -32,6 +32,7 @@ struct rc_run {
     RC_ARRAY(rc_open_block) blocks;
     rc_map block_index; /* 1 + the position in `blocks` */
     size_t recent;      /* likewise, of the last one used */
+    size_t kept_blocks; /* that survive rc_run_trim */
     uint64_t clock;
     uint64_t stored, held; /* bytes on disk, and in memory */
     rc_bytes value;

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 enum {
+    KEPT_BLOCKS = 16,
     SMALLEST_BLOCK = 32, /* its key, its checksum and their framing */
     JSON_GROWTH = 8      /* about how much more a manifest takes once it is decoded */
 };
@@ -120,6 +121,7 @@ rc_run *rc_run_open_part(const char *path, const char *name, rc_error *error)
 {
     rc_run *run = rc_memory_new(1, sizeof *run);
     run->path = rc_string_copy(path);
+    run->kept_blocks = KEPT_BLOCKS;
     rc_strings files = {0};
     if (name)
         RC_PUSH(&files, rc_folder_part_path(path, name));

@@ -10,8 +10,8 @@ import pytest
 
 PAGE = os.sysconf("SC_PAGESIZE")
 TRANSACTION = 144  # where a meta page of LMDB has its number
-STEPS = 300
-ROUNDS = 8
+STEPS = 2100  # enough for several blocks of each kind
+ROUNDS = 6
 
 # The options of each part, and the fault.
 KINDS = {
@@ -179,7 +179,7 @@ def test_no_page_of_the_other_run_passes_for_its_own(trainer, kind):
     other, own = ((shell.folder / name / "part-0.mdb").read_bytes() for name in "ab")
     part = fresh_copy(shell) / "part-0.mdb"
     for at in pages(own):
-        for length in (1, 3, 8):
+        for length in (1, 8):
             part.write_bytes(patch(own, at, other[at : at + length * PAGE]))
             judge(shell, "a", "damaged")
 

@@ -4,6 +4,7 @@
 #include "report/certificate.h"
 #include "report/show.h"
 #include "report/timing.h"
+#include "store/run_inside.h"
 #include "tests/fuzz/fuzz.h"
 
 static const rc_code_reader code = {.read = rc_machine_code_read};
@@ -90,12 +91,25 @@ static void certify(rc_run *runs[2])
     verify(document, runs[0]);
 }
 
+/* Only a long run is ever trimmed. Some short ones keep nothing, so that an event that is used too late
+ * shows. */
+static void trim_eagerly(rc_run *runs[2])
+{
+    uint64_t events = 0;
+    for (int side = 0; side < 2; side++)
+        for (uint32_t i = 0; i < rc_run_process_count(runs[side]); i++)
+            events += rc_run_process(runs[side], i)->events;
+    if (events < 100 && events % 3 == 0)
+        runs[0]->kept_blocks = runs[1]->kept_blocks = 0;
+}
+
 rc_verdict fuzz_commands(const char *a, const char *b)
 {
     rc_error error;
     rc_run *runs[2] = {NULL, rc_run_open(b, &error)};
     rc_verdict verdict = RC_ABSENT;
     if (runs[1] && (runs[0] = rc_run_open(a, &error))) {
+        trim_eagerly(runs);
         verdict = diff(runs[0], runs[1], (rc_diff_options){0});
         diff(runs[1], runs[0], (rc_diff_options){.all = true, .strict = true});
         if (verdict != RC_DIVERGED)
