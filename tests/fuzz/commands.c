@@ -1,7 +1,10 @@
 /* What the commands do with runs that open. */
 #include "certify/certify.h"
+#include "replay/instructions.h"
 #include "replay/machine_code.h"
 #include "report/certificate.h"
+#include "report/page.h"
+#include "report/portrait.h"
 #include "report/show.h"
 #include "report/timing.h"
 #include "store/run_inside.h"
@@ -18,16 +21,35 @@ void fuzz_report(const rc_finding *finding)
     rc_json_print(rc_finding_json(finding), fuzz_output().file);
 }
 
-static void compare_times(rc_run *a, rc_run *b, const rc_finding *finding)
+static void print_page(rc_run *a, rc_run *b, const rc_finding *finding, const rc_timing *timing)
+{
+    rc_error error;
+    rc_page *page = rc_memory_new(1, sizeof *page);
+    page->finding = finding;
+    page->timing = timing;
+    page->runs[0] = a;
+    page->runs[1] = b;
+    if (finding->origins.count)
+        rc_origin_code_read((rc_run *[]){a, b}, finding->origins.items, rc_instructions_list, page->codes);
+    if (rc_course_trace(a, b, finding, &page->course, &error))
+        rc_page_print(fuzz_output().file, page);
+    rc_origin_code_clear(page->codes);
+    rc_course_clear(&page->course);
+    free(page);
+}
+
+static void add_times_and_page(rc_run *a, rc_run *b, const rc_finding *finding)
 {
     rc_error error;
     rc_timing timing = {0};
-    if (rc_timing_compare(a, b, &timing, &error)) {
+    bool timed = rc_timing_compare(a, b, &timing, &error);
+    if (timed) {
         rc_timing_print(fuzz_output(), &timing, finding);
         cJSON *document = rc_json_document();
         rc_timing_add_json(document, &timing);
         cJSON_Delete(document);
     }
+    print_page(a, b, finding, timed ? &timing : NULL);
     rc_timing_clear(&timing);
 }
 
@@ -40,7 +62,7 @@ static rc_verdict diff(rc_run *a, rc_run *b, rc_diff_options options)
     if (verdict != RC_ABSENT)
         fuzz_report(&finding);
     if (verdict != RC_ABSENT && !options.all)
-        compare_times(a, b, &finding);
+        add_times_and_page(a, b, &finding);
     rc_finding_clear(&finding);
     return verdict;
 }
@@ -49,11 +71,15 @@ static void show(rc_run *run)
 {
     rc_summary summary;
     rc_summary_init(&summary, run);
-    rc_show_print(fuzz_output(), run, &summary);
+    rc_portrait portrait;
+    rc_portrait_init(&portrait, run, &summary);
+    rc_show_print(fuzz_output(), run, &summary, &portrait);
     rc_show_step_print(fuzz_output(), run, summary.first_step + summary.steps);
     cJSON *document = rc_show_json(run, &summary);
     rc_show_step_add(document, run, summary.first_step);
+    rc_portrait_add(document, &portrait);
     cJSON_Delete(document);
+    rc_portrait_clear(&portrait);
     rc_summary_clear(&summary);
 }
 
