@@ -73,7 +73,8 @@ static void show(rc_run *run)
     rc_summary_init(&summary, run);
     rc_portrait portrait;
     rc_portrait_init(&portrait, run, &summary);
-    rc_show_print(fuzz_output(), run, &summary, &portrait);
+    rc_show_print(fuzz_output(), run, &summary);
+    rc_portrait_print(fuzz_output(), &portrait, &summary);
     rc_show_step_print(fuzz_output(), run, summary.first_step + summary.steps);
     cJSON *document = rc_show_json(run, &summary);
     rc_show_step_add(document, run, summary.first_step);
