@@ -11,6 +11,7 @@
 #include <math.h>
 
 #define NOTABLE_QUEUEING 0.1
+#define NOTABLE_SLOWNESS 1.2
 
 /* For each rank, 1 + the process that stands for it. */
 static rc_map choose_processes(const rc_run *run)
@@ -127,6 +128,22 @@ static double blame(const rc_timing_rank *rank)
     return whole < 0 ? -own : own;
 }
 
+static const char *processor(const rc_run *run, uint32_t process)
+{
+    const char *name = rc_facts_get(&rc_run_part_of(run, process)->facts, "cpu");
+    return name ? name : "";
+}
+
+/* Another model of processor is a finding. The same one at another speed is noise. */
+static void allow_for_speed(rc_profile *profile, rc_run *const runs[2], const uint32_t processes[2])
+{
+    const rc_timing_side *sides = profile->rank.sides;
+    int slow = sides[1].probe > sides[0].probe;
+    if (sides[!slow].probe > 0 &&
+        strcmp(processor(runs[0], processes[0]), processor(runs[1], processes[1])) == 0)
+        profile->noise[slow].sluggish = 1 - sides[!slow].probe / sides[slow].probe;
+}
+
 static bool compare_rank(rc_timing *timing, rc_run *const runs[2], const uint32_t processes[2],
                          rc_error *error)
 {
@@ -138,6 +155,7 @@ static bool compare_rank(rc_timing *timing, rc_run *const runs[2], const uint32_
     if (good) {
         profile.rank.rank = rc_process_rank(rc_run_process(runs[0], processes[0]));
         profile.rank.unit = units[0].end;
+        allow_for_speed(&profile, runs, processes);
         for (int i = 0; i <= RC_ACTIVITY_ALL; i++)
             profile.rank.parts[i].change = rc_noise_judge(profile.parts[i], profile.noise);
         RC_PUSH(&timing->ranks, profile.rank);
@@ -159,6 +177,12 @@ static void add_notes(rc_timing *timing, rc_run *const runs[2], const rc_map pro
         if (processes[side].count > timing->ranks.count)
             rc_say(&timing->notes, "Only %s has times for %s.", name,
                    rc_words_count(processes[side].count - timing->ranks.count, "further rank").text);
+        double probe = rank->sides[side].probe, other = rank->sides[!side].probe;
+        if (other > 0 && probe > NOTABLE_SLOWNESS * other)
+            rc_say(
+                &timing->notes,
+                "A fixed piece of the recorder's work took %.1fx as long in %s, so its processor was slower.",
+                probe / other, name);
         if (strcmp(parts[side]->level, "launch") == 0)
             rc_say(&timing->notes,
                    "%s was recorded at level launch, so an operator's time on a GPU includes the digests "

@@ -32,6 +32,7 @@ typedef struct rc_timing_side {
     double own;              /* the recorder's time, which is in no other figure */
     double queueing;         /* that its threads waited for a processor */
     double starved;          /* the same, as a fraction of the time */
+    double probe;            /* what a fixed piece of work took */
 } rc_timing_side;
 
 typedef struct rc_timing_rank {

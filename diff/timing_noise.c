@@ -43,7 +43,7 @@ static double greater(double a, double b)
 static double bottom(const double *sorted, double typical, const rc_noise *noise)
 {
     double low = sorted[0] * sorted[0] / typical, starved = low * noise->starved;
-    return low - (starved < noise->queueing ? starved : noise->queueing);
+    return (low - (starved < noise->queueing ? starved : noise->queueing)) * (1 - noise->sluggish);
 }
 
 static double top(const double *sorted, double typical, const rc_noise *noise)

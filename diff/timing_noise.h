@@ -4,8 +4,8 @@
  * stall on every fourth batch. So a run's steps are cut into a few stretches, and only the stretches' means
  * are judged. A run's range goes from its fastest stretch to its second slowest, which forgives one
  * checkpoint or evaluation, and is then widened on both sides by as much again. The slower run's range also
- * reaches down by the time that it queued for a processor. A change is clear if a margin remains between the
- * two ranges. */
+ * reaches down by the time that it queued for a processor, and by how much slower that processor was than in
+ * the other run. A change is clear if a margin remains between the two ranges. */
 #ifndef RC_DIFF_TIMING_NOISE_H
 #define RC_DIFF_TIMING_NOISE_H
 
@@ -28,6 +28,7 @@ typedef struct rc_noise {
     double step;     /* its typical length */
     double queueing; /* the most of it that waiting for a processor can explain */
     double starved;  /* and the greatest fraction of any quantity */
+    double sluggish; /* the fraction by which its processor was slower than the other run's */
 } rc_noise;
 
 typedef enum rc_pace {

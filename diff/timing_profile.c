@@ -76,6 +76,7 @@ static bool next_step(reading *state, rc_lap *step)
         step->own += lap.own;
         step->running += lap.running;
         step->queueing += lap.queueing;
+        step->probe = lap.probe;
         if (state->profile)
             read_entries(state);
         if (rc_unit_ends(state->unit, &lap))
@@ -135,6 +136,7 @@ static void keep_step(reading *state, const rc_lap *step, uint64_t index, uint64
     }
     settle_rows(state, stretch, weight);
     profile->rank.sides[state->side].own += milliseconds(step->own) / (double)count;
+    profile->rank.sides[state->side].probe += milliseconds(step->probe) / (double)count;
     state->wall += total + milliseconds(step->own);
     state->running += milliseconds(step->running);
     state->queueing += milliseconds(step->queueing);

@@ -55,6 +55,7 @@ static void fill_rank(cJSON *object, const rc_timing_rank *rank)
         add_rounded(item, "warm_up_compiling_ms", run->compiling);
         add_rounded(item, "recorder_ms", run->own);
         add_rounded(item, "queueing_ms", run->queueing);
+        add_rounded(item, "probe_ms", run->probe);
     }
 }
 

@@ -19,6 +19,7 @@ void rc_lap_encode(rc_bytes *out, const rc_lap *lap, const rc_lap_entry *entries
     rc_bytes_put_number(out, lap->own);
     rc_bytes_put_number(out, lap->running);
     rc_bytes_put_number(out, lap->queueing);
+    rc_bytes_put_number(out, lap->probe);
     rc_bytes_put_number(out, list.size);
     rc_bytes_put(out, list.data, list.size);
     if (out->failed || list.failed)
@@ -45,6 +46,7 @@ bool rc_laps_next(rc_lap_reader *reader, rc_lap *lap)
     lap->own = rc_cursor_number(in);
     lap->running = rc_cursor_number(in);
     lap->queueing = rc_cursor_number(in);
+    lap->probe = rc_cursor_number(in);
     size_t size = rc_cursor_number(in);
     reader->entries = (rc_cursor){.at = rc_cursor_take(in, size), .left = size};
     reader->malformed = in->failed;

@@ -2,8 +2,8 @@
  * step, anything that may turn out to be one turn of the program's loop. No lap enters a comparison of
  * values.
  *
- * A lap is encoded as numbers: its end, its key, its parts, `own`, `running`, `queueing`, the size of its
- * entries, and those. All times are nanoseconds. */
+ * A lap is encoded as numbers: its end, its key, its parts, `own`, `running`, `queueing`, `probe`, the size
+ * of its entries, and those. All times are nanoseconds. */
 #ifndef RC_STORE_LAPS_H
 #define RC_STORE_LAPS_H
 
@@ -36,6 +36,7 @@ typedef struct rc_lap {
     uint64_t parts[RC_ACTIVITY_COUNT]; /* they add up to the program's time */
     uint64_t own;                      /* the recorder's, which is in none of them */
     uint64_t running, queueing;        /* of all threads: on a processor, and waiting for one */
+    uint64_t probe;                    /* what a fixed piece of work took, on average */
 } rc_lap;
 
 /* The calls of one operator at one line, in a lap. */

@@ -32,6 +32,7 @@ typedef struct rc_tick {
     uint64_t stamps[2];
     /* How long all of the process's threads have had a processor, and have queued for one. */
     uint64_t running, queueing;
+    uint64_t probe; /* how long a fixed piece of work took lately */
     uint32_t thread;
     uint8_t kind, span;
     uint16_t drained; /* the kernel waited for its device */

@@ -22,6 +22,7 @@ struct rc_timeline {
     uint64_t gap;      /* that has yet to be charged */
     uint64_t unplaced; /* that has yet to be put before a kernel */
     uint64_t ahead;
+    uint64_t ticks; /* in this lap, whose `probe` is their sum until it ends */
     bool has_device, has_collectives;
     bool in_backward, has_worked; /* since the last lap that each of these ended */
     rc_situation situation;
@@ -60,6 +61,8 @@ static void end_lap(rc_timeline *timeline, rc_lap_end end, uint64_t key)
 {
     timeline->lap.end = end;
     timeline->lap.key = key;
+    timeline->lap.probe = timeline->ticks ? timeline->lap.probe / timeline->ticks : timeline->tick.probe;
+    timeline->ticks = 0;
     rc_lap_encode(&timeline->encoding, &timeline->lap, timeline->entries.items, timeline->entries.count);
     if (!rc_process_is_loader(manifest(timeline)))
         rc_writer_add_lap(timeline->writer, timeline->process, &timeline->encoding);
@@ -146,6 +149,8 @@ void rc_timeline_add_tick(rc_timeline *timeline, const rc_tick *tick)
     }
     timeline->running = tick->running;
     timeline->queueing = tick->queueing;
+    timeline->lap.probe += tick->probe;
+    timeline->ticks++;
     timeline->tick = *tick;
     timeline->has_tick = tick->kind == RC_TICK_EVENT;
     if (timeline->has_tick || !is_foreground(timeline, tick))

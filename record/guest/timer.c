@@ -71,7 +71,7 @@ static void write_tick(rc_tick tick)
     static uint32_t threads;
     here.number = here.number ? here.number : ++threads;
     tick.thread = here.number;
-    rc_contention_read(here.stopped_at, &tick.running, &tick.queueing);
+    rc_contention_read(here.stopped_at, &tick);
     tick.now = wall_time();
     here.own += tick.now - here.stopped_at;
     here.stopped_at = tick.now;

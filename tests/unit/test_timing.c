@@ -257,6 +257,29 @@ static void only_a_lasting_change_is_clear(void **state)
     assert_int_equal(pace("a", "b"), RC_PACE_SLOWER);
 }
 
+static void make_probed_run(const char *name, const char *processor, double slowness)
+{
+    pacer clock = begin(name);
+    rc_facts_set(&rc_writer_part(clock.run.writer)->facts, "cpu", processor);
+    clock.tick.probe = (uint64_t)(1000 * slowness);
+    for (int i = 0; i < 20; i++) {
+        perform(&clock, (work){"mm", RC_PHASE_FORWARD, .host = 10 * slowness});
+        step(&clock);
+    }
+    fake_end(&clock.run);
+}
+
+static void a_slowed_processor_is_noise_and_another_model_is_not(void **state)
+{
+    (void)state;
+    make_probed_run("a", "new", 1);
+    make_probed_run("b", "new", 1.5);
+    make_probed_run("c", "old", 1.5);
+    assert_int_equal(pace("a", "b"), RC_PACE_UNCLEAR);
+    assert_non_null(strstr(answer.timing.notes.items[0], "1.5x as long"));
+    assert_int_equal(pace("a", "c"), RC_PACE_SLOWER);
+}
+
 static double uniform(void)
 {
     static uint64_t seed = 7;
@@ -405,6 +428,7 @@ int main(void)
                                        TEST(a_busy_device_hides_the_host_until_it_is_waited_for),
                                        TEST(quantiles_leave_out_warm_up),
                                        TEST(only_a_lasting_change_is_clear),
+                                       TEST(a_slowed_processor_is_noise_and_another_model_is_not),
                                        TEST(heavy_noise_is_rarely_called_a_change),
                                        TEST(compiling_is_warm_up_unless_it_never_ends),
                                        TEST(a_step_is_one_turn_of_the_loop),
