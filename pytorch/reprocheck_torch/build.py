@@ -47,7 +47,6 @@ def _file_name(torch: Any) -> str:
         sys.abiflags,
         os.uname().machine,
         os.confstr("CS_GNU_LIBC_VERSION"),  # a home folder may be shared by unlike systems
-        *map(os.path.basename, _loaded_libraries("libstdc++.so")),
     ):
         key.update(f"{fact}\0".encode())
     for source in [HEADER, *sorted(SOURCES.iterdir())]:

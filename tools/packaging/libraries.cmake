@@ -76,7 +76,7 @@ endfunction()
 
 rc_library(rc_xxhash HEADER xxhash.h MODULE libxxhash DEB libxxhash-dev RPM xxhash-devel
            PACKAGE xxhash FOLDER .)
-# Its assertions stay, since they stop it in a damaged run.
+# With its assertions, as distributions build it.
 rc_library(rc_lmdb HEADER lmdb.h MODULE lmdb LIBRARY lmdb DEB liblmdb-dev RPM lmdb-devel
            PACKAGE lmdb FOLDER libraries/liblmdb
            SOURCES mdb.c midl.c OPTIONS -UNDEBUG)
