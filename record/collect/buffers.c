@@ -97,9 +97,9 @@ unsigned rc_buffer_read(rc_buffer *buffer, const rc_slot *slot, const rc_operand
         }
     }
     unsigned kinds = 0;
-    for (size_t i = first; i < last && begin < end; i++) {
+    for (size_t i = first; i < last; i++) {
         rc_write *write = &buffer->writes.items[i];
-        if (write->begin < end && begin < write->end) {
+        if (begin < end ? write->begin < end && begin < write->end : write->begin == write->end) {
             RC_PUSH(writers, (rc_ref){write->event, process, write->operand});
             write->read = true;
             kinds |= 1U << write->kind;

@@ -145,10 +145,11 @@ static void link_writes(rc_flow *flow, const rc_known_site *known, const rc_even
             flow->step.results += operand->digest;
             flow->manifest->results += operand->digest;
         }
-        if (!operand->buffer || !slot->span ||
-            (operand->sight == RC_IGNORED && slot->flags & RC_TENSOR_IF_CHANGED))
+        if (!operand->buffer || (operand->sight == RC_IGNORED && slot->flags & RC_TENSOR_IF_CHANGED))
             continue;
         rc_buffer *buffer = rc_buffers_add(&flow->buffers, operand->buffer);
+        if (!slot->span && buffer->writes.count) /* only an empty result of its own needs a writer */
+            continue;
         rc_write write = {.begin = operand->offset,
                           .end = operand->offset + slot->span,
                           .layout = slot->layout,

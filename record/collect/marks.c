@@ -48,6 +48,7 @@ bool rc_marks_add_readback(rc_flow *flow, const rc_known_site *known, const rc_e
         const rc_operand *read = &event->operands[i];
         bool computed = flow->writer_kinds.items[i] & (1U << RC_KERNEL | 1U << RC_JOIN);
         computed |= (site->flags & RC_OPERATOR_LAUNCH) != 0; /* a launch may have written what was there */
+        computed |= !site->slots[i].span;                    /* that nothing was found is a result */
         if (read->sight == RC_IGNORED || (!computed && read->sight != RC_UNSEEN))
             continue;
         rc_outcome outcome = {.event = flow->manifest->events,
@@ -67,6 +68,8 @@ bool rc_marks_add_readback(rc_flow *flow, const rc_known_site *known, const rc_e
                 memcpy(&outcome.value, &bits, sizeof bits);
         } else if (read->sight != RC_SEEN) {
             outcome.flags |= RC_OUTCOME_UNSEEN;
+        } else if (!site->slots[i].span) {
+            outcome.digest = rc_hash_bytes(site->slots[i].sizes, site->slots[i].rank * sizeof(int64_t));
         }
         marked |= add_outcome(flow, &outcome);
         if (has_value)
