@@ -60,7 +60,7 @@ typedef enum rc_lane {
 } rc_lane;
 
 /* Counts tensors of the state, and results. All that one operator gives on one line of one module in one step
- * counts as one result. */
+ * counts as one result, or as two if it starts the same and then differs. */
 typedef struct rc_spread_cell {
     uint64_t same, differing;
     uint64_t lone; /* the runs do not have equally many, or one has no digest */

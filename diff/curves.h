@@ -20,7 +20,7 @@ typedef struct rc_quantity {
     uint64_t owner; /* equal for the processes of one team */
     uint64_t rank;
     uint32_t strand;
-    bool shares_line;
+    bool shares_line, varies;
     const rc_site *site, *writer;
     int score; /* the higher, the likelier it is the loss */
     bool is_loss;

@@ -28,7 +28,8 @@ typedef struct rc_result_of {
 typedef struct rc_wait {
     const rc_site *site;
     uint64_t count, steps; /* so many times in so many steps that were looked at */
-    uint64_t first_step, last_step;
+    uint64_t busy_steps;   /* those in which it waits */
+    uint64_t last_step;
     bool on_device; /* if not, it would wait only in a run on a GPU */
 } rc_wait;
 

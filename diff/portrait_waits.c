@@ -55,13 +55,14 @@ static void count(rc_wait_finder *finder, const rc_site *site, uint64_t step, ui
         return;
     uint64_t place = place_of(site);
     if (!rc_map_find(&finder->by_place, place) && portrait->waits.count < WAIT_LIMIT) {
-        RC_PUSH(&portrait->waits, (rc_wait){.site = site, .first_step = step});
+        RC_PUSH(&portrait->waits, (rc_wait){.site = site});
         *rc_map_at(&finder->by_place, place) = portrait->waits.count;
     }
     uint64_t index = rc_map_get(&finder->by_place, place);
     if (index <= finder->outcomes)
         return;
     rc_wait *wait = &portrait->waits.items[index - 1];
+    wait->busy_steps += !wait->busy_steps || wait->last_step != step;
     wait->count += times;
     wait->last_step = step;
     wait->on_device |= reads_device(site);
@@ -99,10 +100,12 @@ static int most_frequent_first(const void *left, const void *right)
 {
     const rc_wait *a = left, *b = right;
     int order = RC_ORDER(b->on_device, a->on_device);
-    order = order ? order : RC_ORDER(b->first_step < b->last_step, a->first_step < a->last_step);
+    order =
+        order ? order
+              : RC_ORDER((double)b->busy_steps / (double)b->steps, (double)a->busy_steps / (double)a->steps);
     order =
         order ? order : RC_ORDER((double)b->count / (double)b->steps, (double)a->count / (double)a->steps);
-    order = order ? order : RC_ORDER(a->first_step, b->first_step);
+    order = order ? order : RC_ORDER(a->last_step, b->last_step);
     return order ? order : RC_ORDER(place_of(a->site), place_of(b->site));
 }
 

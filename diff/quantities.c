@@ -40,10 +40,8 @@ static bool has_word(const char *text, const char *word)
 
 static const char *line_text(const rc_site *site)
 {
-    const rc_line *line = site ? rc_describe_line(site) : NULL;
-    const rc_line *library = site ? rc_site_line(site, RC_LINE_LIBRARY) : NULL;
-    /* Under a trainer, the user's own line only starts it. */
-    return library && strcasestr(library->text, "loss") ? library->text : line ? line->text : "";
+    const rc_line *line = site ? rc_readings_line(site) : NULL;
+    return line ? line->text : "";
 }
 
 static void score(rc_quantity *quantity)
@@ -112,6 +110,8 @@ static void count_process(census *state, int side, uint32_t process)
             if (!quantity->writer)
                 quantity->writer = rc_readings_writer(run, process, &reading.outcome);
         }
+        quantity->varies |=
+            reading.outcome.digest != quantity->sides[!quantity->sides[0].count].first.outcome.digest;
         own->end = reading.index + 1;
         own->last_step = reading.outcome.step;
         if (reading.strand)
@@ -141,6 +141,7 @@ static void pair_reworded(census *state, rc_fallback kind)
                 *partner = i + 1;
             } else if (side == 1 && *partner) {
                 state->list.items[*partner - 1].sides[1] = *own;
+                state->list.items[*partner - 1].varies = true;
                 own->count = *partner = 0;
             }
         }
@@ -175,6 +176,13 @@ static int best_first(const void *left, const void *right, void *rank)
     return 0;
 }
 
+/* An `if` on a tensor reads it back too, and nearly always gets the same answer. */
+static bool is_worth_drawing(const rc_quantity *quantity)
+{
+    bool is_flag = quantity->site->slot_count && quantity->site->slots[0].dtype == RC_BOOL;
+    return (quantity->sides[0].count || quantity->sides[1].count) && (quantity->varies || !is_flag);
+}
+
 rc_quantities rc_quantities_list(const rc_differ *differ, uint64_t rank, bool *bundled)
 {
     census state = {.differ = differ};
@@ -187,7 +195,7 @@ rc_quantities rc_quantities_list(const rc_differ *differ, uint64_t rank, bool *b
     size_t kept = 0;
     for (size_t i = 0; i < state.list.count; i++) {
         score(&state.list.items[i]);
-        if (state.list.items[i].sides[0].count || state.list.items[i].sides[1].count)
+        if (is_worth_drawing(&state.list.items[i]))
             state.list.items[kept++] = state.list.items[i];
     }
     state.list.count = kept;

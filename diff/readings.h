@@ -46,6 +46,10 @@ typedef struct rc_readings {
 bool rc_readings_next(rc_readings *readings, rc_reading *reading);
 void rc_readings_clear(rc_readings *readings);
 
+/* The line that says most about what is read or computed at a site, or NULL. Under a trainer that is the
+ * library's, since the user's own only starts it. */
+const rc_line *rc_readings_line(const rc_site *site);
+
 /* The kernel that computed a read-back's value, or NULL if the run does not say. */
 const rc_site *rc_readings_writer(rc_run *run, uint32_t process, const rc_outcome *outcome);
 

@@ -9,7 +9,7 @@
 
 typedef struct tally {
     const rc_site *site;
-    uint64_t counts[2], sums[2];
+    uint64_t counts[2], sums[2], firsts[2];
     bool unseen;
 } tally;
 
@@ -134,7 +134,8 @@ static tally *tally_of(survey *state, uint64_t key, const rc_site *site)
 
 static void add_operand(tally *to, int side, const rc_operand *operand)
 {
-    to->counts[side]++;
+    if (!to->counts[side]++)
+        to->firsts[side] = operand->digest;
     to->sums[side] += operand->digest;
     to->unseen |= operand->sight != RC_SEEN;
 }
@@ -157,12 +158,13 @@ static void count(survey *state, rc_name name, size_t column, rc_lane lane, cons
     if (!row)
         return;
     rc_spread_cell *cell = &row->cells[column][lane];
-    if (of->unseen || of->counts[0] != of->counts[1])
+    if (of->unseen || of->counts[0] != of->counts[1]) {
         cell->lone++;
-    else if (of->sums[0] != of->sums[1])
-        cell->differing++;
-    else
-        cell->same++;
+        return;
+    }
+    /* A kernel that runs before the origin and again after it is partly different. */
+    cell->differing += of->sums[0] != of->sums[1];
+    cell->same += of->sums[0] == of->sums[1] || (of->counts[0] > 1 && of->firsts[0] == of->firsts[1]);
 }
 
 static void forget_tallies(survey *state)

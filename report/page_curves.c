@@ -1,4 +1,5 @@
 #include "diff/describe.h"
+#include "diff/readings.h"
 #include "report/chart.h"
 #include "report/page.h"
 
@@ -42,8 +43,9 @@ static void put_gap_in_words(rc_html *out, const rc_curve *curve)
     } else if (!curve->pairs) {
         rc_html_put(out, "The runs never read this in the same step.");
     } else if (!curve->differing) {
-        rc_html_put(out, "Equal at %s%s that both runs have.", curve->pairs > 1 ? "all " : "the ",
-                    rc_words_count(curve->pairs, unit).text);
+        rc_html_put(out, "Equal at %s for which both runs have a value.",
+                    curve->pairs > 1 ? rc_words_format("all %s", rc_words_count(curve->pairs, unit).text).text
+                                     : rc_words_format("the one %s", unit).text);
     } else {
         rc_html_put(out, "The difference first shows here at %s %s", unit,
                     rc_words_number(curve->first_gap.position).text);
@@ -60,17 +62,23 @@ static void put_gap_in_words(rc_html *out, const rc_curve *curve)
     }
 }
 
+static rc_phrase place_of(const rc_site *site)
+{
+    const rc_line *line = rc_readings_line(site);
+    return line ? rc_words_format("%s:%u", rc_describe_file(line->file), line->number)
+                : rc_describe_name(site->name);
+}
+
 static void put_place(rc_html *out, const rc_page *page, const rc_curve *curve)
 {
-    const rc_line *line = rc_describe_line(curve->site);
-    rc_html_put(out, "<p class=\"aside\">Read at %s%s",
-                line ? rc_describe_place(curve->site).text : rc_describe_name(curve->site->name).text,
+    const rc_line *line = rc_readings_line(curve->site);
+    rc_html_put(out, "<p class=\"aside\">Read at %s%s", place_of(curve->site).text,
                 rc_page_rank(page, curve->rank).text);
     if (line && *line->text)
         rc_html_put(out, ": <code>%.200s</code>", line->text);
     if (curve->shares_line)
         rc_html_put(out, " (value %d of that line)", (int)curve->strand + 1);
-    rc_html_put(out, "%s</p>\n", curve->averaged ? " Each point is the mean of one step's values." : "");
+    rc_html_put(out, "%s</p>\n", curve->averaged ? ". Each point is the mean of one step's values." : "");
 }
 
 static void put_legend(rc_html *out, const rc_page *page, const rc_curve *curve)
@@ -99,7 +107,7 @@ static void put_main_curve(rc_html *out, const rc_page *page, const rc_curve *cu
     rc_chart chart = chart_of(page, curve), gap = chart;
     chart.is_tall = true;
     rc_chart_put(out, &chart);
-    if (curve->pairs) {
+    if (curve->differing) {
         gap.kind = RC_CHART_GAP;
         gap.title = "The gap between them";
         gap.lines[0] = curve->gaps;
@@ -119,12 +127,12 @@ static void put_main_curve(rc_html *out, const rc_page *page, const rc_curve *cu
 /* "accuracy", if the line that computed it assigns to that name. */
 static rc_phrase title_of(const rc_curve *curve)
 {
-    const rc_line *line = curve->writer ? rc_describe_line(curve->writer) : NULL;
+    const rc_line *line = curve->writer ? rc_readings_line(curve->writer) : NULL;
     size_t length =
         line ? strspn(line->text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.") : 0;
     if (length && length < 60 && strncmp(line->text + length, " = ", 3) == 0)
         return rc_words_format("%.*s", (int)length, line->text);
-    return curve->site->line_count ? rc_describe_place(curve->site) : rc_describe_name(curve->site->name);
+    return place_of(curve->site);
 }
 
 void rc_page_put_other_curves(rc_html *out, const rc_page *page)

@@ -40,7 +40,7 @@ const char *const rc_page_style[] = {
     ".multiples,.explanation{grid-template-columns:repeat(auto-fit,minmax(40%,1fr));margin:12px 0}",
     ".tiles>div,figure,.callout{margin:0;padding:12px 16px;border:1px solid var(--rule);border-radius:10px;"
     "background:var(--card)}",
-    "figure{padding:16px 20px}section>figure+figure{margin-top:12px}",
+    "figure{padding:16px 20px}figure+ul,section>figure+figure{margin-top:12px}",
     "dt{color:var(--soft);font-size:.82rem}dd{margin:0;font-size:.86rem}",
     ".tiles strong{display:block;color:var(--verdict);font-size:1.15rem}",
     ".tiles code{display:block;margin-top:5px}",
@@ -89,7 +89,8 @@ const char *const rc_page_style[] = {
     "rect{fill:var(--own)}",
     ".heading "
     "th{font-weight:600}tr+.heading>*{padding-top:14px}.slower{color:var(--bad)}.faster{color:var(--good)}",
-    ".spread{margin-top:10px;font-size:.76rem;line-height:1.3;white-space:nowrap}.spread.few{width:auto}",
+    ".spread{margin-top:10px;font-size:.76rem;line-height:1.3;white-space:nowrap}.few,.spread.few "
+    "th{width:auto}",
     ".spread th{width:1%;padding:0 8px 0 0;position:sticky;left:0;background:var(--card)}",
     ".spread th "
     "span{display:block;max-width:22em;overflow:hidden;text-overflow:ellipsis;font-family:var(--mono)}",
@@ -108,7 +109,7 @@ const char *const rc_page_style[] = {
     "figure{padding:12px}.odd{display:none}.pair th:first-child{width:26%}.spread th span{max-width:10em}}",
     "@media print{:root{--page:#fff;font-size:13px}body{font-size:1rem}main{padding:16px 0 0}"
     "section{margin-top:26px}figure,tr,.callout,.source{break-inside:avoid}h2,h2+p,summary{break-after:avoid}"
-    "details::details-content{content-visibility:visible}.code .scroll{max-height:none}"
+    "details:not(.code)::details-content{content-visibility:visible}.code .scroll{max-height:none}"
     ".scroll{overflow:visible}.listing{min-width:0}.spread td{padding:1px 2px}.spread div>*{min-width:6px}}",
     NULL};
 // NOLINTEND(bugprone-suspicious-missing-comma)

@@ -21,7 +21,7 @@ static bool is_clear(const rc_timing_change *change)
 
 static rc_phrase figure(double milliseconds)
 {
-    return rc_words_format(milliseconds >= 999.5 ? "%.0f" : "%.3g", milliseconds);
+    return rc_words_format(milliseconds >= 999.5 ? "%.0f" : milliseconds < 1 ? "%.3f" : "%.3g", milliseconds);
 }
 
 static void put_row(rc_html *out, const char *name, const char *place, const rc_timing_change *change,

@@ -1,4 +1,5 @@
 #include "diff/describe.h"
+#include "diff/readings.h"
 #include "report/portrait.h"
 #include "trace/view.h"
 
@@ -16,10 +17,9 @@ static void add_sizes(cJSON *object, const char *name, const int64_t *sizes, uin
         cJSON_AddItemToArray(array, cJSON_CreateNumber((double)sizes[i]));
 }
 
-static cJSON *append_site(cJSON *array, const rc_site *site)
+static cJSON *append_site(cJSON *array, const rc_site *site, const rc_line *line)
 {
     cJSON *item = rc_json_append(array);
-    const rc_line *line = rc_describe_line(site);
     cJSON_AddStringToObject(item, "kernel", site->name);
     cJSON_AddStringToObject(item, "phase", rc_phase_name(site->phase));
     rc_json_add_optional(item, "module", site->module);
@@ -31,7 +31,7 @@ static cJSON *append_site(cJSON *array, const rc_site *site)
 
 static cJSON *append_tensor(cJSON *array, const rc_site *site, const rc_slot *slot, const int64_t *sizes)
 {
-    cJSON *item = append_site(array, site);
+    cJSON *item = append_site(array, site, rc_describe_line(site));
     cJSON_AddStringToObject(item, "dtype", rc_dtype_name(slot->dtype));
     cJSON_AddStringToObject(item, "device", rc_slot_device(slot).text);
     add_sizes(item, "sizes", sizes, slot->rank);
@@ -104,9 +104,10 @@ void rc_portrait_add(cJSON *document, const rc_portrait *portrait)
     cJSON *readbacks = cJSON_AddArrayToObject(document, "readbacks");
     for (size_t i = 0; i < portrait->waits.count; i++) {
         const rc_wait *wait = &portrait->waits.items[i];
-        cJSON *item = append_site(readbacks, wait->site);
+        cJSON *item = append_site(readbacks, wait->site, rc_readings_line(wait->site));
         rc_json_add_count(item, "count", wait->count);
         rc_json_add_count(item, "steps", wait->steps);
+        rc_json_add_count(item, "busy_steps", wait->busy_steps);
         add_mean(item, "per_step", wait->count, wait->steps);
         cJSON_AddBoolToObject(item, "on_device", wait->on_device);
     }

@@ -1,4 +1,5 @@
 #include "diff/describe.h"
+#include "diff/readings.h"
 #include "report/portrait.h"
 #include "trace/view.h"
 
@@ -132,22 +133,25 @@ static void print_kernels(rc_terminal out, const rc_portrait *portrait, const rc
 
 static rc_phrase describe_rate(const rc_wait *wait)
 {
-    if (wait->first_step == wait->last_step)
-        return rc_words_format("%s in step %" PRIu64, rc_words_number(wait->count).text, wait->first_step);
+    if (wait->busy_steps == 1)
+        return rc_words_format("%s in step %" PRIu64, rc_words_number(wait->count).text, wait->last_step);
     return rc_words_format("%s a step", rate(wait->count, wait->steps).text);
 }
 
 static void print_wait(rc_terminal out, const rc_wait *wait, bool has_device)
 {
-    const rc_line *line = rc_describe_line(wait->site), *inner = rc_site_line(wait->site, RC_LINE_LIBRARY);
+    const rc_line *line = rc_readings_line(wait->site), *inner = rc_site_line(wait->site, RC_LINE_LIBRARY);
     char *text = rc_string_format("%-14s ", describe_rate(wait).text);
     if (line)
-        rc_string_append(&text, "%s  ", rc_describe_place(wait->site).text);
+        rc_string_append(&text, "%s:%" PRIu32 "  ", rc_describe_file(line->file), line->number);
     rc_string_append(&text, "%s",
                      line && *line->text ? rc_words_format("%s", line->text).text
                                          : rc_describe_name(wait->site->name).text);
     if (inner && inner != line)
         rc_string_append(&text, "  through %s:%" PRIu32, rc_describe_file(inner->file), inner->number);
+    if (wait->busy_steps > 1 && wait->busy_steps < wait->steps)
+        rc_string_append(&text, "  (in %s of %s)", rc_words_number(wait->busy_steps).text,
+                         rc_words_count(wait->steps, "step").text);
     rc_terminal_field_unwrapped(out, "", "%s%s", text,
                                 has_device && !wait->on_device ? "  (on the host: no wait)" : "");
     free(text);

@@ -126,7 +126,7 @@ def test_runs_of_different_lengths_and_logging_intervals(compare):
     assert "inconclusive" in page.one("h1").text and "b stops after 10 steps" in page.one(".caution").text
     assert [x for x, _ in points(page.one("#curve path.line.a"))] == [*range(0, 100, 10)]
     assert [x for x, _ in points(page.one("#curve path.line.b"))] == [0, 15, 30, 45]
-    assert [x for x, _ in points(page.one("#curve path.line.gap"))] == [0, 30]
+    assert "Equal at all 2 steps for which both" in page.one("#loss").text
 
 
 def test_a_loss_that_blows_up(compare):
@@ -156,6 +156,7 @@ def test_without_an_optimizer_the_curve_follows_the_readings(compare):
     page = compare(b={"at": 4}, no_optimizer=1)
     assert "first shows here at reading 4," in page.one("#loss").text
     assert len(points(page.one("#curve path.line.a"))) == 20
+    assert spread(page)["layers.1"]["0"][0] == "some origin"
 
 
 @pytest.mark.parametrize("reads", [3, 20])
@@ -164,6 +165,14 @@ def test_values_that_one_step_reads_again_and_again_are_averaged(compare, reads)
     assert "Equal at all 20 steps" in page.one("#loss").text and "mean of one step" in page.one("#loss").text
     assert hints(page)["step 0"] == dict.fromkeys("AB", 1.0)
     assert "a ends at 0.5" in page.one("#others figure").text
+
+
+def test_under_a_trainer_the_loss_is_found_by_the_librarys_lines(compare, shell):
+    page = compare(b={"at": 3}, trainer=1, every=2)
+    assert page.one("#loss h2").text == "Loss" and hints(page)["step 0"]["A"] == 1
+    assert "trainer/loop.py:22: print(accuracy" in page.one("#curve").text
+    text = shell.run("reprocheck", "show", "a").stdout
+    assert re.search(r"1 a step +trainer/loop.py:22  print.*\(in 10 of 20 steps\)", text)
 
 
 def test_a_lone_difference_survives_thousands_of_steps(compare):
@@ -202,9 +211,13 @@ def test_all_origins_and_the_usual_output(compare, shell):
     assert json.loads(done.stdout) == shell.diff()
 
 
-def test_times_are_on_the_page_when_asked_for(compare):
+def test_times_are_on_the_page_when_asked_for(compare, shell):
     page = compare(record=["--time"], diff=["--time"], verdict="identical")
-    assert {"Forward pass", "In all"} <= {row.text.strip() for row in page.all("#time th")}
+    step = shell.diff("a", "b", "--time")["time"]["step"]
+    shown = re.search(r"([\d.]+) ms in A and ([\d.]+) ms in B", page.one("#time").text)
+    assert [float(shown[1]), float(shown[2])] == pytest.approx(
+        [step["a_ms"], step["b_ms"]], rel=0.01, abs=0.001
+    )
 
 
 def test_runs_that_hold_nothing(shell):

@@ -6,6 +6,7 @@
  *   EVERY, READS            it logs in every so many steps, and then so often
  *   TEXT, FACTS             text to put into every name; how many facts to note with it
  *   CODE                    a file that holds the machine code of the forward kernel
+ *   TRAINER                 its lines are in a library, which one line of the user's calls
  *   LENGTHS                 the batch has so many different lengths
  *   RANK, WORLD, NO_OPTIMIZER, LOSS_ONLY */
 #include <reprocheck.h>
@@ -63,9 +64,14 @@ static rc_tensor tensor(cell *of, const char *name)
 static uint32_t place(rc_phase phase, const char *module, uint32_t number, const char *code)
 {
     char *file = named("model.py", 0), *function = named("train", 0), *words = named(code, 0);
-    rc_line line = {.number = number, .file = file, .function = function, .text = words};
-    uint32_t handle =
-        rc_place_intern(&(rc_place){.phase = phase, .module = module, .lines = &line, .line_count = 1});
+    rc_line lines[2] = {{.number = number, .file = file, .function = function, .text = words}};
+    bool in_library = getenv("TRAINER");
+    if (in_library) {
+        lines[1] = (rc_line){RC_LINE_LIBRARY, number, "/lib/site-packages/trainer/loop.py", function, words};
+        lines[0] = (rc_line){RC_LINE_USER, 1, file, function, "trainer.fit()"};
+    }
+    uint32_t handle = rc_place_intern(
+        &(rc_place){.phase = phase, .module = module, .lines = lines, .line_count = 1 + in_library});
     free(file);
     free(function);
     free(words);
