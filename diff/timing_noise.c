@@ -34,6 +34,11 @@ double rc_noise_quantile(double *values, size_t count, double fraction)
     return values[below] + (position - (double)below) * (values[above] - values[below]);
 }
 
+static double lesser(double a, double b)
+{
+    return a < b ? a : b;
+}
+
 static double greater(double a, double b)
 {
     return a > b ? a : b;
@@ -42,8 +47,9 @@ static double greater(double a, double b)
 /* Downwards it is widened by a ratio, since noise stretches a time and never makes one negative. */
 static double bottom(const double *sorted, double typical, const rc_noise *noise)
 {
-    double low = sorted[0] * sorted[0] / typical, starved = low * noise->starved;
-    return (low - (starved < noise->queueing ? starved : noise->queueing)) * (1 - noise->sluggish);
+    double low = sorted[0] * sorted[0] / typical;
+    low -= lesser(low * noise->starved, noise->queueing);
+    return low - lesser(low, noise->running) * noise->sluggish;
 }
 
 static double top(const double *sorted, double typical, const rc_noise *noise)

@@ -29,6 +29,7 @@ typedef struct rc_noise {
     double queueing; /* the most of it that waiting for a processor can explain */
     double starved;  /* and the greatest fraction of any quantity */
     double sluggish; /* the fraction by which its processor was slower than the other run's */
+    double running;  /* the processor time of a step, which is all that this can have stretched */
 } rc_noise;
 
 typedef enum rc_pace {

@@ -147,6 +147,7 @@ static void measure_noise(const reading *state, rc_noise *noise, rc_timing_side 
 {
     rc_stretches whole = state->profile->parts[RC_ACTIVITY_ALL][state->side];
     noise->step = rc_noise_quantile(whole.means, noise->stretches, 0.5);
+    noise->running = state->running > 0 ? state->running / (double)side->steps : noise->step;
     if (state->queueing <= 0 || state->wall <= 0)
         return;
     double of_wall = state->queueing / state->wall;

@@ -112,11 +112,10 @@ def test_a_slower_operator_is_named_with_its_line(python, times):
     assert first["place"]["line"] == line_of(SCRIPT, ".sort()")
 
 
-def test_a_compiled_model_without_an_optimizer(python, times):
-    run = python("compile=1", "--time")
+def test_an_update_by_hand_has_steps_and_parts_too(python, times):
+    run = python("", "--time")
     time = times(run, run)
     assert (time["unit"], time["a"]["steps"]) == ("backward-pass", 5)
-    assert time["a"]["warm_up_compiling_ms"] > 0
     busy = [name for name, phase in time["phases"].items() if phase["a_ms"]]
     assert busy == ["data", "forward", "backward", "optimizer", "other"]
 

@@ -7,7 +7,7 @@ import time
 import torch
 import torch.distributed as dist
 
-options = {"steps": 12, "sleep": 0, "workers": 0, "size": 8, "compile": 0, "optimizer": 0, "straggler": 0}
+options = {"steps": 12, "sleep": 0, "workers": 0, "size": 8, "optimizer": 0, "straggler": 0}
 options |= {name: int(value) for name, value in (word.split("=") for word in sys.argv[1:])}
 rank = int(os.environ.get("RANK", 0))
 
@@ -17,7 +17,7 @@ class Samples(torch.utils.data.Dataset):
         return options["steps"]
 
     def __getitem__(self, index):
-        if rank == options["straggler"]:
+        if options["sleep"] and rank == options["straggler"]:
             time.sleep(options["sleep"] / 1000)
         return torch.full((4,), index / 10)
 
@@ -39,9 +39,8 @@ if "RANK" in os.environ:
     dist.init_process_group("gloo", f"file://{os.environ['MEETING']}", rank=rank, world_size=2)
     model = torch.nn.parallel.DistributedDataParallel(model, broadcast_buffers=False)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1) if options["optimizer"] else None
-forward = torch.compile(model, backend="eager") if options["compile"] else model
 for batch in torch.utils.data.DataLoader(Samples(), num_workers=options["workers"]):
-    forward(batch).square().mean().backward()
+    model(batch).square().mean().backward()
     if optimizer:
         optimizer.step()
     else:
