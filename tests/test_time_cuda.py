@@ -3,7 +3,7 @@
 import functools
 
 import pytest
-from cuda_support import PROGRAMS, needs_simulator, program, simulate
+from cuda_support import PROGRAMS, SAMPLES, needs_simulator, program, simulate
 
 pytestmark = needs_simulator
 
@@ -65,3 +65,13 @@ def test_times_change_no_value_and_add_no_wait(shared_shell, timed):
 def test_without_stamps_a_launch_has_its_time_on_the_host(shared_shell, timed):
     refused = timed(SIM_DOCUMENTED_ONLY="1")
     assert kernel(shared_shell.diff(refused, refused, "--time"), "spin")["a_calls"] == 1
+
+
+def test_a_capture_gets_no_stamps_and_its_graph_is_timed_as_one(shell):
+    graph = program(SAMPLES / "graph.cu")
+    outputs = [
+        simulate(shell, "reprocheck", "record", "-o", name, *options, "--", graph).stdout
+        for name, options in (("a", []), ("b", ["--time"]))
+    ]
+    assert (outputs[0], shell.diff()["verdict"]) == (outputs[1], "identical")
+    assert kernel(shell.diff("b", "b", "--time"), "CUDA graph")["a_ms"] > 0
