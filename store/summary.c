@@ -17,7 +17,7 @@ static void add_part(rc_summary *summary, const rc_part *part)
                             rc_string_format("the command exited with status %" PRIu64, part->status));
     if (part->lost_processes) {
         rc_strings_add_once(&summary->gaps,
-                            rc_string_copy("a process found no room for its ring in shared memory"));
+                            rc_string_copy("a process could not be given a ring in shared memory"));
         rc_counts_add(&summary->unseen, "a process that could not attach", part->lost_processes);
     }
 }

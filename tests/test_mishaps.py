@@ -408,6 +408,13 @@ def test_a_handler_may_call_exit_while_its_thread_is_in_the_recorder(shell, prog
     assert_incomplete(shell, "a", whole, "were lost")
 
 
+def test_the_status_is_the_commands_when_the_reader_of_its_output_has_gone(shell):
+    with waiting(shell, "sh", "-c", "echo waiting $$; read line; exit 7") as (recorder, _):
+        recorder.stderr.close()
+        recorder.stdin.close()
+        assert recorder.wait() == 7
+
+
 def test_ctrl_c_before_the_command_starts_costs_no_earlier_run(shell, program):
     shell.record("a", program, 3)
     shell.write("git", "#!/bin/sh\nkill -INT $PPID\n").chmod(0o755)
@@ -451,6 +458,16 @@ def test_of_recordings_that_start_together_in_one_folder_one_wins(shell, program
             assert finish(rivals[count])[0] == weights(count)
         assert sorted(rival.returncode for rival in rivals.values()) == [0, 125, 125, 125, 125]
         assert (shell.show(name)["complete"], shell.show(name)["steps"]) == (True, count)
+
+
+def test_recordings_that_start_together_get_a_name_each(shell, program):
+    words = ["reprocheck", "record", "--", *TELL_RINGS, program]
+    with contextlib.ExitStack() as stack:
+        recorders = [stack.enter_context(shell.start(*words, count, **PIPES)) for count in range(1, 9)]
+        assert [recorder.wait() for recorder in recorders] == 8 * [0]
+    assert sorted(shell.show(f"run-{number}")["steps"] for number in range(1, 9)) == list(range(1, 9))
+    shell.run("reprocheck", "record", "--", "no-such-program", status=127)
+    assert not (shell.folder / "run-9").exists()
 
 
 def test_a_recording_inside_a_recording_is_a_gap_in_the_outer(shell, program, weights, whole):

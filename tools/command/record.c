@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -170,6 +171,9 @@ static int run(const rc_call *call)
     int status = RC_EXIT_RECORD_FAILED;
     bool started =
         rc_installation_inject(&options.variables, &error) && rc_collect(&options, &status, &error);
+    /* The status stays the command's if nobody reads the summary, as after Ctrl-C on `record ... | tee`. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     rc_progress_hide();
     if (started)
         summarise(&options);
