@@ -26,9 +26,11 @@ constexpr struct {
     {"aten::lift_fresh", Treatment::importer},
     {"aten::set_", Treatment::importer},
     {"aten::from_file", Treatment::importer},
-    {"aten::_local_scalar_dense", Treatment::readback},
+    {"aten::allclose", Treatment::readback},
     {"aten::equal", Treatment::readback},
     {"aten::resolve_neg", Treatment::exporter},
+    // Made of others, which copy parts of a blank buffer before they have filled them.
+    {"aten::_pad_circular", Treatment::kernel},
     {"aten::_unsafe_view", Treatment::view},
     {"aten::unsafe_split*", Treatment::view},
     {"aten::resize_*", Treatment::view},
@@ -145,6 +147,16 @@ bool is_cast(const c10::OperatorHandle &op, c10::DispatchKey key)
     return op.hasKernelForDispatchKey(key) && !op.isKernelFallthroughKernel(key);
 }
 
+// A real number from a tensor comes from its elements. An integer or a truth mostly describes its form.
+bool returns_a_number(const c10::FunctionSchema &schema)
+{
+    auto is_tensor = [](const c10::Argument &argument) {
+        return matches("*Tensor*", argument.type()->str());
+    };
+    return schema.returns().size() == 1 && matches({"float", "Scalar"}, schema.returns()[0].type()->str()) &&
+           std::any_of(schema.arguments().begin(), schema.arguments().end(), is_tensor);
+}
+
 Treatment treatment_of(const c10::OperatorHandle &op, const OperatorRule &rule)
 {
     for (const auto &entry : treatments)
@@ -157,6 +169,8 @@ Treatment treatment_of(const c10::OperatorHandle &op, const OperatorRule &rule)
         writes |= argument.written;
     for (const ResultRule &result : rule.results)
         writes |= result.recorded;
+    if (!writes && returns_a_number(op.schema()))
+        return Treatment::readback;
     return (writes || rule.flags & RC_OPERATOR_COLLECTIVE) && !op.hasTag(at::Tag::inplace_view)
                ? Treatment::kernel
                : Treatment::view;
