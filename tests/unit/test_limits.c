@@ -10,6 +10,7 @@
 #include "trace/digest.h"
 #include "trace/hash.h"
 
+#include <dlfcn.h>
 #include <lmdb.h>
 #include <sys/resource.h>
 
@@ -159,9 +160,8 @@ static void long_inputs_take_time_in_proportion(void **state)
 
 int main(void)
 {
-#ifndef __SANITIZE_ADDRESS__ /* which reserves terabytes */
-    setrlimit(RLIMIT_AS, &(struct rlimit){256 * RC_MIB, 256 * RC_MIB});
-#endif
+    if (!dlsym(RTLD_DEFAULT, "__asan_init")) /* which reserves terabytes */
+        setrlimit(RLIMIT_AS, &(struct rlimit){256 * RC_MIB, 256 * RC_MIB});
     setrlimit(RLIMIT_CPU, &(struct rlimit){60, 60});
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counts_past_a_limit_or_the_file_are_refused),
