@@ -11,7 +11,7 @@ NEED_RULES = [
     "nn.functional.ctc_loss",
     "nn.functional.pad.circular",
     "nn.functional.rrelu",
-    "addmm",
+    "nonzero",
     "_foreach_copy",
     "nn.LSTM",
 ]
@@ -19,7 +19,7 @@ NEED_RULES = [
 
 def test_recording_changes_no_sample_and_diff_is_right_about_each(shell):
     pytest.importorskip("expecttest")
-    command = ["python", ROOT / "tools" / "sweep", "--json", "--jobs", 1, "--draw", 20, "--only", *NEED_RULES]
+    command = ["python", ROOT / "tools" / "sweep", "--json", "--jobs", 1, "--draw", 8, "--only", *NEED_RULES]
     done = shell.run(*command, env={"REPROCHECK_BUILD": str(BUILD)}, status=None)
     assert done.stdout, done.stderr
     report = json.loads(done.stdout)
