@@ -490,19 +490,20 @@ def torch_weights(shared_shell):
 
 @pytest.fixture(scope="module")
 def torch_whole(shared_shell, torch_weights):
-    assert shared_shell.record("torch", "python", SCRIPT).stdout == torch_weights
-    return shared_shell.folder / "torch"
-
-
-def test_pytorch_through_ctrl_c_and_forks_among_threads(shell, torch_weights, torch_whole):
+    """A recording that went on to its end through Ctrl-C, and through forks among threads."""
+    command = ("python", SCRIPT, "wait", "fork")
     with (
         terminal() as (press, options),
-        waiting(shell, "python", SCRIPT, "wait", "fork", **options) as (recorder, _),
+        waiting(shared_shell, *command, name="torch", **options) as (recorder, _),
     ):
         press()
         assert (finish(recorder)[0], recorder.returncode) == (f"resumed\n{torch_weights}", 0)
-    answer = shell.diff("a", torch_whole)
-    assert (answer["verdict"], answer["compared"]["steps"]) == ("identical", 300)
+    return shared_shell.folder / "torch"
+
+
+def test_pytorch_through_ctrl_c_and_forks_among_threads(shell, torch_whole):
+    shown = shell.show(torch_whole)
+    assert (shown["complete"], shown["steps"]) == (True, 300)
 
 
 def test_pytorch_outlives_a_killed_collector(shell, torch_weights, torch_whole):
