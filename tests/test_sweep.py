@@ -46,6 +46,7 @@ def test_a_number_that_any_operator_returns_is_an_outcome(shell):
             print(torch.ones(2).sum().item())
             print(torch.allclose(torch.ones(2) * torch.tensor(given), torch.ones(2)))
             print(torch.ops.mine.largest(torch.ones(2) + torch.tensor([given])))
+            print(torch.ones(1, dtype=torch.complex64).mul(given).item())
 
         main(float(sys.argv[1]))
         """,
@@ -53,9 +54,15 @@ def test_a_number_that_any_operator_returns_is_an_outcome(shell):
     shell.record("a", "python", script, 1)
     shell.record("b", "python", script, 2)
     answer = shell.diff("a", "b", "--all")
-    assert (answer["verdict"], answer["compared"]["values"]) == ("diverged", 3)
+    assert (answer["verdict"], answer["compared"]["values"]) == ("diverged", 4)
     assert lines_in(answer["first"], script)[0] == line_of(script, "allclose")
+    assert any("aten::mul at train.py:12 differs too" in note for note in answer["notes"]), answer["notes"]
     reads = [
         event["name"] for event in shell.show("a", "--step", "0")["events"] if event["kind"] == "readback"
     ]
-    assert reads == ["aten::_local_scalar_dense", "aten::allclose", "mine::largest"]
+    assert reads == [
+        "aten::_local_scalar_dense",
+        "aten::allclose",
+        "mine::largest",
+        "aten::_local_scalar_dense",
+    ]

@@ -205,8 +205,13 @@ bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inpu
     op.settings = settings_.c_str();
     op.kind = is_readback ? RC_READBACK : RC_KERNEL;
     op.flags = rule.flags;
-    if (is_readback)
-        op.flags |= RC_OPERATOR_VALUE | (place->seeds_workers ? RC_OPERATOR_INCIDENTAL : 0);
+    if (is_readback) {
+        // One scalar cannot hold a complex number, so there the digest is the outcome.
+        bool is_complex =
+            !inputs.empty() && any_tensor(inputs[0], [](const auto &x) { return x.is_complex(); });
+        op.flags |=
+            (is_complex ? 0 : RC_OPERATOR_VALUE) | (place->seeds_workers ? RC_OPERATOR_INCIDENTAL : 0);
+    }
     op.threads = device_.is_cpu() ? static_cast<uint32_t>(at::get_num_threads()) : 0;
     op.place = place->handle;
     op.stream = stream_of(device_);
