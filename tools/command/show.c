@@ -15,13 +15,14 @@ static bool show(const rc_call *call, rc_run *run, const rc_summary *summary, rc
             error, "the run '%s' has no step %" PRIu64 ": its kernels are in steps %" PRIu64 " to %" PRIu64,
             rc_run_path(run), step, summary->first_step, last);
     rc_portrait portrait = {0};
-    if (rc_call_value(call, "json") || !one_step)
+    if (!one_step)
         rc_portrait_init(&portrait, run, summary);
     if (rc_call_value(call, "json")) {
         cJSON *document = rc_show_json(run, summary);
-        rc_portrait_add(document, &portrait);
         if (one_step)
             rc_show_step_add(document, run, step);
+        else
+            rc_portrait_add(document, &portrait);
         if (rc_run_is_damaged(run))
             cJSON_Delete(document);
         else
