@@ -183,4 +183,8 @@ def test_nothing_is_remembered_of_code_modules_or_operators_that_have_gone(shell
     assert seen("aten::tanh", "module")[0] == "first"
     assert seen("turnover::", "name") == [f"turnover::op{i}" for i in range(20)]
     states = [[read["name"] for read in events[-1]["reads"]] for events in steps]
-    assert [[name.partition(" ")[0] for name in names[1:]] for names in states] == [[], ["kept1"], ["kept2"]]
+    assert [names[1:] for names in states] == [
+        ["running"],
+        ["kept1 of 0", "running"],
+        ["kept2 of 0", "running"],
+    ]

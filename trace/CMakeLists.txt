@@ -1,5 +1,5 @@
 rc_folder_library(rc_trace rc_xxhash)
-target_compile_options(rc_trace PRIVATE -O3)
+target_compile_options(rc_trace PRIVATE -O3 -fno-plt)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   foreach(engine "avx2;-mavx2" "avx512;-mavx512f")

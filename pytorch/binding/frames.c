@@ -54,24 +54,27 @@ static PyObject *first_local(const python_frame *frame)
 }
 #endif
 
-static uint64_t stir(uint64_t stamp, uint64_t word)
+static inline uint64_t stir(uint64_t stamp, uint64_t word)
 {
     stamp = (stamp ^ word) * 0x9E3779B97F4A7C15U;
     return stamp ^ stamp >> 32;
 }
 
-/* Python reuses the addresses of strings as it does those of code, so their length and their end count too.
- */
-static uint64_t stamp_text(PyObject *text)
+/* Python reuses the addresses of strings as it does those of code, so the ends of its names count too. */
+static inline uint64_t end_of(PyObject *text)
 {
-    size_t size = (size_t)PyUnicode_GET_LENGTH(text) * PyUnicode_KIND(text);
-    const uint8_t *data = PyUnicode_DATA(text);
-    uint64_t tail = 0;
-    if (size >= sizeof tail)
-        memcpy(&tail, data + size - sizeof tail, sizeof tail);
-    for (size_t i = 0; size < sizeof tail && i < size; i++)
-        tail = tail << 8 | data[i];
-    return stir((uintptr_t)text + ((uint64_t)size << 48), tail);
+    size_t size = (size_t)PyUnicode_GET_LENGTH(text);
+    const uint8_t *data = (const uint8_t *)((PyASCIIObject *)text + 1);
+    if (!PyUnicode_IS_COMPACT_ASCII(text)) {
+        size *= PyUnicode_KIND(text);
+        data = PyUnicode_DATA(text);
+    }
+    uint64_t end = 0;
+    if (size >= sizeof end)
+        memcpy(&end, data + size - sizeof end, sizeof end);
+    for (size_t i = 0; size < sizeof end && i < size; i++)
+        end = end << 8 | data[i];
+    return end + size;
 }
 
 size_t rc_frames_read(rc_frame *frames, size_t limit)
@@ -83,9 +86,9 @@ size_t rc_frames_read(rc_frame *frames, size_t limit)
         if (IS_INCOMPLETE(frame))
             continue;
         const PyCodeObject *code = CODE(frame);
-        uint64_t stamp =
-            stir((uintptr_t)code + ((uint64_t)code->co_firstlineno << 44), (uintptr_t)code->co_consts << 16) +
-            stamp_text(code->co_filename) + 3 * stamp_text(code->co_name);
+        uint64_t addresses = (uintptr_t)code + ((uintptr_t)code->co_consts << 16) +
+                             (uintptr_t)code->co_filename * 31 + ((uint64_t)code->co_firstlineno << 44);
+        uint64_t stamp = stir(stir(stir(0, addresses), end_of(code->co_name)), end_of(code->co_filename));
         frames[count++] = (rc_frame){code, stamp, OFFSET(frame), frame};
     }
     return count;

@@ -13,6 +13,11 @@ namespace rc
 namespace
 {
 
+uint32_t device_number(c10::Device device)
+{
+    return device.is_cuda() ? RC_CUDA(std::max<int>(device.index(), 0)) : RC_HOST;
+}
+
 rc_dtype dtype_of(const at::Tensor &tensor)
 {
     using Type = c10::ScalarType;
@@ -102,6 +107,32 @@ void describe_memory(const at::Tensor &tensor, rc_tensor &described)
         tensor.numel() ? static_cast<const char *>(tensor.storage().data()) + described.offset : nullptr;
 }
 
+// As `why_opaque` and `describe_memory`, with far fewer calls. False unless it is a plain tensor on the CPU.
+bool describe_if_plain(const at::Tensor &tensor, rc_tensor &described)
+{
+    using Key = c10::DispatchKey;
+    constexpr c10::DispatchKeySet plain({Key::CPU, Key::ADInplaceOrView, Key::AutogradCPU, Key::AutocastCPU});
+    const c10::TensorImpl &inside = *tensor.unsafeGetTensorImpl();
+    if (inside.key_set() != plain || inside.has_symbolic_sizes_strides() || !inside.has_storage())
+        return false;
+    c10::IntArrayRef sizes = inside.sizes(), strides = inside.strides();
+    auto element = static_cast<int64_t>(inside.dtype().itemsize());
+    int64_t offset = inside.storage_offset(), last = offset;
+    for (size_t d = 0; d < sizes.size(); d++)
+        last += (sizes[d] - 1) * strides[d];
+    const c10::Storage &storage = inside.storage();
+    const auto *memory = static_cast<const char *>(storage.data());
+    if (!memory || !inside.numel() || static_cast<size_t>((last + 1) * element) > storage.nbytes())
+        return false;
+    described.dtype = dtype_of(tensor);
+    described.rank = static_cast<uint32_t>(sizes.size());
+    described.sizes = sizes.data();
+    described.strides = strides.data();
+    described.offset = static_cast<uint64_t>(offset * element);
+    described.data = memory + described.offset;
+    return true;
+}
+
 // `tensor` is the one read of a read-back, or the one write of any other kind.
 void record_event(const char *name, rc_kind kind, uint32_t flags, const Place *place, const rc_tensor &tensor,
                   void *stream)
@@ -158,11 +189,6 @@ bool is_wrapper(const at::Tensor &tensor)
            (keys.has(Key::Python) && !c10::impl::tls_is_dispatch_key_excluded(Key::Python));
 }
 
-uint32_t device_number(c10::Device device)
-{
-    return device.is_cuda() ? RC_CUDA(std::max<int>(device.index(), 0)) : RC_HOST;
-}
-
 void *stream_of(c10::Device device)
 {
     if (!device.is_cuda())
@@ -193,26 +219,30 @@ void Operands::add_write(const at::Tensor &tensor, const char *name, uint32_t fl
     add(tensor, described, true);
 }
 
-void Operands::add(const at::Tensor &tensor, rc_tensor described, bool written)
+void Operands::add(const at::Tensor &tensor, rc_tensor &described, bool written)
 {
-    if (!tensor.defined() || tensor.is_meta() || tensor._is_zerotensor())
+    if (!tensor.defined())
         return;
-    bool is_sparse = tensor.is_sparse() || tensor.key_set().has(c10::DispatchKey::SparseCsr);
-    if (is_sparse && !is_wrapper(tensor))
-        return add_sparse(tensor, described, written);
-    if (const char *reason = why_opaque(tensor)) {
-        rc_unseen_add(reason);
-        described.flags |= RC_TENSOR_OPAQUE;
-    } else {
-        bool is_unwritten = false;
+    if (!describe_if_plain(tensor, described)) {
+        if (tensor.is_meta() || tensor._is_zerotensor())
+            return;
+        bool is_sparse = tensor.is_sparse() || tensor.key_set().has(c10::DispatchKey::SparseCsr);
+        if (is_sparse && !is_wrapper(tensor))
+            return add_sparse(tensor, described, written);
+        if (const char *reason = why_opaque(tensor)) {
+            rc_unseen_add(reason);
+            described.flags |= RC_TENSOR_OPAQUE;
+            return list.push_back(described);
+        }
         describe_memory(tensor, described);
-        described.buffer =
-            written ? use_buffer(tensor.storage()).serial : read_buffer(tensor.storage(), is_unwritten);
-        if (is_unwritten && described.flags & RC_TENSOR_SCRATCH)
-            described.flags |= RC_TENSOR_WORKSPACE; // saves digesting what would be ignored
-        if (!written && is_trained(tensor))
-            described.flags |= RC_TENSOR_PARAMETER;
     }
+    bool is_unwritten = false;
+    described.buffer =
+        written ? use_buffer(tensor.storage()).serial : read_buffer(tensor.storage(), is_unwritten);
+    if (is_unwritten && described.flags & RC_TENSOR_SCRATCH)
+        described.flags |= RC_TENSOR_WORKSPACE; // saves digesting what would be ignored
+    if (!written && is_trained(tensor))
+        described.flags |= RC_TENSOR_PARAMETER;
     list.push_back(described);
 }
 
@@ -226,8 +256,10 @@ void Operands::add_sparse(const at::Tensor &tensor, const rc_tensor &described, 
         parts_.insert(parts_.end(), {tensor.values(), tensor.crow_indices(), tensor.col_indices()});
     else
         parts_.insert(parts_.end(), {tensor.values(), tensor.ccol_indices(), tensor.row_indices()});
-    for (size_t i = first; i < parts_.size(); i++)
-        add(parts_[i], described, written);
+    for (size_t i = first; i < parts_.size(); i++) {
+        rc_tensor part = described;
+        add(parts_[i], part, written);
+    }
 }
 
 void Operands::clear()

@@ -11,8 +11,6 @@ namespace rc
 // Whether it only wraps other tensors, as a subclass or a functorch transform does.
 bool is_wrapper(const at::Tensor &tensor);
 
-uint32_t device_number(c10::Device device);
-
 // The current stream of a CUDA device; null for any other.
 void *stream_of(c10::Device device);
 
@@ -29,7 +27,7 @@ class Operands
     std::vector<rc_tensor> list;
 
   private:
-    void add(const at::Tensor &tensor, rc_tensor described, bool written);
+    void add(const at::Tensor &tensor, rc_tensor &described, bool written);
     void add_sparse(const at::Tensor &tensor, const rc_tensor &described, bool written);
 
     std::vector<at::Tensor> parts_;

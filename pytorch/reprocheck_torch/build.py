@@ -118,7 +118,16 @@ def _compile(torch: Any, target: Path) -> None:
     if title and log.exists() and log.read_bytes().startswith(title):
         raise _failure(torch, command, log)
     headers = [*_python_headers(), str(Path(torch.__file__).parent / "include")]
-    common = [*command, "-O2", "-fPIC", "-DNDEBUG", "-fvisibility=hidden", "-w", f"-I{HEADER.parent}"]
+    common = [
+        *command,
+        "-O2",
+        "-fPIC",
+        "-fno-plt",
+        "-DNDEBUG",
+        "-fvisibility=hidden",
+        "-w",
+        f"-I{HEADER.parent}",
+    ]
     common += [word for folder in headers for word in ("-isystem", folder)]
     guest.say("building the PyTorch binding; this happens once for each PyTorch")
     with tempfile.TemporaryDirectory(prefix="build-", dir=target.parent) as scratch:

@@ -56,9 +56,13 @@ class _Model:
 
     def _tables(self, optimizer: Any, parameters: list[Any]) -> list[Any]:
         """The optimizer's state of each parameter, then the buffers of each module."""
-        tables = list(map(optimizer.state.get, parameters))
-        tables += [(module := reference()) is not None and module._buffers for _, reference in self.holders]
-        return [table if isinstance(table, dict) else {} for table in tables]
+        tables = [table if isinstance(table, dict) else {} for table in map(optimizer.state.get, parameters)]
+        for _, reference in self.holders:
+            buffers = {} if (module := reference()) is None else module._buffers
+            tables.append(
+                buffers if isinstance(buffers, dict) else dict(buffers.items())
+            )  # as in TorchScript
+        return tables
 
     def _name_slots(self) -> None:
         self.slots = []

@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(rc_guest SHARED ${sources})
 target_link_libraries(rc_guest PRIVATE rc_trace Threads::Threads)
+target_compile_options(rc_guest PRIVATE -fno-plt)
 # nodelete: its fork handlers and thread destructors must outlive any dlclose.
 target_link_options(rc_guest PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map -Wl,-z,nodelete
                     -Wl,-Bsymbolic-functions)

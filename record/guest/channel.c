@@ -166,9 +166,23 @@ static void append_record(rc_record_type type, const void *first, size_t first_s
                           size_t second_size)
 {
     rc_record_header header = {type, (uint32_t)(first_size + second_size)};
-    append(&header, sizeof header);
-    append(first, first_size);
-    append(second, second_size);
+    rc_ring *out = ring;
+    uint64_t head = atomic_load_explicit(&out->head, memory_order_relaxed),
+             size = sizeof header + header.size;
+    uint64_t at = head & (out->capacity - 1);
+    if (at + size > out->capacity ||
+        head + size - atomic_load_explicit(&out->tail, memory_order_acquire) > out->capacity) {
+        append(&header, sizeof header);
+        append(first, first_size);
+        append(second, second_size);
+        return;
+    }
+    memcpy(out->data + at, &header, sizeof header);
+    if (first_size)
+        memcpy(out->data + at + sizeof header, first, first_size);
+    if (second_size)
+        memcpy(out->data + at + sizeof header + first_size, second, second_size);
+    atomic_store_explicit(&out->head, head + size, memory_order_release);
 }
 
 static rc_ring *make_ring(void)

@@ -43,6 +43,17 @@ print(sorted({event.name for event in profile.events()}))
 
 weight = nn.Parameter(x.clone())
 optimizer = torch.optim.SGD([weight], lr=0.1)
+
+
+class Table:
+    """Holds a module's buffers without being a dict, as TorchScript does."""
+
+    def items(self):
+        return [("running", x)]
+
+
+scripted = nn.ParameterList([weight])
+vars(scripted)["_buffers"] = Table()
 for step in range(3):
     weight.grad = x
     if step:
