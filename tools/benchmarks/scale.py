@@ -16,7 +16,7 @@ from pathlib import Path
 from measure import alternate, peak_megabytes, seconds_of, size_of
 
 TRAINING = [sys.executable, str(Path(__file__).with_name("long_training.py"))]
-SAMPLE_STEPS = 10
+SAMPLE_STEPS = 200
 
 # The options of each run. Those that end in --bend get the step at which to part.
 RUNS = {
@@ -38,10 +38,10 @@ def kernels_of(run: Path) -> int:
     return int(json.loads(shown.stdout)["kernels"])
 
 
-def kernels_a_step(folder: Path, options: list[str]) -> float:
+def kernels_a_step(folder: Path, options: list[str]) -> int:
     sample = ["reprocheck", "record", "--force", "-o", str(folder / "sample"), "--"]
     seconds_of([*sample, *TRAINING, str(SAMPLE_STEPS), *options])
-    return kernels_of(folder / "sample") / SAMPLE_STEPS
+    return kernels_of(folder / "sample") // SAMPLE_STEPS  # the remainder came before the first step
 
 
 def record(run: Path, steps: int) -> str:
@@ -70,7 +70,7 @@ def compare(a: Path, b: Path) -> str:
     return f"{ratio}  {megabytes:4.0f} MB  {first['b']['kernel']} at step {first['step']}"
 
 
-def measure(folder: Path, kernels: int, rates: dict[bool, float], jobs: int) -> None:
+def measure(folder: Path, kernels: int, rates: dict[bool, int], jobs: int) -> None:
     folder.mkdir(exist_ok=True)
     steps = [round(kernels / rates["--no-optimizer" in options]) for options in RUNS.values()]
     print("run                kernels  time a kernel  disk each   training  collector")
