@@ -5,7 +5,8 @@
 #include "trace/hash.h"
 
 enum {
-    STRETCH = 4096
+    STRETCH = 4096,
+    SPARE_STRETCHES = 64 /* that one pass may hold, beyond one for each place */
 };
 
 /* What one run has at one place. */
@@ -21,7 +22,9 @@ typedef struct place {
     trail trails[2];
     uint64_t metrics, weights; /* how many of A's samples count towards each verdict */
     bool is_final, is_irregular, is_wanted;
-    size_t next_stretch, conflicts;
+    size_t first_stretch, next_stretch; /* those that the last pass read, the second excluded */
+    size_t reach;                       /* how many more than one the next pass should read */
+    size_t conflicts;
 } place;
 
 struct rc_places {
@@ -189,8 +192,10 @@ rc_places *rc_places_survey(rc_differ *differ)
 static void keep_if_wanted(rc_places *places, int side, const rc_sample *sample)
 {
     place *at = sample->flags & RC_OUTCOME_UNSEEN ? NULL : find_place(places, sample->key);
-    if (at && at->is_wanted &&
-        (at->is_irregular || at->trails[side].visited++ / STRETCH == at->next_stretch - 1))
+    if (!at || !at->is_wanted)
+        return;
+    uint64_t stretch = at->trails[side].visited++ / STRETCH;
+    if (at->is_irregular || (at->first_stretch <= stretch && stretch < at->next_stretch))
         RC_PUSH(&places->samples[side], *sample);
 }
 
@@ -212,13 +217,25 @@ void rc_places_read_irregular(rc_places *places, rc_samples samples[2])
     read_wanted(places, samples);
 }
 
+/* Each pass reads all the outcomes, and a logged timing differs in every stretch without ever counting. So a
+ * place gets twice as many stretches after each pass that counted no conflict there. */
+static void take_stretches(place *at, size_t *spare)
+{
+    size_t further = at->reach < *spare ? at->reach : *spare;
+    *spare -= further;
+    at->first_stretch = at->next_stretch;
+    at->next_stretch += 1 + further;
+    at->reach = 2 * further + 1;
+}
+
 bool rc_places_read_stretches(rc_places *places, rc_samples samples[2])
 {
-    size_t enough = places->differ->exhaustive ? RC_SERIES_CONFLICT_LIMIT : 1;
+    size_t enough = places->differ->exhaustive ? RC_SERIES_CONFLICT_LIMIT : 1, spare = SPARE_STRETCHES;
     for (size_t i = 0; i < places->list.count; i++) {
         place *at = &places->list.items[i];
         at->is_wanted = !at->is_irregular && at->conflicts < enough && find_stretch(at);
-        at->next_stretch += at->is_wanted;
+        if (at->is_wanted)
+            take_stretches(at, &spare);
         at->trails[0].visited = at->trails[1].visited = 0;
     }
     return read_wanted(places, samples);
@@ -227,6 +244,8 @@ bool rc_places_read_stretches(rc_places *places, rc_samples samples[2])
 void rc_places_count_conflict(rc_places *places, uint64_t key)
 {
     place *at = find_place(places, key);
-    if (at)
+    if (at) {
         at->conflicts++;
+        at->reach = 0;
+    }
 }

@@ -16,8 +16,8 @@ void rc_places_free(rc_places *places);
 /* Adds all the samples of the places that differ and are not in lockstep. */
 void rc_places_read_irregular(rc_places *places, rc_samples samples[2]);
 
-/* Adds the next stretch that differs, of each place in lockstep that has too few conflicts. False if none has
- * one. */
+/* Adds the next stretch that differs, and perhaps some after it, of each place in lockstep that has too few
+ * conflicts. False if none has one. */
 bool rc_places_read_stretches(rc_places *places, rc_samples samples[2]);
 
 void rc_places_count_conflict(rc_places *places, uint64_t key);

@@ -104,10 +104,16 @@ static bool add_parting(rc_differ *differ, const cursor at[2], uint64_t step)
     return true;
 }
 
-static void note_length(rc_differ *differ, int longer, uint64_t shared)
+/* `shared` is a number of the run's steps only if it has one optimizer. */
+static void note_length(rc_differ *differ, const rc_team *team, int longer, uint64_t shared)
 {
-    rc_say(&differ->finding->doubts, "%s stops after %s, and %s goes on.", rc_differ_name(differ, !longer),
-           rc_words_count(shared, "step").text, rc_differ_name(differ, longer));
+    const char *stopped = rc_differ_name(differ, !longer), *other = rc_differ_name(differ, longer);
+    if (team->optimizers[0].count == 1)
+        rc_say(&differ->finding->doubts, "%s stops after %s, and %s goes on.", stopped,
+               rc_words_count(shared, "step").text, other);
+    else
+        rc_say(&differ->finding->doubts, "%s stops stepping one of its optimizers, and %s goes on.", stopped,
+               other);
     rc_verdict_raise(&differ->finding->weights, RC_INCONCLUSIVE);
 }
 
@@ -126,7 +132,7 @@ static uint64_t compare_optimizer(rc_differ *differ, const rc_team *team, size_t
     while (differing < (differ->exhaustive ? EXHAUSTIVE_STEPS : 1)) {
         bool more[2] = {advance(&at[0], finding->first_step), advance(&at[1], finding->first_step)};
         if (more[0] != more[1])
-            note_length(differ, more[1], agreed + compared);
+            note_length(differ, team, more[1], agreed + compared);
         if (!more[0] || !more[1])
             return compared;
         compared++;

@@ -260,7 +260,15 @@ def test_no_place_for_rings_costs_no_earlier_run(mounts, program):
 def test_a_process_that_gets_no_ring_is_missed(mounts, program, weights, whole, options, exhaust):
     """What the first process recorded must not pass for all."""
     mounts.mount_tmpfs("/dev/shm", options)
-    script = f"{program} {LONG}; {exhaust}; {program} 9; rm -f /dev/shm/filler*"
+    # The first ring keeps its room until the collector lets go of it, and the second could then take that.
+    script = f"""
+        room() {{ stat -f -c '%f %d' /dev/shm; }}
+        before=$(room)
+        {program} {LONG}
+        deadline=$(($(date +%s) + 120))
+        until [ "$(room)" = "$before" ]; do [ "$(date +%s)" -lt $deadline ] || exit 1; sleep 0.01; done
+        {exhaust}; {program} 9; rm -f /dev/shm/filler*
+    """
     assert mounts.record("a", "sh", "-c", script).stdout == weights() + weights(9)
     assert_incomplete(mounts, "a", whole, "shared memory")
 

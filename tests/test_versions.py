@@ -33,6 +33,15 @@ def test_the_oldest_pytorch_names_the_origin_between_eager_and_compiled(oldest):
     assert oldest.show("a")["environment"]["torch"].startswith("2.11.")
 
 
+def test_the_oldest_pytorch_shows_a_sleeping_loader_as_data_wait(oldest):
+    script = ROOT / "tests" / "programs" / "paced.py"
+    oldest.record("a", "python", script, "steps=7", "sleep=200", options=["--time"])
+    assert oldest.show("a")["environment"]["torch"].startswith("2.11.")
+    phases = oldest.diff("a", "a", "--time")["time"]["phases"]
+    assert phases["data"]["a_ms"] > 100
+    assert max(phases, key=lambda name: phases[name]["a_ms"]) == "data"
+
+
 @pytest.fixture(scope="module")
 def sound(shared_shell):
     """The script, what it prints when left alone, and a whole recording of it."""

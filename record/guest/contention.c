@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -74,8 +75,13 @@ static void refresh(uint64_t now)
 
 void rc_contention_read(uint64_t now, rc_tick *tick)
 {
-    if (now >= last.due)
+    if (now >= last.due) {
+        /* A thread that was cancelled in here would keep the channel's lock. */
+        int cancellable;
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
         refresh(now);
+        pthread_setcancelstate(cancellable, NULL);
+    }
     tick->running = last.running;
     tick->queueing = last.queueing;
     tick->probe = last.probe;

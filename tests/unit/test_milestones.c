@@ -111,12 +111,67 @@ static void blocks_that_agree_are_passed_over(void **state)
     fake_diff_clear(&diff);
 }
 
+/* Each step logs a timing 64 times, so 64 steps fill a stretch. In the step `real` it logs a result instead.
+ */
+static void write_timings(const char *name, uint64_t side, uint64_t real)
+{
+    fake_run run = fake_begin(name);
+    for (uint64_t step = 0; step < 460; step++) {
+        fake_value timing =
+            fake_kernel(&run, (fake_call){.name = "tensor", .kind = RC_IMPORT, .line = 1}, 4 * step + side);
+        fake_call call = {.name = "median", .line = 2, .reads = &timing, .read_count = 1};
+        fake_value logged = fake_kernel(&run, step == real ? (fake_call){.name = "sum", .line = 2} : call,
+                                        4 * step + 2 + side);
+        for (int i = 0; i < 64; i++)
+            fake_read_back(&run, 3, logged);
+        fake_value weight = fake_kernel(&run, (fake_call){.name = "add", .line = 5}, ~step);
+        fake_step(&run, &weight, 1);
+        rc_flow_free_buffer(run.flow, timing.buffer);
+        rc_flow_free_buffer(run.flow, logged.buffer);
+        rc_flow_free_buffer(run.flow, weight.buffer);
+    }
+    fake_end(&run);
+}
+
+static void a_conflict_is_found_after_many_that_do_not_count(void **state)
+{
+    (void)state;
+    static const uint64_t steps[] = {191, 192, 300, 459, NEVER};
+    for (size_t i = 0; i < RC_COUNT(steps); i++) {
+        write_timings("a", 0, steps[i]);
+        write_timings("b", 1, steps[i]);
+        fake_diff diff = fake_compare("a", "b", (rc_diff_options){0});
+        assert_int_equal(diff.finding.verdict, steps[i] == NEVER ? RC_IDENTICAL : RC_DIVERGED);
+        if (steps[i] != NEVER)
+            assert_int_equal(diff.finding.origins.items[0].step, steps[i]);
+        fake_diff_clear(&diff);
+    }
+}
+
+static void the_steps_of_several_optimizers_are_given_no_number(void **state)
+{
+    (void)state;
+    script longer = plain;
+    longer.second_optimizer = 3;
+    longer.end = 12;
+    script shorter = longer;
+    shorter.end = 10;
+    write_run("a", longer, true);
+    write_run("b", shorter, true);
+    fake_diff diff = fake_compare("a", "b", (rc_diff_options){0});
+    assert_int_equal(diff.finding.doubts.count, 1);
+    assert_non_null(strstr(diff.finding.doubts.items[0], "b stops stepping one of its optimizers"));
+    fake_diff_clear(&diff);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_differing_step_is_found_on_either_side_of_a_boundary),
         cmocka_unit_test(notes_and_doubts_are_those_of_a_full_reading),
         cmocka_unit_test(blocks_that_agree_are_passed_over),
+        cmocka_unit_test(a_conflict_is_found_after_many_that_do_not_count),
+        cmocka_unit_test(the_steps_of_several_optimizers_are_given_no_number),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 #include "diff/diff.h"
+#include "base/limits.h"
 #include "replay/machine_code.h"
 #include "report/timing.h"
 #include "tools/command/command.h"
@@ -6,19 +7,14 @@
 
 #include <errno.h>
 
-enum {
-    ACCEPT_LIST_LIMIT = 1 << 20
-};
-
 static bool read_accept_list(const char *path, rc_accept_list *list, rc_error *error)
 {
     FILE *file = fopen(path, "re");
-    char *text = rc_memory_new(ACCEPT_LIST_LIMIT + 1, 1);
-    size_t size = file ? fread(text, 1, ACCEPT_LIST_LIMIT + 1, file) : 0;
+    size_t room = RC_LIMIT_ACCEPT_BYTES.most + 1; /* enough for the parser to refuse a longer one */
+    char *text = rc_memory_new(room, 1);
+    size_t size = file ? fread(text, 1, room, file) : 0;
     bool good = (file && !ferror(file)) ||
                 RC_FAIL(error, "cannot read the accept list '%s': %s", path, strerror(errno));
-    good = good &&
-           (size <= ACCEPT_LIST_LIMIT || RC_FAIL(error, "the accept list '%s' is larger than 1 MiB", path));
     good = good && rc_accept_parse(list, path, text, size, error);
     if (file)
         fclose(file);
