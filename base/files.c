@@ -73,11 +73,6 @@ int64_t rc_file_size(const char *path)
     return stat(path, &status) == 0 ? status.st_size : -1;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
 void rc_tree_list(const char *path, rc_strings *names)
 {
     DIR *folder = opendir(path);
@@ -86,25 +81,35 @@ void rc_tree_list(const char *path, rc_strings *names)
             RC_PUSH(names, rc_string_copy(entry->d_name));
     if (folder)
         closedir(folder);
-    RC_SORT(names, compare_names);
+    RC_SORT(names, rc_order_names);
 }
 
 bool rc_tree_make(const char *path, unsigned mode, rc_error *error)
 {
     for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));)
         mkdir(rc_path_format("%.*s", (int)(slash - path), path).text, mode);
-    return mkdir(path, mode) == 0 || errno == EEXIST ||
-           RC_FAIL(error, "cannot make the folder '%s': %s", path, strerror(errno));
+    if (mkdir(path, mode) == 0 || errno == EEXIST)
+        return true;
+    int cause = errno;
+    rc_error_set(error, "cannot make the folder '%s': %s", path, strerror(cause));
+    errno = cause;
+    return false;
+}
+
+rc_path rc_path_temporary(void)
+{
+    const char *given = getenv("TMPDIR");
+    given = given && *given ? given : "/tmp";
+    rc_path absolute;
+    return *given != '/' && realpath(given, absolute.text) ? absolute : rc_path_format("%s", given);
 }
 
 char *rc_tree_make_scratch(rc_error *error)
 {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
-    rc_path path = rc_path_format("%s/reprocheck-XXXXXX", parent);
+    rc_path parent = rc_path_temporary(), path = rc_path_format("%s/reprocheck-XXXXXX", parent.text);
     char *made = mkdtemp(path.text) ? realpath(path.text, NULL) : NULL;
     if (!made)
-        rc_error_set(error, "cannot make a folder in '%s': %s. Set TMPDIR", parent, strerror(errno));
+        rc_error_set(error, "cannot make a folder in '%s': %s. Set TMPDIR", parent.text, strerror(errno));
     return made;
 }
 

@@ -15,6 +15,9 @@ typedef struct rc_path {
 
 __attribute__((format(printf, 1, 2))) rc_path rc_path_format(const char *format, ...);
 
+/* Where temporary files go: TMPDIR, made absolute, or else /tmp. */
+rc_path rc_path_temporary(void);
+
 typedef struct rc_mapping {
     const uint8_t *data; /* NULL if nothing is mapped */
     size_t size;
@@ -36,7 +39,7 @@ int64_t rc_file_size(const char *path);
 /* Adds the names of a folder's entries, sorted, without those that start with a dot. */
 void rc_tree_list(const char *path, rc_strings *names);
 
-/* Makes the folder and those above it, with `mode`. */
+/* Makes the folder and those above it, with `mode`. On failure errno says why too. */
 bool rc_tree_make(const char *path, unsigned mode, rc_error *error);
 
 /* The absolute path of a new private folder under TMPDIR, for free(), or NULL. */

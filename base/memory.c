@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -96,4 +97,14 @@ void rc_strings_add_once(rc_strings *strings, char *text)
         }
     }
     RC_PUSH(strings, text);
+}
+
+int rc_order_uint64(const void *a, const void *b)
+{
+    return RC_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+int rc_order_names(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
 }

@@ -48,6 +48,10 @@ void rc_memory_sort(void *items, size_t count, size_t size, int (*compare)(const
 /* For comparison functions: -1, 0 or 1. */
 #define RC_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Ascending orders: of uint64_t, and of strings, with "9" before "10". */
+int rc_order_uint64(const void *a, const void *b);
+int rc_order_names(const void *a, const void *b);
+
 typedef RC_ARRAY(char *) rc_strings;
 
 /* Takes over `text`, and frees it if the array has it already. */

@@ -1,5 +1,6 @@
 #include "certify/digests.h"
 
+#include "base/json.h"
 #include "base/words.h"
 #include "certify/document.h"
 
@@ -20,7 +21,7 @@ cJSON *rc_digests_encode(const rc_digests *digests)
     cJSON *places = cJSON_AddArrayToObject(json, "values");
     for (size_t i = 0; i < digests->places.count; i++) {
         const rc_certified_place *place = &digests->places.items[i];
-        cJSON *item = rc_document_append(places);
+        cJSON *item = rc_json_append(places);
         cJSON_AddStringToObject(item, "place", rc_words_format("%016" PRIx64, place->key).text);
         cJSON_AddStringToObject(item, "where", place->where);
         cJSON_AddBoolToObject(item, "ordered", place->ordered);

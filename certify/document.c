@@ -20,17 +20,15 @@ enum {
     SCHEMA = 1
 };
 
-cJSON *rc_document_append(cJSON *array)
-{
-    cJSON *item = cJSON_CreateObject();
-    if (!cJSON_AddItemToArray(array, item))
-        rc_memory_exhausted();
-    return item;
-}
-
 const cJSON *rc_document_member(const cJSON *object, const char *name)
 {
     return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, name) : NULL;
+}
+
+const cJSON *rc_document_first_item(const cJSON *object, const char *name)
+{
+    const cJSON *list = rc_document_member(object, name);
+    return list ? list->child : NULL;
 }
 
 const char *rc_document_text(const cJSON *object, const char *name)

@@ -18,12 +18,12 @@ void rc_document_seal(cJSON *document);
 /* Reads a certificate in UTF-8 or UTF-16, and checks its kind, its version and its checksums. */
 cJSON *rc_document_read(const char *path, rc_error *error);
 
-/* Adds an object to an array, and returns it. */
-cJSON *rc_document_append(cJSON *array);
-
 /* These give NULL, "" and 0 for what is absent or of another type. */
 const cJSON *rc_document_member(const cJSON *object, const char *name);
 const char *rc_document_text(const cJSON *object, const char *name);
 uint64_t rc_document_count(const cJSON *object, const char *name);
+
+/* The first item of the list `name`, or NULL. */
+const cJSON *rc_document_first_item(const cJSON *object, const char *name);
 
 #endif

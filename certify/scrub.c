@@ -117,7 +117,8 @@ static rc_phrase scrub_word(const char *word, const char *before)
                            is_number(equals + 1) && !sounds_secret(name.text) ? equals + 1 : WITHHELD);
 }
 
-char *rc_scrub_command(const rc_strings *words)
+/* Keeps the names of programs, scripts and options, and numbers. A password looks like any other word. */
+static char *scrub_command(const rc_strings *words)
 {
     char *line = rc_string_copy("");
     for (size_t i = 0; i < words->count && strlen(line) <= COMMAND_LIMIT; i++)
@@ -129,7 +130,7 @@ char *rc_scrub_command(const rc_strings *words)
 static char *scrub_fact(const rc_run *run, const rc_fact *fact)
 {
     if (strcmp(fact->key, "command") == 0)
-        return rc_scrub_command(&rc_run_part(run, 0)->command);
+        return scrub_command(&rc_run_part(run, 0)->command);
     bool is_variable = strncmp(fact->key, "env.", 4) == 0;
     if (sounds_secret(fact->key) ||
         (is_variable && *fact->value && !consists_of(fact->value, LOWER UPPER DIGITS "_.,:=+- ", NAME_LIMIT)))

@@ -9,9 +9,6 @@
 /* Withholds each word that holds an absolute path, a URL or an account. */
 char *rc_scrub_text(const char *text);
 
-/* Keeps the names of programs, scripts and options, and numbers. A password looks like any other word. */
-char *rc_scrub_command(const rc_strings *words);
-
 /* The run's environment, with its command, in the order of its keys. */
 rc_facts rc_scrub_environment(const rc_run *run, const rc_summary *summary);
 

@@ -1,5 +1,6 @@
 #include "certify/statement.h"
 
+#include "base/json.h"
 #include "base/words.h"
 #include "certify/document.h"
 #include "certify/scrub.h"
@@ -23,7 +24,7 @@ static void add_kernels(cJSON *document, const char *name, const rc_strings *ker
 {
     cJSON *list = cJSON_AddArrayToObject(document, name);
     for (size_t i = 0; i < kernels->count && i < LIST_LIMIT; i++)
-        add_scrubbed(rc_document_append(list), "kernel", kernels->items[i]);
+        add_scrubbed(rc_json_append(list), "kernel", kernels->items[i]);
 }
 
 static void add_claim(cJSON *document, const rc_evidence *evidence)
@@ -107,7 +108,7 @@ static void add_runs(cJSON *document, const rc_evidence *evidence)
     cJSON *runs = cJSON_AddArrayToObject(document, "runs");
     for (size_t i = 0; i < evidence->count; i++) {
         const rc_part *part = rc_run_part(evidence->runs[i], 0);
-        cJSON *item = rc_document_append(runs);
+        cJSON *item = rc_json_append(runs);
         add_scrubbed(item, "id", part->id);
         /* Only the day: some JSON tools rewrite a time in their own way. */
         add_scrubbed(item, "started", rc_words_format("%.10s", part->started).text);
@@ -135,7 +136,7 @@ static void add_fact(cJSON *common, cJSON *varied, const rc_facts *environments,
     } else if (values.count > 1 && cJSON_GetArraySize(varied) < LIST_LIMIT) {
         cJSON *list = cJSON_AddArrayToObject(varied, key);
         for (size_t i = 0; i < values.count && i < VALUE_LIMIT; i++)
-            cJSON_AddStringToObject(rc_document_append(list), "value", values.items[i]);
+            cJSON_AddStringToObject(rc_json_append(list), "value", values.items[i]);
     }
     rc_strings_clear(&values);
 }
@@ -190,7 +191,7 @@ static void add_coverage(cJSON *document, const rc_evidence *evidence)
     cJSON_AddNumberToObject(coverage, "unseen", (double)rc_counts_total(&unseen));
     cJSON *reasons = cJSON_AddArrayToObject(coverage, "unseen_reasons");
     for (size_t i = 0; i < unseen.count && i < LIST_LIMIT; i++) {
-        cJSON *item = rc_document_append(reasons);
+        cJSON *item = rc_json_append(reasons);
         add_scrubbed(item, "reason", unseen.items[i].reason);
         cJSON_AddNumberToObject(item, "count", (double)unseen.items[i].count);
     }

@@ -194,12 +194,6 @@ static void doubt_run(rc_finding *finding)
                rc_words_count(run->ranks, "rank").text, certified->ranks);
 }
 
-static const cJSON *first_item(const cJSON *object, const char *name)
-{
-    const cJSON *list = rc_document_member(object, name);
-    return list ? list->child : NULL;
-}
-
 /* A fact that was varied stands as the run's own value if that is among the certified ones. */
 static void add_varied_fact(rc_facts *certified, const cJSON *fact, const rc_facts *own)
 {
@@ -223,14 +217,14 @@ static void summarise_certificate(const rc_certificate *certificate, rc_finding 
     summary->steps = certificate->digests.steps;
     summary->ranks = rc_document_count(coverage, "ranks");
     summary->kernels = rc_document_count(coverage, "kernels");
-    for (const cJSON *item = first_item(coverage, "unseen_reasons"); item; item = item->next)
+    for (const cJSON *item = rc_document_first_item(coverage, "unseen_reasons"); item; item = item->next)
         rc_counts_add(&summary->unseen, rc_document_text(item, "reason"), rc_document_count(item, "count"));
-    for (const cJSON *item = first_item(document, "could_race"); item; item = item->next)
+    for (const cJSON *item = rc_document_first_item(document, "could_race"); item; item = item->next)
         rc_say(&finding->could_race, "%s", rc_document_text(item, "kernel"));
-    for (const cJSON *item = first_item(document, "environment"); item; item = item->next)
+    for (const cJSON *item = rc_document_first_item(document, "environment"); item; item = item->next)
         if (item->string && cJSON_IsString(item))
             rc_facts_set(&summary->environment, item->string, item->valuestring);
-    for (const cJSON *item = first_item(document, "varied"); item; item = item->next)
+    for (const cJSON *item = rc_document_first_item(document, "varied"); item; item = item->next)
         if (item->string)
             add_varied_fact(&summary->environment, item, &finding->summaries[1].environment);
 }
@@ -261,7 +255,7 @@ static void compare_environments(rc_finding *finding)
 
 static void note_own_run(const rc_certificate *certificate, const rc_run *run, rc_finding *finding)
 {
-    for (const cJSON *item = first_item(certificate->document, "runs"); item; item = item->next)
+    for (const cJSON *item = rc_document_first_item(certificate->document, "runs"); item; item = item->next)
         if (strcmp(rc_document_text(item, "id"), rc_run_part(run, 0)->id) == 0)
             rc_say(&finding->notes, "%s is one of the certified runs, so it is no further evidence.",
                    finding->paths[1]);

@@ -2,11 +2,6 @@
 #include "diff/causes.h"
 #include "trace/view.h"
 
-static const char *slot_name(const rc_slot *slot)
-{
-    return *slot->label ? slot->label : slot->name;
-}
-
 /* The latest writer of this kind behind a side's read. */
 static const rc_site *writer_of_kind(const rc_case *facts, int side, rc_kind kind)
 {
@@ -100,8 +95,8 @@ bool rc_rule_read_type(rc_case *facts)
     const rc_slot *a = rc_case_slot(facts, 0), *b = rc_case_slot(facts, 1);
     if (a->dtype == b->dtype || !rc_dtype_is_float(a->dtype) || !rc_dtype_is_float(b->dtype))
         return false;
-    RC_EVIDENCE(facts, "Its input '%s' is %s in %s and %s in %s.", slot_name(a), rc_describe_slot(a).text,
-                facts->names[0], rc_describe_slot(b).text, facts->names[1]);
+    RC_EVIDENCE(facts, "Its input '%s' is %s in %s and %s in %s.", rc_describe_label(a),
+                rc_describe_slot(a).text, facts->names[0], rc_describe_slot(b).text, facts->names[1]);
     return true;
 }
 
@@ -125,8 +120,9 @@ bool rc_rule_uninitialised(rc_case *facts)
         if (!allocation || (partly && (reads_other_part(facts) || was_exported(facts, side))))
             continue;
         const rc_slot *slot = rc_case_slot(facts, side);
-        RC_EVIDENCE(facts, "Its input '%s', %s, differs. It was allocated by %s%s, and %s.", slot_name(slot),
-                    rc_describe_slot(slot).text, allocation->name, rc_describe_at(allocation).text,
+        RC_EVIDENCE(facts, "Its input '%s', %s, differs. It was allocated by %s%s, and %s.",
+                    rc_describe_label(slot), rc_describe_slot(slot).text, allocation->name,
+                    rc_describe_at(allocation).text,
                     partly ? "only partly written since" : "nothing has written it since");
         rc_case_set_clue(facts, allocation, "allocated");
         return true;
@@ -242,9 +238,9 @@ bool rc_rule_input_data(rc_case *facts)
     const rc_slot *a = rc_case_slot(facts, 0), *b = rc_case_slot(facts, 1);
     rc_phrase shapes[2] = {rc_describe_slot(a), rc_describe_slot(b)};
     if (strcmp(shapes[0].text, shapes[1].text) == 0)
-        RC_EVIDENCE(facts, "Its input '%s', %s, differs.", slot_name(a), shapes[0].text);
+        RC_EVIDENCE(facts, "Its input '%s', %s, differs.", rc_describe_label(a), shapes[0].text);
     else
-        RC_EVIDENCE(facts, "Its input '%s' is %s in %s and %s in %s.", slot_name(a), shapes[0].text,
+        RC_EVIDENCE(facts, "Its input '%s' is %s in %s and %s in %s.", rc_describe_label(a), shapes[0].text,
                     facts->names[0], shapes[1].text, facts->names[1]);
     explain_origin_of_data(facts);
     return true;

@@ -16,6 +16,11 @@ static rc_phrase list_numbers(const char *prefix, const int64_t *numbers, uint32
     return rc_words_format("%s]", list.text);
 }
 
+const char *rc_describe_label(const rc_slot *slot)
+{
+    return *slot->label ? slot->label : slot->name;
+}
+
 rc_phrase rc_describe_slot(const rc_slot *slot)
 {
     return list_numbers(rc_dtype_name(slot->dtype), slot->sizes, slot->rank);

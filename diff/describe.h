@@ -5,6 +5,9 @@
 #include "base/words.h"
 #include "trace/site.h"
 
+/* The label that the front end gave it, or else its name. */
+const char *rc_describe_label(const rc_slot *slot);
+
 /* "float32[40, 32]" */
 rc_phrase rc_describe_slot(const rc_slot *slot);
 

@@ -79,7 +79,8 @@ static bool is_among(const rc_site *site, const char *const *patterns)
     return *patterns && !(site->flags & (RC_OPERATOR_GENERATED | RC_OPERATOR_LAUNCH));
 }
 
-uint64_t rc_operator_identity(const rc_site *site)
+/* Equal for the same operator, in place or not, and for a generated kernel under another number. */
+static uint64_t identity(const rc_site *site)
 {
     size_t length = strlen(site->name);
     while (length && site->flags & RC_OPERATOR_GENERATED && isdigit((unsigned char)site->name[length - 1]))
@@ -90,7 +91,7 @@ uint64_t rc_operator_identity(const rc_site *site)
 
 uint64_t rc_operator_form(const rc_site *site)
 {
-    uint64_t form = rc_operator_identity(site);
+    uint64_t form = identity(site);
     for (uint32_t i = 0; i < site->read_count; i++)
         form = rc_hash_mix_string(form, site->slots[i].name);
     return form;

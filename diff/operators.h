@@ -4,10 +4,8 @@
 
 #include "trace/site.h"
 
-/* Equal for the same operator, in place or not, and for a generated kernel under another number. */
-uint64_t rc_operator_identity(const rc_site *site);
-
-/* The identity, and the names of what it reads. Equal for sites whose reads pair by position. */
+/* Of the operator, in place or not, and the names of what it reads. Equal for sites whose reads pair by
+ * position. */
 uint64_t rc_operator_form(const rc_site *site);
 
 /* Of the sizes of all that it reads, and of its first result. */

@@ -139,11 +139,6 @@ static uint64_t read_events(sitting *state, uint64_t first, uint64_t end)
     return kernels;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return RC_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* The steps with kernels, but for the first and for what follows the last, unless there is nothing else. */
 static rc_window choose_steps(sitting *state)
 {
@@ -190,7 +185,7 @@ static void read_sample(sitting *state)
         portrait->steps = 0;
         return;
     }
-    rc_memory_sort(counts, portrait->steps, sizeof *counts, ascending);
+    rc_memory_sort(counts, portrait->steps, sizeof *counts, rc_order_uint64);
     portrait->fewest = counts[0];
     portrait->median = counts[portrait->steps / 2];
     portrait->most = counts[portrait->steps - 1];
@@ -202,7 +197,7 @@ static void add_sites(sitting *state)
     for (size_t i = 0; i < state->runs_of_site.capacity; i++)
         if (state->runs_of_site.entries[i].used)
             RC_PUSH(&sites, state->runs_of_site.entries[i].key);
-    RC_SORT(&sites, ascending);
+    RC_SORT(&sites, rc_order_uint64);
     for (size_t i = 0; i < sites.count; i++)
         add_site(state->portrait, rc_run_site(state->run, sites.items[i]),
                  rc_map_get(&state->runs_of_site, sites.items[i]));

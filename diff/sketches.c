@@ -1,5 +1,6 @@
 #include "diff/sketches.h"
 
+#include "diff/describe.h"
 #include "store/sketch.h"
 
 enum {
@@ -14,11 +15,6 @@ bool rc_sketches_are_comparable(const rc_site *a, const rc_site *b)
     return same;
 }
 
-static const char *label_of(const rc_slot *slot)
-{
-    return *slot->label ? slot->label : slot->name;
-}
-
 char *rc_sketches_describe(const rc_site *state, const rc_step *a, const rc_step *b)
 {
     uint8_t *cells = rc_sketch_cells(state);
@@ -31,10 +27,11 @@ char *rc_sketches_describe(const rc_site *state, const rc_step *a, const rc_step
         if (a->sketch[cells[first]] == b->sketch[cells[first]] || differing++ >= NAMED_CELLS)
             continue;
         if (last_family == first)
-            rc_string_append(&list, "%s%s", list ? ", " : "", label_of(&state->slots[first]));
+            rc_string_append(&list, "%s%s", list ? ", " : "", rc_describe_label(&state->slots[first]));
         else
-            rc_string_append(&list, "%ssome from %s to %s", list ? ", " : "", label_of(&state->slots[first]),
-                             label_of(&state->slots[last_family]));
+            rc_string_append(&list, "%ssome from %s to %s", list ? ", " : "",
+                             rc_describe_label(&state->slots[first]),
+                             rc_describe_label(&state->slots[last_family]));
     }
     if (differing > NAMED_CELLS)
         rc_string_append(&list, " and %s", differing == used ? "all the rest" : "more");

@@ -2,6 +2,7 @@
  * operator and line, so memory does not grow with a step's length. */
 #include "diff/spread.h"
 
+#include "diff/describe.h"
 #include "diff/sketches.h"
 #include "store/sketch.h"
 #include "trace/hash.h"
@@ -45,7 +46,7 @@ static rc_name name_of_kernel(const rc_site *site, bool by_kernel)
 /* "exp_avg of blocks.0.up.weight" belongs to "blocks.0.up". */
 static rc_name name_of_state(const rc_slot *slot)
 {
-    const char *label = *slot->label ? slot->label : slot->name, *of = strstr(label, " of ");
+    const char *label = rc_describe_label(slot), *of = strstr(label, " of ");
     label = of ? of + strlen(" of ") : label;
     const char *dot = strrchr(label, '.');
     return dot ? (rc_name){label, (size_t)(dot - label)} : whole(label);

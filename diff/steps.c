@@ -43,7 +43,7 @@ static void note_lone_state(rc_differ *differ, int side, const rc_slot *slot, bo
 {
     if (!*noted)
         rc_say(&differ->finding->notes, "Only %s has state such as %s, which could not be compared.",
-               rc_differ_name(differ, side), *slot->label ? slot->label : slot->name);
+               rc_differ_name(differ, side), rc_describe_label(slot));
     *noted = true;
 }
 

@@ -13,6 +13,10 @@
 #define NOTABLE_QUEUEING 0.1
 #define NOTABLE_SLOWNESS 1.2
 
+enum {
+    FEWEST_KERNELS = 3 /* are notable even if their changes are not clear */
+};
+
 /* For each rank, 1 + the process that stands for it. */
 static rc_map choose_processes(const rc_run *run)
 {
@@ -202,11 +206,6 @@ static void add_notes(rc_timing *timing, rc_run *const runs[2], const rc_map pro
                                "so record both alike.");
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return RC_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 bool rc_timing_compare(rc_run *a, rc_run *b, rc_timing *timing, rc_error *error)
 {
     *timing = (rc_timing){.paths = {rc_run_path(a), rc_run_path(b)}};
@@ -216,7 +215,7 @@ bool rc_timing_compare(rc_run *a, rc_run *b, rc_timing *timing, rc_error *error)
     for (size_t i = 0; i < processes[0].capacity; i++)
         if (processes[0].entries[i].used && rc_map_find(&processes[1], processes[0].entries[i].key))
             RC_PUSH(&shared, processes[0].entries[i].key);
-    RC_SORT(&shared, ascending);
+    RC_SORT(&shared, rc_order_uint64);
     bool good = (processes[0].count || lacks_times(a, error)) &&
                 (processes[1].count || lacks_times(b, error)) &&
                 (shared.count || RC_FAIL(error, "the runs '%s' and '%s' have times for no rank in common",
@@ -252,4 +251,25 @@ rc_activity rc_timing_main_activity(const rc_timing_rank *rank)
             sign * rc_timing_growth(&rank->parts[main].change))
             main = i;
     return main;
+}
+
+const rc_timing_kernel *rc_timing_main_kernel(const rc_timing *timing)
+{
+    const rc_timing_change *whole = &timing->ranks.items[timing->chosen].parts[RC_ACTIVITY_ALL].change;
+    const rc_timing_kernel *kernel = timing->kernels.count ? timing->kernels.items : NULL;
+    bool is_main = kernel && rc_timing_is_clear(whole) && kernel->change.pace == whole->pace &&
+                   rc_timing_growth(&kernel->change) / rc_timing_growth(whole) > 0.5;
+    return is_main ? kernel : NULL;
+}
+
+rc_timing_notable rc_timing_notable_kernels(const rc_timing *timing)
+{
+    rc_timing_notable notable = {0};
+    for (size_t i = 0; i < timing->kernels.count && notable.count < RC_COUNT(notable.items); i++) {
+        const rc_timing_kernel *kernel = &timing->kernels.items[i];
+        if (rc_timing_is_clear(&kernel->change) ||
+            (i < FEWEST_KERNELS && rc_timing_growth(&kernel->change) != 0))
+            notable.items[notable.count++] = kernel;
+    }
+    return notable;
 }

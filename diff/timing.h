@@ -62,4 +62,15 @@ void rc_timing_clear(rc_timing *timing);
 /* The activity that has the greatest share in the change of the whole step. */
 rc_activity rc_timing_main_activity(const rc_timing_rank *rank);
 
+/* The kernel that makes most of that change on the chosen rank, or NULL. */
+const rc_timing_kernel *rc_timing_main_kernel(const rc_timing *timing);
+
+typedef struct rc_timing_notable {
+    const rc_timing_kernel *items[10];
+    size_t count;
+} rc_timing_notable;
+
+/* The kernels that a report shows: the few that changed most, then those whose change is clear. */
+rc_timing_notable rc_timing_notable_kernels(const rc_timing *timing);
+
 #endif

@@ -9,6 +9,7 @@
 #ifndef RC_DIFF_TIMING_NOISE_H
 #define RC_DIFF_TIMING_NOISE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -47,6 +48,11 @@ typedef struct rc_timing_change {
 static inline double rc_timing_growth(const rc_timing_change *change)
 {
     return change->typical[1] - change->typical[0];
+}
+
+static inline bool rc_timing_is_clear(const rc_timing_change *change)
+{
+    return change->pace == RC_PACE_SLOWER || change->pace == RC_PACE_FASTER;
 }
 
 size_t rc_noise_stretches(uint64_t steps);

@@ -1,5 +1,6 @@
 #include "replay/disassembler.h"
 
+#include "base/files.h"
 #include "base/memory.h"
 #include "base/program.h"
 
@@ -80,8 +81,7 @@ char *rc_disassembler_find_nvdisasm(void)
 /* Returns the path of a private copy, to be removed and freed. */
 static char *write_copy(const rc_elf *elf, rc_error *error)
 {
-    const char *folder = getenv("TMPDIR");
-    char *path = rc_string_format("%s/reprocheck-code-XXXXXX", folder && folder[0] == '/' ? folder : "/tmp");
+    char *path = rc_string_format("%s/reprocheck-code-XXXXXX", rc_path_temporary().text);
     int descriptor = mkstemp(path);
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     bool written = file && fwrite(elf->data, 1, elf->size, file) == elf->size;

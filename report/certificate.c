@@ -25,12 +25,6 @@ static const struct {
                    {"Deterministic mode", "deterministic"},
                    {"System", "system"}};
 
-static const cJSON *first_item(const cJSON *object, const char *name)
-{
-    const cJSON *list = rc_document_member(object, name);
-    return list ? list->child : NULL;
-}
-
 /* Takes over `text`, which may be NULL. */
 static void add_row(rc_facts *rows, const char *label, char *text, const char *otherwise)
 {
@@ -51,10 +45,10 @@ static char *join(const cJSON *item, const char *name, const char *separator)
 static char *describe_variation(const cJSON *certificate)
 {
     rc_strings items = {0};
-    for (const cJSON *run = first_item(certificate, "runs"); run; run = run->next)
+    for (const cJSON *run = rc_document_first_item(certificate, "runs"); run; run = run->next)
         if (*rc_document_text(run, "varied"))
             rc_strings_add_once(&items, rc_string_copy(rc_document_text(run, "varied")));
-    for (const cJSON *fact = first_item(certificate, "varied"); fact; fact = fact->next) {
+    for (const cJSON *fact = rc_document_first_item(certificate, "varied"); fact; fact = fact->next) {
         char *values = join(fact->child, "value", ", ");
         rc_strings_add_once(&items, rc_string_format("%s (%s)", fact->string, values ? values : ""));
         free(values);
@@ -83,9 +77,9 @@ static rc_facts list_rows(const cJSON *certificate)
             rc_facts_set(&rows, shown_facts[i].label, rc_document_text(environment, shown_facts[i].key));
     add_row(&rows, "Varied", describe_variation(certificate), "nothing");
     rc_facts_set(&rows, "Kernels compared", rc_document_text(coverage, "kernels_compared"));
-    add_row(&rows, "Could race", join(first_item(certificate, "could_race"), "kernel", "; "),
+    add_row(&rows, "Could race", join(rc_document_first_item(certificate, "could_race"), "kernel", "; "),
             "no kernel known to");
-    add_row(&rows, "Unseen", join(first_item(coverage, "unseen_reasons"), "reason", "; "), NULL);
+    add_row(&rows, "Unseen", join(rc_document_first_item(coverage, "unseen_reasons"), "reason", "; "), NULL);
     const char *checksum = rc_document_text(rc_document_member(certificate, "checksums"), "digests");
     rc_facts_set(&rows, "Digests' checksum", checksum);
     return rows;
@@ -100,11 +94,11 @@ void rc_certificate_print(rc_terminal out, const cJSON *certificate)
     if (varied)
         rc_terminal_field(out, "varied", "%s", varied);
     free(varied);
-    const cJSON *first = first_item(certificate, "could_race");
+    const cJSON *first = rc_document_first_item(certificate, "could_race");
     for (const cJSON *item = first; item; item = item->next)
         rc_terminal_field(out, item == first ? "races" : "", "%s",
                           rc_describe_name(rc_document_text(item, "kernel")).text);
-    first = first_item(certificate, "limits");
+    first = rc_document_first_item(certificate, "limits");
     for (const cJSON *item = first; item; item = item->next)
         rc_terminal_field(out, item == first ? "limits" : "", "%s", item->valuestring);
 }
@@ -114,7 +108,7 @@ static char *render(const cJSON *certificate, const markup *style)
     char *paragraph = rc_string_format(
         "The experiment was repeated under reprocheck %s, which compares digests of tensors: %s",
         rc_document_text(certificate, "reprocheck"), rc_document_text(certificate, "claim"));
-    for (const cJSON *item = first_item(certificate, "limits"); item; item = item->next)
+    for (const cJSON *item = rc_document_first_item(certificate, "limits"); item; item = item->next)
         rc_string_append(&paragraph, " %s", item->valuestring);
     rc_string_append(
         &paragraph,

@@ -11,6 +11,9 @@ void rc_finding_print(rc_terminal out, const rc_finding *finding);
 /* Also gives the `replay` command, where that can say more about the first origin. */
 void rc_finding_print_with_next(rc_terminal out, const rc_finding *finding);
 
+/* Only what differs between the runs' environments. */
+void rc_finding_print_environment(rc_terminal out, const rc_finding *finding);
+
 cJSON *rc_finding_json(const rc_finding *finding);
 
 /* ", in the backward pass", or "". */

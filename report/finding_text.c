@@ -16,12 +16,6 @@ const char *rc_finding_phase_phrase(rc_phase phase)
     return phrases[phase];
 }
 
-static void print_list(rc_terminal out, const char *label, const rc_strings *items)
-{
-    for (size_t i = 0; i < items->count; i++)
-        rc_terminal_field(out, i ? "" : label, "%s", items->items[i]);
-}
-
 static void print_when(rc_terminal out, const rc_finding *finding, const rc_origin *origin)
 {
     rc_terminal_put(out, RC_BOLD, " at step %" PRIu64, origin->step);
@@ -67,7 +61,7 @@ static void print_origin(rc_terminal out, const rc_finding *finding, const rc_or
 {
     rc_terminal_end_line(out);
     if (origin->relation == RC_UNRECORDED) {
-        print_list(out, "seen", &origin->evidence);
+        rc_terminal_list(out, "seen", &origin->evidence);
         rc_terminal_field(out, "next", "%s", origin->remedy);
         for (size_t i = 0; i < origin->commands.count; i++)
             rc_terminal_field_unwrapped(out, "", "%s", origin->commands.items[i]);
@@ -78,7 +72,7 @@ static void print_origin(rc_terminal out, const rc_finding *finding, const rc_or
     rc_terminal_end_line(out);
     rc_terminal_field(out, "cause", "%s (%s)", rc_cause_name(origin->cause),
                       origin->confirmed ? "confirmed" : "suspected");
-    print_list(out, "", &origin->evidence);
+    rc_terminal_list(out, "", &origin->evidence);
     for (size_t i = 0; i < origin->source_diff.count && i <= SHOWN_DIFF_LINES; i++)
         rc_terminal_field_unwrapped(out, i ? "" : "source", "%.140s",
                                     i < SHOWN_DIFF_LINES ? origin->source_diff.items[i]
@@ -151,7 +145,7 @@ static void print_outcomes(rc_terminal out, const rc_finding *finding)
         rc_terminal_field(out, "metrics", "%s", rc_verdict_name(finding->metrics));
 }
 
-static void print_environment(rc_terminal out, const rc_finding *finding)
+void rc_finding_print_environment(rc_terminal out, const rc_finding *finding)
 {
     for (size_t i = 0; i < finding->environment.count && i < SHOWN_CHANGES; i++) {
         const rc_change *change = &finding->environment.items[i];
@@ -188,14 +182,14 @@ static void print_finding(rc_terminal out, const rc_finding *finding, bool with_
     else
         print_agreement(out, finding);
     rc_terminal_end_line(out);
-    print_list(out, finding->verdict == RC_INCONCLUSIVE ? "because" : "caution", &finding->doubts);
+    rc_terminal_list(out, finding->verdict == RC_INCONCLUSIVE ? "because" : "caution", &finding->doubts);
     print_outcomes(out, finding);
-    print_environment(out, finding);
-    print_list(out, "notes", &finding->notes);
+    rc_finding_print_environment(out, finding);
+    rc_terminal_list(out, "notes", &finding->notes);
     if (finding->could_race.count)
         rc_terminal_field(out, "races",
                           "These kernels can add floats in no fixed order, so another run may differ:");
-    print_list(out, "", &finding->could_race);
+    rc_terminal_list(out, "", &finding->could_race);
     print_coverage(out, finding);
 }
 

@@ -13,14 +13,6 @@ cJSON *rc_json_document(void)
     return document;
 }
 
-cJSON *rc_json_append(cJSON *array)
-{
-    cJSON *item = cJSON_CreateObject();
-    if (!cJSON_AddItemToArray(array, item))
-        rc_memory_exhausted();
-    return item;
-}
-
 void rc_json_add_count(cJSON *object, const char *name, uint64_t count)
 {
     cJSON_AddNumberToObject(object, name, (double)count);

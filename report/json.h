@@ -1,6 +1,7 @@
 #ifndef RC_REPORT_JSON_H
 #define RC_REPORT_JSON_H
 
+#include "base/json.h"
 #include "store/manifest.h"
 
 #include <cjson/cJSON.h>
@@ -8,9 +9,6 @@
 
 /* An object with the "schema" member that every document starts with. */
 cJSON *rc_json_document(void);
-
-/* Adds an object to an array, and returns it. */
-cJSON *rc_json_append(cJSON *array);
 
 void rc_json_add_count(cJSON *object, const char *name, uint64_t count);
 

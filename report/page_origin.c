@@ -44,8 +44,7 @@ static void add_slots(const rc_site *site, uint32_t first, uint32_t end, rc_stri
 {
     for (const rc_slot *slot = site->slots + first; first < end; first++, slot++)
         if (!(slot->flags & RC_TENSOR_TRACE))
-            RC_PUSH(items, rc_string_format("%s: %s", *slot->label ? slot->label : slot->name,
-                                            rc_describe_slot(slot).text));
+            RC_PUSH(items, rc_string_format("%s: %s", rc_describe_label(slot), rc_describe_slot(slot).text));
 }
 
 static void describe_reads(const rc_side *side, rc_strings *items)

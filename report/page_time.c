@@ -1,23 +1,17 @@
 /* The answer of --time, if it was asked for. */
 #include "diff/describe.h"
 #include "report/page.h"
+#include "report/timing.h"
 
 #include <math.h>
 
 enum {
-    FEWEST_KERNELS = 3, /* are shown even if their changes are not clear */
-    MOST_KERNELS = 10
+    MOST_NOTES = 10
 };
 
-static const char *const units[RC_LAP_END_COUNT] = {"step", "backward pass", "batch", "read-back", "run"};
 static const char *const activities[RC_ACTIVITY_ALL + 1] = {
     "Waiting for data", "Forward pass", "Backward pass", "Optimizer",
     "Collectives",      "Compiling",    "The rest",      "In all"};
-
-static bool is_clear(const rc_timing_change *change)
-{
-    return change->pace == RC_PACE_SLOWER || change->pace == RC_PACE_FASTER;
-}
 
 static rc_phrase figure(double milliseconds)
 {
@@ -39,7 +33,7 @@ static void put_row(rc_html *out, const char *name, const char *place, const rc_
                     8 * side, longest > 0 ? fmin(100, 100 * change->typical[side] / longest) : 0);
     rc_html_put(out, "</svg></td><td>%s</td><td>%s</td><td class=\"%s\">%s</td></tr>\n",
                 figure(change->typical[0]).text, figure(change->typical[1]).text,
-                is_clear(change) ? words[change->pace] : "aside", words[change->pace]);
+                rc_timing_is_clear(change) ? words[change->pace] : "aside", words[change->pace]);
 }
 
 static void put_heading(rc_html *out, const char *title)
@@ -75,24 +69,22 @@ void rc_page_put_time(rc_html *out, const rc_page *page)
     const rc_timing_rank *rank = &timing->ranks.items[timing->chosen];
     const rc_timing_change *whole = &rank->parts[RC_ACTIVITY_ALL].change;
     double longest = fmax(whole->typical[0], whole->typical[1]);
-    rc_html_put(out, "<section id=\"time\">\n<h2>Time for one %s</h2>\n", units[rank->unit]);
+    rc_html_put(out, "<section id=\"time\">\n<h2>Time for one %s</h2>\n", rc_timing_unit_phrase(rank->unit));
     put_answer(out, page, rank);
     rc_html_put(out, "<figure><table class=\"times\">\n");
     put_heading(out, "Milliseconds");
     for (size_t i = 0; i < RC_COUNT(activities); i++)
         if (rank->parts[i].change.typical[0] > 0 || rank->parts[i].change.typical[1] > 0)
             put_row(out, activities[i], "", &rank->parts[i].change, longest);
-    if (timing->kernels.count)
+    rc_timing_notable notable = rc_timing_notable_kernels(timing);
+    if (notable.count)
         put_heading(out, "Kernels that changed most");
-    for (size_t i = 0, shown = 0; i < timing->kernels.count && shown < MOST_KERNELS; i++) {
-        const rc_timing_kernel *kernel = &timing->kernels.items[i];
-        if (i >= FEWEST_KERNELS && !is_clear(&kernel->change))
-            continue;
+    for (size_t i = 0; i < notable.count; i++) {
+        const rc_timing_kernel *kernel = notable.items[i];
         put_row(out, rc_describe_name(kernel->name).text, rc_describe_place(kernel->place.site).text,
                 &kernel->change, longest);
-        shown++;
     }
     rc_html_put(out, "</table></figure>\n");
-    rc_html_put_list(out, &timing->notes, MOST_KERNELS);
+    rc_html_put_list(out, &timing->notes, MOST_NOTES);
     rc_html_put(out, "</section>\n");
 }

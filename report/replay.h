@@ -1,8 +1,8 @@
-/* What a replay adds to a finding, and the report of a capsule. */
+/* What a replay adds to a finding. */
 #ifndef RC_REPORT_REPLAY_H
 #define RC_REPORT_REPLAY_H
 
-#include "replay/capsule.h"
+#include "replay/replay.h"
 #include "report/finding.h"
 
 /* Adds "replay", "not_replayed" and "fused" to a finding's document. */
@@ -10,8 +10,5 @@ void rc_replay_add_json(cJSON *document, const rc_replay *replay);
 
 /* To follow rc_finding_print. */
 void rc_replay_print(rc_terminal out, const rc_replay *replay, const rc_finding *finding);
-
-cJSON *rc_capsule_json(const rc_capsule *capsule, const rc_replay *replay);
-void rc_capsule_print(rc_terminal out, const rc_capsule *capsule, const rc_replay *replay);
 
 #endif

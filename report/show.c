@@ -4,12 +4,6 @@
 
 #include <inttypes.h>
 
-static void print_list(rc_terminal out, const char *label, const rc_strings *items)
-{
-    for (size_t i = 0; i < items->count; i++)
-        rc_terminal_field(out, i ? "" : label, "%s", items->items[i]);
-}
-
 static void print_in_flight(rc_terminal out, const rc_run *run)
 {
     for (uint32_t i = 0; i < rc_run_process_count(run); i++) {
@@ -51,9 +45,9 @@ void rc_show_print(rc_terminal out, const rc_run *run, const rc_summary *summary
     for (uint32_t i = 0; rc_run_part_count(run) > 1 && i < rc_run_part_count(run); i++)
         rc_terminal_field(out, i ? "" : "parts", "%s, with %s", rc_run_part(run, i)->name,
                           rc_words_count(rc_run_part(run, i)->processes, "process").text);
-    print_list(out, "failed", &summary->failures);
-    print_list(out, "gaps", &summary->gaps);
-    print_list(out, "because", &summary->refusals);
+    rc_terminal_list(out, "failed", &summary->failures);
+    rc_terminal_list(out, "gaps", &summary->gaps);
+    rc_terminal_list(out, "because", &summary->refusals);
     print_in_flight(out, run);
     for (size_t i = 0; i < summary->unseen.count; i++)
         rc_terminal_field(out, i ? "" : "unseen", "%s (%s)", summary->unseen.items[i].reason,

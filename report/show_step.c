@@ -55,7 +55,7 @@ static void add_operand(cJSON *list, const rc_slot *slot, const rc_operand *oper
     char digest[17] = "";
     if (operand->sight == RC_SEEN)
         snprintf(digest, sizeof digest, "%016" PRIx64, operand->digest);
-    cJSON_AddStringToObject(item, "name", *slot->label ? slot->label : slot->name);
+    cJSON_AddStringToObject(item, "name", rc_describe_label(slot));
     cJSON_AddStringToObject(item, "dtype", rc_dtype_name(slot->dtype));
     cJSON *sizes = cJSON_AddArrayToObject(item, "sizes");
     for (uint32_t d = 0; d < slot->rank; d++)

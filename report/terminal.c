@@ -130,3 +130,9 @@ void rc_terminal_complain(const char *format, ...)
     fputs("reprocheck: ", stderr);
     put_line(rc_terminal_for(stderr), text);
 }
+
+void rc_terminal_list(rc_terminal out, const char *label, const rc_strings *items)
+{
+    for (size_t i = 0; i < items->count; i++)
+        rc_terminal_field(out, i ? "" : label, "%s", items->items[i]);
+}

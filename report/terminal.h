@@ -3,6 +3,8 @@
 #ifndef RC_REPORT_TERMINAL_H
 #define RC_REPORT_TERMINAL_H
 
+#include "base/memory.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -39,6 +41,9 @@ void rc_terminal_end_line(rc_terminal out);
 /* An indented label, then text wrapped beside it. `label` may be "". */
 __attribute__((format(printf, 3, 4))) void rc_terminal_field(rc_terminal out, const char *label,
                                                              const char *format, ...);
+
+/* A field for each item. Only the first has the label. */
+void rc_terminal_list(rc_terminal out, const char *label, const rc_strings *items);
 
 /* As rc_terminal_field, on one line however long: for a command that someone will paste. */
 __attribute__((format(printf, 3, 4))) void rc_terminal_field_unwrapped(rc_terminal out, const char *label,

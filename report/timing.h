@@ -11,4 +11,7 @@ void rc_timing_print(rc_terminal out, const rc_timing *timing, const rc_finding 
 /* Adds the member "time". */
 void rc_timing_add_json(cJSON *document, const rc_timing *timing);
 
+/* "backward pass" */
+const char *rc_timing_unit_phrase(rc_lap_end unit);
+
 #endif

@@ -73,13 +73,11 @@ static void fill_place(cJSON *object, const rc_timing_place *place)
 void rc_timing_add_json(cJSON *document, const rc_timing *timing)
 {
     const rc_timing_rank *chosen = &timing->ranks.items[timing->chosen];
-    rc_pace pace = chosen->parts[RC_ACTIVITY_ALL].change.pace;
+    const rc_timing_change *whole = &chosen->parts[RC_ACTIVITY_ALL].change;
     cJSON *time = cJSON_AddObjectToObject(document, "time");
-    cJSON_AddStringToObject(time, "verdict", paces[pace]);
+    cJSON_AddStringToObject(time, "verdict", paces[whole->pace]);
     rc_json_add_optional(time, "phase",
-                         pace == RC_PACE_SLOWER || pace == RC_PACE_FASTER
-                             ? activities[rc_timing_main_activity(chosen)]
-                             : NULL);
+                         rc_timing_is_clear(whole) ? activities[rc_timing_main_activity(chosen)] : NULL);
     fill_rank(time, chosen);
     cJSON *kernels = cJSON_AddArrayToObject(time, "kernels");
     for (size_t i = 0; i < timing->kernels.count; i++) {

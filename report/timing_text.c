@@ -5,15 +5,10 @@
 #include <math.h>
 
 enum {
-    FEWEST_KERNELS = 3, /* are shown even if their changes are not clear */
-    MOST_KERNELS = 10,
     MOST_GAPS = 3,
-    MOST_CHANGES = 12,
     NAME_WIDTH = 24,
     FIGURE_WIDTH = 9
 };
-
-static const char *const units[RC_LAP_END_COUNT] = {"step", "backward pass", "batch", "read-back", "run"};
 
 static const struct {
     const char *row, *phrase;
@@ -25,9 +20,10 @@ static const struct {
                                    {"compiling", "in compiling"},
                                    {"the rest", "outside the passes and the optimizer"}};
 
-static bool is_clear(const rc_timing_change *change)
+const char *rc_timing_unit_phrase(rc_lap_end unit)
 {
-    return change->pace == RC_PACE_SLOWER || change->pace == RC_PACE_FASTER;
+    static const char *const units[RC_LAP_END_COUNT] = {"step", "backward pass", "batch", "read-back", "run"};
+    return units[unit];
 }
 
 /* Three digits, down to a microsecond. */
@@ -46,34 +42,30 @@ static void put_growth(rc_terminal out, const rc_timing_change *change)
 {
     double growth = rc_timing_growth(change);
     rc_phrase text = rc_words_format("%c%s", growth < 0 ? '-' : '+', figure(fabs(growth)).text);
-    if (is_clear(change))
+    if (rc_timing_is_clear(change))
         rc_terminal_put(out, growth < 0 ? RC_GOOD : RC_BAD, " %*s ", FIGURE_WIDTH, text.text);
     else
         rc_terminal_put(out, RC_FAINT, " %*s)", FIGURE_WIDTH, rc_words_format("(%s", text.text).text);
 }
 
-/* One kernel is named if it makes most of the change. */
-static rc_phrase culprit(const rc_timing *timing, const rc_timing_rank *rank)
+static rc_phrase describe_blame(const rc_timing *timing, const rc_timing_rank *rank)
 {
-    const rc_timing_change *whole = &rank->parts[RC_ACTIVITY_ALL].change;
-    const rc_timing_kernel *kernel = timing->kernels.count ? timing->kernels.items : NULL;
-    if (kernel && kernel->change.pace == whole->pace &&
-        rc_timing_growth(&kernel->change) / rc_timing_growth(whole) > 0.5)
-        return rc_words_format("in %s", rc_describe_name(kernel->name).text);
-    return rc_words_format("%s", activities[rc_timing_main_activity(rank)].phrase);
+    const rc_timing_kernel *kernel = rc_timing_main_kernel(timing);
+    return kernel ? rc_words_format("in %s", rc_describe_name(kernel->name).text)
+                  : rc_words_format("%s", activities[rc_timing_main_activity(rank)].phrase);
 }
 
 static void print_answer(rc_terminal out, const rc_timing *timing, const rc_timing_rank *rank)
 {
     const rc_timing_change *change = &rank->parts[RC_ACTIVITY_ALL].change;
     bool slower = change->pace == RC_PACE_SLOWER;
-    if (is_clear(change)) {
+    if (rc_timing_is_clear(change)) {
         rc_terminal_put(out, slower ? RC_BAD : RC_GOOD, "%s is ", timing->paths[1]);
         if (change->typical[!slower] > 0)
             rc_terminal_put(out, slower ? RC_BAD : RC_GOOD, "%.1fx ",
                             change->typical[slower] / change->typical[!slower]);
         rc_terminal_put(out, slower ? RC_BAD : RC_GOOD, "%s", slower ? "slower" : "faster");
-        rc_terminal_put(out, RC_PLAIN, ", most of all %s", culprit(timing, rank).text);
+        rc_terminal_put(out, RC_PLAIN, ", most of all %s", describe_blame(timing, rank).text);
         if (timing->ranks.count > 1)
             rc_terminal_put(out, RC_PLAIN, " on rank %" PRIu64, rank->rank);
     } else if (change->pace == RC_PACE_UNCLEAR) {
@@ -82,7 +74,7 @@ static void print_answer(rc_terminal out, const rc_timing *timing, const rc_timi
         rc_terminal_put(out, RC_DOUBTFUL, "too few steps to tell a change in time from noise");
     }
     rc_terminal_line(out, ": %s -> %s ms a %s", figure(change->typical[0]).text,
-                     figure(change->typical[1]).text, units[rank->unit]);
+                     figure(change->typical[1]).text, rc_timing_unit_phrase(rank->unit));
 }
 
 static void print_title(rc_terminal out, const char *title)
@@ -114,7 +106,7 @@ static void print_parts(rc_terminal out, const rc_timing_rank *rank)
                 rc_words_format("%-*s    mean A    mean B    change   median A  median B     p90 A     p90 B",
                                 NAME_WIDTH, "ms")
                     .text);
-    print_part(out, units[rank->unit], &rank->parts[RC_ACTIVITY_ALL]);
+    print_part(out, rc_timing_unit_phrase(rank->unit), &rank->parts[RC_ACTIVITY_ALL]);
     for (int i = 0; i < RC_ACTIVITY_COUNT; i++) {
         const rc_timing_part *part = &rank->parts[i];
         if (part->p90[0] > 0 || part->p90[1] > 0 || part->change.typical[0] > 0 ||
@@ -151,40 +143,24 @@ static void print_kernel(rc_terminal out, const rc_timing_kernel *kernel)
 
 static void print_kernels(rc_terminal out, const rc_timing *timing)
 {
-    for (size_t i = 0, shown = 0; i < timing->kernels.count && shown < MOST_KERNELS; i++) {
-        const rc_timing_kernel *kernel = &timing->kernels.items[i];
-        if (!is_clear(&kernel->change) && (i >= FEWEST_KERNELS || rc_timing_growth(&kernel->change) == 0))
-            continue;
-        if (!shown++)
-            print_title(out, "kernels that changed most");
-        print_kernel(out, kernel);
-    }
+    rc_timing_notable notable = rc_timing_notable_kernels(timing);
+    if (notable.count)
+        print_title(out, "kernels that changed most");
+    for (size_t i = 0; i < notable.count; i++)
+        print_kernel(out, notable.items[i]);
 }
 
 static void print_gaps(rc_terminal out, const rc_timing *timing)
 {
     for (size_t i = 0, shown = 0; i < timing->gaps.count && shown < MOST_GAPS; i++) {
         const rc_timing_place *gap = &timing->gaps.items[i];
-        if (!is_clear(&gap->change))
+        if (!rc_timing_is_clear(&gap->change))
             continue;
         if (!shown++)
             print_title(out, "time between kernels, just before");
         put_row(out, gap->site->name, &gap->change);
         rc_terminal_line(out, "  %s", rc_describe_place(gap->site).text);
     }
-}
-
-static void print_changes(rc_terminal out, const rc_finding *finding)
-{
-    for (size_t i = 0; i < finding->environment.count && i < MOST_CHANGES; i++) {
-        const rc_change *change = &finding->environment.items[i];
-        rc_terminal_field(out, i ? "" : "changed", "%s: %s -> %s", change->key,
-                          *change->values[0] ? change->values[0] : "(unset)",
-                          *change->values[1] ? change->values[1] : "(unset)");
-    }
-    if (finding->environment.count > MOST_CHANGES)
-        rc_terminal_field(out, "", "and %zu more, which --json lists",
-                          finding->environment.count - MOST_CHANGES);
 }
 
 static void print_basis(rc_terminal out, const rc_timing *timing, const rc_timing_rank *rank)
@@ -201,7 +177,7 @@ static void print_basis(rc_terminal out, const rc_timing *timing, const rc_timin
                           timing->ranks.count, rank->rank);
     if (rank->unit != RC_LAP_STEP)
         rc_terminal_field(out, "", "The runs do not both have an optimizer, so each %s counts as a step.",
-                          units[rank->unit]);
+                          rc_timing_unit_phrase(rank->unit));
     rc_terminal_field(out, "", "The recorder's own time is left out. %s",
                       rank->parts[RC_ACTIVITY_ALL].change.pace == RC_PACE_UNKNOWN
                           ? "Judging a change takes at least 7 steps."
@@ -218,7 +194,7 @@ void rc_timing_print(rc_terminal out, const rc_timing *timing, const rc_finding 
     print_kernels(out, timing);
     print_gaps(out, timing);
     rc_terminal_end_line(out);
-    print_changes(out, finding);
+    rc_finding_print_environment(out, finding);
     print_basis(out, timing, rank);
     rc_terminal_end_line(out);
     rc_finding rest = *finding;

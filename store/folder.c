@@ -1,5 +1,6 @@
 #include "store/folder.h"
 
+#include "base/files.h"
 #include "store/database.h"
 
 #include <dirent.h>
@@ -42,11 +43,6 @@ static bool is_part(const char *name)
            strcmp(name + length - strlen(PART_SUFFIX), PART_SUFFIX) == 0;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Returns how many entries the folder has, or -1. A marker that another collector is writing does not count.
  */
 static long list_parts(const char *path, rc_strings *parts)
@@ -64,20 +60,8 @@ static long list_parts(const char *path, rc_strings *parts)
             RC_PUSH(parts, rc_string_format("%s/%s", path, entry->d_name));
     }
     closedir(folder);
-    RC_SORT(parts, compare_names);
+    RC_SORT(parts, rc_order_names);
     return entries;
-}
-
-static bool make_folders(const char *path)
-{
-    char *partial = rc_string_copy(path);
-    for (char *slash = partial; *slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = 0;
-        mkdir(partial, 0777);
-        *slash = '/';
-    }
-    free(partial);
-    return mkdir(path, 0777) == 0 || errno == EEXIST;
 }
 
 static bool write_marker(const char *path, rc_error *error)
@@ -132,15 +116,10 @@ static void keep_only(rc_strings *parts, const char *path, const char *part)
         free(own);
 }
 
-bool rc_folder_create(const char *path, bool force, rc_error *error)
-{
-    return rc_folder_join(path, NULL, force, error);
-}
-
 bool rc_folder_join(const char *path, const char *part, bool force, rc_error *error)
 {
     rc_strings parts = {0};
-    long entries = make_folders(path) ? list_parts(path, &parts) : -1;
+    long entries = rc_tree_make(path, 0777, error) ? list_parts(path, &parts) : -1;
     bool made = entries >= 0 || RC_FAIL(error, "cannot make the run '%s': %s", path, strerror(errno));
     if (part)
         keep_only(&parts, path, part);

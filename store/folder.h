@@ -8,11 +8,8 @@
 #define RC_FORMAT 1
 
 /* Makes `path` an empty run. A run that is already there is replaced only with `force`; anything else that
- * holds files is refused, and never touched. */
-bool rc_folder_create(const char *path, bool force, rc_error *error);
-
-/* As rc_folder_create for one of several collectors, which may all call it at once. The other parts stay, and
- * `force` replaces only this one. */
+ * holds files is refused, and never touched. `part` is NULL, or names one of several collectors, which may
+ * all call it at once. Then the other parts stay, and `force` replaces only this one. */
 bool rc_folder_join(const char *path, const char *part, bool force, rc_error *error);
 
 /* Removes one part, and the run if that was its last. */

@@ -9,7 +9,7 @@
 
 typedef struct rc_writer rc_writer;
 
-/* `run` is a folder from rc_folder_create. */
+/* `run` is a folder from rc_folder_join. */
 rc_writer *rc_writer_create(const char *run, const char *part, rc_error *error);
 void rc_writer_close(rc_writer *writer);
 

@@ -4,7 +4,7 @@
  * The first byte says what the rest is: a capsule, one that lacks only its checksum, or files to pack into
  * one, each as its name, a zero byte, its content and a byte 0xFF. */
 #include "replay/capsule.h"
-#include "report/replay.h"
+#include "report/capsule.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <unistd.h>

@@ -183,7 +183,7 @@ void fuzz_graph_write(const char *path, int side, const uint8_t *data, size_t si
     rc_cursor input = {.at = data, .left = size};
     setting chosen;
     rc_cursor_read(&input, &chosen, sizeof chosen);
-    FUZZ_REQUIRE(rc_folder_create(path, true, &error));
+    FUZZ_REQUIRE(rc_folder_join(path, NULL, true, &error));
     builder state = {rc_writer_create(path, "0", &error), side, 1 + chosen.processes % PROCESSES, {{{0}}}};
     FUZZ_REQUIRE(state.writer);
     rc_part *part = rc_writer_part(state.writer);

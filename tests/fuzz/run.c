@@ -5,7 +5,7 @@
 static void prepare(void)
 {
     rc_error error;
-    FUZZ_REQUIRE(rc_folder_create(fuzz_path("b").text, true, &error));
+    FUZZ_REQUIRE(rc_folder_join(fuzz_path("b").text, NULL, true, &error));
 }
 
 static void make_seeds(void)

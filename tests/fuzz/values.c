@@ -88,8 +88,8 @@ static void prepare(void)
         }
         free(program);
     }
-    FUZZ_REQUIRE(rc_folder_create(fuzz_path("a").text, true, &error));
-    FUZZ_REQUIRE(rc_folder_create(fuzz_path("b").text, true, &error));
+    FUZZ_REQUIRE(rc_folder_join(fuzz_path("a").text, NULL, true, &error));
+    FUZZ_REQUIRE(rc_folder_join(fuzz_path("b").text, NULL, true, &error));
 }
 
 static void make_seeds(void)

@@ -8,7 +8,7 @@
 fake_run fake_begin(const char *name)
 {
     rc_error error;
-    assert_true(rc_folder_create(test_path(name), true, &error));
+    assert_true(rc_folder_join(test_path(name), NULL, true, &error));
     fake_run run = {.writer = rc_writer_create(test_path(name), "0", &error)};
     assert_non_null(run.writer);
     run.sites = rc_sites_new(run.writer);

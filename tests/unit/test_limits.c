@@ -19,7 +19,7 @@
 static rc_database *begin(const char *part)
 {
     rc_error error;
-    assert_true(rc_folder_create(test_path("forged"), true, &error));
+    assert_true(rc_folder_join(test_path("forged"), NULL, true, &error));
     rc_database *database = rc_database_create(test_path("forged/part-0.mdb"), &error);
     assert_non_null(database);
     rc_database_put(database, (rc_key){RC_TABLE_PART, 0, 0}, part, strlen(part));

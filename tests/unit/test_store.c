@@ -64,7 +64,7 @@ static void a_live_run_is_refused(void **state)
     assert_true(rc_writer_commit(live.writer, &error));
     assert_null(rc_run_open(test_path("live"), &error));
     assert_non_null(strstr(error.message, "still being recorded"));
-    assert_false(rc_folder_create(test_path("live"), true, &error));
+    assert_false(rc_folder_join(test_path("live"), NULL, true, &error));
     fake_end(&live);
 }
 

@@ -1,10 +1,10 @@
 /* All that touches the driver is done by reprocheck-probe, in processes that may hang or die. */
+#include "base/files.h"
 #include "base/program.h"
 #include "store/run.h"
 #include "tools/command/checkup.h"
 #include "tools/command/installation.h"
 
-#include <ftw.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -90,21 +90,13 @@ static bool check_recording(const char *path, rc_error *error)
     return good;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
 static void record_workload(rc_checkup *checkup, const char *probe)
 {
     static const char claim[] = "The driver loads the recorder, which records a small program in full";
-    const char *base = getenv("TMPDIR");
-    char *folder = rc_string_format("%s/reprocheck-doctor-XXXXXX", base && base[0] == '/' ? base : "/tmp");
+    rc_error error = {"it cannot find its own program"};
     char *self = realpath("/proc/self/exe", NULL), *output = NULL, *path = NULL;
-    rc_error error;
-    rc_error_set(&error, "cannot make %s. Set TMPDIR", folder);
-    if (self && mkdtemp(folder)) {
+    char *folder = self ? rc_tree_make_scratch(&error) : NULL;
+    if (folder) {
         path = rc_string_format("%s/run", folder);
         const char *arguments[] = {self, "record", "-o", path, "--", probe, "workload", NULL};
         output = rc_program_output(arguments, watchdog(), &error);
@@ -113,8 +105,7 @@ static void record_workload(rc_checkup *checkup, const char *probe)
         rc_checkup_add(checkup, "recording", RC_HEALTH_OK, "%s.", claim);
     else
         rc_checkup_add(checkup, "recording", RC_HEALTH_FAILED, "%s? No: %s.", claim, error.message);
-    if (path)
-        nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    rc_tree_remove(folder);
     free(output);
     free(path);
     free(self);

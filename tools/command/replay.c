@@ -1,6 +1,7 @@
 #include "report/replay.h"
 #include "replay/script.h"
 #include "replay/supervisor.h"
+#include "report/capsule.h"
 #include "tools/command/replay_host.h"
 
 #include <errno.h>

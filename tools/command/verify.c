@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "certify/certify.h"
 #include "record/collect/collect.h"
 #include "report/finding.h"
@@ -50,9 +51,9 @@ static int verify_run(const rc_call *call, const rc_certificate *certificate, co
 /* The run may have taken days, so it is removed only when it has nothing more to tell. */
 static int verify_command(const rc_call *call, const rc_certificate *certificate)
 {
-    const char *kept = rc_call_value(call, "output"), *base = getenv("TMPDIR");
+    const char *kept = rc_call_value(call, "output");
     char *path = kept ? rc_string_copy(kept)
-                      : rc_string_format("%s/reprocheck-verify-XXXXXX", base && *base ? base : "/tmp");
+                      : rc_string_format("%s/reprocheck-verify-XXXXXX", rc_path_temporary().text);
     rc_error error;
     bool has_folder =
         kept || mkdtemp(path) ||
