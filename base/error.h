@@ -7,6 +7,7 @@
 
 typedef struct rc_error {
     char message[1024];
+    int number; /* errno, as it was when the message was set */
 } rc_error;
 
 __attribute__((format(printf, 2, 3))) void rc_error_set(rc_error *error, const char *format, ...);

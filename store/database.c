@@ -121,6 +121,7 @@ rc_database *rc_database_create(const char *path, rc_error *error)
         fcntl(own, F_SETFD, FD_CLOEXEC);
     if (!status)
         return database;
+    errno = status; /* LMDB sets none for a write that is cut short */
     rc_error_set(error, "cannot create '%s': %s", path, mdb_strerror(status));
     rc_database_close(database);
     return NULL;

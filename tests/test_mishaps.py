@@ -135,25 +135,37 @@ def assert_refused(shell, run, reason, **options):
     assert not (shell.folder / "ran").exists()
 
 
+def assert_unrecorded(shell, run, reason, **options):
+    done = shell.record(run, "sh", "-c", "echo ran; exit 3", env={"LC_ALL": "C"}, status=3, **options)
+    assert done.stdout == "ran\n"
+    assert reason in done.stderr and "runs without being recorded" in done.stderr
+    shell.run("reprocheck", "show", run, status=2)
+
+
+def test_a_read_only_disk_is_refused_before_the_command_starts(mounts):
+    mounts.mount_tmpfs("disk", "ro")
+    assert_refused(mounts, "disk/a", "Read-only")
+
+
 @pytest.mark.parametrize(
-    "options", ["size=4k", "size=8k", "size=12k", "nr_inodes=1", "nr_inodes=2", "nr_inodes=3", "ro"]
+    "options", ["size=4k", "size=8k", "size=12k", "nr_inodes=1", "nr_inodes=2", "nr_inodes=3"]
 )
-def test_a_disk_that_takes_no_run_is_refused_before_the_command_starts(mounts, options):
+def test_a_disk_that_takes_no_run_costs_only_the_recording(mounts, options):
     mounts.mount_tmpfs("disk", options)
-    assert_refused(mounts, "disk/a", "Read-only" if options == "ro" else "'disk/a")
+    assert_unrecorded(mounts, "disk/a", "'disk/a")
     assert not os.listdir(mounts.seen("disk"))
 
 
 def test_a_disk_that_is_full_at_the_start_is_named(mounts):
     mounts.mount_tmpfs("disk", "size=64k")
     mounts.fill("disk")
-    assert_refused(mounts, "disk/a", "No space left")
+    assert_unrecorded(mounts, "disk/a", "No space left")
     assert os.listdir(mounts.seen("disk")) == ["filler"]
 
 
-def test_a_limit_on_file_size_is_an_error_and_no_signal(shell):
-    assert_refused(shell, "a", "'a/part-0.mdb'", preexec_fn=limit(resource.RLIMIT_FSIZE, 1024))
-    assert not (shell.folder / "a").exists()
+def test_a_limit_on_file_size_is_no_signal_and_leaves_no_older_run(shell):
+    shell.record("a", "true")
+    assert_unrecorded(shell, "a", "'a/part-0.mdb'", preexec_fn=limit(resource.RLIMIT_FSIZE, 1024))
 
 
 def test_training_outlives_a_disk_that_fills_midway(mounts, program, weights, whole):

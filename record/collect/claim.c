@@ -27,6 +27,7 @@ static int lock_folder(const char *run)
 
 static rc_writer *create(const rc_collect_options *options, rc_error *error)
 {
+    errno = 0;
     if (!rc_folder_join(options->run, options->shared ? options->part : NULL, options->force, error))
         return NULL;
     char *part = rc_folder_part_path(options->run, options->part);
@@ -52,6 +53,7 @@ rc_writer *rc_claim_run(const rc_collect_options *options, void (*describe)(rc_p
     if (writer)
         describe(rc_writer_part(writer), context);
     if (writer && !rc_writer_commit(writer, error)) {
+        error->number = ENOSPC; /* a write that is cut short sets none */
         rc_writer_close(writer);
         rc_folder_leave(options->run, options->part);
         writer = NULL;

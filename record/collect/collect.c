@@ -15,6 +15,7 @@
 #include "trace/hash.h"
 #include "trace/ring.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <sys/random.h>
 #include <sys/wait.h>
@@ -169,7 +170,10 @@ bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
         state.writer = rc_claim_run(options, describe, &state, error);
     rc_facts_clear(&state.environment);
     if (!state.writer) {
+        int reason = state.folder ? error->number : 0;
         rc_ring_folder_remove(state.folder);
+        if (options->without_room && (reason == ENOSPC || reason == EDQUOT || reason == EFBIG))
+            options->without_room(options, error);
         return false;
     }
     rc_ring_folder_tell_outer();

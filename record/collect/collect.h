@@ -31,6 +31,10 @@ typedef struct rc_collect_options {
     /* Called about once a second, after a commit. `trouble` is set once, if the recording had to stop. */
     void (*report)(void *context, const rc_progress *progress, const char *trouble);
     void *context;
+
+    /* Called if the disk has no room for the run, once nothing of it or of an older one is left. May be NULL.
+     */
+    void (*without_room)(const struct rc_collect_options *options, const rc_error *why);
 } rc_collect_options;
 
 /* False if the command was never started. `*status` is what `record` exits with either way. */

@@ -81,7 +81,7 @@ void rc_checkup_files(rc_checkup *checkup)
 
 void rc_checkup_python(rc_checkup *checkup, bool prepare)
 {
-    rc_error error = {"It cannot be examined without reprocheck's own files"};
+    rc_error error = {.message = "It cannot be examined without reprocheck's own files"};
     char *python = rc_disassembler_find_on_path("python"), *lines = NULL;
     python = python ? python : rc_disassembler_find_on_path("python3");
     if (!python) {

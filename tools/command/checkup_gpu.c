@@ -114,7 +114,7 @@ static void record_workload(rc_checkup *checkup, const char *probe)
 
 void rc_checkup_gpu(rc_checkup *checkup)
 {
-    rc_error error = {"there is no GPU"};
+    rc_error error = {.message = "there is no GPU"};
     char *probe = checkup->has_gpu ? rc_installation_find(RC_INSTALLED_PROBE) : NULL;
     char *list = probe ? rc_program_output((const char *[]){probe, "list", NULL}, watchdog(), &error) : NULL;
     if (!list)

@@ -156,11 +156,20 @@ static rc_phrase claim_name(void)
     }
 }
 
+/* A job may have queued for days, and a disk that fills a moment later would not stop it either. */
+static void run_unrecorded(const rc_collect_options *options, const rc_error *why)
+{
+    rc_terminal_complain("%s. The command runs without being recorded", why->message);
+    execvp(options->command[0], options->command);
+}
+
 static int run(const rc_call *call)
 {
     const char *output = rc_call_value(call, "output");
-    rc_collect_options options = {
-        .force = rc_call_value(call, "force"), .command = call->words, .report = report_progress};
+    rc_collect_options options = {.force = rc_call_value(call, "force"),
+                                  .command = call->words,
+                                  .report = report_progress,
+                                  .without_room = run_unrecorded};
     rc_error error;
     if (!read_options(call, &options, &error))
         return rc_call_misuse(call, "%s", error.message);
