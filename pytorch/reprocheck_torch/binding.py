@@ -53,6 +53,4 @@ def load(path: Path) -> Binding:
         return cast(Binding, importlib.util.module_from_spec(spec))
     except ImportError as error:
         reason = str(error).removeprefix(f"{path}: ")
-        raise BuildError(
-            f"the binding does not load ({reason}). To build it again, remove {path}"
-        ) from error
+        raise BuildError(f"the binding does not load ({reason}). To build it again, remove {path}") from error

@@ -93,7 +93,7 @@ static bool check_recording(const char *path, rc_error *error)
 static void record_workload(rc_checkup *checkup, const char *probe)
 {
     static const char claim[] = "The driver loads the recorder, which records a small program in full";
-    rc_error error = {"it cannot find its own program"};
+    rc_error error = {.message = "it cannot find its own program"};
     char *self = realpath("/proc/self/exe", NULL), *output = NULL, *path = NULL;
     char *folder = self ? rc_tree_make_scratch(&error) : NULL;
     if (folder) {
