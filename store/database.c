@@ -218,7 +218,9 @@ static int extend_file(rc_database *database)
 
 bool rc_database_commit(rc_database *database, bool last, rc_error *error)
 {
-    int status = write_queue(database);
+    /* Maps the file afresh, or every page that was ever looked at would stay in the process's memory. */
+    int status = mdb_env_set_mapsize(database->environment, database->map_size);
+    status = status ? status : write_queue(database);
     while (status == MDB_MAP_FULL) {
         database->map_size *= 2;
         status = mdb_env_set_mapsize(database->environment, database->map_size);
