@@ -359,7 +359,7 @@ def test_changed_content_is_refused_with_the_cause(trainer):
         (json.dumps(certificate | {"claim": certificate["claim"] + "\0 More."}), "not valid JSON"),
         (json.dumps(certificate | {"schema": 2}), "newer schema 2"),
         (text[: len(text) // 2], "cut short"),
-        (text + "-- \nSent from my phone", "not valid JSON at line"),
+        (text + "-- \nSent from my phone", "other text around it, at line"),
         ("", "is empty"),
         ("[1]", "is not a certificate"),
     ]:
