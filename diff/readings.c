@@ -80,7 +80,9 @@ bool rc_readings_next(rc_readings *readings, rc_reading *reading)
             continue;
         if (outcome.flags & RC_OUTCOME_BUNDLE)
             readings->bundled |= (rc_run_site(readings->run, outcome.site)->flags & RC_OPERATOR_VALUE) != 0;
-        if (outcome.flags & RC_OUTCOME_NUMBER) {
+        /* What a data loader reads back, such as a sampler's seed, is no measurement. */
+        if (outcome.flags & RC_OUTCOME_NUMBER &&
+            rc_run_site(readings->run, outcome.site)->phase != RC_PHASE_DATA) {
             *reading = (rc_reading){outcome, readings->next - 1, strand_of(readings, &outcome)};
             return true;
         }

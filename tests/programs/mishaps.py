@@ -41,11 +41,14 @@ def fork_among_threads():
         while not enough.is_set():
             torch.ones(64).cumsum(0)
 
-    threads = [threading.Thread(target=work) for _ in range(2)]
+    # PyTorch sets up each operator at its first call, under a lock that a child forked meanwhile never gets.
+    torch.ones(64).cumsum(0).neg()
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(2)]
     for thread in threads:
         thread.start()
     for _ in range(5):
         if not (child := os.fork()):
+            signal.alarm(120)
             torch.ones(3).neg()
             os._exit(0)
         assert os.waitpid(child, 0)[1] == 0
