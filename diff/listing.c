@@ -1,6 +1,7 @@
 /* Lines are aligned by their longest common subsequence, at a cost of the product of their numbers. */
 #include "diff/listing.h"
 
+#include "diff/common.h"
 #include "trace/hash.h"
 
 enum {
@@ -32,28 +33,21 @@ static void pair_lines(rc_listing *listing)
 {
     const rc_listing_line *a = listing->sides[0].items, *b = listing->sides[1].items;
     size_t n = listing->sides[0].count, m = listing->sides[1].count, done[2] = {0, 0};
-    uint16_t *common = rc_memory_new((n + 1) * (m + 1), sizeof *common);
-#define COMMON(i, j) common[(i) * (m + 1) + (j)] /* of the lines from i and j on */
-    for (size_t i = n; i--;)
-        for (size_t j = m; j--;)
-            COMMON(i, j) = a[i].key == b[j].key                  ? COMMON(i + 1, j + 1) + 1
-                           : COMMON(i + 1, j) > COMMON(i, j + 1) ? COMMON(i + 1, j)
-                                                                 : COMMON(i, j + 1);
+    rc_common common = rc_common_find(a, n, b, m, sizeof *a, offsetof(rc_listing_line, key));
     for (size_t i = 0, j = 0; i < n && j < m;) {
         if (a[i].key == b[j].key) {
             add_changes(listing, done, i, j);
             done[0] = ++i;
             done[1] = ++j;
             RC_PUSH(&listing->rows, (rc_listing_row){.lines = {i, j}});
-        } else if (COMMON(i + 1, j) >= COMMON(i, j + 1)) {
+        } else if (rc_common_skips_first(common, i, j)) {
             i++;
         } else {
             j++;
         }
     }
-#undef COMMON
     add_changes(listing, done, n, m);
-    free(common);
+    free(common.lengths);
 }
 
 static bool is_notable(const rc_listing *listing, const rc_listing_row *row)

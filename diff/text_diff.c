@@ -2,6 +2,8 @@
  * COMPARED_LINES past their common start, the rest is left out. */
 #include "diff/text_diff.h"
 
+#include "diff/common.h"
+
 #include "trace/hash.h"
 
 enum {
@@ -34,13 +36,7 @@ static lines split(const rc_bytes *text)
 
 static void compare(const line *a, size_t n, const line *b, size_t m, size_t first_number, rc_strings *out)
 {
-    uint16_t *common = rc_memory_new((n + 1) * (m + 1), sizeof *common);
-#define COMMON(i, j) common[(i) * (m + 1) + (j)] /* of the lines from i and j on */
-    for (size_t i = n; i--;)
-        for (size_t j = m; j--;)
-            COMMON(i, j) = a[i].hash == b[j].hash                ? COMMON(i + 1, j + 1) + 1
-                           : COMMON(i + 1, j) > COMMON(i, j + 1) ? COMMON(i + 1, j)
-                                                                 : COMMON(i, j + 1);
+    rc_common common = rc_common_find(a, n, b, m, sizeof *a, offsetof(line, hash));
     bool in_group = false;
     for (size_t i = 0, j = 0; (i < n || j < m) && out->count < SHOWN_LINES;) {
         if (i < n && j < m && a[i].hash == b[j].hash) {
@@ -52,12 +48,11 @@ static void compare(const line *a, size_t n, const line *b, size_t m, size_t fir
         if (!in_group)
             RC_PUSH(out, rc_string_format("@ %zu", first_number + i));
         in_group = true;
-        bool removed = j == m || (i < n && COMMON(i + 1, j) >= COMMON(i, j + 1));
+        bool removed = j == m || (i < n && rc_common_skips_first(common, i, j));
         const line *changed = removed ? &a[i++] : &b[j++];
         RC_PUSH(out, rc_string_format("%c %.*s", removed ? '-' : '+', changed->length, changed->text));
     }
-#undef COMMON
-    free(common);
+    free(common.lengths);
 }
 
 void rc_text_diff(const rc_bytes *a, const rc_bytes *b, rc_strings *out)
