@@ -38,7 +38,7 @@ def main() -> None:
     )
     options = parser.parse_args()
 
-    sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "workloads"))
+    sys.path.insert(0, str(Path(__file__).parents[2] / "tests" / "workloads"))
     workload = importlib.import_module(options.workload)
     if options.gpu_sized:
         vars(workload).update(GPU_SIZED)

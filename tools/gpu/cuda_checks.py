@@ -1,0 +1,86 @@
+"""Checks on CUDA programs without PyTorch's operators: the samples, and the simulator's test scenarios."""
+
+import functools
+import shutil
+import threading
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from checker import PYTHON, ROOT, Check, Checker, Failed, Skipped, origin_of
+
+SAMPLES = ROOT / "samples" / "cuda"
+Blame = tuple[str, str] | None
+
+# The source, the second run's compiler options, and the kernel and cause to blame if the runs differ.
+CUDA_SAMPLES: list[tuple[str, list[str], Blame]] = [
+    ("atomic_reduction", [], ("sum_gradient", "atomic-order")),
+    ("fma_pair", ["-fmad=false"], ("axpy", "fma-contraction")),
+    ("pooled_training", [], ("embedding_backward", "atomic-order")),
+    ("two_streams", [], None),
+    ("graph", [], None),
+]
+
+# Those that need one GPU and no managed memory, which a shared machine may not allow.
+SCENARIOS = (
+    *("leftovers", "padding", "pointer_table", "stored_pointer", "mapped", "pitched", "packed_arguments"),
+    *("cooperative", "threads", "batch", "reserved_range", "reset", "forking", "never_copied", "paused"),
+    *("located_blocks", "pipeline"),
+)
+
+_building: dict[Path, threading.Lock] = defaultdict(threading.Lock)
+
+
+def build(checker: Checker, source: Path, *flags: str) -> Path:
+    nvcc = shutil.which("nvcc") or shutil.which("nvcc", path="/usr/local/cuda/bin")
+    if not nvcc:
+        raise Skipped("nvcc is not installed")
+    header, library = (next(checker.prefix.rglob(name)) for name in ("reprocheck.h", "libreprocheck.so.1*"))
+    links = [f"-I{header.parent}", "-Xlinker", f"--as-needed,{library},-rpath,{library.parent}", "-lcuda"]
+    program = checker.folder / "".join([source.stem, *flags])
+    with _building[program]:
+        if not program.exists():
+            checker.run(nvcc, "-arch=native", "-lineinfo", source, "-o", program, *flags, *links)
+    return program
+
+
+def pair(checker: Checker, name: str, commands: list[list[Any]], blame: Blame, replay: bool = True) -> str:
+    """A GPU need not race when it could, so the verdict is judged by what the runs printed."""
+    outputs = [checker.record(f"{name}.{side}", *words) for side, words in zip("ab", commands, strict=True)]
+    answer = checker.diff(name)
+    if answer["verdict"] == "identical" and outputs[0] == outputs[1]:
+        if commands[0] != commands[1]:
+            raise Failed("the two builds gave the same bits")
+        return "identical" + (": it did not race this time" if blame else "")
+    found = answer["first"] and origin_of(answer)
+    if not blame or found != blame:
+        raise Failed(f"{answer['verdict']} at {found}, where {blame or 'identical'} was expected")
+    return f"diverged in {found[0]}: {found[1]}" + (f"; {checker.replay(name, blame[1])}" if replay else "")
+
+
+def sample(checker: Checker, name: str, flags: list[str], blame: Blame) -> str:
+    source = SAMPLES / f"{name}.cu"
+    return pair(checker, name, [[build(checker, source)], [build(checker, source, *flags)]], blame)
+
+
+def triton_sample(checker: Checker) -> str:
+    if checker.run(PYTHON, "-c", "import importlib.util as u; print(u.find_spec('triton'))") == "None\n":
+        raise Skipped("Triton is not installed")
+    commands = [[PYTHON, SAMPLES / "triton_fusion.py", fusion] for fusion in ("on", "off")]
+    return pair(checker, "triton", commands, ("axpy", "fma-contraction"))
+
+
+def scenario(checker: Checker, name: str) -> str:
+    command = [build(checker, ROOT / "tests/programs/cuda/scenarios.cu"), name]
+    steady = pair(checker, name, [command] * 2, None)
+    racing = pair(checker, f"{name}-race", [[*command, "race"]] * 2, ("total", "atomic-order"), replay=False)
+    return f"{steady}; with a race, {racing}"
+
+
+def samples(checker: Checker) -> list[Check]:
+    checks: list[Check] = [(row[0], functools.partial(sample, checker, *row)) for row in CUDA_SAMPLES]
+    return [*checks, ("triton_fusion", functools.partial(triton_sample, checker))]
+
+
+def scenarios(checker: Checker) -> list[Check]:
+    return [(name, functools.partial(scenario, checker, name)) for name in SCENARIOS]

@@ -1,0 +1,38 @@
+"""Measures what recording costs a GPT that keeps a GPU busy. Each figure needs the GPU to itself."""
+
+import functools
+import json
+
+from checker import PYTHON, Check, Checker, Failed
+from training_checks import WORKLOAD
+
+OVERHEAD_GOAL = 1.3
+COMMAND = [PYTHON, WORKLOAD, "gpt", "--gpu-sized", "--steps", 10]
+
+
+@functools.cache
+def unrecorded(checker: Checker, *options: str) -> float:
+    return float(json.loads(checker.run(*COMMAND, *options))["seconds"])
+
+
+def overhead(checker: Checker) -> str:
+    plain = unrecorded(checker)
+    recorded = json.loads(checker.record("overhead", *COMMAND))["seconds"] / plain
+    try:
+        debugged = f"{unrecorded(checker, '--debug-mode') / plain:.2f}x"
+    except Failed:
+        debugged = "failed"
+    goal = "within" if recorded <= OVERHEAD_GOAL else "over"
+    recording = f"recorded {recorded:.2f}x, {goal} the goal of {OVERHEAD_GOAL}x"
+    return f"{plain * 1000:.0f} ms a step; {recording}; DebugMode {debugged}"
+
+
+def times(checker: Checker) -> str:
+    plain = unrecorded(checker) * 1000
+    checker.record("timed", *COMMAND, options=["--time"])
+    ratio = checker.ask("diff", "timed", "timed", "--time")["time"]["step"]["a_median_ms"] / plain
+    return f"--time reports {ratio:.2f}x the unrecorded step of {plain:.0f} ms"
+
+
+def speed(checker: Checker) -> list[Check]:
+    return [(check.__name__, functools.partial(check, checker)) for check in (overhead, times)]
