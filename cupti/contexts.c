@@ -65,6 +65,8 @@ static CUresult set_up(rc_context *context)
     }
     if (!result)
         result = RC_DRIVER(cuModuleGetFunction, &kernel, module, "reprocheck_digest");
+    if (!result)
+        result = RC_DRIVER(cuModuleGetFunction, &context->stage_kernel, module, "reprocheck_stage");
     if (!result && rc_timer_is_on())
         result = RC_DRIVER(cuModuleGetFunction, &context->stamp_kernel, module, "reprocheck_stamp");
     if (!result)

@@ -17,8 +17,9 @@ typedef struct rc_context {
     bool shares_managed;        /* the host may touch managed memory while kernels run */
     bool reaches_pageable;      /* kernels may use memory from malloc */
     _Atomic(CUfunction) kernel; /* NULL until all of this is set up */
-    CUfunction stamp_kernel;    /* only with --time */
-    CUstream probe;             /* always idle: asking about it shows whether the context has failed */
+    CUfunction stage_kernel;
+    CUfunction stamp_kernel; /* only with --time */
+    CUstream probe;          /* always idle: asking about it shows whether the context has failed */
     rc_tickets *tickets;
     CUdeviceptr arena;
     atomic_bool dead, stuck;

@@ -2,18 +2,14 @@
 
 #include "cupti/buffers.h"
 #include "cupti/job.h"
+#include "cupti/job_view.h"
 #include "cupti/regions.h"
 #include "cupti/streams.h"
-#include "trace/digest.h"
 
 enum {
     /* A job takes at most half of the arena, so it always fits into an empty one. */
-    JOB_WORD_LIMIT = RC_JOB_ARENA_WORDS / 2,
-    WIDEST_LOAD = 16
+    JOB_WORD_LIMIT = RC_JOB_ARENA_WORDS / 2
 };
-
-_Static_assert(RC_JOB_RANK_LIMIT > RC_VIEW_RANK_LIMIT, "an element may become a dimension");
-_Static_assert((int)RC_JOB_VIEW_WORDS <= (int)RC_JOB_THREADS, "each thread loads one word of the view");
 
 static _Thread_local struct {
     const rc_mask *next;
@@ -39,34 +35,7 @@ static rc_mask take_mask(const rc_view *view)
 
 static uint32_t most_words(const rc_view *view)
 {
-    return 1 + RC_JOB_DIMENSIONS + 2 * (view->rank + 1);
-}
-
-/* Restates the view in the widest units that its addresses allow. Returns the number of words. */
-static uint32_t encode_view(uint64_t *words, const rc_view *view, const rc_mask *mask)
-{
-    bool has_rows = view->strides[view->rank - 1] == view->element_size;
-    uint32_t rank = view->rank - has_rows;
-    uint64_t run = view->element_size * (has_rows ? (uint64_t)view->sizes[rank] : 1);
-    uint64_t bits = WIDEST_LOAD | (uintptr_t)view->data | mask->shadow | run;
-    for (uint32_t d = 0; d < rank; d++) {
-        words[RC_JOB_DIMENSIONS + 2 * d] = (uint64_t)view->sizes[d];
-        words[RC_JOB_DIMENSIONS + 2 * d + 1] = (uint64_t)view->strides[d];
-        bits |= (uint64_t)view->strides[d];
-    }
-    uint64_t unit = bits & -bits;
-    if (run > unit || !rank) {
-        words[RC_JOB_DIMENSIONS + 2 * rank] = run / unit;
-        words[RC_JOB_DIMENSIONS + 2 * rank++ + 1] = unit;
-    }
-    words[RC_JOB_DATA] = (uintptr_t)view->data;
-    words[RC_JOB_BYTES] = view->bytes;
-    words[RC_JOB_SHADOW] = mask->shadow;
-    words[RC_JOB_MASK_LOW] = mask->low;
-    words[RC_JOB_MASK_SPAN] = mask->span;
-    words[RC_JOB_UNIT] = unit;
-    words[RC_JOB_RANK] = rank;
-    return RC_JOB_DIMENSIONS + 2 * rank;
+    return 1 + rc_job_view_words(view);
 }
 
 /* Memory that CUPTI never reported is taken on the word of the driver and of the operator's front end. */
@@ -90,8 +59,8 @@ static uint32_t encode_job(uint64_t *words, const rc_view *views, uint32_t count
         if (!is_readable(&views[i], context, job))
             return 0;
         rc_mask mask = take_mask(&views[i]);
-        uint64_t length = encode_view(words + start, &views[i], &mask);
-        uint64_t wanted = (rc_digest_chunks(&views[i]) + RC_JOB_BLOCK_CHUNKS - 1) / RC_JOB_BLOCK_CHUNKS;
+        uint64_t length = rc_job_view_encode(words + start, &views[i], &mask);
+        uint64_t wanted = rc_job_view_turns(words + start);
         blocks += wanted < context->block_limit ? wanted : context->block_limit;
         words[i] = blocks << RC_JOB_END_SHIFT | start << RC_JOB_START_SHIFT | length;
         start += length;
@@ -114,6 +83,14 @@ bool rc_digest_reserve(rc_context *context, uint64_t first_ticket, uint32_t coun
     return true;
 }
 
+static bool stage(const rc_stream *stream, uint32_t table, uint32_t words)
+{
+    CUdeviceptr source = stream->context->arena + table * sizeof(uint64_t);
+    return RC_DRIVER_DID(cuLaunchKernel, stream->context->stage_kernel, (words - 1) / RC_JOB_THREADS + 1, 1,
+                         1, RC_JOB_THREADS, 1, 1, 0, stream->handle, (void *[]){&source, &table, &words},
+                         NULL);
+}
+
 static const char *launch(const rc_stream *stream, const rc_view *views, uint32_t count, uint32_t words,
                           uint64_t first_ticket)
 {
@@ -123,16 +100,19 @@ static const char *launch(const rc_stream *stream, const rc_view *views, uint32_
     if (!rc_digest_reserve(context, first_ticket, count, table_words, &place))
         return "GPU work queued behind too many digests that never finished";
 
-    uint32_t table = place.position + 2 * count;
+    uint64_t *arena = rc_tickets_arena(context->tickets);
+    for (uint32_t i = 0; i < count; i++)
+        arena[place.position + RC_RESULT_WORDS * i + RC_RESULT_BYTES] = views[i].bytes;
+    uint32_t table = place.position + RC_RESULT_WORDS * count;
     rc_job job = {.results = context->arena + place.position * sizeof(uint64_t),
-                  .table = table_words ? context->arena + table * sizeof(uint64_t) : 0,
+                  .table = table_words ? table : 0,
                   .count = count,
                   .position = place.position};
     rc_regions_hold();
-    uint32_t blocks = encode_job(table_words ? rc_tickets_arena(context->tickets) + table : job.words, views,
-                                 count, context, place.job);
-    bool launched = blocks && RC_DRIVER_DID(cuLaunchKernel, context->kernel, blocks, 1, 1, RC_JOB_THREADS, 1,
-                                            1, 0, stream->handle, (void *[]){&job}, NULL);
+    uint32_t blocks = encode_job(table_words ? arena + table : job.words, views, count, context, place.job);
+    bool launched = blocks && (!table_words || stage(stream, table, words)) &&
+                    RC_DRIVER_DID(cuLaunchKernel, context->kernel, blocks, 1, 1, RC_JOB_THREADS, 1, 1, 0,
+                                  stream->handle, (void *[]){&job}, NULL);
     rc_regions_release();
     if (launched)
         return NULL;
@@ -154,7 +134,8 @@ const char *rc_digest_launch(const rc_view *views, size_t count, uint32_t device
     /* Only a boundary with thousands of operands needs more than one launch. */
     for (size_t first = 0, end = 0; first < count && !refusal; first = end) {
         uint32_t words = 0;
-        while (end < count && words + most_words(&views[end]) + 2 * (end - first + 1) <= JOB_WORD_LIMIT)
+        while (end < count &&
+               words + most_words(&views[end]) + RC_RESULT_WORDS * (end - first + 1) <= JOB_WORD_LIMIT)
             words += most_words(&views[end++]);
         refusal = launch(&opened, views + first, (uint32_t)(end - first), words, first_ticket + first);
     }

@@ -10,11 +10,30 @@
 enum {
     RC_JOB_THREADS = 128,
     RC_JOB_BLOCK_CHUNKS = RC_JOB_THREADS / 4, /* four threads share a chunk */
-    RC_JOB_INLINE_WORDS = 125,
-    RC_JOB_ARENA_WORDS = 1 << 17, /* of pinned memory, and of the device's accumulators */
+    RC_JOB_INLINE_WORDS = 253,
+    RC_JOB_ARENA_WORDS = 1 << 17, /* of pinned memory, and of each of its two mirrors on the device */
     RC_JOB_RANK_LIMIT = 17,
+    RC_JOB_SIMPLE_RANK = 4,
     RC_JOB_END_SHIFT = 32,
     RC_JOB_START_SHIFT = 8
+};
+
+/* The words of one result, in pinned memory. Its value is the low half plus the high half times 2^32. Each
+ * half says that it has arrived, so the device needs no fence between them. */
+enum {
+    RC_RESULT_LOW,
+    RC_RESULT_HIGH,
+    RC_RESULT_BYTES, /* set by the host: those of the view whose sum the value is, or 0 for a time */
+    RC_RESULT_WORDS,
+    RC_RESULT_COUNT_SHIFT = 48 /* above this, a half counts the blocks that have added to it */
+};
+
+/* The words of one dimension. */
+enum {
+    RC_DIMENSION_SIZE,       /* in units */
+    RC_DIMENSION_STRIDE,     /* in bytes */
+    RC_DIMENSION_RECIPROCAL, /* 2^64 / size, rounded up, or 0 for the outermost */
+    RC_DIMENSION_WORDS
 };
 
 /* The words of one view. */
@@ -25,14 +44,16 @@ enum {
     RC_JOB_MASK_LOW,  /* eight bytes whose value is at least this, */
     RC_JOB_MASK_SPAN, /* and less than this much above it, count as zeros */
     RC_JOB_UNIT,      /* 1, 2, 4, 8 or 16: every load may have this size and alignment */
+    RC_JOB_PITCH, /* a block takes chunks that lie this far apart in logical order, and so near in memory */
+    RC_JOB_IS_SIMPLE, /* it has few dimensions, 32 bits hold its indices and strides, and it has no masks */
     RC_JOB_RANK,
-    RC_JOB_DIMENSIONS, /* a size in units and a stride in bytes for each, the outermost first */
-    RC_JOB_VIEW_WORDS = RC_JOB_DIMENSIONS + 2 * RC_JOB_RANK_LIMIT
+    RC_JOB_DIMENSIONS, /* the innermost first */
+    RC_JOB_VIEW_WORDS = RC_JOB_DIMENSIONS + RC_DIMENSION_WORDS * RC_JOB_RANK_LIMIT
 };
 
 typedef struct rc_job {
-    uint64_t results;  /* in pinned memory: for each view a digest, and then a word that is set to 1 */
-    uint64_t table;    /* the words, in pinned memory, or 0 if they fit below */
+    uint64_t results;  /* in pinned memory, one for each view */
+    uint64_t table;    /* where reprocheck_stage has put the words, or 0 if they fit below */
     uint32_t count;    /* of views */
     uint32_t position; /* of `results` in the arena, which is also that of the job's accumulators */
     uint64_t words[RC_JOB_INLINE_WORDS];

@@ -2,6 +2,7 @@
 
 #include "cupti/job.h"
 #include "record/guest/device.h"
+#include "trace/digest.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -40,6 +41,20 @@ static void finish(flight *one)
     one->forwarded = one->count;
 }
 
+/* False if it has not arrived. */
+static bool read_result(const uint64_t *result, uint64_t *value)
+{
+    const uint64_t count_unit = UINT64_C(1) << RC_RESULT_COUNT_SHIFT;
+    uint64_t low = __atomic_load_n(&result[RC_RESULT_LOW], __ATOMIC_ACQUIRE);
+    uint64_t high = __atomic_load_n(&result[RC_RESULT_HIGH], __ATOMIC_ACQUIRE);
+    if (!low || !high)
+        return false;
+    *value = low % count_unit + (high << 32);
+    if (result[RC_RESULT_BYTES])
+        *value = rc_digest_finish(*value, result[RC_RESULT_BYTES]);
+    return true;
+}
+
 static void forward_flight(const rc_tickets *tickets, flight *one)
 {
     const uint64_t *results = tickets->arena + one->start % RC_JOB_ARENA_WORDS;
@@ -47,9 +62,9 @@ static void forward_flight(const rc_tickets *tickets, flight *one)
         uint64_t digests[FORWARD_BATCH];
         uint32_t ready = 0;
         for (uint32_t i = one->forwarded; i < one->count && ready < FORWARD_BATCH &&
-                                          __atomic_load_n(&results[2 * i + 1], __ATOMIC_ACQUIRE);
+                                          read_result(results + RC_RESULT_WORDS * i, &digests[ready]);
              i++)
-            digests[ready++] = __atomic_load_n(&results[2 * i], __ATOMIC_RELAXED);
+            ready++;
         if (!ready)
             return;
         rc_device_redeem(one->first_ticket + one->forwarded, digests, ready);
@@ -139,7 +154,7 @@ bool rc_tickets_reserve(rc_tickets *tickets, uint64_t first_ticket, uint32_t cou
                         rc_reservation *reservation)
 {
     pthread_mutex_lock(&lock);
-    uint64_t words = 2 * count + more, start = tickets->cursor;
+    uint64_t words = RC_RESULT_WORDS * count + more, start = tickets->cursor;
     if (start % RC_JOB_ARENA_WORDS + words > RC_JOB_ARENA_WORDS)
         start += RC_JOB_ARENA_WORDS - start % RC_JOB_ARENA_WORDS;
     uint64_t oldest =
@@ -150,7 +165,7 @@ bool rc_tickets_reserve(rc_tickets *tickets, uint64_t first_ticket, uint32_t cou
             (rc_reservation){++started, start % RC_JOB_ARENA_WORDS, tickets->head++ % QUEUE_LENGTH};
         tickets->queue[reservation->slot] = (flight){started, first_ticket, start, count, 0};
         tickets->cursor = start + words;
-        memset(tickets->arena + reservation->position, 0, 2 * sizeof(uint64_t) * count);
+        memset(tickets->arena + reservation->position, 0, RC_RESULT_WORDS * sizeof(uint64_t) * count);
         if (asleep)
             pthread_cond_signal(&has_work);
     }

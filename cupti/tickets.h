@@ -22,7 +22,7 @@ rc_tickets *rc_tickets_new(void);
 /* RC_JOB_ARENA_WORDS of them, page-aligned. */
 uint64_t *rc_tickets_arena(const rc_tickets *tickets);
 
-/* Takes two words for each result and then `more` words. False if the arena is full. */
+/* Takes room for `count` results, cleared, and then `more` words. False if the arena is full. */
 bool rc_tickets_reserve(rc_tickets *tickets, uint64_t first_ticket, uint32_t count, uint32_t more,
                         rc_reservation *reservation);
 

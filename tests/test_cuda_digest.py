@@ -22,7 +22,8 @@ def test_device_digest_equals_the_processors(shell, seed):
 
 
 def test_ptx_was_made_from_these_sources():
-    sources = (FOLDER / "job.h").read_bytes() + (FOLDER / "digest_kernel.cu").read_bytes()
+    names = ("job.h", "digest_hash.cuh", "digest_loads.cuh", "digest_kernel.cu")
+    sources = b"".join((FOLDER / name).read_bytes() for name in names)
     assert hashlib.sha256(sources).hexdigest() in PTX.read_text(), "run cupti/generate-ptx"
 
 

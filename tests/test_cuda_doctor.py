@@ -53,9 +53,16 @@ def test_without_a_gpu_nothing_fails(shell):
 def test_every_probe_passes_on_the_simulator(shell):
     checks = examine_gpu(shell, 0)
     assert with_status(checks, "absent") <= {"python", "objdump", "nvdisasm", "cubin"}
-    assert {"cupti", "order", "capture", "handles", "digest", "bandwidth", "recording"} <= with_status(
-        checks, "ok"
-    )
+    assert {
+        "cupti",
+        "order",
+        "capture",
+        "handles",
+        "digest",
+        "bandwidth",
+        "layouts",
+        "recording",
+    } <= with_status(checks, "ok")
 
 
 @needs_simulator

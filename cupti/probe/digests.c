@@ -1,5 +1,4 @@
-/* The recorder's own digest kernel, against the processor's digest and against a copy's speed. */
-#include "base/clock.h"
+/* The recorder's own digest kernel, against the processor's digest. */
 #include "base/memory.h"
 #include "cupti/contexts.h"
 #include "cupti/digest.h"
@@ -65,11 +64,26 @@ static rc_view random_view(const uint8_t *pool)
     return view;
 }
 
-static void launch(const rc_view *views, size_t count, CUstream stream)
+void rc_probe_launch(const rc_view *views, size_t count)
 {
-    const char *refusal = rc_digest_launch(views, count, RC_CUDA(0), stream, 0);
+    const char *refusal = rc_digest_launch(views, count, RC_CUDA(0), NULL, 0);
     if (refusal)
         rc_probe_fail("it refused %s", refusal);
+}
+
+/* Rows longer than a chunk, with neighbours in memory in the next row: transposed, or channels-last. */
+static rc_view crossed_view(const uint8_t *pool, rc_dtype type)
+{
+    int64_t element = rc_dtype_size(type), batch = 1 + (int64_t)below(2);
+    int64_t channels = (32 + (int64_t)below(8)) / batch;
+    int64_t length = (RC_DIGEST_CHUNK + 16 * (1 + (int64_t)below(40))) / element + (int64_t)below(2);
+    rc_view view;
+    rc_view_init(&view, &(rc_tensor){.data = pool + element * (int64_t)below(8),
+                                     .dtype = type,
+                                     .rank = 3,
+                                     .sizes = (int64_t[]){batch, channels, length},
+                                     .strides = (int64_t[]){channels * length, 1, channels}});
+    return view;
 }
 
 static void compare(rc_view *views, size_t count, const uint8_t *pool, CUdeviceptr copy)
@@ -80,7 +94,7 @@ static void compare(rc_view *views, size_t count, const uint8_t *pool, CUdevicep
         views[i].data = (const uint8_t *)(copy + (uint64_t)(views[i].data - pool));
         redeemed[i] = 0;
     }
-    launch(views, count, NULL);
+    rc_probe_launch(views, count);
     if (!rc_contexts_wait(1, rc_tickets_last_job()))
         rc_probe_fail("its results did not reach the host without a synchronisation");
     for (size_t i = 0; i < count; i++)
@@ -109,65 +123,23 @@ static void probe_digest(void)
         total += count;
     }
 
+    static const rc_dtype types[] = {RC_BYTES,   RC_FLOAT16, RC_FLOAT16,   RC_FLOAT32,
+                                     RC_FLOAT32, RC_INT64,   RC_COMPLEX128};
+    for (size_t i = 0; i < RC_COUNT(types); i++)
+        views[i] = crossed_view(pool, types[i]);
+    compare(views, RC_COUNT(types), pool, copy);
+
     /* With few blocks, each takes several turns, as all do on a large tensor. */
     RC_MUST(cuCtxGetCurrent, &current);
     rc_context_get(current)->block_limit = 3;
     rc_view_init(views, &(rc_tensor){.data = pool, .rank = 1, .sizes = &(int64_t){POOL_BYTES - 5}});
-    compare(views, 1, pool, copy);
-    rc_probe_pass("%zu views", total + 1);
-}
-
-/* With no view, it times a copy. */
-static double time_passes(const rc_view *view, CUdeviceptr memory, uint64_t bytes, int passes)
-{
-    double start = rc_clock_seconds();
-    for (int i = 0; i < passes; i++) {
-        if (view)
-            launch(view, 1, NULL);
-        else
-            RC_MUST(cuMemcpyDtoDAsync, memory + bytes, memory, bytes, NULL);
-    }
-    RC_MUST(cuStreamSynchronize, NULL);
-    return (rc_clock_seconds() - start) / passes;
-}
-
-/* The size grows until a pass takes a while, so that a slow device is not kept for long. */
-static void probe_bandwidth(void)
-{
-    const uint64_t row = 1024, largest = UINT64_C(512) << 20;
-    const double slow = 0.004;
-    uint64_t bytes = 16 * row * sizeof(float);
-    size_t free_bytes, total;
-    CUdeviceptr memory;
-    rc_view dense, transposed;
-    RC_MUST(cuMemGetInfo, &free_bytes, &total);
-    for (;; bytes *= 2) {
-        int64_t rows = (int64_t)(bytes / sizeof(float) / row);
-        RC_MUST(cuMemAlloc, &memory, 2 * bytes);
-        rc_tensor tensor = {
-            .data = (void *)memory, .dtype = RC_FLOAT32, .rank = 2, .sizes = (int64_t[]){(int64_t)row, rows}};
-        rc_view_init(&dense, &tensor);
-        tensor.strides = (int64_t[]){1, (int64_t)row};
-        rc_view_init(&transposed, &tensor);
-        time_passes(&dense, memory, bytes, 1);
-        if (bytes >= largest || 8 * bytes > free_bytes || time_passes(&dense, memory, bytes, 1) > slow)
-            break;
-        RC_MUST(cuMemFree, memory);
-    }
-    int passes = bytes >= largest ? 20 : 2;
-    double gigabytes = (double)bytes / 1e9;
-    time_passes(NULL, memory, bytes, 1);
-    double copy = 2 * gigabytes / time_passes(NULL, memory, bytes, passes);
-    double digest = gigabytes / time_passes(&dense, memory, bytes, passes);
-    rc_probe_pass(
-        "%.4g GB/s over %.3g MB, %.0f%% of the %.4g GB/s that a copy reads and writes; transposed, %.4g GB/s",
-        digest, gigabytes * 1000, 100 * digest / copy, copy,
-        gigabytes / time_passes(&transposed, memory, bytes, passes));
+    views[1] = crossed_view(pool, RC_FLOAT32);
+    compare(views, 2, pool, copy);
+    rc_probe_pass("%zu views", total + RC_COUNT(types) + 2);
 }
 
 const rc_probe rc_digest_probes[] = {
     {"digest", "The GPU's digest equals the processor's, and arrives without a synchronisation",
      probe_digest},
-    {"bandwidth", "The digest's speed can be measured", probe_bandwidth},
     {0},
 };

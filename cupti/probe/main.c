@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const rc_probe *const families[] = {rc_callback_probes, rc_memory_probes, rc_digest_probes};
+static const rc_probe *const families[] = {rc_callback_probes, rc_memory_probes, rc_digest_probes,
+                                           rc_speed_probes};
 static void *driver;
 uint64_t rc_probe_seed = 1;
 
