@@ -45,6 +45,12 @@ typedef struct rc_side {
     char *launch;      /* the guilty one of the site's launches, or NULL */
 } rc_side;
 
+/* What JSON and capsules call the first and the second run. */
+static inline const char *rc_side_name(int side)
+{
+    return side ? "b" : "a";
+}
+
 typedef struct rc_source {
     char *file, *function, *text;
     uint32_t line;

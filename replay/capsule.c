@@ -7,8 +7,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static const char *const side_names[2] = {"a", "b"};
-
 /* An empty file of this name says that this user saved the capsule. */
 static rc_path mark_of(const rc_sha256 *checksum)
 {
@@ -27,7 +25,7 @@ void rc_capsule_list(const rc_replay *replay, rc_members *members)
         for (size_t i = 0; i < names.count; i++)
             if (strcmp(names.items[i], "results") != 0 && strcmp(names.items[i], RC_PLAN_LAUNCHES) != 0)
                 RC_PUSH(members,
-                        (rc_member){rc_string_format("%s/%s", side_names[side], names.items[i]),
+                        (rc_member){rc_string_format("%s/%s", rc_side_name(side), names.items[i]),
                                     rc_string_format("%s/%s", replay->kernels[side], names.items[i])});
         rc_strings_clear(&names);
     }
@@ -37,7 +35,7 @@ static char *encode_manifest(const rc_subject *subject, const cJSON *finding)
 {
     cJSON *manifest = cJSON_CreateObject();
     for (int side = 0; side < 2; side++) {
-        cJSON *item = cJSON_AddObjectToObject(manifest, side_names[side]);
+        cJSON *item = cJSON_AddObjectToObject(manifest, rc_side_name(side));
         cJSON_AddStringToObject(item, "run", subject->names[side]);
         cJSON_AddStringToObject(item, "digest", rc_words_format("%016" PRIx64, subject->digests[side]).text);
     }
@@ -75,10 +73,10 @@ static bool read_manifest(rc_capsule *capsule, rc_replay *replay, rc_error *erro
         return false;
     capsule->finding = cJSON_GetObjectItem(capsule->manifest, "finding");
     for (int side = 0; side < 2; side++) {
-        const cJSON *item = cJSON_GetObjectItem(capsule->manifest, side_names[side]);
+        const cJSON *item = cJSON_GetObjectItem(capsule->manifest, rc_side_name(side));
         replay->subject.names[side] = rc_description_text(item, "run");
         replay->subject.digests[side] = strtoull(rc_description_text(item, "digest"), NULL, 16);
-        replay->kernels[side] = rc_string_format("%s/%s", replay->scratch, side_names[side]);
+        replay->kernels[side] = rc_string_format("%s/%s", replay->scratch, rc_side_name(side));
     }
     replay->subject.same_operator = cJSON_IsTrue(cJSON_GetObjectItem(capsule->manifest, "same_operator"));
     replay->subject.atomic = cJSON_IsTrue(cJSON_GetObjectItem(capsule->manifest, "atomic"));

@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-static const char *const side_names[2] = {"a", "b"};
-
 static void replace(cJSON *object, const char *name, cJSON *item)
 {
     cJSON_DeleteItemFromObject(object, name);
@@ -24,8 +22,8 @@ cJSON *rc_capsule_json(const rc_capsule *capsule, const rc_replay *replay)
     replace(first, "confidence", cJSON_CreateString(origin->confirmed ? "confirmed" : "suspected"));
     replace(first, "remedy", cJSON_CreateString(origin->remedy));
     for (int side = 0; side < 2; side++)
-        if (origin->sides[side].launch && cJSON_IsObject(cJSON_GetObjectItem(first, side_names[side])))
-            replace(cJSON_GetObjectItem(first, side_names[side]), "launch",
+        if (origin->sides[side].launch && cJSON_IsObject(cJSON_GetObjectItem(first, rc_side_name(side))))
+            replace(cJSON_GetObjectItem(first, rc_side_name(side)), "launch",
                     cJSON_CreateString(origin->sides[side].launch));
     cJSON_DeleteItemFromObject(first, "evidence");
     rc_json_add_strings(first, "evidence", &origin->evidence);

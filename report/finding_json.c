@@ -1,7 +1,5 @@
 #include "report/finding.h"
 
-static const char *const side_names[2] = {"a", "b"};
-
 static void add_side(cJSON *object, const char *name, const rc_side *side)
 {
     cJSON *item = cJSON_AddObjectToObject(object, name);
@@ -33,9 +31,9 @@ static void fill_origin(cJSON *object, const rc_origin *origin)
     cJSON_AddStringToObject(object, "phase", rc_phase_name(origin->sides[origin->culprit].site->phase));
     for (int side = 0; side < 2; side++) {
         if (origin->relation == RC_UNRECORDED)
-            cJSON_AddNullToObject(object, side_names[side]);
+            cJSON_AddNullToObject(object, rc_side_name(side));
         else
-            add_side(object, side_names[side], &origin->sides[side]);
+            add_side(object, rc_side_name(side), &origin->sides[side]);
     }
     if (origin->zoom.to)
         add_zoom(object, origin);
@@ -67,7 +65,7 @@ static void add_coverage(cJSON *document, const rc_finding *finding)
     cJSON *coverage = cJSON_AddObjectToObject(document, "coverage");
     for (int side = 0; side < 2; side++) {
         const rc_summary *summary = &finding->summaries[side];
-        cJSON *item = cJSON_AddObjectToObject(coverage, side_names[side]);
+        cJSON *item = cJSON_AddObjectToObject(coverage, rc_side_name(side));
         rc_json_add_count(item, "kernels", summary->kernels);
         rc_json_add_count(item, "unrecorded_kernels", summary->outlined);
         rc_json_add_count(item, "unseen", rc_counts_total(&summary->unseen));
@@ -103,7 +101,7 @@ cJSON *rc_finding_json(const rc_finding *finding)
         cJSON *item = rc_json_append(environment);
         cJSON_AddStringToObject(item, "key", finding->environment.items[i].key);
         for (int side = 0; side < 2; side++)
-            cJSON_AddStringToObject(item, side_names[side], finding->environment.items[i].values[side]);
+            cJSON_AddStringToObject(item, rc_side_name(side), finding->environment.items[i].values[side]);
     }
     add_coverage(document, finding);
     return document;

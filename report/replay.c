@@ -6,8 +6,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-static const char *const side_names[2] = {"a", "b"};
-
 static void add_number(cJSON *object, const char *name, bool known, double number)
 {
     cJSON_AddItemToObject(object, name,
@@ -26,7 +24,7 @@ static void fill_measurement(cJSON *object, const rc_measurement *measurement)
 {
     for (int side = 0; side < 2; side++) {
         const rc_measured_side *measured = &measurement->sides[side];
-        cJSON *item = cJSON_AddObjectToObject(object, side_names[side]);
+        cJSON *item = cJSON_AddObjectToObject(object, rc_side_name(side));
         rc_json_add_count(item, "repeats", measured->repeats);
         rc_json_add_count(item, "distinct", measured->distinct);
         cJSON_AddBoolToObject(item, "reproduced", measured->reproduced);
@@ -47,7 +45,7 @@ static void fill_survey(cJSON *array, const rc_survey *survey)
         const rc_surveyed *kernel = &survey->items[i];
         cJSON *item = rc_json_append(array);
         cJSON_AddStringToObject(item, "kernel", kernel->site->name);
-        cJSON_AddStringToObject(item, "run", side_names[kernel->side]);
+        cJSON_AddStringToObject(item, "run", rc_side_name(kernel->side));
         add_accuracy(item, &kernel->accuracy);
         rc_json_add_optional(item, "unchecked", kernel->unchecked);
         cJSON *sources = cJSON_AddArrayToObject(item, "sources");

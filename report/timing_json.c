@@ -5,7 +5,6 @@ enum {
     GAP_LIMIT = 20
 };
 
-static const char *const side_names[2] = {"a", "b"};
 static const char *const paces[] = {[RC_PACE_UNKNOWN] = "too-few-steps",
                                     [RC_PACE_UNCLEAR] = "no-clear-change",
                                     [RC_PACE_SLOWER] = "slower",
@@ -23,7 +22,7 @@ static void add_rounded(cJSON *object, const char *name, double value)
 static void add_pair(cJSON *object, const char *name, const double values[2])
 {
     for (int side = 0; side < 2; side++)
-        add_rounded(object, rc_words_format("%s_%s", side_names[side], name).text, values[side]);
+        add_rounded(object, rc_words_format("%s_%s", rc_side_name(side), name).text, values[side]);
 }
 
 static void add_change(cJSON *object, const rc_timing_change *change)
@@ -49,7 +48,7 @@ static void fill_rank(cJSON *object, const rc_timing_rank *rank)
         fill_part(cJSON_AddObjectToObject(phases, activities[i]), &rank->parts[i]);
     for (int side = 0; side < 2; side++) {
         const rc_timing_side *run = &rank->sides[side];
-        cJSON *item = cJSON_AddObjectToObject(object, side_names[side]);
+        cJSON *item = cJSON_AddObjectToObject(object, rc_side_name(side));
         rc_json_add_count(item, "steps", run->steps);
         rc_json_add_count(item, "warm_up_steps", run->skipped);
         add_rounded(item, "warm_up_compiling_ms", run->compiling);
