@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 
-from reprocheck_torch import fused, guest, imports, rerun
+from reprocheck_torch import fused, guest, imports, rerun, triton_kernels
 from reprocheck_torch.binding import Binding
 from reprocheck_torch.snapshot import Snapshot
 
@@ -23,7 +23,7 @@ VARIABLES = (
     *("ATEN_CPU_CAPABILITY", "OMP_NUM_THREADS", "OMP_DYNAMIC", "OMP_SCHEDULE", "OPENBLAS_CORETYPE"),
     *("MKL_NUM_THREADS", "MKL_DYNAMIC", "MKL_CBWR", "MKL_ENABLE_INSTRUCTIONS"),
     *("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "ONEDNN_DEFAULT_FPMATH_MODE", "DNNL_DEFAULT_FPMATH_MODE"),
-    *("CUBLAS_WORKSPACE_CONFIG", "CUBLASLT_WORKSPACE_SIZE", "NVIDIA_TF32_OVERRIDE"),
+    *("CUBLAS_WORKSPACE_CONFIG", "CUBLASLT_WORKSPACE_SIZE", "NVIDIA_TF32_OVERRIDE", "TRITON_INTERPRET"),
 )
 
 
@@ -98,6 +98,26 @@ def capture_generated(kernel: Any, function: Any, arguments: tuple[Any, ...]) ->
         described = {"name": kernel.name, "arguments": snapshot.encode(arguments), "device": "cpu"}
         return described | fused.describe(wrapper, kernel.roles, arguments, snapshot)
 
+    _capture(folder, describe)
+
+
+def capture_triton(kernel: Any, tuner: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+    """If this fails, the CUDA recorder's capture of the launch is replayed, without a reference."""
+    from torch._inductor.runtime.triton_heuristics import config_to_dict
+
+    folder, wrapper = Path(guest.capture_folder()), fused.calling_wrapper()
+
+    def describe(snapshot: Snapshot) -> dict[str, Any]:
+        if options.keys() - {"stream"} or tuner.custom_kernel:
+            raise TypeError("it is a Triton kernel that Inductor did not write")
+        shutil.copyfile(tuner.filename, folder / "source.py")
+        triton = {"function": tuner.fn.__name__, "config": config_to_dict(config)}
+        device = next(str(value.device) for value in arguments if isinstance(value, torch.Tensor))
+        described = {"name": kernel.name, "arguments": snapshot.encode(arguments), "device": device}
+        return described | {"triton": triton} | fused.describe(wrapper, kernel.roles, arguments, snapshot)
+
+    with guest.paused():
+        config = triton_kernels.settle(tuner, arguments)
     _capture(folder, describe)
 
 

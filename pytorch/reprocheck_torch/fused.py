@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from reprocheck_torch import triton_kernels
 from reprocheck_torch.snapshot import Snapshot
 
 GRAPH = "_reprocheck_graph"  # a global of the wrapper's module
@@ -153,8 +154,10 @@ class _Matcher:
         return tensor.detach().as_strided(list(sizes), list(strides), offset)
 
     def writes(self, call: ast.Call, name: str) -> bool:
-        function = call.func.id if isinstance(call.func, ast.Name) else ""
-        if kernel := getattr(self.wrapper.variables.get(function), "kernel", None):
+        function = ast.unparse(call.func)
+        callee = self.wrapper.variables.get(function.removesuffix(".run"))
+        is_triton = hasattr(callee, "triton_meta")
+        if kernel := triton_kernels.kernel_of(callee) if is_triton else getattr(callee, "kernel", None):
             return any(n == name and role != "r" for n, role in zip(_names(call), kernel.roles, strict=False))
         mentioned = (item.id for item in ast.walk(call) if isinstance(item, ast.Name))
         return not function.startswith("assert") and name in mentioned

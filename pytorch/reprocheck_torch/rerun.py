@@ -6,6 +6,7 @@ a capsule, and copied into standalone scripts.
 
 import contextlib
 import ctypes
+import functools
 import hashlib
 import importlib.util
 import json
@@ -175,7 +176,24 @@ class Kernel:
             file.readinto(memory_of(memory))
         return memory
 
+    def _load_triton(self, function: str, config: dict[str, Any]) -> Callable[..., None]:
+        """It is compiled again, with the configuration that the autotuner had chosen."""
+        from torch._inductor.runtime.triton_heuristics import config_from_dict
+
+        path = self.folder / "source.py"
+        names: dict[str, Any] = {"__name__": "captured", "__file__": str(path)}
+        exec(compile(path.read_text(), path, "exec"), names)  # an import would leave bytecode in the folder
+        tuner, device = names[function], torch.device(self.described["device"])
+        tuner.configs = [config_from_dict(config)]
+        tuner.inductor_meta |= {"dynamic_scale_rblock": False, "coordinate_descent_tuning": False}
+        if device.type != "cuda":
+            return functools.partial(tuner.run, stream=None)
+        torch.cuda.set_device(device)
+        return functools.partial(tuner.run, stream=torch.cuda.current_stream().cuda_stream)
+
     def _load_code(self) -> Any:
+        if "triton" in self.described:
+            return self._load_triton(**self.described["triton"])
         address = torch._C._dynamo.guards._torchinductor_pyobject_tensor_data_ptr
         os.environ["_TORCHINDUCTOR_PYOBJECT_TENSOR_DATA_PTR"] = str(address)
         spec = importlib.util.spec_from_file_location("captured.kernel", self.folder / "code.so")

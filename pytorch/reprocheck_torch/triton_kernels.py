@@ -4,6 +4,7 @@ A user's own Triton kernel, called outside torch.compile, is seen by the CUDA re
 """
 
 import functools
+import inspect
 import re
 import weakref
 from collections.abc import Callable
@@ -23,6 +24,7 @@ BENCHMARKS = {
 }
 
 _REDUCTION = re.compile(r"tl\.(sum|dot|cumsum|reduce|associative_scan)\(|welford|online_softmax")
+_described: weakref.WeakKeyDictionary[Any, kernels.Kernel] = weakref.WeakKeyDictionary()
 
 
 def mask_benchmarks(module: Any) -> None:
@@ -40,7 +42,9 @@ def mask_benchmarks(module: Any) -> None:
             setattr(owner, method, masked(getattr(owner, method)))
 
 
-def _role(name: str, body: str, mutated: list[str]) -> str:
+def _role(name: str, body: str, mutated: list[str], keeps_sums: bool) -> str:
+    if name == "ws_ptr" and keeps_sums:  # an operator adds them up afterwards
+        return "w"
     if re.fullmatch(r"(ws|sem)_ptr\w*|semaphores\w*", name):
         return "-"
     if not (name in mutated or name.startswith(("out_ptr", "in_out_ptr"))):
@@ -53,14 +57,15 @@ def _role(name: str, body: str, mutated: list[str]) -> str:
 
 def _describe(tuner: Any) -> kernels.Kernel:
     types: dict[str, str] = tuner.triton_meta["signature"]
-    source: str = tuner.fn.src
-    body = source.partition("):\n")[2]
+    source: str = getattr(tuner.fn, "src", "") or inspect.getsource(tuner.fn.fn)  # under TRITON_INTERPRET
+    body = source[source.index("def ") :].partition("):\n")[2]
     flags = guest.GENERATED | (guest.REDUCTION if _REDUCTION.search(body) else 0)
     if any(
         "fp" in types.get(name, "") or "bf" in types.get(name, "")
         for name in re.findall(r"atomic_add\((\w+)", body)
     ):
         flags |= guest.ATOMIC
+    keeps_sums = "RSPLIT_SIZE" in tuner.inductor_meta
     return kernels.Kernel(
         name=tuner.inductor_meta.get("kernel_name") or tuner.fn.__name__,
         variant="",
@@ -70,8 +75,28 @@ def _describe(tuner: Any) -> kernels.Kernel:
         source=guest.add_code(body.encode()),
         parallel=True,
         parameters=tuple(types),
-        roles="".join(_role(name, body, tuner.mutated_arg_names) for name in types),
+        roles="".join(_role(name, body, tuner.mutated_arg_names, keeps_sums) for name in types),
     )
+
+
+def kernel_of(tuner: Any) -> kernels.Kernel:
+    if (kernel := _described.get(tuner)) is None:
+        kernel = _described[tuner] = _describe(tuner)
+    return kernel
+
+
+def settle(tuner: Any, arguments: tuple[Any, ...]) -> Any:
+    """The configuration that a call will use, tuned now if it is the first."""
+    if tuner.triton_interpret:
+        return tuner.configs[0]
+    if not tuner.launchers:
+        tuner.precompile()
+    if len(tuner.launchers) > 1:
+        tuner.autotune_to_one_config(*arguments)
+    descended = getattr(tuner.launchers[0].config, "found_by_coordesc", False)
+    if tuner.inductor_meta.get("coordinate_descent_tuning") and not descended:
+        tuner.launchers = [tuner.coordinate_descent_tuning(tuner.launchers[0], *arguments)]
+    return tuner.launchers[0].config
 
 
 def _winner(tuner: Any) -> str:
@@ -84,17 +109,20 @@ def _winner(tuner: Any) -> str:
 
 def watch(hook: Binding, heuristics: Any) -> None:
     original = heuristics.CachingAutotuner.run
-    described: weakref.WeakKeyDictionary[Any, kernels.Kernel] = weakref.WeakKeyDictionary()
 
     @functools.wraps(original)
     def run(self: Any, *arguments: Any, **options: Any) -> Any:
-        if self not in described:
+        if (kernel := _described.get(self)) is None:
             with guest.guarded("a Triton kernel"):
-                described[self] = _describe(self)
-        if self not in described or not hook.begin(described[self], arguments):
+                kernel = kernel_of(self)
+        if kernel is None or not hook.begin(kernel, arguments):
             return original(self, *arguments, **options)
         results = None
         try:
+            if guest.CAPTURING and guest.capture_folder():
+                from reprocheck_torch import capture
+
+                capture.capture_triton(kernel, self, arguments, options)
             returned = original(self, *arguments, **options)
             results = ()
             with guest.guarded("an autotuner's choice"):

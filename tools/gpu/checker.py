@@ -92,7 +92,7 @@ class Checker:
     def diff(self, name: str) -> Answer:
         return self.ask("diff", f"{name}.a", f"{name}.b")
 
-    def replay(self, name: str, cause: str) -> str:
+    def replay(self, name: str, cause: str, judgement: str = "unknown") -> str:
         """From the runs, and then from their capsule."""
         capsule = f"{name}.capsule"
         for words in ([f"{name}.a", f"{name}.b", "--save", capsule], [capsule]):
@@ -101,6 +101,8 @@ class Checker:
             if (first.get("cause"), first.get("confidence")) != (cause, "confirmed"):
                 found = answer["replay"] or answer["not_replayed"]
                 raise Failed(f"replay {words[0]} did not confirm {cause}: {first.get('cause')}, {found}")
+            if answer["replay"]["judgement"] != judgement:
+                raise Failed(f"replay {words[0]} did not judge it {judgement}: {first['evidence']}")
         return "confirmed from its capsule, with {distinct} distinct in {repeats} repeats".format(
             **answer["replay"]["a"]
         )

@@ -16,17 +16,17 @@ class Case(NamedTuple):
     name: str  # of its function in cases.py, and then perhaps a label
     kernel: str = ""  # a pattern for the one to blame, or none if nothing is planted
     causes: tuple[str, ...] = ()
-    replays: bool = False
+    judgement: str = ""  # what its replay must say, if it is replayed
     options: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
 
 
 # The slowest come first.
 TABLE = [
-    Case("compiled_scatter", "triton_.*", ("atomic-order",), replays=True),
-    Case("compiled_against_eager", ".*layer_norm.*", ("reduction-order", "different-kernel"), replays=True),
-    Case("racing_index_add", "aten::index_add_?", ("atomic-order",), replays=True),
-    Case("tensor_float", "aten::addmm", ("precision",), replays=True),
+    Case("compiled_scatter", "triton_.*", ("atomic-order",), "rounding"),
+    Case("compiled_against_eager", ".*layer_norm.*", ("reduction-order", "different-kernel"), "rounding"),
+    Case("racing_index_add", "aten::index_add_?", ("atomic-order",), "rounding"),
+    Case("tensor_float", "aten::addmm", ("precision",), "beyond-rounding"),
     Case("transformers_model"),
     Case("torchvision_model"),
     Case("own_triton_kernel"),
@@ -85,7 +85,18 @@ def case(checker: Checker, row: Case) -> str:
         raise Failed(f"{answer['verdict']} in {kernel}: {cause}, not in {row.kernel}: {row.causes[0]}")
     if not any(Path(source["file"]) == CASES for source in answer["first"]["sources"]):
         raise Failed(f"no line of the script is among {answer['first']['sources']}")
-    return f"diverged in {kernel}: {cause}" + (f"; {checker.replay(run, cause)}" if row.replays else "")
+    replayed = f"; {checker.replay(run, cause, row.judgement)}" if row.judgement else ""
+    return f"diverged in {kernel}: {cause}{replayed}"
+
+
+def fused_kernels(checker: Checker) -> str:
+    for side in "ab":
+        checker.record(f"fused.{side}", PYTHON, CASES, "compiled_against_eager", side)
+    fused = checker.ask("replay", "fused.a", "fused.b", "--all")["fused"]
+    judgements = [kernel["judgement"] for kernel in fused]
+    if "rounding" not in judgements or "beyond-rounding" in judgements:
+        raise Failed(f"replay --all says {fused}")
+    return f"{judgements.count('rounding')} of {len(fused)} were checked in float64, and are within rounding"
 
 
 def profiled(checker: Checker) -> str:
@@ -114,4 +125,4 @@ def workloads(checker: Checker) -> list[Check]:
 
 def cases(checker: Checker) -> list[Check]:
     checks: list[Check] = [(row.name, functools.partial(case, checker, row)) for row in TABLE]
-    return checks + [(check.__name__, functools.partial(check, checker)) for check in (profiled, crashed)]
+    return [(f.__name__, functools.partial(f, checker)) for f in (fused_kernels, profiled, crashed)] + checks
