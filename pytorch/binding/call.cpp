@@ -219,7 +219,9 @@ bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inpu
     op.read_count = operands_.list.size();
     op.scalars = scalars_.data();
     op.scalar_count = scalars_.size();
-    exceptions_ = std::uncaught_exceptions();
+    needs_outputs_ = is_readback || std::any_of(rule.results.begin(), rule.results.end(),
+                                                [](const ResultRule &result) { return result.recorded; });
+    exceptions_ = needs_outputs_ ? 0 : std::uncaught_exceptions();
     rc_scope_begin(&op);
     open_ = true;
     operands_.clear();
@@ -252,15 +254,15 @@ void Call::end(const std::vector<c10::IValue> &outputs)
 {
     // An operator that threw has no outputs. Checkpointing does that on purpose.
     const std::vector<ResultRule> &results = rule_->results;
-    if (std::uncaught_exceptions() > exceptions_ || outputs.size() < results.size())
+    if (needs_outputs_ ? outputs.size() < results.size() : std::uncaught_exceptions() > exceptions_)
         return;
-    const c10::IValue *returned = outputs.data() + outputs.size() - results.size();
     scalars_.clear();
-    for (size_t i = 0; i < results.size(); i++) {
+    for (size_t i = 0; needs_outputs_ && i < results.size(); i++) {
+        const c10::IValue &returned = outputs[outputs.size() - results.size() + i];
         if (results[i].recorded)
-            add_result(results[i], returned[i]);
-        else if (rule_->treatment == Treatment::readback && returned[i].isScalar())
-            add_number("value", returned[i].toScalar());
+            add_result(results[i], returned);
+        else if (rule_->treatment == Treatment::readback && returned.isScalar())
+            add_number("value", returned.toScalar());
     }
     for (const Written &argument : written_)
         add_write(argument.tensor, argument.rule->name.c_str(), argument.rule->write_flags);

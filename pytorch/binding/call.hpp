@@ -23,6 +23,12 @@ class Call
     bool begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inputs, const Place *place);
     void end(const std::vector<c10::IValue> &outputs);
 
+    // Whether `end` looks at the outputs. Those of an operator in place are only its arguments again.
+    bool needs_outputs() const
+    {
+        return needs_outputs_;
+    }
+
     // Lets go of the tensors, and of the scope if it is still open.
     void release();
 
@@ -49,7 +55,7 @@ class Call
     at::Generator generator_;
     rc_draw draw_{};
     int exceptions_ = 0;
-    bool open_ = false, on_meta_ = false, non_blocking_ = false;
+    bool open_ = false, on_meta_ = false, non_blocking_ = false, needs_outputs_ = false;
 };
 
 } // namespace rc

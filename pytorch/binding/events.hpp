@@ -9,10 +9,25 @@ namespace rc
 // Must come before `known_rule`.
 void watch_operators();
 
-// As `rule_for`, without a lock or a comparison of names.
-const OperatorRule *known_rule(const at::RecordFunction &event);
+// As `rule_for`, without a lock or a comparison of names. `name` is the event's own.
+const OperatorRule *known_rule(const at::RecordFunction &event, const char *name);
 
 // Spares PyTorch the copying of the event's outputs, unless another observer may want them.
 void waive_outputs(const at::RecordFunction &event);
+
+// Spares PyTorch the events of one thread's operators, for as long as nobody else observes them. Some may
+// come all the same.
+class Mute
+{
+  public:
+    // Only from the callback `own`.
+    void begin(at::RecordFunctionCallback::StartCallback own);
+    void end();
+
+  private:
+    at::StepCallbacks *cached_ = nullptr;
+    uint64_t thread_id_ = 0;
+    bool sought_ = false;
+};
 
 } // namespace rc

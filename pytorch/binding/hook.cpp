@@ -17,40 +17,48 @@ namespace rc
 namespace
 {
 
+// The operator that has claimed a thread.
+struct Claim {
+    const at::RecordFunction *event = nullptr;
+    const OperatorRule *rule = nullptr;
+    const Place *place = nullptr;
+    bool recording = false;
+};
+
 struct ThreadState {
     bool claimed = false; // inside an operator that is recorded or ignored as a whole
     bool checked_name = false, is_communicator = false;
-    int composites = 0;
     bool backward = false;
-    const Place *forward = nullptr; // where the running backward node was made
+    const Place *forward = nullptr;                // where the running backward node was made
+    const at::RecordFunction *composite = nullptr; // the outermost operator that is made of others
+    Claim claim;
+    Mute mute;
     Call *call = nullptr;
 };
 
-thread_local ThreadState thread;
+// Each use of a thread-local variable in a library is a call, unless the compiler has lost sight of it.
+ThreadState &this_thread()
+{
+    static thread_local ThreadState state;
+    ThreadState *address = &state;
+    __asm__("" : "+r"(address));
+    return *address;
+}
 
-// Owns `thread.call`, apart from the state, so that reaching the state needs no guard.
+// Owns the thread's `call`, apart from the state, so that reaching the state needs no guard.
 thread_local struct CallOwner {
     std::unique_ptr<Call> call;
     ~CallOwner()
     {
-        thread.claimed = true;
-        thread.call = nullptr;
+        this_thread().claimed = true;
+        this_thread().call = nullptr;
     }
 } call_owner;
 
-struct Context : at::ObserverContext {
-    enum Kind : uint8_t {
-        composite,
-        claimed,
-        engine
-    } kind;
-    const OperatorRule *rule = nullptr;
-    const Place *place = nullptr; // for `engine`, the `forward` to go back to
-    bool recording = false, was_backward = false;
-
-    explicit Context(Kind which) : kind(which)
-    {
-    }
+// What to go back to when the engine has evaluated a node.
+struct Evaluation : at::ObserverContext {
+    bool backward = false;
+    const Place *forward = nullptr;
 };
 
 // Where autograd nodes were made, by thread and sequence number. Old entries are overwritten.
@@ -84,8 +92,10 @@ const Place *node_origin(const at::RecordFunction &event)
 }
 
 // Gloo's threads and an operator's own team call operators for work that is recorded as a whole elsewhere.
-bool is_helper_thread()
+bool is_ignored(ThreadState &thread)
 {
+    if (thread.claimed || !rc_recording())
+        return true;
     if (!thread.checked_name) {
         char name[16] = "";
         pthread_getname_np(pthread_self(), name, sizeof name);
@@ -96,59 +106,63 @@ bool is_helper_thread()
 }
 
 // The engine's scope also covers the sums that follow a node, so the node's origin is kept until it closes.
-std::unique_ptr<Context> start_other(const at::RecordFunction &event)
+std::unique_ptr<Evaluation> start_evaluation(ThreadState &thread)
 {
-    constexpr std::string_view engine = "autograd::engine::evaluate_function";
-    if (event.scope() == at::RecordScope::BACKWARD_FUNCTION) {
+    auto before = std::make_unique<Evaluation>();
+    before->backward = std::exchange(thread.backward, true);
+    before->forward = std::exchange(thread.forward, nullptr);
+    return before;
+}
+
+std::unique_ptr<at::ObserverContext> on_node(const at::RecordFunction &event)
+{
+    ThreadState &thread = this_thread();
+    if (!is_ignored(thread)) {
+        OwnTime own;
         thread.forward = node_origin(event);
-    } else if (std::strncmp(event.name(), engine.data(), engine.size()) == 0) {
-        auto context = std::make_unique<Context>(Context::engine);
-        context->was_backward = std::exchange(thread.backward, true);
-        context->place = std::exchange(thread.forward, nullptr);
-        return context;
-    } else if (event.seqNr() >= 0) {
-        remember_node(event, place_here());
     }
     return nullptr;
 }
 
-void start_operator(const at::RecordFunction &event, Context &context)
+// Gives up the claim if the operator is made of others.
+void start_operator(ThreadState &thread, const at::RecordFunction &event)
 {
-    const OperatorRule &rule = *context.rule;
+    Claim &claim = thread.claim;
+    const OperatorRule &rule = *claim.rule;
     bool descends = rule.treatment == Treatment::composite || rule.treatment == Treatment::exporter ||
                     will_redispatch(rule, event.inputs());
     bool makes_node =
         event.seqNr() >= 0 && rule.treatment != Treatment::composite && c10::GradMode::is_enabled();
-    bool exports = rule.treatment == Treatment::exporter && !thread.composites;
+    bool exports = rule.treatment == Treatment::exporter && !thread.composite;
     if (makes_node || exports || (!descends && rule.treatment != Treatment::view))
-        context.place = place_here();
+        claim.place = current_place(thread.backward, thread.forward);
     if (makes_node)
-        remember_node(event, context.place);
+        remember_node(event, claim.place);
     if (exports && !event.inputs().empty() && event.inputs().back().isTensor())
-        record_export(event.inputs().back().toTensor(), context.place);
+        record_export(event.inputs().back().toTensor(), claim.place);
     if (descends) {
-        context.kind = Context::composite;
+        claim.event = nullptr;
     } else if (rule.treatment == Treatment::kernel || rule.treatment == Treatment::readback) {
         if (!thread.call)
             thread.call = (call_owner.call = std::make_unique<Call>()).get();
-        context.recording = thread.call->begin(rule, event.inputs(), context.place);
-        if (context.recording && rc_capture_folder())
+        claim.recording = thread.call->begin(rule, event.inputs(), claim.place);
+        if (claim.recording && rc_capture_folder())
             capture_operator(rule, event.inputs());
     }
 }
 
-void end_operator(const at::RecordFunction &event, const Context &context)
+void end_operator(const ThreadState &thread, const std::vector<c10::IValue> &outputs)
 {
-    const OperatorRule &rule = *context.rule;
-    const std::vector<c10::IValue> &outputs = event.outputs();
-    if (context.recording)
+    const Claim &claim = thread.claim;
+    const OperatorRule &rule = *claim.rule;
+    if (claim.recording)
         thread.call->end(outputs);
-    if (!context.place || outputs.empty() || !outputs.back().isTensor())
+    if (!claim.place || outputs.empty() || !outputs.back().isTensor())
         return;
     if (rule.treatment == Treatment::allocator)
-        record_allocation(outputs.back().toTensor(), rule.name.c_str(), context.place);
+        record_allocation(outputs.back().toTensor(), rule.name.c_str(), claim.place);
     else if (rule.treatment == Treatment::importer)
-        record_import(outputs.back().toTensor(), rule.name.c_str(), context.place);
+        record_import(outputs.back().toTensor(), rule.name.c_str(), claim.place);
 }
 
 // Whatever goes wrong in the recorder is a gap in coverage, never an error in the user's program.
@@ -163,44 +177,54 @@ template <typename Work> void guarded(const OperatorRule &rule, const Work &work
 
 std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction &event)
 {
-    if (thread.claimed || !rc_recording() || is_helper_thread()) {
+    constexpr std::string_view engine = "autograd::engine::evaluate_function";
+    ThreadState &thread = this_thread();
+    if (is_ignored(thread)) {
         waive_outputs(event);
         return nullptr;
     }
     OwnTime own;
-    const OperatorRule *rule = event.scope() == at::RecordScope::FUNCTION ? known_rule(event) : nullptr;
-    if (!rule)
-        return start_other(event);
-    auto context = std::make_unique<Context>(Context::claimed);
-    context->rule = rule;
-    thread.claimed = true;
-    guarded(*rule, [&] { start_operator(event, *context); });
-    note_wait(*rule, true);
-    if (context->kind == Context::composite || rule->treatment == Treatment::view)
-        waive_outputs(event);
-    if (context->kind == Context::composite) {
-        thread.claimed = false;
-        thread.composites++;
+    const char *name = event.name();
+    if (name[0] == engine[0] && name[1] == engine[1] && !std::strncmp(name, engine.data(), engine.size()))
+        return start_evaluation(thread);
+    const OperatorRule *rule = known_rule(event, name);
+    if (!rule) {
+        if (event.seqNr() >= 0)
+            remember_node(event, place_here());
+        return nullptr;
     }
-    return context;
+    thread.claimed = true;
+    thread.claim = {&event, rule};
+    guarded(*rule, [&] { start_operator(thread, event); });
+    note_wait(*rule, true);
+    if (!thread.claim.event || rule->treatment == Treatment::view ||
+        (thread.claim.recording && !thread.call->needs_outputs()))
+        waive_outputs(event);
+    if (thread.claim.event) {
+        thread.mute.begin(on_start);
+    } else {
+        thread.claimed = false;
+        thread.composite = thread.composite ? thread.composite : &event;
+    }
+    return nullptr;
 }
 
-void on_end(const at::RecordFunction &event, at::ObserverContext *observed)
+void on_end(const at::RecordFunction &event, at::ObserverContext *context)
 {
-    const auto *context = static_cast<const Context *>(observed);
-    if (!context)
-        return;
-    OwnTime own;
-    if (context->kind == Context::composite) {
-        thread.composites--;
-    } else if (context->kind == Context::engine) {
-        thread.backward = context->was_backward;
-        thread.forward = context->place;
-    } else {
-        note_wait(*context->rule, false);
-        guarded(*context->rule, [&] { end_operator(event, *context); });
+    ThreadState &thread = this_thread();
+    if (const auto *before = static_cast<const Evaluation *>(context)) {
+        thread.backward = before->backward;
+        thread.forward = before->forward;
+    } else if (&event == thread.composite) {
+        thread.composite = nullptr;
+    } else if (&event == thread.claim.event) {
+        OwnTime own;
+        note_wait(*thread.claim.rule, false);
+        guarded(*thread.claim.rule, [&] { end_operator(thread, event.outputs()); });
         if (thread.call)
             thread.call->release();
+        thread.mute.end();
+        thread.claim.event = nullptr;
         thread.claimed = false;
     }
 }
@@ -215,22 +239,24 @@ void install_hook()
     at::addGlobalCallback(at::RecordFunctionCallback(on_start, on_end)
                               .needsInputs(true)
                               .needsOutputs(true)
-                              .scopes({at::RecordScope::FUNCTION, at::RecordScope::BACKWARD_FUNCTION}));
+                              .scopes({at::RecordScope::FUNCTION}));
+    at::addGlobalCallback(at::RecordFunctionCallback(on_node).scopes({at::RecordScope::BACKWARD_FUNCTION}));
 }
 
 const Place *place_here()
 {
+    const ThreadState &thread = this_thread();
     return current_place(thread.backward, thread.forward);
 }
 
 bool claim_thread()
 {
-    return rc_recording() && !std::exchange(thread.claimed, true);
+    return rc_recording() && !std::exchange(this_thread().claimed, true);
 }
 
 void release_thread()
 {
-    thread.claimed = false;
+    this_thread().claimed = false;
 }
 
 } // namespace rc
