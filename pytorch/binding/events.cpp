@@ -90,7 +90,8 @@ at::StepCallbacks *find_cached_callbacks()
 {
     auto &registered = const_cast<at::RecordFunctionTLS &>(at::get_record_function_tls_());
     at::StepCallbacks &cached = reinterpret_cast<CallbackManager &>(registered).for_operators;
-    auto inside = reinterpret_cast<uintptr_t>(cached.callbacks_.data()) - reinterpret_cast<uintptr_t>(&cached);
+    auto inside =
+        reinterpret_cast<uintptr_t>(cached.callbacks_.data()) - reinterpret_cast<uintptr_t>(&cached);
     bool is_plausible = inside < sizeof cached.callbacks_ && cached.scope_ == at::RecordScope::FUNCTION &&
                         cached.thread_id_ == at::RecordFunction::currentThreadId();
     return is_plausible ? &cached : nullptr;

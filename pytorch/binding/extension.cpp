@@ -21,7 +21,7 @@ PyObject *install(Arguments arguments)
     Folders given{text_of(arguments.at(1)), text_of(arguments.at(2)), {}};
     for (PyObject *folder : items_of(arguments.at(3)))
         given.standard.emplace_back(text_of(folder));
-    set_folders(std::move(given));
+    watch_code(std::move(given));
     install_hook();
     Py_RETURN_NONE;
 }

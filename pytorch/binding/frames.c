@@ -2,6 +2,7 @@
 #include <Python.h>
 
 #include "frames.h"
+#include "mix.h"
 
 #if PY_VERSION_HEX >= 0x030E0000
 #include <internal/pycore_interpframe.h>
@@ -54,44 +55,61 @@ static PyObject *first_local(const python_frame *frame)
 }
 #endif
 
-static inline uint64_t stir(uint64_t stamp, uint64_t word)
+static destructor free_code;
+static void (*code_watcher)(const void *code);
+
+static void on_code_freed(PyObject *code)
 {
-    stamp = (stamp ^ word) * 0x9E3779B97F4A7C15U;
-    return stamp ^ stamp >> 32;
+    code_watcher(code);
+    free_code(code);
 }
 
-/* Python reuses the addresses of strings as it does those of code, so the ends of its names count too. */
-static inline uint64_t end_of(PyObject *text)
+/* Python has watchers for this only from 3.12, and a weak reference would need the interpreter lock. */
+void rc_frames_watch(void (*forget)(const void *code))
 {
-    size_t size = (size_t)PyUnicode_GET_LENGTH(text);
-    const uint8_t *data = (const uint8_t *)((PyASCIIObject *)text + 1);
-    if (!PyUnicode_IS_COMPACT_ASCII(text)) {
-        size *= PyUnicode_KIND(text);
-        data = PyUnicode_DATA(text);
+    code_watcher = forget;
+    if (!free_code) {
+        free_code = PyCode_Type.tp_dealloc;
+        PyCode_Type.tp_dealloc = on_code_freed;
     }
-    uint64_t end = 0;
-    if (size >= sizeof end)
-        memcpy(&end, data + size - sizeof end, sizeof end);
-    for (size_t i = 0; size < sizeof end && i < size; i++)
-        end = end << 8 | data[i];
-    return end + size;
 }
 
-size_t rc_frames_read(rc_frame *frames, size_t limit)
+static inline python_frame *complete(python_frame *frame)
+{
+    while (frame && IS_INCOMPLETE(frame))
+        frame = PREVIOUS(frame);
+    return frame;
+}
+
+static inline python_frame *innermost(void)
 {
     PyThreadState *state = Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
+    return state ? complete(INNERMOST(state)) : NULL;
+}
+
+static inline PyObject *self_of(python_frame *frame)
+{
+    PyObject *first = CODE(frame)->co_argcount ? FIRST_LOCAL(frame) : NULL;
+    return first && PyCell_Check(first) ? PyCell_GET(first) : first;
+}
+
+size_t rc_frames_read(rc_frame *frames)
+{
     size_t count = 0;
-    for (python_frame *frame = state ? INNERMOST(state) : NULL; frame && count < limit;
-         frame = PREVIOUS(frame)) {
-        if (IS_INCOMPLETE(frame))
-            continue;
-        const PyCodeObject *code = CODE(frame);
-        uint64_t addresses = (uintptr_t)code + ((uintptr_t)code->co_consts << 16) +
-                             (uintptr_t)code->co_filename * 31 + ((uint64_t)code->co_firstlineno << 44);
-        uint64_t stamp = stir(stir(stir(0, addresses), end_of(code->co_name)), end_of(code->co_filename));
-        frames[count++] = (rc_frame){code, stamp, OFFSET(frame), frame};
-    }
+    for (python_frame *at = innermost(); at && count < RC_FRAME_LIMIT; at = complete(PREVIOUS(at)))
+        frames[count++] = (rc_frame){CODE(at), OFFSET(at), at};
     return count;
+}
+
+uint64_t rc_frames_hash(uint64_t hash, const void *method)
+{
+    size_t count = 0;
+    for (python_frame *at = innermost(); at && count++ < RC_FRAME_LIMIT; at = complete(PREVIOUS(at))) {
+        hash = rc_mix(rc_mix(hash, (uintptr_t)CODE(at)), (uint64_t)OFFSET(at));
+        if (CODE(at) == method)
+            hash = rc_mix(hash, (uintptr_t)self_of(at));
+    }
+    return hash;
 }
 
 int rc_frame_line(const rc_frame *frame)
@@ -130,7 +148,5 @@ void rc_frame_function(const rc_frame *frame, char *out, size_t size)
 
 void *rc_frame_self(const rc_frame *frame)
 {
-    python_frame *own = (python_frame *)frame->frame;
-    PyObject *first = CODE(own)->co_argcount ? FIRST_LOCAL(own) : NULL;
-    return first && PyCell_Check(first) ? PyCell_GET(first) : first;
+    return self_of((python_frame *)frame->frame);
 }

@@ -14,15 +14,23 @@
 extern "C" {
 #endif
 
+#define RC_FRAME_LIMIT 256
+
 typedef struct rc_frame {
     const void *code;
-    uint64_t stamp; /* tells a code object from any other, and from an earlier one at its address */
-    int offset;     /* of the instruction */
+    int offset; /* of the instruction */
     const void *frame;
 } rc_frame;
 
-/* Fills in up to `limit` frames, the innermost first, and returns how many. */
-size_t rc_frames_read(rc_frame *frames, size_t limit);
+/* Has `forget` called, with the interpreter lock, before a code object is freed and its address reused. */
+void rc_frames_watch(void (*forget)(const void *code));
+
+/* Fills in up to RC_FRAME_LIMIT frames, the innermost first, and returns how many. */
+size_t rc_frames_read(rc_frame *frames);
+
+/* Extends a hash by the code and offset of those frames, and by the first argument where that code is
+ * `method`. */
+uint64_t rc_frames_hash(uint64_t hash, const void *method);
 
 int rc_frame_line(const rc_frame *frame);
 

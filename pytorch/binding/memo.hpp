@@ -1,6 +1,8 @@
 // Remembers answers that are costly to find, for all threads and without a lock.
 #pragma once
 
+#include "mix.h"
+
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -8,15 +10,9 @@
 namespace rc
 {
 
-inline uint64_t mix(uint64_t hash, uint64_t word)
-{
-    __uint128_t product = static_cast<__uint128_t>(hash ^ word ^ 0xA0761D6478BD642FU) * 0x9E3779B97F4A7C15U;
-    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
-}
-
 inline uint64_t mix(uint64_t hash, const void *address)
 {
-    return mix(hash, reinterpret_cast<uintptr_t>(address));
+    return rc_mix(hash, reinterpret_cast<uintptr_t>(address));
 }
 
 // Answers must live as long as the process. A key is a hash of the question, mixed into `seed()` as that was
@@ -26,7 +22,7 @@ template <typename Answer, size_t slot_count> class Memo
   public:
     uint64_t seed() const
     {
-        return mix(0, epoch_.load(std::memory_order_acquire));
+        return rc_mix(0, epoch_.load(std::memory_order_acquire));
     }
 
     void forget_all()

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstring>
+#include <set>
 #include <string_view>
 #include <unordered_map>
 
@@ -50,20 +51,27 @@ struct Code {
     Owner owner;
     unsigned marks;
     std::string file, function;
+    unsigned edition; // of a wrapper's lines
+
+    bool operator<(const Code &other) const
+    {
+        return std::tie(file, function, edition) < std::tie(other.file, other.function, other.edition);
+    }
 };
 
-struct CodeSlot {
-    const void *address;
-    uint64_t stamp;
+struct Wrapper {
+    std::map<uint32_t, std::vector<Line>> lines;
+    unsigned edition = 0;
+};
+
+struct Position {
     const Code *code;
+    intptr_t line;
 };
 
 // Everything that decides a place. All words, so that it has no padding.
 struct PlaceKey {
-    struct {
-        const Code *code;
-        intptr_t offset;
-    } user, library, wrapper;
+    Position user, library, wrapper;
     const std::string *module;
     const Place *forward;
     uintptr_t phase, marks;
@@ -81,11 +89,10 @@ struct PlaceKeyHash {
     }
 };
 
-constexpr size_t frame_limit = 256, code_slots = 1024;
-
 auto &folders = immortal<Folders>();
-auto &wrappers = immortal<std::unordered_map<std::string, std::map<uint32_t, std::vector<Line>>>>();
-auto &codes = immortal<std::unordered_map<const void *, CodeSlot>>();
+auto &wrappers = immortal<std::unordered_map<std::string, Wrapper>>();
+auto &code_pool = immortal<std::set<Code>>();
+auto &codes = immortal<std::unordered_map<const void *, const Code *>>(); // by the address of a live one
 auto &places = immortal<std::unordered_map<PlaceKey, Place, PlaceKeyHash>>();
 
 Memo<Place, 1 << 14> stacks;
@@ -117,43 +124,47 @@ Owner owner_of(const std::string &file)
     return has_prefix(file, "<") && file != "<string>" && file != "<stdin>" ? Owner::nobody : Owner::user;
 }
 
-const Code *classify(const rc_frame &frame)
+Code classify(const rc_frame &frame)
 {
     std::array<char, 4096> text;
-    auto *code = new Code{};
+    Code code{};
     rc_frame_file(&frame, text.data(), text.size());
-    code->file = text.data();
+    code.file = text.data();
     rc_frame_function(&frame, text.data(), text.size());
-    code->function = text.data();
-    code->owner = owner_of(code->file);
-    std::string name = code->function.substr(code->function.rfind('.') + 1);
+    code.function = text.data();
+    code.owner = owner_of(code.file);
+    code.edition = code.owner == Owner::wrapper ? wrappers[code.file].edition : 0;
+    std::string name = code.function.substr(code.function.rfind('.') + 1);
     if (has_part(name, "closure"))
-        code->marks |= is_closure;
+        code.marks |= is_closure;
     for (const auto &landmark : landmarks)
-        if (code->owner == Owner::torch && has_prefix(&code->file[folders.torch.size()], landmark.file) &&
+        if (code.owner == Owner::torch && has_prefix(&code.file[folders.torch.size()], landmark.file) &&
             (landmark.function.empty() || landmark.function == name))
-            code->marks |= landmark.marks;
+            code.marks |= landmark.marks;
     return code;
 }
 
 // Needs the lock.
 const Code *code_of(const rc_frame &frame)
 {
-    static std::array<CodeSlot, code_slots> recent;
-    CodeSlot &slot = recent[(reinterpret_cast<uintptr_t>(frame.code) >> 4) % code_slots];
-    if (slot.address != frame.code || slot.stamp != frame.stamp) {
-        CodeSlot &known = codes[frame.code];
-        if (!known.code || known.stamp != frame.stamp)
-            known = {frame.code, frame.stamp, classify(frame)};
-        slot = known;
-    }
-    return slot.code;
+    const Code *&known = codes[frame.code];
+    if (!known)
+        known = &*code_pool.insert(classify(frame)).first;
+    return known;
+}
+
+void forget_code(const void *code)
+{
+    TableLock lock(table_mutex());
+    if (!codes.erase(code))
+        return;
+    module_caller.compare_exchange_strong(code, nullptr);
+    forget_stacks();
 }
 
 // What one walk over the stack finds.
 struct Survey {
     PlaceKey key{};
-    const rc_frame *user = nullptr, *library = nullptr, *wrapper = nullptr;
     const rc_frame *innermost_module = nullptr, *outermost_module = nullptr;
     bool unusual_caller = false;
 };
@@ -183,15 +194,12 @@ Survey survey(const rc_frame *frames, size_t count, const void *caller)
     for (const rc_frame *frame = frames; frame < frames + count; frame++) {
         const Code *code = code_of(*frame);
         bool is_library = code->owner == Owner::library || code->owner == Owner::torch;
-        if (code->owner == Owner::user && !found.user) {
-            found.user = frame;
-            key.user = {code, frame->offset};
-        } else if (code->owner == Owner::wrapper && !found.user && !found.wrapper) {
-            found.wrapper = frame;
-            key.wrapper = {code, frame->offset};
-        } else if (is_library && !found.user && (!found.library || says_more(code, key.library.code))) {
-            found.library = frame;
-            key.library = {code, frame->offset};
+        if (code->owner == Owner::user && !key.user.code) {
+            key.user = {code, rc_frame_line(frame)};
+        } else if (code->owner == Owner::wrapper && !key.user.code && !key.wrapper.code) {
+            key.wrapper = {code, rc_frame_line(frame)};
+        } else if (is_library && !key.user.code && (!key.library.code || says_more(code, key.library.code))) {
+            key.library = {code, rc_frame_line(frame)};
         }
         if (code->marks & calls_module) {
             found.innermost_module = found.innermost_module ? found.innermost_module : frame;
@@ -221,36 +229,34 @@ const std::string *module_of(const Survey &found)
     return module_name(module);
 }
 
-Line line_of(const rc_frame *frame, const Code *code, rc_line_role role)
+Line line_of(const Position &at, rc_line_role role)
 {
-    return {role, static_cast<uint32_t>(rc_frame_line(frame)), code->file, code->function};
+    return {role, static_cast<uint32_t>(at.line), at.code->file, at.code->function};
 }
 
-std::vector<Line> lines_of(const Survey &found)
+std::vector<Line> lines_of(const PlaceKey &key)
 {
-    const PlaceKey &key = found.key;
     std::vector<Line> lines;
-    if (found.wrapper)
-        lines = wrappers[key.wrapper.code->file][rc_frame_line(found.wrapper)];
+    if (key.wrapper.code)
+        lines = wrappers[key.wrapper.code->file].lines[key.wrapper.line];
     if (key.forward && lines.empty())
         for (const Line &line : key.forward->lines)
             if (line.role == RC_LINE_USER || line.role == RC_LINE_LIBRARY)
                 lines.push_back({line.role == RC_LINE_USER ? RC_LINE_FORWARD : RC_LINE_LIBRARY, line.number,
                                  line.file, line.function});
-    if (found.user)
-        lines.push_back(line_of(found.user, key.user.code, RC_LINE_USER));
+    if (key.user.code)
+        lines.push_back(line_of(key.user, RC_LINE_USER));
     // PyTorch's own line says nothing where it only runs a graph or starts the backward pass.
-    if (found.library &&
+    if (key.library.code &&
         (key.library.code->owner == Owner::library ? !key.forward
-                                                   : !found.wrapper && key.phase != RC_PHASE_BACKWARD))
-        lines.push_back(line_of(found.library, key.library.code, RC_LINE_LIBRARY));
+                                                   : !key.wrapper.code && key.phase != RC_PHASE_BACKWARD))
+        lines.push_back(line_of(key.library, RC_LINE_LIBRARY));
     return lines;
 }
 
-Place make_place(const Survey &found)
+Place make_place(const PlaceKey &key)
 {
-    const PlaceKey &key = found.key;
-    Place place{0, key.module, lines_of(found), found.library && key.library.code->marks & is_data_loader,
+    Place place{0, key.module, lines_of(key), key.library.code && key.library.code->marks & is_data_loader,
                 (key.marks & rebuilds_tensor) != 0};
     std::vector<rc_line> lines;
     lines.reserve(place.lines.size());
@@ -276,7 +282,20 @@ const Place *find_place(Survey &found, bool backward, const Place *forward)
     }
     TableLock lock(table_mutex());
     auto known = places.find(key);
-    return &(known != places.end() ? known : places.emplace(key, make_place(found)).first)->second;
+    return &(known != places.end() ? known : places.emplace(key, make_place(key)).first)->second;
+}
+
+[[gnu::noinline]] const Place *learn_stack(uint64_t stack, const void *caller, bool backward,
+                                           const Place *forward)
+{
+    std::array<rc_frame, RC_FRAME_LIMIT> frames;
+    Survey found = survey(frames.data(), rc_frames_read(frames.data()), caller);
+    const Place *place = find_place(found, backward, forward);
+    if (!found.unusual_caller)
+        stacks.keep(stack, place);
+    else if (!caller)
+        module_caller = found.innermost_module->code;
+    return place;
 }
 
 } // namespace
@@ -286,8 +305,9 @@ void forget_stacks()
     stacks.forget_all();
 }
 
-void set_folders(Folders given)
+void watch_code(Folders given)
 {
+    rc_frames_watch(forget_code);
     TableLock lock(table_mutex());
     folders = std::move(given);
 }
@@ -295,29 +315,16 @@ void set_folders(Folders given)
 void describe_wrapper(const std::string &file, std::map<uint32_t, std::vector<Line>> lines)
 {
     TableLock lock(table_mutex());
-    wrappers[file] = std::move(lines);
+    Wrapper &wrapper = wrappers[file];
+    wrapper = {std::move(lines), wrapper.edition + 1};
 }
 
 const Place *current_place(bool backward, const Place *forward)
 {
-    std::array<rc_frame, frame_limit> frames;
-    size_t count = rc_frames_read(frames.data(), frames.size());
     const void *caller = module_caller.load(std::memory_order_relaxed);
-    uint64_t stack = mix(stacks.seed() + backward, forward);
-    for (const rc_frame *frame = frames.data(); frame < frames.data() + count; frame++) {
-        stack = mix(stack + static_cast<uint64_t>(frame->offset), frame->stamp);
-        if (frame->code == caller)
-            stack = mix(stack, rc_frame_self(frame));
-    }
-    if (const Place *known = stacks.find(stack))
-        return known;
-    Survey found = survey(frames.data(), count, caller);
-    const Place *place = find_place(found, backward, forward);
-    if (!found.unusual_caller)
-        stacks.keep(stack, place);
-    else if (!caller)
-        module_caller = found.innermost_module->code;
-    return place;
+    uint64_t stack = rc_frames_hash(mix(stacks.seed() + backward, forward), caller);
+    const Place *known = stacks.find(stack);
+    return known ? known : learn_stack(stack, caller, backward, forward);
 }
 
 } // namespace rc

@@ -31,7 +31,8 @@ struct Folders {
     std::vector<std::string> standard;
 };
 
-void set_folders(Folders given);
+// Must come before `current_place`, with the interpreter lock.
+void watch_code(Folders given);
 
 // Gives the lines of a generated wrapper, each with the user's lines that were fused into its call.
 void describe_wrapper(const std::string &file, std::map<uint32_t, std::vector<Line>> lines);
