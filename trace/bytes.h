@@ -16,7 +16,7 @@ typedef struct rc_bytes {
     bool failed; /* memory ran out */
 } rc_bytes;
 
-bool rc_bytes_grow(rc_bytes *bytes, size_t more);
+__attribute__((cold)) bool rc_bytes_grow(rc_bytes *bytes, size_t more);
 void rc_bytes_clear(rc_bytes *bytes);
 
 static inline bool rc_bytes_reserve(rc_bytes *bytes, size_t more)
@@ -32,24 +32,21 @@ static inline void rc_bytes_put(rc_bytes *bytes, const void *data, size_t size)
     }
 }
 
-/* Seven bits a byte, low bits first. */
-static inline void rc_bytes_put_numbers(rc_bytes *bytes, const uint64_t *values, size_t count)
+#define RC_BYTES_NUMBER_LIMIT 10
+
+/* Seven bits a byte, low bits first. Returns the end. */
+static inline uint8_t *rc_bytes_encode_number(uint8_t *at, uint64_t value)
 {
-    if (!rc_bytes_reserve(bytes, 10 * count))
-        return;
-    uint8_t *at = bytes->data + bytes->size;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t value = values[i];
-        for (; value >= 0x80; value >>= 7)
-            *at++ = (uint8_t)(value | 0x80);
-        *at++ = (uint8_t)value;
-    }
-    bytes->size = (size_t)(at - bytes->data);
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    return at;
 }
 
 static inline void rc_bytes_put_number(rc_bytes *bytes, uint64_t value)
 {
-    rc_bytes_put_numbers(bytes, &value, 1);
+    if (rc_bytes_reserve(bytes, RC_BYTES_NUMBER_LIMIT))
+        bytes->size = (size_t)(rc_bytes_encode_number(bytes->data + bytes->size, value) - bytes->data);
 }
 
 static inline void rc_bytes_put_signed(rc_bytes *bytes, int64_t value)

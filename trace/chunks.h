@@ -1,4 +1,4 @@
-/* The digest's terms for whole chunks, with the widest vectors that the including file is compiled for.
+/* The digest's terms, with the widest vectors that the including file is compiled for.
  *
  * For 1,024 bytes, XXH3 sums a product of each 8-byte word into one of 8 lanes, over 16 stripes of 64 bytes,
  * and then merges the lanes. The library's loop has to serve any length and one run of memory. These serve
@@ -29,6 +29,13 @@ typedef uint64_t rc_vector __attribute__((vector_size(32)));
 #define RC_INTRINSIC(name, a, b) ((rc_vector)_mm256_##name((__m256i)(a), (__m256i)(b)))
 #endif
 
+/* A compiler that knows a size to be small copies with a string instruction, which is slow to start. */
+RC_ALWAYS_INLINE uint64_t rc_any_size(uint64_t size)
+{
+    __asm__("" : "+r"(size));
+    return size;
+}
+
 RC_ALWAYS_INLINE uint64_t rc_chunk_term(uint64_t hash, uint64_t index)
 {
     const uint64_t pair[2] = {hash, index};
@@ -43,6 +50,12 @@ static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t inde
     for (uint64_t i = 0; i < count; i++)
         sum += rc_chunk_term(XXH3_64bits(data + i * RC_DIGEST_CHUNK, RC_DIGEST_CHUNK), index + i);
     return sum;
+}
+
+static uint64_t rc_short_chunk_term(const uint8_t *data, size_t size, uint64_t index)
+{
+    uint8_t chunk[RC_DIGEST_CHUNK] = {0};
+    return rc_chunks_sum(memcpy(chunk, data, size), 1, index);
 }
 
 #else
@@ -92,23 +105,22 @@ RC_ALWAYS_INLINE uint64_t rc_lanes_term(const uint64_t *lanes, size_t pitch, uin
     return rc_chunk_term(XXH3_avalanche(hash), index);
 }
 
-RC_ALWAYS_INLINE void rc_lanes_fill(uint64_t lanes[RC_LANES], const uint8_t *chunk)
+RC_ALWAYS_INLINE void rc_stripe_add(rc_vector *products, rc_vector *sums, const uint8_t *data, size_t stripe)
 {
-    rc_vector products[RC_STRIPE_VECTORS], sums[RC_STRIPE_VECTORS] = {0};
-    memcpy(products, rc_first_lanes, sizeof products);
-#pragma GCC unroll 16
-    for (size_t stripe = 0; stripe < RC_STRIPES; stripe++, chunk += RC_STRIPE) {
-        __builtin_prefetch((const void *)((uintptr_t)chunk + RC_DIGEST_CHUNK));
 #pragma GCC unroll 2
-        for (size_t part = 0; part < RC_STRIPE_VECTORS; part++) {
-            rc_vector words = rc_vector_load(chunk + part * sizeof words), key;
-            memcpy(&key, rc_stripe_key(stripe) + part * sizeof key, sizeof key);
-            products[part] += rc_words_product(words, key);
-            sums[part] += words;
-            RC_SETTLE(products[part]);
-            RC_SETTLE(sums[part]);
-        }
+    for (size_t part = 0; part < RC_STRIPE_VECTORS; part++) {
+        rc_vector words = rc_vector_load(data + part * sizeof words), key;
+        memcpy(&key, rc_stripe_key(stripe) + part * sizeof key, sizeof key);
+        products[part] += rc_words_product(words, key);
+        sums[part] += words;
+        RC_SETTLE(products[part]);
+        RC_SETTLE(sums[part]);
     }
+}
+
+RC_ALWAYS_INLINE void rc_lanes_store(uint64_t lanes[RC_LANES], const rc_vector *products,
+                                     const rc_vector *sums)
+{
 #pragma GCC unroll 2
     for (size_t part = 0; part < RC_STRIPE_VECTORS; part++) {
         /* Each lane also gets the words of its neighbour. */
@@ -116,6 +128,43 @@ RC_ALWAYS_INLINE void rc_lanes_fill(uint64_t lanes[RC_LANES], const uint8_t *chu
         rc_vector total = products[part] + RC_INTRINSIC(unpacklo_epi64, odd, sums[part]);
         memcpy(lanes + part * RC_VECTOR_WORDS, &total, sizeof total);
     }
+}
+
+RC_ALWAYS_INLINE void rc_lanes_fill(uint64_t lanes[RC_LANES], const uint8_t *chunk)
+{
+    rc_vector products[RC_STRIPE_VECTORS], sums[RC_STRIPE_VECTORS] = {0};
+    memcpy(products, rc_first_lanes, sizeof products);
+#pragma GCC unroll 16
+    for (size_t stripe = 0; stripe < RC_STRIPES; stripe++, chunk += RC_STRIPE) {
+        __builtin_prefetch((const void *)((uintptr_t)chunk + RC_DIGEST_CHUNK));
+        rc_stripe_add(products, sums, chunk, stripe);
+    }
+    rc_lanes_store(lanes, products, sums);
+}
+
+/* The term of a chunk that is `size` bytes and then zeros. Most tiny tensors are only this, so it is short.
+ */
+__attribute__((flatten, noinline)) static uint64_t rc_short_chunk_term(const uint8_t *data, size_t size,
+                                                                       uint64_t index)
+{
+    _Alignas(rc_vector) uint8_t partial[RC_STRIPE] = {0};
+    size_t whole = size / RC_STRIPE, used = (size + RC_STRIPE - 1) / RC_STRIPE;
+    if (whole < used)
+        memcpy(partial, data + whole * RC_STRIPE, rc_any_size(size % RC_STRIPE));
+    rc_vector products[RC_STRIPE_VECTORS], sums[RC_STRIPE_VECTORS] = {0};
+    memcpy(products, rc_first_lanes, sizeof products);
+#pragma GCC unroll 1
+    for (size_t stripe = 0; stripe < used; stripe++)
+        rc_stripe_add(products, sums, stripe < whole ? data + stripe * RC_STRIPE : partial, stripe);
+#pragma GCC unroll 1
+    for (size_t stripe = used; stripe < RC_STRIPES; stripe++)
+#pragma GCC unroll 2
+        for (size_t part = 0; part < RC_STRIPE_VECTORS; part++)
+            products[part] += rc_words_product(
+                (rc_vector){0}, rc_vector_load(rc_stripe_key(stripe) + part * sizeof(rc_vector)));
+    _Alignas(rc_vector) uint64_t lanes[RC_LANES];
+    rc_lanes_store(lanes, products, sums);
+    return rc_lanes_term(lanes, 1, index);
 }
 
 /* Merging lags behind, so that its scalar multiplications run beside the vectors of a later chunk. */

@@ -31,27 +31,23 @@ RC_ALWAYS_INLINE uint64_t smaller(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-static void add_chunks(stream *out, const uint8_t *data, uint64_t count)
+RC_ALWAYS_INLINE uint64_t sum_of_bytes(const uint8_t *data, uint64_t size, uint64_t index)
 {
-    out->sum += rc_chunks_sum(data, count, out->index);
-    out->index += count;
+    uint64_t whole = size / RC_DIGEST_CHUNK, rest = size % RC_DIGEST_CHUNK;
+    uint64_t sum = whole ? rc_chunks_sum(data, whole, index) : 0;
+    return rest ? sum + rc_short_chunk_term(data + size - rest, rest, index + whole) : sum;
 }
 
-/* A compiler that knows a size to be small copies with a string instruction, which is slow to start. */
-RC_ALWAYS_INLINE uint64_t any_size(uint64_t size)
+/* Only the stream's last bytes may be less than whole chunks. */
+static void add_chunks(stream *out, const uint8_t *data, uint64_t size)
 {
-    __asm__("" : "+r"(size));
-    return size;
+    out->sum += sum_of_bytes(data, size, out->index);
+    out->index += size / RC_DIGEST_CHUNK;
 }
 
-/* Pads the last chunk with zeros. */
 static void flush(stream *out)
 {
-    uint64_t padding = -out->filled % RC_DIGEST_CHUNK;
-    if (padding)
-        memset(out->stage + out->filled, 0, any_size(padding));
-    if (out->filled)
-        add_chunks(out, out->stage, (out->filled + padding) / RC_DIGEST_CHUNK);
+    add_chunks(out, out->stage, out->filled);
     out->filled = 0;
 }
 
@@ -68,10 +64,10 @@ static void add_bytes(stream *out, const uint8_t *data, uint64_t size)
         uint64_t begun = out->filled % RC_DIGEST_CHUNK, taken = begun ? 0 : size - size % RC_DIGEST_CHUNK;
         if (taken) {
             flush(out);
-            add_chunks(out, data, taken / RC_DIGEST_CHUNK);
+            add_chunks(out, data, taken);
         } else {
             taken = smaller(size, RC_DIGEST_CHUNK - begun);
-            memcpy(out->stage + out->filled, data, any_size(taken));
+            memcpy(out->stage + out->filled, data, rc_any_size(taken));
             advance(out, taken);
         }
         data += taken;
@@ -236,25 +232,29 @@ RC_ALWAYS_INLINE void add_range(stream *out, const rc_view *view, uint64_t begin
 }
 
 /* Each element size gets its own copy of the loops, in which memcpy is one move. */
-__attribute__((noinline)) static void add_scattered(stream *out, const rc_view *view, uint64_t begin,
-                                                    uint64_t end)
+__attribute__((noinline)) static uint64_t sum_of_scattered(const rc_view *view, uint64_t begin, uint64_t end)
 {
+    stream out;
+    out.filled = out.sum = 0;
+    out.index = begin / RC_DIGEST_CHUNK;
     switch (view->element_size) {
     case 1:
-        add_range(out, view, begin, end, 1);
+        add_range(&out, view, begin, end, 1);
         break;
     case 2:
-        add_range(out, view, begin, end, 2);
+        add_range(&out, view, begin, end, 2);
         break;
     case 4:
-        add_range(out, view, begin, end, 4);
+        add_range(&out, view, begin, end, 4);
         break;
     case 8:
-        add_range(out, view, begin, end, 8);
+        add_range(&out, view, begin, end, 8);
         break;
     default:
-        add_range(out, view, begin, end, 16);
+        add_range(&out, view, begin, end, 16);
     }
+    flush(&out);
+    return out.sum;
 }
 
 uint64_t RC_ENGINE(const rc_view *view, uint64_t first, uint64_t last)
@@ -262,13 +262,6 @@ uint64_t RC_ENGINE(const rc_view *view, uint64_t first, uint64_t last)
     uint64_t begin = first * RC_DIGEST_CHUNK, end = smaller(last * RC_DIGEST_CHUNK, view->bytes);
     if (begin >= end)
         return 0;
-    stream out;
-    out.filled = out.sum = 0;
-    out.index = first;
-    if (rc_view_is_contiguous(view))
-        add_bytes(&out, view->data + begin, end - begin);
-    else
-        add_scattered(&out, view, begin, end);
-    flush(&out);
-    return out.sum;
+    return rc_view_is_contiguous(view) ? sum_of_bytes(view->data + begin, end - begin, first)
+                                       : sum_of_scattered(view, begin, end);
 }

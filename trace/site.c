@@ -17,29 +17,48 @@ enum tag {
     TAG_VARIANT
 };
 
+#define TEXT_LIMIT 5
+#define ITEMS(type, ...) (type const[]){__VA_ARGS__}, sizeof((type const[]){__VA_ARGS__}) / sizeof(type)
+#define TEXTS(...) ITEMS(const char *, __VA_ARGS__)
+#define NUMBERS(...) ITEMS(uint64_t, __VA_ARGS__)
+
+/* The guest comes here several times for each kernel, with cold caches, so one copy serves every item. */
+__attribute__((noinline)) static void put_item(rc_bytes *bytes, enum tag tag, const char *const *texts,
+                                               size_t text_count, const uint64_t *numbers,
+                                               size_t number_count)
+{
+    size_t lengths[TEXT_LIMIT], size = 1 + text_count + RC_BYTES_NUMBER_LIMIT * number_count;
+    for (size_t i = 0; i < text_count; i++)
+        size += lengths[i] = texts[i] && *texts[i] ? strlen(texts[i]) : 0;
+    if (!rc_bytes_reserve(bytes, size))
+        return;
+    uint8_t *at = bytes->data + bytes->size;
+    *at++ = (uint8_t)tag;
+    for (size_t i = 0; i < text_count; i++) {
+        if (lengths[i])
+            at = mempcpy(at, texts[i], lengths[i]);
+        *at++ = 0;
+    }
+    for (size_t i = 0; i < number_count; i++)
+        at = rc_bytes_encode_number(at, numbers[i]);
+    bytes->size = (size_t)(at - bytes->data);
+}
+
 void rc_site_put_operator(rc_bytes *bytes, const rc_operator *op)
 {
-    rc_bytes_put_number(bytes, TAG_OPERATOR);
-    rc_bytes_put_string(bytes, op->name);
-    rc_bytes_put_string(bytes, op->variant);
-    rc_bytes_put_string(bytes, op->arguments);
-    rc_bytes_put_string(bytes, op->settings);
-    rc_bytes_put_string(bytes, op->origins);
-    const uint64_t numbers[] = {(unsigned)op->kind < RC_KIND_COUNT ? op->kind : RC_KERNEL, op->flags,
-                                op->threads, op->code, op->source};
-    rc_bytes_put_numbers(bytes, numbers, sizeof numbers / sizeof *numbers);
+    rc_kind kind = (unsigned)op->kind < RC_KIND_COUNT ? op->kind : RC_KERNEL;
+    put_item(bytes, TAG_OPERATOR, TEXTS(op->name, op->variant, op->arguments, op->settings, op->origins),
+             NUMBERS(kind, op->flags, op->threads, op->code, op->source));
 }
 
 void rc_site_put_variant(rc_bytes *bytes, const char *variant)
 {
-    rc_bytes_put_number(bytes, TAG_VARIANT);
-    rc_bytes_put_string(bytes, variant);
+    put_item(bytes, TAG_VARIANT, &variant, 1, NULL, 0);
 }
 
 void rc_site_put_signature(rc_bytes *bytes, uint64_t signature)
 {
-    rc_bytes_put_number(bytes, TAG_SIGNATURE);
-    rc_bytes_put_number(bytes, signature);
+    put_item(bytes, TAG_SIGNATURE, NULL, 0, &signature, 1);
 }
 
 void rc_site_put_place(rc_bytes *bytes, const rc_place *place)
@@ -61,39 +80,31 @@ void rc_site_put_place(rc_bytes *bytes, const rc_place *place)
 void rc_site_put_slot(rc_bytes *bytes, const rc_tensor *tensor, bool written)
 {
     uint32_t rank = tensor->sizes && tensor->rank <= RC_SITE_RANK_LIMIT ? tensor->rank : 0;
-    rc_bytes_put_number(bytes, written ? TAG_WRITE : TAG_READ);
-    rc_bytes_put_string(bytes, tensor->name);
-    rc_bytes_put_string(bytes, tensor->label);
-    const uint64_t numbers[] = {(unsigned)tensor->dtype < RC_DTYPE_COUNT ? tensor->dtype : RC_BYTES,
-                                tensor->device, tensor->flags, rank};
-    rc_bytes_put_numbers(bytes, numbers, sizeof numbers / sizeof *numbers);
-    uint64_t contiguous = 1;
+    uint64_t numbers[4 + 2 * RC_SITE_RANK_LIMIT], *next = numbers, contiguous = 1;
+    *next++ = (unsigned)tensor->dtype < RC_DTYPE_COUNT ? tensor->dtype : RC_BYTES;
+    *next++ = tensor->device;
+    *next++ = tensor->flags;
+    *next++ = rank;
     for (uint32_t d = rank; d--;) {
-        const uint64_t dimension[] = {(uint64_t)tensor->sizes[d],
-                                      tensor->strides ? (uint64_t)tensor->strides[d] : contiguous};
-        rc_bytes_put_numbers(bytes, dimension, 2);
+        *next++ = (uint64_t)tensor->sizes[d];
+        *next++ = tensor->strides ? (uint64_t)tensor->strides[d] : contiguous;
         contiguous *= (uint64_t)tensor->sizes[d];
     }
+    put_item(bytes, written ? TAG_WRITE : TAG_READ, TEXTS(tensor->name, tensor->label), numbers,
+             (size_t)(next - numbers));
 }
 
 void rc_site_put_scalar(rc_bytes *bytes, const rc_scalar *scalar)
 {
-    rc_bytes_put_number(bytes, TAG_SCALAR);
-    rc_bytes_put_string(bytes, scalar->name);
-    rc_bytes_put_number(bytes, scalar->type == RC_SCALAR_REAL);
+    put_item(bytes, TAG_SCALAR, &scalar->name, 1, NUMBERS(scalar->type == RC_SCALAR_REAL));
 }
 
 void rc_site_put_launch(rc_bytes *bytes, const rc_launch *launch)
 {
-    rc_bytes_put_number(bytes, TAG_LAUNCH);
-    rc_bytes_put_string(bytes, launch->name);
-    rc_bytes_put_string(bytes, launch->symbol);
-    rc_bytes_put_number(bytes, launch->code);
-    for (int d = 0; d < 3; d++) {
-        rc_bytes_put_number(bytes, launch->grid[d]);
-        rc_bytes_put_number(bytes, launch->block[d]);
-    }
-    rc_bytes_put_number(bytes, launch->shared_bytes);
+    const uint32_t *grid = launch->grid, *block = launch->block;
+    put_item(
+        bytes, TAG_LAUNCH, TEXTS(launch->name, launch->symbol),
+        NUMBERS(launch->code, grid[0], block[0], grid[1], block[1], grid[2], block[2], launch->shared_bytes));
 }
 
 static rc_tensor slot_tensor(const rc_slot *slot)
