@@ -30,7 +30,7 @@ std::array<const c10::StorageImpl *, 4> youngest;
 size_t births = 0;
 
 // Its two ends are enough to notice that a file or another library has filled a buffer.
-size_t sample(const c10::Storage &storage)
+[[gnu::noinline]] size_t sample(const c10::Storage &storage)
 {
     constexpr size_t length = 256;
     if (storage.device_type() != c10::DeviceType::CPU || !storage.data())
@@ -40,7 +40,7 @@ size_t sample(const c10::Storage &storage)
     return hash(all.substr(0, length)) * 31 + hash(all.substr(all.size() - std::min(length, all.size())));
 }
 
-void sweep_locked()
+[[gnu::noinline]] void sweep_locked()
 {
     for (auto at = buffers.begin(); at != buffers.end();) {
         if (at->second.storage.expired()) {
@@ -53,12 +53,8 @@ void sweep_locked()
     next_sweep = 2 * buffers.size() + 256;
 }
 
-Buffer &find_or_add(const c10::Storage &storage, bool &is_new)
+[[gnu::noinline]] Buffer &add_buffer(const c10::Storage &storage)
 {
-    auto found = buffers.find(storage.unsafeGetStorageImpl());
-    is_new = found == buffers.end();
-    if (!is_new)
-        return found->second;
     auto aged =
         buffers.find(std::exchange(youngest[births++ % youngest.size()], storage.unsafeGetStorageImpl()));
     if (aged != buffers.end() && aged->second.storage.expired()) {
@@ -70,6 +66,13 @@ Buffer &find_or_add(const c10::Storage &storage, bool &is_new)
     return buffers
         .emplace(storage.unsafeGetStorageImpl(), Buffer{storage.getWeakStorageImpl(), rc_buffer_new()})
         .first->second;
+}
+
+Buffer &find_or_add(const c10::Storage &storage, bool &is_new)
+{
+    auto found = buffers.find(storage.unsafeGetStorageImpl());
+    is_new = found == buffers.end();
+    return is_new ? add_buffer(storage) : found->second;
 }
 
 // An extension's kernel, or Triton's outside torch.compile, names a tensor only by its address.

@@ -19,16 +19,20 @@ template <typename Predicate> bool any_tensor(const c10::IValue &value, const Pr
 {
     if (value.isTensor())
         return value.toTensor().defined() && predicate(value.toTensor());
-    if (!value.isList() || value.isIntList())
+    if (!value.isList())
         return false;
-    auto items = value.toListRef();
-    return std::any_of(items.begin(), items.end(),
-                       [&](const auto &item) { return any_tensor(item, predicate); });
+    for (const c10::IValue &item : value.toListRef()) {
+        if (item.isInt())
+            return false;
+        if (any_tensor(item, predicate))
+            return true;
+    }
+    return false;
 }
 
 // Whether a gather takes so little of a large source that digesting it all would dwarf the operator: a batch
 // from a dataset in memory, or from a file that is mapped into it.
-bool takes_a_sliver(c10::ArrayRef<const c10::IValue> inputs)
+[[gnu::noinline]] bool takes_a_sliver(c10::ArrayRef<const c10::IValue> inputs)
 {
     constexpr size_t large = 8 << 20;
     if (inputs.empty() || !inputs[0].isTensor())
@@ -82,8 +86,10 @@ bool will_redispatch(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> 
         return is_wrapper(tensor) || (casts_cpu && tensor.key_set().has(Key::AutocastCPU)) ||
                (casts_cuda && tensor.key_set().has(Key::AutocastCUDA));
     };
-    return std::any_of(inputs.begin(), inputs.end(),
-                       [&](const auto &input) { return any_tensor(input, redispatches); });
+    for (const c10::IValue &input : inputs)
+        if (any_tensor(input, redispatches))
+            return true;
+    return false;
 }
 
 void Call::add_number(const char *name, const c10::Scalar &number)
@@ -219,8 +225,9 @@ bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inpu
     op.read_count = operands_.list.size();
     op.scalars = scalars_.data();
     op.scalar_count = scalars_.size();
-    needs_outputs_ = is_readback || std::any_of(rule.results.begin(), rule.results.end(),
-                                                [](const ResultRule &result) { return result.recorded; });
+    needs_outputs_ = is_readback;
+    for (const ResultRule &result : rule.results)
+        needs_outputs_ |= result.recorded;
     exceptions_ = needs_outputs_ ? 0 : std::uncaught_exceptions();
     rc_scope_begin(&op);
     open_ = true;

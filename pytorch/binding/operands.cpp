@@ -90,7 +90,7 @@ const char *why_opaque(const at::Tensor &tensor)
 
 bool is_trained(const at::Tensor &tensor)
 {
-    if (!c10::GradMode::is_enabled() || !tensor.requires_grad())
+    if (!tensor.requires_grad() || !c10::GradMode::is_enabled())
         return false;
     return tensor.is_view() ? !tensor._base().is_view() && tensor._base().is_leaf() : tensor.is_leaf();
 }
@@ -107,13 +107,19 @@ void describe_memory(const at::Tensor &tensor, rc_tensor &described)
         tensor.numel() ? static_cast<const char *>(tensor.storage().data()) + described.offset : nullptr;
 }
 
-// As `why_opaque` and `describe_memory`, with far fewer calls. False unless it is a plain tensor on the CPU.
-bool describe_if_plain(const at::Tensor &tensor, rc_tensor &described)
+bool has_plain_keys(c10::DispatchKeySet keys)
 {
     using Key = c10::DispatchKey;
-    constexpr c10::DispatchKeySet plain({Key::CPU, Key::ADInplaceOrView, Key::AutogradCPU, Key::AutocastCPU});
+    constexpr c10::DispatchKeySet cpu({Key::CPU, Key::ADInplaceOrView, Key::AutogradCPU, Key::AutocastCPU}),
+        cuda({Key::CUDA, Key::ADInplaceOrView, Key::AutogradCUDA, Key::AutocastCUDA});
+    return keys == cpu || keys == cuda;
+}
+
+// As `why_opaque` and `describe_memory`, with far fewer calls. False unless it is a plain tensor.
+bool describe_if_plain(const at::Tensor &tensor, rc_tensor &described)
+{
     const c10::TensorImpl &inside = *tensor.unsafeGetTensorImpl();
-    if (inside.key_set() != plain || inside.has_symbolic_sizes_strides() || !inside.has_storage())
+    if (!has_plain_keys(inside.key_set()) || inside.has_symbolic_sizes_strides() || !inside.has_storage())
         return false;
     c10::IntArrayRef sizes = inside.sizes(), strides = inside.strides();
     auto element = static_cast<int64_t>(inside.dtype().itemsize());
@@ -124,7 +130,8 @@ bool describe_if_plain(const at::Tensor &tensor, rc_tensor &described)
     const auto *memory = static_cast<const char *>(storage.data());
     if (!memory || !inside.numel() || static_cast<size_t>((last + 1) * element) > storage.nbytes())
         return false;
-    described.dtype = dtype_of(tensor);
+    described.dtype = inside.dtype() == c10::kFloat ? RC_FLOAT32 : dtype_of(tensor);
+    described.device = device_number(inside.device());
     described.rank = static_cast<uint32_t>(sizes.size());
     described.sizes = sizes.data();
     described.strides = strides.data();
@@ -152,8 +159,8 @@ void record_event(const char *name, rc_kind kind, uint32_t flags, const Place *p
     rc_scope_end(&result);
 }
 
-void record_storage(const c10::Storage &storage, uint64_t serial, const char *name, rc_kind kind,
-                    const Place *place)
+[[gnu::noinline]] void record_storage(const c10::Storage &storage, uint64_t serial, const char *name,
+                                      rc_kind kind, const Place *place)
 {
     auto size = static_cast<int64_t>(storage.nbytes());
     rc_tensor whole{};
@@ -202,40 +209,15 @@ void *stream_of(c10::Device device)
     return current && current(device.index(), &stream) == 0 ? stream : nullptr;
 }
 
-void Operands::add_read(const at::Tensor &tensor, const char *name, uint32_t flags, const char *label)
+void Operands::add(const at::Tensor &tensor, const char *name, const char *label, uint32_t flags,
+                   bool written)
 {
-    rc_tensor described{};
+    rc_tensor &described = list.emplace_back();
     described.name = name;
     described.label = label;
     described.flags = flags;
-    add(tensor, described, false);
-}
-
-void Operands::add_write(const at::Tensor &tensor, const char *name, uint32_t flags)
-{
-    rc_tensor described{};
-    described.name = name;
-    described.flags = flags;
-    add(tensor, described, true);
-}
-
-void Operands::add(const at::Tensor &tensor, rc_tensor &described, bool written)
-{
-    if (!tensor.defined())
+    if (!describe_if_plain(tensor, described) && !describe_unusual(tensor, written))
         return;
-    if (!describe_if_plain(tensor, described)) {
-        if (tensor.is_meta() || tensor._is_zerotensor())
-            return;
-        bool is_sparse = tensor.is_sparse() || tensor.key_set().has(c10::DispatchKey::SparseCsr);
-        if (is_sparse && !is_wrapper(tensor))
-            return add_sparse(tensor, described, written);
-        if (const char *reason = why_opaque(tensor)) {
-            rc_unseen_add(reason);
-            described.flags |= RC_TENSOR_OPAQUE;
-            return list.push_back(described);
-        }
-        describe_memory(tensor, described);
-    }
     bool is_unwritten = false;
     described.buffer =
         written ? use_buffer(tensor.storage()).serial : read_buffer(tensor.storage(), is_unwritten);
@@ -243,10 +225,31 @@ void Operands::add(const at::Tensor &tensor, rc_tensor &described, bool written)
         described.flags |= RC_TENSOR_WORKSPACE; // saves digesting what would be ignored
     if (!written && is_trained(tensor))
         described.flags |= RC_TENSOR_PARAMETER;
-    list.push_back(described);
 }
 
-void Operands::add_sparse(const at::Tensor &tensor, const rc_tensor &described, bool written)
+// Completes, drops or replaces the last of the list. True if it is left with memory, whose buffer is to be
+// found.
+bool Operands::describe_unusual(const at::Tensor &tensor, bool written)
+{
+    rc_tensor &described = list.back();
+    if (!tensor.defined() || tensor.is_meta() || tensor._is_zerotensor()) {
+        list.pop_back();
+    } else if ((tensor.is_sparse() || tensor.key_set().has(c10::DispatchKey::SparseCsr)) &&
+               !is_wrapper(tensor)) {
+        rc_tensor whole = described;
+        list.pop_back();
+        add_sparse(tensor, whole, written);
+    } else if (const char *reason = why_opaque(tensor)) {
+        rc_unseen_add(reason);
+        described.flags |= RC_TENSOR_OPAQUE;
+    } else {
+        describe_memory(tensor, described);
+        return true;
+    }
+    return false;
+}
+
+void Operands::add_sparse(const at::Tensor &tensor, const rc_tensor &whole, bool written)
 {
     at::AutoDispatchBelowADInplaceOrView no_autograd;
     size_t first = parts_.size();
@@ -256,10 +259,8 @@ void Operands::add_sparse(const at::Tensor &tensor, const rc_tensor &described, 
         parts_.insert(parts_.end(), {tensor.values(), tensor.crow_indices(), tensor.col_indices()});
     else
         parts_.insert(parts_.end(), {tensor.values(), tensor.ccol_indices(), tensor.row_indices()});
-    for (size_t i = first; i < parts_.size(); i++) {
-        rc_tensor part = described;
-        add(parts_[i], part, written);
-    }
+    for (size_t i = first; i < parts_.size(); i++)
+        add(parts_[i], whole.name, whole.label, whole.flags, written);
 }
 
 void Operands::clear()

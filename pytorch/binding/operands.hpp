@@ -19,16 +19,24 @@ class Operands
   public:
     // A sparse tensor adds its parts. One that cannot be read is added as opaque; a meta tensor is left out.
     // The tensor and the strings must outlive the list's use.
-    void add_read(const at::Tensor &tensor, const char *name, uint32_t flags = 0,
-                  const char *label = nullptr);
-    void add_write(const at::Tensor &tensor, const char *name, uint32_t flags = 0);
+    void add_read(const at::Tensor &tensor, const char *name, uint32_t flags = 0, const char *label = nullptr)
+    {
+        add(tensor, name, label, flags, false);
+    }
+
+    void add_write(const at::Tensor &tensor, const char *name, uint32_t flags = 0)
+    {
+        add(tensor, name, nullptr, flags, true);
+    }
+
     void clear();
 
     std::vector<rc_tensor> list;
 
   private:
-    void add(const at::Tensor &tensor, rc_tensor &described, bool written);
-    void add_sparse(const at::Tensor &tensor, const rc_tensor &described, bool written);
+    void add(const at::Tensor &tensor, const char *name, const char *label, uint32_t flags, bool written);
+    [[gnu::cold]] bool describe_unusual(const at::Tensor &tensor, bool written);
+    void add_sparse(const at::Tensor &tensor, const rc_tensor &whole, bool written);
 
     std::vector<at::Tensor> parts_;
 };

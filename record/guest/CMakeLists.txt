@@ -2,6 +2,10 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(rc_guest SHARED ${sources})
 target_link_libraries(rc_guest PRIVATE rc_trace Threads::Threads)
 target_compile_options(rc_guest PRIVATE -fno-plt)
+# Each kernel passes through most of these files, with cold caches.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT can_optimize_across_files)
+set_target_properties(rc_guest PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${can_optimize_across_files})
 # nodelete: its fork handlers and thread destructors must outlive any dlclose.
 target_link_options(rc_guest PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map -Wl,-z,nodelete
                     -Wl,-Bsymbolic-functions)
