@@ -36,6 +36,12 @@ RC_ALWAYS_INLINE uint64_t rc_any_size(uint64_t size)
     return size;
 }
 
+/* The address may lie anywhere. */
+RC_ALWAYS_INLINE void rc_prefetch(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address);
+}
+
 RC_ALWAYS_INLINE uint64_t rc_chunk_term(uint64_t hash, uint64_t index)
 {
     const uint64_t pair[2] = {hash, index};
@@ -44,8 +50,9 @@ RC_ALWAYS_INLINE uint64_t rc_chunk_term(uint64_t hash, uint64_t index)
 
 #ifndef RC_INTRINSIC
 
-static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t index)
+static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t index, uintptr_t next)
 {
+    (void)next;
     uint64_t sum = 0;
     for (uint64_t i = 0; i < count; i++)
         sum += rc_chunk_term(XXH3_64bits(data + i * RC_DIGEST_CHUNK, RC_DIGEST_CHUNK), index + i);
@@ -55,7 +62,7 @@ static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t inde
 static uint64_t rc_short_chunk_term(const uint8_t *data, size_t size, uint64_t index)
 {
     uint8_t chunk[RC_DIGEST_CHUNK] = {0};
-    return rc_chunks_sum(memcpy(chunk, data, size), 1, index);
+    return rc_chunks_sum(memcpy(chunk, data, size), 1, index, 0);
 }
 
 #else
@@ -130,13 +137,13 @@ RC_ALWAYS_INLINE void rc_lanes_store(uint64_t lanes[RC_LANES], const rc_vector *
     }
 }
 
-RC_ALWAYS_INLINE void rc_lanes_fill(uint64_t lanes[RC_LANES], const uint8_t *chunk)
+RC_ALWAYS_INLINE void rc_lanes_fill(uint64_t lanes[RC_LANES], const uint8_t *chunk, uintptr_t next)
 {
     rc_vector products[RC_STRIPE_VECTORS], sums[RC_STRIPE_VECTORS] = {0};
     memcpy(products, rc_first_lanes, sizeof products);
 #pragma GCC unroll 16
     for (size_t stripe = 0; stripe < RC_STRIPES; stripe++, chunk += RC_STRIPE) {
-        __builtin_prefetch((const void *)((uintptr_t)chunk + RC_DIGEST_CHUNK));
+        rc_prefetch(next + stripe * RC_STRIPE);
         rc_stripe_add(products, sums, chunk, stripe);
     }
     rc_lanes_store(lanes, products, sums);
@@ -167,8 +174,10 @@ __attribute__((flatten, noinline)) static uint64_t rc_short_chunk_term(const uin
     return rc_lanes_term(lanes, 1, index);
 }
 
-/* Merging lags behind, so that its scalar multiplications run beside the vectors of a later chunk. */
-__attribute__((flatten)) static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t index)
+/* Merging lags behind, so that its scalar multiplications run beside the vectors of a later chunk. As many
+ * bytes as are read are prefetched, from `next` on. */
+__attribute__((flatten)) static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t index,
+                                                       uintptr_t next)
 {
     enum {
         LAG = 2,
@@ -178,7 +187,7 @@ __attribute__((flatten)) static uint64_t rc_chunks_sum(const uint8_t *data, uint
     uint64_t sum = 0;
     for (uint64_t i = 0; i < count + LAG; i++) {
         if (i < count)
-            rc_lanes_fill(lanes[i % SLOTS], data + i * RC_DIGEST_CHUNK);
+            rc_lanes_fill(lanes[i % SLOTS], data + i * RC_DIGEST_CHUNK, next + i * RC_DIGEST_CHUNK);
         if (i >= LAG)
             sum += rc_lanes_term(lanes[(i - LAG) % SLOTS], 1, index + i - LAG);
     }
@@ -211,10 +220,15 @@ __attribute__((flatten)) static uint64_t rc_columns_sum(const uint8_t *data, int
 {
     enum {
         PITCH = RC_COLUMN_ROWS_MOST + RC_LANES, /* so that the lanes do not share sets of the cache */
-        TOGETHER = 2                            /* stripes */
+        AHEAD = 16 << 10,
+        TURN = 2 * 4 * sizeof(rc_vector), /* the bytes that the innermost loop takes */
+        TOGETHER = 2                      /* stripes */
     };
     _Alignas(rc_vector) uint64_t lanes[RC_LANES][PITCH];
     uint64_t last = rows - RC_VECTOR_ROWS; /* the last vector may overlap the one before it */
+    /* The processor cannot foresee this order of loads, even where the columns have no gaps between them. */
+    bool is_dense = stride == (int64_t)(rows * sizeof(uint32_t));
+    uintptr_t next = (uintptr_t)data + AHEAD;
     for (size_t lane = 0; lane < RC_LANES; lane++) {
         rc_vector first = (rc_vector){0} + rc_first_lanes[lane];
         for (uint64_t row = 0; row < rows; row += RC_VECTOR_ROWS) {
@@ -237,6 +251,9 @@ __attribute__((flatten)) static uint64_t rc_columns_sum(const uint8_t *data, int
 #pragma GCC unroll 2
                 for (int64_t i = 0; i < TOGETHER; i++)
                     rc_columns_add(sums, at + i * RC_LANES * 2 * stride, stride, keys[i]);
+#pragma GCC unroll 8
+                for (size_t line = 0; is_dense && line < TURN; line += RC_STRIPE, next += RC_STRIPE)
+                    rc_prefetch(next);
                 even[0] = sums[0][0], even[1] = sums[0][1];
                 odd[0] = sums[1][0], odd[1] = sums[1][1];
             }

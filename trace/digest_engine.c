@@ -16,6 +16,8 @@ enum {
     BAND_ROWS = 32,
     BAND_PREFERRED = 256 << 10,
     BAND_LIMIT = 16 << 20,
+    BLOCK_LIMIT = 128 << 10,
+    ROWS_AHEAD = 6,
     CACHE_LINE = 64,
     BAND_ON_STACK = 17 << 10,
     STAGE = 4 * RC_DIGEST_CHUNK
@@ -24,6 +26,7 @@ enum {
 typedef struct stream {
     _Alignas(CACHE_LINE) uint8_t stage[STAGE]; /* for bytes that are not whole chunks where they lie */
     uint64_t filled, index, sum;
+    uintptr_t ahead; /* what to prefetch with the view's first chunk; 0 if that cannot be said */
 } stream;
 
 RC_ALWAYS_INLINE uint64_t smaller(uint64_t a, uint64_t b)
@@ -31,17 +34,19 @@ RC_ALWAYS_INLINE uint64_t smaller(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-RC_ALWAYS_INLINE uint64_t sum_of_bytes(const uint8_t *data, uint64_t size, uint64_t index)
+RC_ALWAYS_INLINE uint64_t sum_of_bytes(const uint8_t *data, uint64_t size, uint64_t index, uintptr_t next)
 {
     uint64_t whole = size / RC_DIGEST_CHUNK, rest = size % RC_DIGEST_CHUNK;
-    uint64_t sum = whole ? rc_chunks_sum(data, whole, index) : 0;
+    uint64_t sum = whole ? rc_chunks_sum(data, whole, index, next) : 0;
     return rest ? sum + rc_short_chunk_term(data + size - rest, rest, index + whole) : sum;
 }
 
 /* Only the stream's last bytes may be less than whole chunks. */
 static void add_chunks(stream *out, const uint8_t *data, uint64_t size)
 {
-    out->sum += sum_of_bytes(data, size, out->index);
+    uintptr_t next =
+        out->ahead ? out->ahead + out->index * RC_DIGEST_CHUNK : (uintptr_t)data + RC_DIGEST_CHUNK;
+    out->sum += sum_of_bytes(data, size, out->index, next);
     out->index += size / RC_DIGEST_CHUNK;
 }
 
@@ -125,11 +130,15 @@ RC_ALWAYS_INLINE void add_rows(stream *out, const rc_view *view, uint64_t begin,
 {
     uint64_t length = (uint64_t)view->sizes[view->rank - 1];
     int64_t stride = view->strides[view->rank - 1];
+    bool has_short_rows = view->rank > 1 && stride == (int64_t)size && length * size <= RC_DIGEST_CHUNK;
+    int64_t ahead = has_short_rows && !out->ahead ? ROWS_AHEAD * view->strides[view->rank - 2] : 0;
     odometer row;
     odometer_start(&row, view, 0, view->rank - 1, begin / size / length);
     for (uint64_t column = begin / size % length, left = (end - begin) / size; left; column = 0) {
         uint64_t count = smaller(length - column, left);
         const uint8_t *data = view->data + row.offset + (int64_t)column * stride;
+        for (uint64_t line = 0; ahead && line < count * size; line += CACHE_LINE)
+            rc_prefetch((uintptr_t)data + (uintptr_t)ahead + line);
         if (stride == (int64_t)size)
             add_bytes(out, data, count * size);
         else
@@ -231,12 +240,22 @@ RC_ALWAYS_INLINE void add_range(stream *out, const rc_view *view, uint64_t begin
         add_rows(out, view, begin, end, size);
 }
 
+/* Many views are blocks in a row, each in an order of its own. While one is hashed, the next is prefetched.
+ */
+static uintptr_t second_block(const rc_view *view)
+{
+    uint64_t block = view->bytes / (uint64_t)view->sizes[0];
+    bool in_a_row = (uint64_t)view->strides[0] == block && block <= BLOCK_LIMIT && rc_view_is_dense(view);
+    return in_a_row ? (uintptr_t)view->data + block + RC_DIGEST_CHUNK : 0;
+}
+
 /* Each element size gets its own copy of the loops, in which memcpy is one move. */
 __attribute__((noinline)) static uint64_t sum_of_scattered(const rc_view *view, uint64_t begin, uint64_t end)
 {
     stream out;
     out.filled = out.sum = 0;
     out.index = begin / RC_DIGEST_CHUNK;
+    out.ahead = second_block(view);
     switch (view->element_size) {
     case 1:
         add_range(&out, view, begin, end, 1);
@@ -262,6 +281,8 @@ uint64_t RC_ENGINE(const rc_view *view, uint64_t first, uint64_t last)
     uint64_t begin = first * RC_DIGEST_CHUNK, end = smaller(last * RC_DIGEST_CHUNK, view->bytes);
     if (begin >= end)
         return 0;
-    return rc_view_is_contiguous(view) ? sum_of_bytes(view->data + begin, end - begin, first)
-                                       : sum_of_scattered(view, begin, end);
+    if (!rc_view_is_contiguous(view))
+        return sum_of_scattered(view, begin, end);
+    const uint8_t *data = view->data + begin;
+    return sum_of_bytes(data, end - begin, first, (uintptr_t)data + RC_DIGEST_CHUNK);
 }
