@@ -61,7 +61,7 @@ PyObject *save(Arguments arguments)
     if (!claim_thread())
         Py_RETURN_NONE;
     auto release = c10::make_scope_exit(release_thread);
-    if (at::Tensor tensor = tensor_of(arguments.at(0)); tensor.defined()) {
+    if (at::Tensor tensor = *tensor_of(arguments.at(0)); tensor.defined()) {
         record_export(tensor, place_here(), true);
     } else {
         auto *storage = reinterpret_cast<c10::StorageImpl *>(number_of(arguments.at(0)));

@@ -58,7 +58,8 @@ void open_generated(c10::ArrayRef<PyObject *> kernel, c10::ArrayRef<PyObject *> 
     c10::Device device(c10::DeviceType::CPU);
     for (size_t i = 0; i < arguments.size() && i < parameters.size() && i < roles.size(); i++) {
         const char *name = text_of(parameters[i]);
-        at::Tensor tensor = tensor_of(arguments[i]);
+        auto held = tensor_of(arguments[i]);
+        const at::Tensor &tensor = *held;
         if (!tensor.defined()) {
             add_number(scalars, name, arguments[i]);
             continue;
@@ -69,7 +70,7 @@ void open_generated(c10::ArrayRef<PyObject *> kernel, c10::ArrayRef<PyObject *> 
         if (roles[i] != 'w')
             reads.add_read(tensor, name, roles[i] == 's' ? RC_TENSOR_SCRATCH : 0);
         if (roles[i] != 'r')
-            outputs.push_back({std::move(tensor), name});
+            outputs.push_back({tensor, name});
     }
     std::string settings;
     describe_settings(nullptr, device, settings);
@@ -120,7 +121,7 @@ void end_generated(PyObject *results)
     if (results == Py_None)
         return;
     for (PyObject *result : items_of(results))
-        outputs.push_back({tensor_of(result), "result"});
+        outputs.push_back({*tensor_of(result), "result"});
     Operands writes;
     for (const Output &output : outputs)
         writes.add_write(output.tensor, output.name.c_str());
@@ -140,9 +141,11 @@ void mark_step(const char *optimizer, uint64_t signature, PyObject *slots, PyObj
     });
     c10::ArrayRef<PyObject *> names = items_of(slots), values = items_of(tensors);
     Operands state;
+    state.list.reserve(values.size());
     void *stream = nullptr;
     for (size_t i = 0; i < names.size() && i < values.size(); i++) {
-        at::Tensor tensor = tensor_of(values[i]);
+        auto held = tensor_of(values[i]);
+        const at::Tensor &tensor = *held;
         c10::ArrayRef<PyObject *> slot = items_of(names[i]);
         state.add_read(tensor, text_of(slot.at(0)), 0, text_of(slot.at(1)));
         if (tensor.defined() && tensor.is_cuda() && !stream)

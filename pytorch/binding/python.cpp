@@ -10,6 +10,24 @@ namespace
 PyTypeObject *tensor_type;
 PyObject *address_descriptor; // of TensorBase._cdata
 
+// How PyTorch's THPVariable begins. Its own header would bring in all of pybind11.
+struct TensorObject {
+    PyObject head;
+    at::Tensor tensor;
+};
+
+bool layout_is_confirmed;
+
+c10::TensorImpl *ask_for_address(PyObject *object)
+{
+    using Modes = at::impl::PythonTorchFunctionTLS;
+    at::impl::TorchFunctionDisabledState before = Modes::get_disabled_state();
+    Modes::set_disabled_state(at::impl::TorchFunctionDisabledState::ALL_DISABLED);
+    PyObject *address = Py_TYPE(address_descriptor)->tp_descr_get(address_descriptor, object, nullptr);
+    Modes::set_disabled_state(before);
+    return static_cast<c10::TensorImpl *>(PyLong_AsVoidPtr(own(address).get()));
+}
+
 } // namespace
 
 Reference own(PyObject *object)
@@ -48,18 +66,21 @@ void set_tensor_type(PyObject *type)
     tensor_type = reinterpret_cast<PyTypeObject *>(type);
 }
 
-at::Tensor tensor_of(PyObject *object)
+c10::MaybeOwned<at::Tensor> tensor_of(PyObject *object)
 {
-    using Modes = at::impl::PythonTorchFunctionTLS;
+    using Result = c10::MaybeOwned<at::Tensor>;
     if (!PyObject_TypeCheck(object, tensor_type))
-        return {};
-    at::impl::TorchFunctionDisabledState before = Modes::get_disabled_state();
-    Modes::set_disabled_state(at::impl::TorchFunctionDisabledState::ALL_DISABLED);
-    PyObject *address = Py_TYPE(address_descriptor)->tp_descr_get(address_descriptor, object, nullptr);
-    Modes::set_disabled_state(before);
-    auto *implementation = static_cast<c10::TensorImpl *>(PyLong_AsVoidPtr(own(address).get()));
-    return at::Tensor(
-        c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>::reclaim_copy(implementation));
+        return Result::owned(std::in_place);
+    const at::Tensor &inside = reinterpret_cast<TensorObject *>(object)->tensor;
+    if (!layout_is_confirmed) {
+        c10::TensorImpl *address = ask_for_address(object);
+        layout_is_confirmed = address == inside.unsafeGetTensorImpl();
+        if (!layout_is_confirmed)
+            return Result::owned(
+                std::in_place,
+                c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>::reclaim_copy(address));
+    }
+    return Result::borrowed(inside);
 }
 
 } // namespace rc

@@ -34,7 +34,8 @@ uint64_t number_of(PyObject *object);
 
 void set_tensor_type(PyObject *type);
 
-// Undefined if the object is no tensor. Runs no Python code, whatever modes are active.
-at::Tensor tensor_of(PyObject *object);
+// Undefined if the object is no tensor. Runs no Python code, whatever modes are active. Borrowed from
+// the object where that is possible, since taking a reference makes PyTorch take the interpreter lock again.
+c10::MaybeOwned<at::Tensor> tensor_of(PyObject *object);
 
 } // namespace rc

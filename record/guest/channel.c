@@ -19,6 +19,8 @@
 
 enum {
     SENT_LIMIT = 1 << 18, /* programs with ever new shapes have ever new sites */
+    CACHE_LINE = 64,
+    PREFETCHED = 512,
     WAIT_NANOSECONDS = 200000,
     WAITS_BETWEEN_CHECKS = 50
 };
@@ -183,6 +185,9 @@ static void append_record(rc_record_type type, const void *first, size_t first_s
     if (second_size)
         memcpy(out->data + at + sizeof header + first_size, second, second_size);
     atomic_store_explicit(&out->head, head + size, memory_order_release);
+    /* The collector's processor had these lines last, and unlocking waits until they are written. */
+    for (uint64_t line = 0; line < size && line < PREFETCHED; line += CACHE_LINE)
+        __builtin_prefetch(out->data + ((at + PREFETCHED + line) & (out->capacity - 1)), 1);
 }
 
 static rc_ring *make_ring(void)
