@@ -122,3 +122,7 @@ def test_triton_autotuning_is_masked_and_its_winner_is_the_cause(shell):
     assert (first["a"]["kernel"], first["cause"]) == ("triton_red_fused_sum_0", "reduction-order")
     assert any("is BLOCK=4, num_warps=4" in line and "BLOCK=250" in line for line in first["evidence"])
     assert shell.diff("a", "a")["could_race"] == []
+
+    shell.record("mixed", "python", ROOT / "tests" / "programs" / "autotuned.py", 4, "mix-order")
+    mixed = next(e for e in shell.show("mixed", "--step", "0")["events"] if e["name"].startswith("triton_"))
+    assert [operand["name"] for operand in mixed["writes"]] == ["out_ptr0", "out_ptr1", "ws_ptr"]

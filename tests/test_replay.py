@@ -99,6 +99,27 @@ def test_an_extra_fma_is_rounding_and_all_finds_the_wrong_kernel_behind_it(runs)
     assert ask(runs, "replay", "fused.capsule")["replay"] == replay
 
 
+def test_inductors_triton_kernels_are_held_against_float64(shell):
+    pytest.importorskip("triton")
+    script = ROOT / "tests" / "programs" / "interpreted.py"
+    for name, mode in (("a", "eager"), ("b", "compile")):
+        shell.record(name, "python", script, mode)
+    answer = ask(shell, "replay", "a", "b", "--all", "--repeat", 2, "--save", "triton.capsule")
+    first, replay = answer["first"], answer["replay"]
+    assert first["b"]["kernel"].startswith("triton_") and "layer_norm" in first["b"]["kernel"]
+    assert (first["cause"], first["confidence"]) == ("reduction-order", "confirmed")
+    assert replay["judgement"] == "rounding" and 0 < replay["b"]["rmse"] < 1e-6
+    assert answer["coverage"]["b"]["unseen"] == 0
+    worst, other = answer["fused"]
+    assert "relu" in worst["kernel"]
+    assert (worst["judgement"], other["judgement"]) == ("beyond-rounding", "rounding")
+
+    python = shell.write("python", f'#!/bin/sh\nexec "{sys.executable}" "{script}" "$@"\n')
+    python.chmod(0o755)
+    again = ask(shell, "replay", "triton.capsule", "--repeat", 2, env={"REPROCHECK_PYTHON": str(python)})
+    assert again["replay"] == replay
+
+
 def test_a_cause_in_the_inputs_runs_nothing(shell):
     program = shell.compile_c("scaled", SCALED)
     for name, factor in (("a", "2"), ("b", "3")):

@@ -1,6 +1,6 @@
 """Drives Inductor's autotuner and CUDA-graph hook without a GPU: the launchers are Python, on CPU tensors.
 
-The argument is the block size that benchmarks fastest.
+The argument is the block size that benchmarks fastest. A second one makes it a mix-order reduction.
 """
 
 import sys
@@ -47,7 +47,7 @@ tuner = CachingAutotuner(
     ["out_ptr1"],
     False,
     HeuristicType.REDUCTION,
-    inductor_meta={"kernel_name": "triton_red_fused_sum_0"},
+    inductor_meta={"kernel_name": "triton_red_fused_sum_0"} | ({"RSPLIT_SIZE": 4} if sys.argv[2:] else {}),
 )
 tuner.launchers, tuner.bench = launchers, bench
 
