@@ -140,6 +140,13 @@ static void every_engine_agrees_on_every_layout(void **state)
     }
 }
 
+static void every_length_of_a_last_chunk_agrees(void **state)
+{
+    uint64_t seed = 3;
+    for (int64_t size = 1; size <= 2 * RC_DIGEST_CHUNK; size++)
+        check_engines(*state, (rc_tensor){.rank = 1, .sizes = &size, .strides = &(int64_t){1}}, size, &seed);
+}
+
 static void transposed_rows_of_whole_chunks_agree(void **state)
 {
     static const int64_t heights[] = {8, 15, 16, 17, 23, 24, 31, 33, 255, 256, 257, 275};
@@ -174,6 +181,7 @@ int main(void)
         cmocka_unit_test(the_format_is_pinned),
         cmocka_unit_test(order_length_and_single_bits_count),
         cmocka_unit_test(every_engine_agrees_on_every_layout),
+        cmocka_unit_test(every_length_of_a_last_chunk_agrees),
         cmocka_unit_test(transposed_rows_of_whole_chunks_agree),
         cmocka_unit_test(malformed_tensors_have_no_view),
     };

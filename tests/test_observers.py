@@ -1,0 +1,104 @@
+"""The binding silences PyTorch's events inside a kernel. Nothing else may notice, and nothing may be lost."""
+
+import pytest
+from test_versions import oldest  # noqa: F401
+
+PREAMBLE = """
+    import collections
+    import threading
+    import torch
+
+    torch.manual_seed(0)
+    x = torch.randn(4)
+    library = torch.library.Library("test", "DEF")
+
+    def inside_a_kernel(work):
+        def kernel(x):
+            work()
+            return x.sin()
+
+        library.define(f"{work.__name__}(Tensor x) -> Tensor")
+        library.impl(work.__name__, kernel, "CPU")
+        return getattr(torch.ops.test, work.__name__)(x)
+"""
+
+
+@pytest.fixture(params=["shell", "oldest"])
+def record(request):
+    """Returns what the script prints, which recording must not change, and the kernels after the first."""
+    shell = request.getfixturevalue(request.param)
+
+    def run(text):
+        script = shell.write("train.py", PREAMBLE + text)
+        printed = shell.record("a", "python", script).stdout
+        assert printed == shell.run("python", script).stdout
+        events = shell.show("a", "--step", "0")["events"]
+        return printed, [event["name"] for event in events if event["kind"] == "kernel"][1:]
+
+    return run
+
+
+def test_the_profiler_sees_inside_kernels_whenever_it_starts(record):
+    printed, kernels = record("""
+    def report(profile):
+        print(sorted(collections.Counter(event.name for event in profile.function_events).items()))
+
+    def quiet():
+        x.cos()
+
+    with torch.autograd.profiler.profile(record_shapes=True) as around:
+        inside_a_kernel(quiet)
+    report(around)
+
+    late = torch.autograd.profiler.profile()
+
+    def starts():
+        late.__enter__()
+        x.tanh()
+
+    inside_a_kernel(starts)
+    x.exp()
+    late.__exit__(None, None, None)
+    report(late)
+    x.neg()
+    """)
+    around, late = printed.splitlines()
+    assert "('aten::cos', 1)" in around
+    assert all(f"('aten::{name}', 1)" in late for name in ("tanh", "sin", "exp"))
+    assert kernels == ["test::quiet", "test::starts", "aten::exp", "aten::neg"]
+
+
+def test_recording_goes_on_after_whatever_a_kernel_does(record):
+    printed, kernels = record("""
+    def throws():
+        raise ValueError
+
+    for failure in (lambda: inside_a_kernel(throws), lambda: x.add_(x.expand(2, 4))):
+        try:
+            failure()
+        except (ValueError, RuntimeError) as error:
+            print(type(error).__name__)
+    x.exp_()
+
+    def differentiates():
+        with torch.enable_grad():
+            torch.ones(2, requires_grad=True).backward(torch.ones(2))
+
+    def has_a_thread():
+        thread = threading.Thread(target=x.cos)
+        thread.start()
+        thread.join()
+
+    def stops_observers():
+        torch.autograd._enable_record_function(False)
+
+    inside_a_kernel(differentiates)
+    inside_a_kernel(has_a_thread)
+    inside_a_kernel(stops_observers)
+    x.tanh()
+    torch.autograd._enable_record_function(True)
+    x.neg()
+    """)
+    assert printed.split() == ["ValueError", "RuntimeError"]
+    inner = ["test::differentiates", "aten::cos", "test::has_a_thread", "test::stops_observers"]
+    assert kernels == ["aten::exp_", *inner, "aten::neg"]
