@@ -1,8 +1,11 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
+# Each kernel passes through most of these files with cold caches, so they are optimised as one.
+foreach(name bytes digest hash map site view)
+  list(APPEND sources ${PROJECT_SOURCE_DIR}/trace/${name}.c)
+endforeach()
 add_library(rc_guest SHARED ${sources})
 target_link_libraries(rc_guest PRIVATE rc_trace Threads::Threads)
 target_compile_options(rc_guest PRIVATE -fno-plt)
-# Each kernel passes through most of these files, with cold caches.
 include(CheckIPOSupported)
 check_ipo_supported(RESULT can_optimize_across_files)
 set_target_properties(rc_guest PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${can_optimize_across_files})

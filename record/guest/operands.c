@@ -85,15 +85,18 @@ static void locate(rc_record_operand *record, const rc_tensor *tensor)
     }
 }
 
+static rc_sight why_undigested(const rc_tensor *tensor)
+{
+    return tensor->flags & RC_TENSOR_WORKSPACE ? RC_IGNORED
+           : tensor->flags & RC_TENSOR_OPAQUE  ? RC_UNSEEN
+                                               : RC_DEFERRED;
+}
+
 /* RC_PENDING means that `view` is for the device. */
 static rc_sight look(const rc_tensor *tensor, rc_view *view)
 {
-    if (tensor->flags & RC_TENSOR_WORKSPACE)
-        return RC_IGNORED;
-    if (tensor->flags & RC_TENSOR_OPAQUE)
-        return RC_UNSEEN;
-    if (tensor->flags & RC_TENSOR_DEFERRED)
-        return RC_DEFERRED;
+    if (tensor->flags & (RC_TENSOR_WORKSPACE | RC_TENSOR_OPAQUE | RC_TENSOR_DEFERRED))
+        return why_undigested(tensor);
     if (!rc_view_init(view, tensor) || (view->bytes && !view->data) || !bound_repeats(view))
         return RC_UNSEEN;
     return tensor->device == RC_HOST || !view->bytes ? RC_SEEN : RC_PENDING;
@@ -147,4 +150,12 @@ void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, si
         }
     }
     digest_on_devices(records, tensors, stream, scratch);
+}
+
+void rc_operands_defer(rc_record_operand *records, const rc_tensor *tensors, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        locate(&records[i], &tensors[i]);
+        records[i].sight = why_undigested(&tensors[i]);
+    }
 }

@@ -14,4 +14,7 @@ typedef struct rc_operand_scratch {
 void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, size_t count, void *stream,
                         rc_operand_scratch *scratch);
 
+/* Likewise, and digests nothing. */
+void rc_operands_defer(rc_record_operand *records, const rc_tensor *tensors, size_t count);
+
 #endif

@@ -66,11 +66,10 @@ void rc_outline_put_launch(rc_bytes *site, const rc_launch *launch)
                        &(rc_launch){.name = launch->name, .symbol = launch->symbol, .code = launch->code});
 }
 
-rc_tensor rc_outline_tensor(const rc_tensor *tensor)
+void rc_outline_put_slot(rc_bytes *site, const rc_tensor *tensor, bool written)
 {
     rc_tensor outline = *tensor;
     outline.rank = 0;
-    outline.sizes = outline.strides = NULL;
     outline.flags |= RC_TENSOR_DEFERRED;
-    return outline;
+    rc_site_put_slot(site, &outline, written);
 }

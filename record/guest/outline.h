@@ -13,7 +13,7 @@ void rc_outline_count_step(void);
 void rc_outline_put_operator(rc_bytes *site, const rc_operator *op);
 void rc_outline_put_launch(rc_bytes *site, const rc_launch *launch);
 
-/* The tensor as one element that is not to be digested. */
-rc_tensor rc_outline_tensor(const rc_tensor *tensor);
+/* As rc_site_put_slot, of one element that is not to be digested. */
+void rc_outline_put_slot(rc_bytes *site, const rc_tensor *tensor, bool written);
 
 #endif

@@ -39,6 +39,7 @@ static uint32_t add(const rc_place *place, const rc_bytes *encoding, uint64_t ke
         const char *file = place->lines[0].file, *slash = strrchr(file, '/');
         snprintf(interned->summary, sizeof interned->summary, "%s:%u", slash ? slash + 1 : file,
                  place->lines[0].number);
+        interned->summary_length = strlen(interned->summary);
     }
     pages[index / PAGE][index % PAGE] = interned;
     return ++count;

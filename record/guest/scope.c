@@ -93,16 +93,12 @@ static void add_tensors(scope *current, const rc_tensor *tensors, size_t count, 
     if (!tensors || !count || !rc_bytes_reserve(&current->operands, size))
         return;
     rc_record_operand *records = (rc_record_operand *)(current->operands.data + current->operands.size);
-    for (size_t i = 0; i < count && current->outlined; i++) {
-        rc_tensor outline = rc_outline_tensor(&tensors[i]);
-        rc_site_put_slot(&current->site, &outline, written);
-        rc_operands_digest(&records[i], &outline, 1, current->stream, &current->scratch);
-    }
-    if (!current->outlined) {
-        for (size_t i = 0; i < count; i++)
-            rc_site_put_slot(&current->site, &tensors[i], written);
+    for (size_t i = 0; i < count; i++)
+        (current->outlined ? rc_outline_put_slot : rc_site_put_slot)(&current->site, &tensors[i], written);
+    if (current->outlined)
+        rc_operands_defer(records, tensors, count);
+    else
         rc_operands_digest(records, tensors, count, current->stream, &current->scratch);
-    }
     current->operands.size += size;
 }
 
@@ -114,7 +110,7 @@ static void add_scalars(scope *current, const rc_scalar *scalars, size_t count)
     }
 }
 
-static void set_flight(const scope *current, const char *name)
+static void take_off(const scope *current, const char *name)
 {
     if (!rc_channel_flight(current->thread)) {
         rc_channel_lock();
@@ -124,13 +120,16 @@ static void set_flight(const scope *current, const char *name)
     rc_flight *flight = rc_channel_flight(current->thread);
     if (!flight)
         return;
-    size_t length = strnlen(name, sizeof flight->kernel - 1);
-    memcpy(flight->kernel, name, length);
-    flight->kernel[length] = 0;
-    if (length && current->place)
-        memcpy(flight->place, current->place->summary, sizeof flight->place);
-    else
-        flight->place[0] = 0;
+    const rc_interned_place *place = current->place;
+    *(char *)mempcpy(flight->kernel, name, strnlen(name, sizeof flight->kernel - 1)) = 0;
+    *(char *)(place ? mempcpy(flight->place, place->summary, place->summary_length) : flight->place) = 0;
+}
+
+static void land(const scope *current)
+{
+    rc_flight *flight = rc_channel_flight(current->thread);
+    if (flight)
+        flight->kernel[0] = flight->place[0] = 0;
 }
 
 static void break_recording(void)
@@ -154,7 +153,7 @@ void rc_scope_begin(const rc_operator *op)
         current->stream = op->stream;
         current->site.size = current->operands.size = current->scalars.size = 0;
         current->trace_slots.size = current->trace_operands.size = current->launches = 0;
-        set_flight(current, op->name ? op->name : "");
+        take_off(current, op->name ? op->name : "");
         current->outlined = rc_outline_applies(op);
         (current->outlined ? rc_outline_put_operator : rc_site_put_operator)(&current->site, op);
         add_scalars(current, op->scalars, op->scalar_count);
@@ -236,7 +235,7 @@ void rc_scope_cancel(void)
     if (!here.depth || --here.depth || !here.open)
         return;
     here.open = false;
-    set_flight(here.scope, "");
+    land(here.scope);
     rc_capture_leave();
     if (rc_timed)
         rc_timer_leave_kernel();
