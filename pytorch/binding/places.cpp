@@ -9,6 +9,7 @@
 #include <cstring>
 #include <set>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 
 namespace rc

@@ -120,7 +120,7 @@ def _compile(torch: Any, target: Path) -> None:
     headers = [*_python_headers(), str(Path(torch.__file__).parent / "include")]
     common = [
         *command,
-        "-O2",
+        "-O3",
         "-fPIC",
         "-fno-plt",
         "-DNDEBUG",
