@@ -8,7 +8,10 @@ target_link_libraries(rc_guest PRIVATE rc_trace Threads::Threads)
 target_compile_options(rc_guest PRIVATE -fno-plt)
 include(CheckIPOSupported)
 check_ipo_supported(RESULT can_optimize_across_files)
-set_target_properties(rc_guest PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${can_optimize_across_files})
+if(can_optimize_across_files) # CMake's own switch adds a flag that clang-tidy refuses
+  target_compile_options(rc_guest PRIVATE -flto)
+  target_link_options(rc_guest PRIVATE -flto)
+endif()
 # nodelete: its fork handlers and thread destructors must outlive any dlclose.
 target_link_options(rc_guest PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map -Wl,-z,nodelete
                     -Wl,-Bsymbolic-functions)
