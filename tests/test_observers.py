@@ -102,3 +102,33 @@ def test_recording_goes_on_after_whatever_a_kernel_does(record):
     assert printed.split() == ["ValueError", "RuntimeError"]
     inner = ["test::differentiates", "aten::cos", "test::has_a_thread", "test::stops_observers"]
     assert kernels == ["aten::exp_", *inner, "aten::neg"]
+
+
+@pytest.mark.parametrize("version", ["shell", "oldest"])
+def test_a_custom_op_is_blamed_for_what_it_writes_behind_pytorchs_back(request, version):
+    shell = request.getfixturevalue(version)
+    script = shell.write(
+        "train.py",
+        """
+        import ctypes
+        import os
+        import torch
+
+        @torch.library.custom_op("mine::extension", mutates_args=())
+        def extension(x: torch.Tensor) -> torch.Tensor:
+            result = torch.empty_like(x)
+            ctypes.memset(result.data_ptr(), int(os.environ["BYTE"]), result.nbytes)
+            return result
+
+        extension.register_autograd(lambda context, gradient: 2 * gradient)
+        weight = torch.ones(4, requires_grad=True)
+        loss = extension(weight.sin()).cos().sum()
+        loss.backward()
+        print(loss.item(), weight.grad.tolist())
+        """,
+    )
+    for name, byte in (("a", "63"), ("b", "64")):
+        printed = shell.record(name, "python", script, env={"BYTE": byte}).stdout
+    assert printed == shell.run("python", script, env={"BYTE": "64"}).stdout
+    first = shell.diff()["first"]
+    assert first["a"]["kernel"] == first["b"]["kernel"] == "mine::extension"

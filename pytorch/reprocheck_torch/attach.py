@@ -10,6 +10,7 @@ from typing import Any
 from reprocheck_torch import (
     binding,
     build,
+    custom_operators,
     facts,
     files,
     guest,
@@ -55,6 +56,8 @@ def _install(torch: Any) -> None:
     optimizers.watch(torch, hook)
     files.watch(torch, hook)
     inductor.watch(hook)
+    with guest.guarded("the operators of torch.library.custom_op"):
+        custom_operators.watch(torch)
     timing.watch(torch)
     imports.after_import("torch._dynamo.eval_frame", optimizers.hide_from_dynamo)
     _at_exit(finish)

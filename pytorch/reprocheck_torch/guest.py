@@ -64,15 +64,22 @@ def paused() -> Iterator[None]:
         _library.rc_resume()
 
 
-@contextlib.contextmanager
-def guarded(what: str) -> Iterator[None]:
-    """Turns a failure of the recorder into a gap in coverage, so that the program never sees it."""
-    if TIMED:
-        _library.rc_timer_stop()
-    try:
-        yield
-    except Exception as error:
-        add_unseen(f"{what} ({type(error).__name__}: {str(error)[:120]})")
-    finally:
+class guarded:
+    """Turns a failure of the recorder into a gap in coverage, so that the program never sees it.
+
+    Every step enters one, and a generator would cost several times as much.
+    """
+
+    def __init__(self, what: str) -> None:
+        self.what = what
+
+    def __enter__(self) -> None:
+        if TIMED:
+            _library.rc_timer_stop()
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if failed := isinstance(error, Exception):
+            add_unseen(f"{self.what} ({type(error).__name__}: {str(error)[:120]})")
         if TIMED:
             _library.rc_timer_start()
+        return failed
