@@ -73,11 +73,11 @@ def recurrent(second: bool) -> Any:
 
 
 def mixed_precision(second: bool) -> Any:
-    model, scaler = layers(nn.LayerNorm(512), nn.Dropout()), torch.amp.GradScaler(DEVICE, init_scale=2.0**24)
+    model, scaler = layers(nn.LayerNorm(512), nn.Dropout()), torch.amp.GradScaler(DEVICE, init_scale=2.0**30)
     optimizer = torch.optim.AdamW(model.parameters())
-    for batch in batches() * 2:
+    for batch in batches() * 4:  # the first steps overflow, and are skipped
         with torch.autocast(DEVICE, torch.float16):
-            loss = model(batch).square().mean()
+            loss = model(batch).float().square().mean()
         optimizer.zero_grad()
         scaler.scale(loss).backward()
         scaler.unscale_(optimizer)

@@ -15,7 +15,7 @@ RACES = ("atomic-order", "race")
 class Case(NamedTuple):
     name: str  # of its function in cases.py, and then perhaps a label
     kernel: str = ""  # a pattern for the one to blame, or none if nothing is planted
-    causes: tuple[str, ...] = ()
+    causes: tuple[str, ...] = ()  # with nothing planted, those besides a race that may part the runs
     judgement: str = ""  # what its replay must say, if it is replayed
     options: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
@@ -37,7 +37,8 @@ TABLE = [
     Case("racing_index_add launch", "aten::index_add_?", ("atomic-order",), options=("--level", "launch")),
     *map(Case, ("flash_attention", "efficient_attention", "cudnn_attention", "recurrent", "mixed_precision")),
     *map(Case, ("pinned_loader", "side_stream", "captured_step", "checkpointing", "fused_optimizer")),
-    *map(Case, ("tuned_convolutions", "one_rank", "extra_logging", "resumed")),
+    Case("tuned_convolutions", causes=("different-kernel", "reduction-order")),
+    *map(Case, ("one_rank", "extra_logging", "resumed")),
     Case("mixed_precision step", options=("--level", "step")),
     Case("mixed_precision launch", options=("--level", "launch")),
     Case("extra_logging segments", variables=("PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True",)),
@@ -45,7 +46,9 @@ TABLE = [
 ]
 
 
-def control(checker: Checker, name: str, plain: list[Any], results: list[Any]) -> str:
+def control(
+    checker: Checker, name: str, plain: list[Any], results: list[Any], causes: tuple[str, ...] = ()
+) -> str:
     """A library's kernel may race, so the verdict is judged by what the runs printed."""
     answer = checker.diff(name)
     if answer["verdict"] != ("identical" if results[0] == results[1] else "diverged"):
@@ -53,7 +56,7 @@ def control(checker: Checker, name: str, plain: list[Any], results: list[Any]) -
         raise Failed(f"{answer['verdict']}, {where}, but the runs printed {results}; {coverage_of(answer)}")
     if answer["first"]:
         kernel, cause = origin_of(answer)
-        if cause not in RACES and "tuned" not in name:
+        if cause not in RACES + causes:
             raise Failed(f"diverged in {kernel}, as {cause} and not as a race")
         return f"diverged in {kernel}: {cause}; {coverage_of(answer)}"
     unrecorded = result_of(checker.run(*plain))
@@ -78,7 +81,7 @@ def case(checker: Checker, row: Case) -> str:
     command, run = ["env", *row.variables, PYTHON, CASES, row.name.split()[0]], row.name.replace(" ", "-")
     results = [result_of(checker.record(f"{run}.{s}", *command, s, options=row.options)) for s in "ab"]
     if not row.kernel:
-        return control(checker, run, [*command, "a"], results)
+        return control(checker, run, [*command, "a"], results, row.causes)
     answer = checker.diff(run)
     kernel, cause = origin_of(answer) if answer["first"] else ("nothing", "")
     if not re.fullmatch(row.kernel, kernel) or cause not in row.causes:
