@@ -25,6 +25,7 @@ VARIABLES = (
     *("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "ONEDNN_DEFAULT_FPMATH_MODE", "DNNL_DEFAULT_FPMATH_MODE"),
     *("CUBLAS_WORKSPACE_CONFIG", "CUBLASLT_WORKSPACE_SIZE", "NVIDIA_TF32_OVERRIDE", "TRITON_INTERPRET"),
 )
+TRITON_TOOLS = ("TRITON_PTXAS_PATH", "TRITON_LIBDEVICE_PATH")  # files that another machine may lack
 
 
 def _capture(folder: Path, describe: Callable[[Snapshot], dict[str, Any]]) -> None:
@@ -111,7 +112,8 @@ def capture_triton(kernel: Any, tuner: Any, arguments: tuple[Any, ...], options:
         if options.keys() - {"stream"} or tuner.custom_kernel:
             raise TypeError("it is a Triton kernel that Inductor did not write")
         shutil.copyfile(tuner.filename, folder / "source.py")
-        triton = {"function": tuner.fn.__name__, "config": config_to_dict(config)}
+        tools = {name: os.environ[name] for name in TRITON_TOOLS if name in os.environ}
+        triton = {"function": tuner.fn.__name__, "config": config_to_dict(config), "tools": tools}
         device = next(str(value.device) for value in arguments if isinstance(value, torch.Tensor))
         described = {"name": kernel.name, "arguments": snapshot.encode(arguments), "device": device}
         return described | {"triton": triton} | fused.describe(wrapper, kernel.roles, arguments, snapshot)

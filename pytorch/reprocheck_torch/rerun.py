@@ -23,6 +23,14 @@ import torch
 KEPT_RESULTS = 2
 FLOAT_TYPE_CODES = {5: 7, 6: 7, 15: 7, 8: 10, 9: 10}  # c10::ScalarType, to its widest relative
 
+# What makes Inductor's autotuner look beyond the configuration that it is given.
+RETUNING = (
+    "dynamic_scale_rblock",
+    "coordinate_descent_tuning",
+    "combo_tuning_groups",
+    "incremental_autotune",
+)
+
 # Switches under torch.backends that choose an operator's code.
 BACKEND_SETTINGS = (
     *("mkldnn.enabled", "mkldnn.deterministic", "cudnn.enabled", "cudnn.benchmark", "cudnn.deterministic"),
@@ -176,16 +184,21 @@ class Kernel:
             file.readinto(memory_of(memory))
         return memory
 
-    def _load_triton(self, function: str, config: dict[str, Any]) -> Callable[..., None]:
+    def _load_triton(
+        self, function: str, config: dict[str, Any], tools: dict[str, str]
+    ) -> Callable[..., None]:
         """It is compiled again, with the configuration that the autotuner had chosen."""
+        from torch._inductor.runtime.compile_tasks import _set_triton_ptxas_path
         from torch._inductor.runtime.triton_heuristics import config_from_dict
 
+        os.environ.update({variable: path for variable, path in tools.items() if os.path.exists(path)})
+        _set_triton_ptxas_path()  # PyTorch's own assembler, which Inductor prefers to Triton's
         path = self.folder / "source.py"
         names: dict[str, Any] = {"__name__": "captured", "__file__": str(path)}
         exec(compile(path.read_text(), path, "exec"), names)  # an import would leave bytecode in the folder
         tuner, device = names[function], torch.device(self.described["device"])
         tuner.configs = [config_from_dict(config)]
-        tuner.inductor_meta |= {"dynamic_scale_rblock": False, "coordinate_descent_tuning": False}
+        tuner.inductor_meta |= dict.fromkeys(RETUNING)
         if device.type != "cuda":
             return functools.partial(tuner.run, stream=None)
         torch.cuda.set_device(device)

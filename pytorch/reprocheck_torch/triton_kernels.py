@@ -23,6 +23,12 @@ BENCHMARKS = {
     "triton.runtime.autotuner": {"Autotuner": ["_bench"]},
 }
 
+# An autotuner's later passes: what asks for each, the mark that it leaves, and its method.
+REFINEMENTS = (
+    ("combo_tuning_groups", "found_by_combo_autotune", "_combo_sequential_autotune"),
+    ("coordinate_descent_tuning", "found_by_coordesc", "coordinate_descent_tuning"),
+)
+
 _REDUCTION = re.compile(r"tl\.(sum|dot|cumsum|reduce|associative_scan)\(|welford|online_softmax")
 _described: weakref.WeakKeyDictionary[Any, kernels.Kernel] = weakref.WeakKeyDictionary()
 
@@ -93,9 +99,9 @@ def settle(tuner: Any, arguments: tuple[Any, ...]) -> Any:
         tuner.precompile()
     if len(tuner.launchers) > 1:
         tuner.autotune_to_one_config(*arguments)
-    descended = getattr(tuner.launchers[0].config, "found_by_coordesc", False)
-    if tuner.inductor_meta.get("coordinate_descent_tuning") and not descended:
-        tuner.launchers = [tuner.coordinate_descent_tuning(tuner.launchers[0], *arguments)]
+    for switch, done, method in REFINEMENTS:
+        if tuner.inductor_meta.get(switch) and not getattr(tuner.launchers[0].config, done, False):
+            tuner.launchers = [getattr(tuner, method)(tuner.launchers[0], *arguments)]
     return tuner.launchers[0].config
 
 
