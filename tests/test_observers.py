@@ -132,3 +132,49 @@ def test_a_custom_op_is_blamed_for_what_it_writes_behind_pytorchs_back(request, 
     assert printed == shell.run("python", script, env={"BYTE": "64"}).stdout
     first = shell.diff()["first"]
     assert first["a"]["kernel"] == first["b"]["kernel"] == "mine::extension"
+
+
+GREENLETS = """
+    import os
+    import greenlet
+
+    main = greenlet.getcurrent()
+
+    class Lazy(torch.Tensor):
+        __torch_function__ = torch._C._disabled_torch_function_impl
+
+        @classmethod
+        def __torch_dispatch__(cls, function, types, arguments, keywords=None):
+            main.switch()
+            return torch.ones(4)
+
+    def pause():
+        main.switch()
+
+    def negate(tensor):
+        return torch.neg(tensor)
+
+    print(x.sum().item())
+    if os.environ["YIELDS"] == "in a subclass":
+        paused = greenlet.greenlet(negate)
+        paused.switch(torch.Tensor._make_wrapper_subclass(Lazy, (4,)))
+        greenlet.greenlet(negate).switch(x)
+    else:
+        inside = os.environ["YIELDS"] == "in a kernel"
+        paused = greenlet.greenlet(inside_a_kernel if inside else lambda work: work())
+        paused.switch(pause)
+    print((x * float(os.environ["FACTOR"])).sum().item())
+    paused.switch()
+"""
+
+
+@pytest.mark.parametrize(
+    "yields, factor, verdict",
+    [("in a subclass", "3", "diverged"), ("in a kernel", "3", "inconclusive"), ("outside", "2", "identical")],
+)
+def test_a_greenlet_that_yields_hides_no_difference(shell, yields, factor, verdict):
+    pytest.importorskip("greenlet")
+    script = shell.write("train.py", PREAMBLE + GREENLETS)
+    shell.record("a", "python", script, env={"YIELDS": yields, "FACTOR": "2"})
+    shell.record("b", "python", script, env={"YIELDS": yields, "FACTOR": factor})
+    assert shell.diff()["verdict"] == verdict

@@ -82,6 +82,11 @@ PyObject *sweep(Arguments /*arguments*/)
     Py_RETURN_NONE;
 }
 
+PyObject *inside_operator(Arguments /*arguments*/)
+{
+    return PyBool_FromLong(is_inside_operator());
+}
+
 // In one call that keeps the interpreter lock: the collector's list holds other threads' half-built objects.
 PyObject *instances(Arguments arguments)
 {
@@ -122,6 +127,7 @@ PyMethodDef methods[] = {method<install>("install"),
                          method<step>("step"),
                          method<save>("save"),
                          method<on_capture>("on_capture"),
+                         method<inside_operator>("is_inside_operator"),
                          method<sweep>("sweep"),
                          method<instances>("instances"),
                          {}};

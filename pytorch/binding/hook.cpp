@@ -215,9 +215,7 @@ void on_end(const at::RecordFunction &event, at::ObserverContext *context)
     if (const auto *before = static_cast<const Evaluation *>(context)) {
         thread.backward = before->backward;
         thread.forward = before->forward;
-    } else if (&event == thread.composite) {
-        thread.composite = nullptr;
-    } else if (&event == thread.claim.event) {
+    } else if (&event == thread.claim.event) { // first, because greenlets share addresses on the stack
         OwnTime own;
         note_wait(*thread.claim.rule, false);
         guarded(*thread.claim.rule, [&] { end_operator(thread, event.outputs()); });
@@ -226,6 +224,8 @@ void on_end(const at::RecordFunction &event, at::ObserverContext *context)
         thread.mute.end();
         thread.claim.event = nullptr;
         thread.claimed = false;
+    } else if (&event == thread.composite) {
+        thread.composite = nullptr;
     }
 }
 
@@ -247,6 +247,11 @@ const Place *place_here()
 {
     const ThreadState &thread = this_thread();
     return current_place(thread.backward, thread.forward);
+}
+
+bool is_inside_operator()
+{
+    return this_thread().claimed || this_thread().composite;
 }
 
 bool claim_thread()

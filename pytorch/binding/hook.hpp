@@ -12,6 +12,8 @@ void install_hook();
 // Where this thread is, in the forward or the backward pass.
 const Place *place_here();
 
+bool is_inside_operator();
+
 // For work that the hook does not see itself. While this thread is claimed, its operators are ignored.
 // False if it is claimed already, or paused.
 bool claim_thread();

@@ -1,6 +1,7 @@
 """Attaches the recorder to a process that has just imported PyTorch."""
 
 import atexit
+import functools
 import multiprocessing.util
 import os
 import sys
@@ -13,6 +14,7 @@ from reprocheck_torch import (
     custom_operators,
     facts,
     files,
+    greenlets,
     guest,
     imports,
     inductor,
@@ -60,6 +62,7 @@ def _install(torch: Any) -> None:
         custom_operators.watch(torch)
     timing.watch(torch)
     imports.after_import("torch._dynamo.eval_frame", optimizers.hide_from_dynamo)
+    imports.after_import("greenlet", functools.partial(greenlets.watch, hook))
     _at_exit(finish)
     if guest.CAPTURING:
         from reprocheck_torch import capture

@@ -39,6 +39,9 @@ class Binding(Protocol):
         where that is an output. Tensors, generators and devices come as (tag, content).
         """
 
+    def is_inside_operator(self) -> bool:
+        """Whether this thread is."""
+
     def sweep(self) -> None:
         """Reports the storages that have been freed."""
 
