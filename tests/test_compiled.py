@@ -1,6 +1,7 @@
 """torch.compile beyond the plain case."""
 
 import pytest
+from replay_support import ask
 from support import ROOT, line_of, lines_in
 
 SCRIPT = """
@@ -122,6 +123,10 @@ def test_triton_autotuning_is_masked_and_its_winner_is_the_cause(shell):
     assert (first["a"]["kernel"], first["cause"]) == ("triton_red_fused_sum_0", "reduction-order")
     assert any("is BLOCK=4, num_warps=4" in line and "BLOCK=250" in line for line in first["evidence"])
     assert shell.diff("a", "a")["could_race"] == []
+
+    # The rerun must know the kernel before its autotuner has chosen. These launchers cannot be saved.
+    unsaved = ask(shell, "replay", "a", "b")["not_replayed"]
+    assert "no longer repeats" not in unsaved and "PathLike" in unsaved, unsaved
 
     shell.record("mixed", "python", ROOT / "tests" / "programs" / "autotuned.py", 4, "mix-order")
     mixed = next(e for e in shell.show("mixed", "--step", "0")["events"] if e["name"].startswith("triton_"))

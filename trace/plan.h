@@ -44,7 +44,9 @@ typedef struct rc_plan {
 
 static inline uint64_t rc_form_begin(const rc_operator *op)
 {
-    const char *texts[] = {op->name, op->variant, op->arguments, op->settings};
+    /* A generated kernel's variant is its autotuner's choice, which is known only once it has run. */
+    const char *variant = op->flags & RC_OPERATOR_GENERATED ? NULL : op->variant;
+    const char *texts[] = {op->name, variant, op->arguments, op->settings};
     uint64_t form = rc_hash_mix(op->source, op->threads);
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         form = rc_hash_mix_string(form, texts[i] ? texts[i] : "");
@@ -74,6 +76,7 @@ static inline uint64_t rc_form_of_site(const rc_site *site)
                                                  .variant = site->variant,
                                                  .arguments = site->arguments,
                                                  .settings = site->settings,
+                                                 .flags = site->flags,
                                                  .threads = site->threads,
                                                  .source = site->source});
     for (uint32_t i = 0; i < site->read_count; i++)
