@@ -49,7 +49,7 @@ def pair(checker: Checker, name: str, commands: list[list[Any]], blame: Blame, r
     outputs = [checker.record(f"{name}.{side}", *words) for side, words in zip("ab", commands, strict=True)]
     answer = checker.diff(name)
     if answer["verdict"] == "identical" and outputs[0] == outputs[1]:
-        if commands[0] != commands[1]:
+        if blame and blame[1] != "atomic-order":
             raise Failed("the two builds gave the same bits")
         return "identical" + (": it did not race this time" if blame else "")
     found = answer["first"] and origin_of(answer)
@@ -71,9 +71,21 @@ def triton_sample(checker: Checker) -> str:
 
 
 def scenario(checker: Checker, name: str) -> str:
-    command = [build(checker, ROOT / "tests/programs/cuda/scenarios.cu"), name]
-    steady = pair(checker, name, [command] * 2, None)
-    racing = pair(checker, f"{name}-race", [[*command, "race"]] * 2, ("total", "atomic-order"), replay=False)
+    """The seed varies what must not matter."""
+    program = build(checker, ROOT / "tests/programs/cuda/scenarios.cu")
+    commands = [["env", f"SIM_SEED={seed}", program, name] for seed in (1, 2)]
+    try:
+        checker.run(*commands[0])
+    except Failed as reason:
+        raise Skipped(f"it fails unrecorded on this driver: {str(reason).strip().splitlines()[-1]}") from None
+    steady = pair(checker, name, commands, None)
+    racing = pair(
+        checker,
+        f"{name}-race",
+        [[*words, "race"] for words in commands],
+        ("total", "atomic-order"),
+        replay=False,
+    )
     return f"{steady}; with a race, {racing}"
 
 

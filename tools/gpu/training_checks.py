@@ -72,13 +72,20 @@ def result_of(output: str) -> Any:
     return printed["result"]
 
 
+def python(checker: Checker, run: str, *variables: str) -> list[Any]:
+    """With a compile cache of the pair's own: another check could overwrite its autotuner's choices."""
+    return ["env", f"TORCHINDUCTOR_CACHE_DIR={checker.folder / 'caches' / run}", *variables, PYTHON]
+
+
 def workload(checker: Checker, name: str, mode: str) -> str:
-    command, run = [PYTHON, WORKLOAD, name, "--mode", mode], f"{name}-{mode}"
+    run = f"{name}-{mode}"
+    command = [*python(checker, run), WORKLOAD, name, "--mode", mode]
     return control(checker, run, command, [result_of(checker.record(f"{run}.{s}", *command)) for s in "ab"])
 
 
 def case(checker: Checker, row: Case) -> str:
-    command, run = ["env", *row.variables, PYTHON, CASES, row.name.split()[0]], row.name.replace(" ", "-")
+    run = row.name.replace(" ", "-")
+    command = [*python(checker, run, *row.variables), CASES, row.name.split()[0]]
     results = [result_of(checker.record(f"{run}.{s}", *command, s, options=row.options)) for s in "ab"]
     if not row.kernel:
         return control(checker, run, [*command, "a"], results, row.causes)
@@ -94,7 +101,7 @@ def case(checker: Checker, row: Case) -> str:
 
 def fused_kernels(checker: Checker) -> str:
     for side in "ab":
-        checker.record(f"fused.{side}", PYTHON, CASES, "compiled_against_eager", side)
+        checker.record(f"fused.{side}", *python(checker, "fused"), CASES, "compiled_against_eager", side)
     fused = checker.ask("replay", "fused.a", "fused.b", "--all")["fused"]
     judgements = [kernel["judgement"] for kernel in fused]
     if "rounding" not in judgements or "beyond-rounding" in judgements:

@@ -8,6 +8,7 @@ import importlib
 import json
 import sys
 import time
+import types
 from pathlib import Path
 
 import torch
@@ -24,6 +25,17 @@ def hashing_by_debug_mode() -> contextlib.ExitStack:
     stack.enter_context(DebugMode())
     stack.enter_context(DebugMode.log_tensor_hashes(hash_inputs=True))
     return stack
+
+
+def torch_on(device: str, mode: str) -> types.ModuleType:
+    """Makes a workload's data on the device. A default device would also put Adam's step counts there, and
+    make every parameter's update wait for the GPU."""
+    module = types.ModuleType("torch_on_device")
+    names = vars(module)
+    names |= {name: value for name, value in vars(torch).items() if not name.startswith("__")}
+    names |= {name: functools.partial(names[name], device=device) for name in ("randn", "randint", "arange")}
+    names["compile"] = functools.partial(torch.compile, mode=mode)
+    return module
 
 
 def main() -> None:
@@ -43,9 +55,9 @@ def main() -> None:
     if options.gpu_sized:
         vars(workload).update(GPU_SIZED)
         torch.set_float32_matmul_precision("high")
-    torch.set_default_device(options.device)
-    torch.compile = functools.partial(torch.compile, mode=options.mode)
-    model, step = workload.build(options.mode != "eager")
+    vars(workload)["torch"] = torch_on(options.device, options.mode)
+    with torch.device(options.device):
+        model, step = workload.build(options.mode != "eager")
 
     durations = []
     for _ in range(WARM_UP + options.steps):
