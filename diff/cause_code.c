@@ -11,7 +11,7 @@ static bool are_rebuilds(const rc_case *facts)
     RC_SITES(facts);
     return facts->code[0].known && facts->code[1].known && !rc_sites_share_binaries(a, b) &&
            a->source == b->source && strcmp(a->variant, b->variant) == 0 && !rc_sites_other_launch(a, b) &&
-           !rc_sites_other_launch(b, a);
+           !rc_sites_other_launch(b, a) && !rc_sites_are_retuned_graphs(a, b);
 }
 
 static void state_options(rc_case *facts)

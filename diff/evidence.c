@@ -69,12 +69,23 @@ const rc_launch *rc_sites_other_launch(const rc_site *a, const rc_site *b)
     return NULL;
 }
 
+bool rc_sites_are_retuned_graphs(const rc_site *a, const rc_site *b)
+{
+    const uint32_t compiled_graph = RC_OPERATOR_GENERATED | RC_OPERATOR_GRAPH;
+    return (a->flags & b->flags & compiled_graph) == compiled_graph && a->code == b->code &&
+           !rc_sites_other_launch(a, b) && !rc_sites_other_launch(b, a) && !rc_sites_share_binaries(a, b);
+}
+
 bool rc_case_compare_tuning(rc_case *facts)
 {
     RC_SITES(facts);
-    if (!(a->flags & RC_OPERATOR_GENERATED) || strcmp(a->variant, b->variant) == 0)
+    if (rc_sites_are_retuned_graphs(a, b))
+        RC_EVIDENCE(facts, "The graph launches the same functions with other code, as when its autotuner has "
+                           "chosen otherwise. Record it without CUDA graphs to see which.");
+    else if (a->flags & RC_OPERATOR_GENERATED && strcmp(a->variant, b->variant) != 0)
+        rc_case_state_both(facts, "The autotuner's choice", a->variant, b->variant);
+    else
         return false;
-    rc_case_state_both(facts, "The autotuner's choice", a->variant, b->variant);
     RC_REMEDY(facts, "Set TORCHINDUCTOR_DETERMINISTIC=1, or let both runs share one warm compile cache.");
     return true;
 }

@@ -22,6 +22,10 @@ void rc_case_add_code_line(rc_case *facts, const struct rc_code_line *line);
 
 bool rc_sites_share_binaries(const rc_site *a, const rc_site *b);
 
+/* A compiled graph keeps neither its kernels' sources nor their tuning, so counts of instructions prove
+ * nothing. */
+bool rc_sites_are_retuned_graphs(const rc_site *a, const rc_site *b);
+
 /* The first launch of `a` where `b` has another function, or none. NULL if there is no such launch. */
 const rc_launch *rc_sites_other_launch(const rc_site *a, const rc_site *b);
 

@@ -87,6 +87,13 @@ def test_module_variables_are_operands(shell):
     assert origin_of(compare(shell, [variables, "race"])) == ("total", "atomic-order")
 
 
+def test_other_code_inside_a_compiled_graph_is_not_judged_by_its_instructions(shell):
+    source = PROGRAMS / "compiled_graph.cu"
+    answer = compare(shell, [program(source)], [program(source, "-fmad=false")])
+    assert origin_of(answer) == ("compiled graph", "different-kernel")
+    assert "TORCHINDUCTOR_DETERMINISTIC" in answer["first"]["remedy"]
+
+
 @pytest.mark.parametrize("name, cause", [("other_input", "input-data"), ("other_argument", "argument")])
 def test_value_from_the_host(shell, name, cause):
     record(shell, "a", *scenario(name), env={"VALUE": "1"})
