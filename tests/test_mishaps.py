@@ -535,9 +535,7 @@ def test_pytorch_outlives_a_killed_collector(shell, torch_weights, torch_whole):
 
 
 def test_a_killed_worker_of_a_data_loader_fails_the_run(shell, torch_whole):
-    errors = record(shell, "a", "python", SCRIPT, "worker", status=1).stderr
-    # PyTorch learns of it from a signal or from a broken connection, whichever comes first.
-    assert "Traceback" in errors
+    assert "DataLoader worker" in record(shell, "a", "python", SCRIPT, "worker", status=1).stderr
     answer = shell.diff("a", torch_whole)
     assert answer["verdict"] == "inconclusive"
     assert any("status 1" in doubt for doubt in answer["doubts"])

@@ -21,7 +21,8 @@ class Data(torch.utils.data.Dataset):
         return 40
 
     def __getitem__(self, index):
-        if "worker" in sys.argv and index == 20:
+        # In its first batch: fetching an earlier one from a dead worker would raise a second error.
+        if "worker" in sys.argv and index == 6:
             os.kill(os.getpid(), signal.SIGKILL)
         return torch.arange(8.0).add(index).sin()
 
