@@ -17,6 +17,7 @@ enum {
     RC_LANES = 8,
     RC_STRIPE = 64,
     RC_STRIPES = RC_DIGEST_CHUNK / RC_STRIPE,
+    RC_STREAMS = 3, /* as many as AVX2 has registers for */
     RC_COLUMN_ROWS_FEWEST = 16,
     RC_COLUMN_ROWS_MOST = 256
 };
@@ -24,9 +25,11 @@ enum {
 #if defined(__AVX512F__)
 typedef uint64_t rc_vector __attribute__((vector_size(64)));
 #define RC_INTRINSIC(name, a, b) ((rc_vector)_mm512_##name((__m512i)(a), (__m512i)(b)))
+#define RC_SWAP_PAIRS(a) ((rc_vector)_mm512_shuffle_epi32((__m512i)(a), _MM_PERM_BADC))
 #elif defined(__AVX2__)
 typedef uint64_t rc_vector __attribute__((vector_size(32)));
 #define RC_INTRINSIC(name, a, b) ((rc_vector)_mm256_##name((__m256i)(a), (__m256i)(b)))
+#define RC_SWAP_PAIRS(a) ((rc_vector)_mm256_shuffle_epi32((__m256i)(a), _MM_SHUFFLE(1, 0, 3, 2)))
 #endif
 
 /* A compiler that knows a size to be small copies with a string instruction, which is slow to start. */
@@ -42,21 +45,22 @@ RC_ALWAYS_INLINE void rc_prefetch(uintptr_t address)
     __builtin_prefetch((const void *)address);
 }
 
-RC_ALWAYS_INLINE uint64_t rc_chunk_term(uint64_t hash, uint64_t index)
-{
-    const uint64_t pair[2] = {hash, index};
-    return XXH3_len_9to16_64b((const uint8_t *)pair, sizeof pair, XXH3_kSecret, 0);
-}
-
 #ifndef RC_INTRINSIC
 
 static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t index, uintptr_t next)
 {
     (void)next;
     uint64_t sum = 0;
-    for (uint64_t i = 0; i < count; i++)
-        sum += rc_chunk_term(XXH3_64bits(data + i * RC_DIGEST_CHUNK, RC_DIGEST_CHUNK), index + i);
+    for (uint64_t i = 0; i < count; i++) {
+        const uint64_t pair[2] = {XXH3_64bits(data + i * RC_DIGEST_CHUNK, RC_DIGEST_CHUNK), index + i};
+        sum += XXH3_64bits(pair, sizeof pair);
+    }
     return sum;
+}
+
+static uint64_t rc_streams_sum(const uint8_t *data, uint64_t length, uint64_t index)
+{
+    return rc_chunks_sum(data, RC_STREAMS * length, index, 0);
 }
 
 static uint64_t rc_short_chunk_term(const uint8_t *data, size_t size, uint64_t index)
@@ -86,11 +90,13 @@ RC_ALWAYS_INLINE rc_vector rc_vector_load(const void *data)
     return vector;
 }
 
+/* The last stripe's key starts one byte later than the others' pattern would have it. */
 RC_ALWAYS_INLINE const uint8_t *rc_stripe_key(size_t stripe)
 {
-    return XXH3_kSecret + (stripe < RC_STRIPES - 1
-                               ? stripe * XXH_SECRET_CONSUME_RATE
-                               : sizeof XXH3_kSecret - RC_STRIPE - XXH_SECRET_LASTACC_START);
+    _Static_assert(sizeof XXH3_kSecret - RC_STRIPE - XXH_SECRET_LASTACC_START ==
+                       (RC_STRIPES - 1) * XXH_SECRET_CONSUME_RATE + 1,
+                   "XXH3 has changed");
+    return XXH3_kSecret + stripe * XXH_SECRET_CONSUME_RATE + (stripe + 1) / RC_STRIPES;
 }
 
 RC_ALWAYS_INLINE rc_vector rc_words_product(rc_vector words, rc_vector key)
@@ -99,17 +105,37 @@ RC_ALWAYS_INLINE rc_vector rc_words_product(rc_vector words, rc_vector key)
     return RC_INTRINSIC(mul_epu32, keyed, keyed >> 32);
 }
 
-/* `lanes` are `pitch` words apart. */
+/* The library's own versions of these two are compiled with other options, and so are not always inlined. */
+RC_ALWAYS_INLINE uint64_t rc_fold(uint64_t a, uint64_t b)
+{
+    __uint128_t product = (__uint128_t)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+RC_ALWAYS_INLINE uint64_t rc_avalanche(uint64_t hash)
+{
+    hash = (hash ^ hash >> 37) * 0x165667919E3779F9U;
+    return hash ^ hash >> 32;
+}
+
+RC_ALWAYS_INLINE uint64_t rc_secret_word(size_t offset)
+{
+    uint64_t word;
+    memcpy(&word, XXH3_kSecret + offset, sizeof word);
+    return word;
+}
+
+/* Merges a chunk's lanes, which lie `pitch` words apart and have their merging keys applied. Then hashes the
+ * result with the index, as XXH3 does with 16 bytes. */
 RC_ALWAYS_INLINE uint64_t rc_lanes_term(const uint64_t *lanes, size_t pitch, uint64_t index)
 {
-    const uint8_t *secret = XXH3_kSecret + XXH_SECRET_MERGEACCS_START;
     uint64_t hash = RC_DIGEST_CHUNK * XXH_PRIME64_1;
 #pragma GCC unroll 4
-    for (size_t lane = 0; lane < RC_LANES; lane += 2) {
-        const uint64_t pair[2] = {lanes[lane * pitch], lanes[(lane + 1) * pitch]};
-        hash += XXH3_mix2Accs(pair, secret + lane * sizeof *lanes);
-    }
-    return rc_chunk_term(XXH3_avalanche(hash), index);
+    for (size_t lane = 0; lane < RC_LANES; lane += 2)
+        hash += rc_fold(lanes[lane * pitch], lanes[(lane + 1) * pitch]);
+    uint64_t low = rc_avalanche(hash) ^ rc_secret_word(24) ^ rc_secret_word(32);
+    uint64_t high = index ^ rc_secret_word(40) ^ rc_secret_word(48);
+    return rc_avalanche(16 + __builtin_bswap64(low) + high + rc_fold(low, high));
 }
 
 RC_ALWAYS_INLINE void rc_stripe_add(rc_vector *products, rc_vector *sums, const uint8_t *data, size_t stripe)
@@ -131,8 +157,9 @@ RC_ALWAYS_INLINE void rc_lanes_store(uint64_t lanes[RC_LANES], const rc_vector *
 #pragma GCC unroll 2
     for (size_t part = 0; part < RC_STRIPE_VECTORS; part++) {
         /* Each lane also gets the words of its neighbour. */
-        rc_vector odd = RC_INTRINSIC(unpackhi_epi64, sums[part], sums[part]);
-        rc_vector total = products[part] + RC_INTRINSIC(unpacklo_epi64, odd, sums[part]);
+        rc_vector total = products[part] + RC_SWAP_PAIRS(sums[part]), key;
+        memcpy(&key, XXH3_kSecret + XXH_SECRET_MERGEACCS_START + part * sizeof key, sizeof key);
+        total ^= key;
         memcpy(lanes + part * RC_VECTOR_WORDS, &total, sizeof total);
     }
 }
@@ -151,8 +178,8 @@ RC_ALWAYS_INLINE void rc_lanes_fill(uint64_t lanes[RC_LANES], const uint8_t *chu
 
 /* The term of a chunk that is `size` bytes and then zeros. Most tiny tensors are only this, so it is short.
  */
-__attribute__((flatten, noinline)) static uint64_t rc_short_chunk_term(const uint8_t *data, size_t size,
-                                                                       uint64_t index)
+__attribute__((noinline)) static uint64_t rc_short_chunk_term(const uint8_t *data, size_t size,
+                                                              uint64_t index)
 {
     _Alignas(rc_vector) uint8_t partial[RC_STRIPE] = {0};
     size_t whole = size / RC_STRIPE, used = (size + RC_STRIPE - 1) / RC_STRIPE;
@@ -176,8 +203,7 @@ __attribute__((flatten, noinline)) static uint64_t rc_short_chunk_term(const uin
 
 /* Merging lags behind, so that its scalar multiplications run beside the vectors of a later chunk. As many
  * bytes as are read are prefetched, from `next` on. */
-__attribute__((flatten)) static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t index,
-                                                       uintptr_t next)
+static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t index, uintptr_t next)
 {
     enum {
         LAG = 2,
@@ -190,6 +216,77 @@ __attribute__((flatten)) static uint64_t rc_chunks_sum(const uint8_t *data, uint
             rc_lanes_fill(lanes[i % SLOTS], data + i * RC_DIGEST_CHUNK, next + i * RC_DIGEST_CHUNK);
         if (i >= LAG)
             sum += rc_lanes_term(lanes[(i - LAG) % SLOTS], 1, index + i - LAG);
+    }
+    return sum;
+}
+
+/* Adds the same stripe of each stream. The words are loaded twice, by instructions that also use them, which
+ * is one instruction fewer than loading them once. */
+RC_ALWAYS_INLINE void rc_streams_add(rc_vector products[][RC_STRIPE_VECTORS],
+                                     rc_vector sums[][RC_STRIPE_VECTORS], const uint8_t *const at[RC_STREAMS],
+                                     size_t offset, const uint8_t *keys)
+{
+#pragma GCC unroll 2
+    for (size_t part = 0; part < RC_STRIPE_VECTORS; part++, offset += sizeof(rc_vector)) {
+        rc_vector key = rc_vector_load(keys + part * sizeof key), words;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < RC_STREAMS; i++) {
+            memcpy(&words, at[i] + offset, sizeof words);
+            products[i][part] += rc_words_product(words, key);
+            __asm__("" : "+v"(products[i][part]) : : "memory");
+            memcpy(&words, at[i] + offset, sizeof words);
+            sums[i][part] += words;
+            RC_SETTLE(sums[i][part]);
+        }
+    }
+}
+
+/* Fills the lanes of one chunk of each stream, and moves the streams on. */
+RC_ALWAYS_INLINE void rc_streams_fill(uint64_t lanes[RC_STREAMS][RC_LANES], const uint8_t *at[RC_STREAMS])
+{
+    enum {
+        TURN = 4 /* stripes */
+    };
+    rc_vector products[RC_STREAMS][RC_STRIPE_VECTORS], sums[RC_STREAMS][RC_STRIPE_VECTORS] = {0};
+#pragma GCC unroll 4
+    for (size_t i = 0; i < RC_STREAMS; i++)
+        memcpy(products[i], rc_first_lanes, sizeof products[i]);
+#pragma GCC unroll 1
+    for (size_t first = 0; first < RC_STRIPES; first += TURN) {
+        const uint8_t *keys = XXH3_kSecret + first * XXH_SECRET_CONSUME_RATE;
+#pragma GCC unroll 4
+        for (size_t stripe = 0; stripe < TURN; stripe++, keys += XXH_SECRET_CONSUME_RATE)
+            rc_streams_add(products, sums, at, stripe * RC_STRIPE,
+                           stripe < TURN - 1 ? keys : rc_stripe_key(first + stripe));
+#pragma GCC unroll 4
+        for (size_t i = 0; i < RC_STREAMS; i++) {
+            at[i] += (size_t)TURN * RC_STRIPE;
+            __asm__("" : "+r"(at[i])); /* or they would share an index register, which is slower */
+        }
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < RC_STREAMS; i++)
+        rc_lanes_store(lanes[i], products[i], sums[i]);
+}
+
+/* The terms of RC_STREAMS runs of `length` chunks, which lie end to end and are read side by side. They share
+ * their keys, and the processor's own prefetcher fetches three streams from memory faster than any one. */
+__attribute__((noinline)) static uint64_t rc_streams_sum(const uint8_t *data, uint64_t length, uint64_t index)
+{
+    _Alignas(rc_vector) uint64_t lanes[2][RC_STREAMS][RC_LANES];
+    const uint8_t *at[RC_STREAMS];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < RC_STREAMS; i++)
+        at[i] = data + i * length * RC_DIGEST_CHUNK;
+    uint64_t sum = 0;
+    for (uint64_t done = 0; done <= length; done++) {
+        if (done < length)
+            rc_streams_fill(lanes[done % 2], at);
+        if (!done)
+            continue;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < RC_STREAMS; i++)
+            sum += rc_lanes_term(lanes[(done - 1) % 2][i], 1, index + i * length + done - 1);
     }
     return sum;
 }
@@ -215,8 +312,8 @@ RC_ALWAYS_INLINE void rc_columns_add(rc_vector lanes[2][2], const uint8_t *data,
 /* The terms of one chunk from each of `rows` rows of 4-byte elements, where the rows are neighbours in memory
  * and the columns lie `stride` bytes apart. Nothing is transposed: a vector holds the same word of several
  * rows. The chunks' indices are `index_step` apart. */
-__attribute__((flatten)) static uint64_t rc_columns_sum(const uint8_t *data, int64_t stride, uint64_t rows,
-                                                        uint64_t index, uint64_t index_step)
+static uint64_t rc_columns_sum(const uint8_t *data, int64_t stride, uint64_t rows, uint64_t index,
+                               uint64_t index_step)
 {
     enum {
         PITCH = RC_COLUMN_ROWS_MOST + RC_LANES, /* so that the lanes do not share sets of the cache */
@@ -241,8 +338,9 @@ __attribute__((flatten)) static uint64_t rc_columns_sum(const uint8_t *data, int
             rc_vector keys[TOGETHER][2];
 #pragma GCC unroll 4
             for (size_t i = 0; i < 2 * TOGETHER; i++)
-                keys[i / 2][i % 2] = (rc_vector){0} + XXH_readLE64(rc_stripe_key(stripe + i / 2) +
-                                                                   (lane + i % 2) * sizeof(uint64_t));
+                keys[i / 2][i % 2] =
+                    (rc_vector){0} + rc_secret_word(rc_stripe_key(stripe + i / 2) - XXH3_kSecret +
+                                                    (lane + i % 2) * sizeof(uint64_t));
             const uint8_t *column = data + (int64_t)(stripe * RC_LANES + lane) * 2 * stride;
             for (uint64_t row = 0; row < rows; row += RC_VECTOR_ROWS) {
                 rc_vector *even = (rc_vector *)&lanes[lane][row], *odd = (rc_vector *)&lanes[lane + 1][row];
@@ -257,6 +355,13 @@ __attribute__((flatten)) static uint64_t rc_columns_sum(const uint8_t *data, int
                 even[0] = sums[0][0], even[1] = sums[0][1];
                 odd[0] = sums[1][0], odd[1] = sums[1][1];
             }
+        }
+    }
+    for (size_t lane = 0; lane < RC_LANES; lane++) {
+        uint64_t key = rc_secret_word(XXH_SECRET_MERGEACCS_START + lane * sizeof key);
+        for (uint64_t row = 0; row < rows; row += RC_VECTOR_ROWS) {
+            rc_vector *pair = (rc_vector *)&lanes[lane][row];
+            pair[0] ^= key, pair[1] ^= key;
         }
     }
     uint64_t sum = 0, whole = rows - rows % RC_VECTOR_ROWS;
