@@ -229,7 +229,7 @@ bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inpu
     for (const ResultRule &result : rule.results)
         needs_outputs_ |= result.recorded;
     exceptions_ = needs_outputs_ ? 0 : std::uncaught_exceptions();
-    rc_scope_begin(&op);
+    rc_scope_begin_lasting(&op);
     open_ = true;
     operands_.clear();
     return true;

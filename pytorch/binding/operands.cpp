@@ -155,7 +155,7 @@ void record_event(const char *name, rc_kind kind, uint32_t flags, const Place *p
     rc_result result{};
     result.writes = &tensor;
     result.write_count = kind != RC_READBACK;
-    rc_scope_begin(&op);
+    rc_scope_begin_lasting(&op);
     rc_scope_end(&result);
 }
 

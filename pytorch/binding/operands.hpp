@@ -5,6 +5,9 @@
 
 #include <ATen/core/Tensor.h>
 
+// From record/guest/device.h, which is not installed.
+extern "C" RC_API void rc_scope_begin_lasting(const rc_operator *op);
+
 namespace rc
 {
 

@@ -29,7 +29,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool active;
 static char folder[PATH_MAX - 64];
 static rc_ring *_Atomic ring;
-static uint64_t parent, inherited;
+static uint64_t parent, inherited, forks;
 static _Atomic uint64_t buffers;
 static rc_map sent;
 static rc_bytes facts; /* key and value strings, kept to be sent again after a fork */
@@ -71,8 +71,14 @@ static void enter_child(void)
         munmap(ring, sizeof *ring + ring->capacity);
         ring = NULL;
     }
+    forks++;
     rc_map_clear(&sent);
     rc_channel_unlock();
+}
+
+uint64_t rc_channel_forks(void)
+{
+    return forks;
 }
 
 __attribute__((constructor)) static void start(void)

@@ -12,6 +12,9 @@ bool rc_channel_active(void);
 /* Whether the collector's process still lives. This asks the file system. */
 bool rc_channel_has_collector(void);
 
+/* How many forks this process is from the first. What was sent before one has to be sent again. */
+uint64_t rc_channel_forks(void);
+
 /* One lock guards the ring and all of the guest's tables. It is held across fork. */
 void rc_channel_lock(void);
 void rc_channel_unlock(void);

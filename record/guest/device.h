@@ -1,4 +1,4 @@
-/* What the guest offers a device front end, beyond the public header. Both are built and shipped together,
+/* What the guest offers our own front ends, beyond the public header. Both are built and shipped together,
  * so nothing here is a stable interface. */
 #ifndef RC_GUEST_DEVICE_H
 #define RC_GUEST_DEVICE_H
@@ -22,6 +22,11 @@ RC_API void rc_device_set_backend(const rc_device_backend *backend);
 
 /* May be called from any thread, before or after the event that holds the tickets is recorded. */
 RC_API void rc_device_redeem(uint64_t first_ticket, const uint64_t *digests, size_t count);
+
+/* As rc_scope_begin, but faster, for an operator whose name, variant and origins, and whose operands' and
+ * scalars' names and labels, stay as they are at their addresses until the process ends. That holds for its
+ * result too. */
+RC_API void rc_scope_begin_lasting(const rc_operator *op);
 
 /* Whether this thread is inside an operator scope. */
 RC_API bool rc_scope_is_open(void);

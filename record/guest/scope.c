@@ -4,6 +4,7 @@
 #include "record/guest/channel.h"
 #include "record/guest/device.h"
 #include "record/guest/libraries.h"
+#include "record/guest/openings.h"
 #include "record/guest/operands.h"
 #include "record/guest/outline.h"
 #include "record/guest/places.h"
@@ -16,14 +17,15 @@
 #include <stdlib.h>
 
 typedef struct scope {
-    uint32_t thread;
-    const rc_interned_place *place;
+    uint32_t thread, place, launches;
+    bool outlined;
     void *stream;
+    rc_opening *opening; /* if there is one, `site` holds only what comes after it */
     rc_bytes site, operands, scalars;
     rc_bytes trace_slots, trace_operands; /* kept apart, to come after the operator's own writes */
-    uint32_t launches;
-    bool outlined;
+    rc_openings openings;
     rc_operand_scratch scratch;
+    rc_bytes spare; /* for joining the opening to the rest */
 } scope;
 
 static _Thread_local struct {
@@ -45,6 +47,8 @@ static void free_scope(void *pointer)
     rc_bytes_clear(&gone->trace_operands);
     rc_bytes_clear(&gone->scratch.views);
     rc_bytes_clear(&gone->scratch.owners);
+    rc_bytes_clear(&gone->spare);
+    rc_openings_clear(&gone->openings);
     free(gone);
     here.scope = NULL;
 }
@@ -87,14 +91,15 @@ bool rc_scope_is_open(void)
     return here.depth > 0;
 }
 
-static void add_tensors(scope *current, const rc_tensor *tensors, size_t count, bool written)
+static void add_operands(scope *current, const rc_tensor *tensors, size_t count, const rc_scalar *scalars,
+                         size_t scalar_count)
 {
+    for (size_t i = 0; scalars && i < scalar_count && !current->outlined; i++)
+        rc_bytes_put(&current->scalars, &scalars[i].value, sizeof(uint64_t));
     size_t size = count * sizeof(rc_record_operand);
     if (!tensors || !count || !rc_bytes_reserve(&current->operands, size))
         return;
     rc_record_operand *records = (rc_record_operand *)(current->operands.data + current->operands.size);
-    for (size_t i = 0; i < count; i++)
-        (current->outlined ? rc_outline_put_slot : rc_site_put_slot)(&current->site, &tensors[i], written);
     if (current->outlined)
         rc_operands_defer(records, tensors, count);
     else
@@ -102,34 +107,31 @@ static void add_tensors(scope *current, const rc_tensor *tensors, size_t count, 
     current->operands.size += size;
 }
 
-static void add_scalars(scope *current, const rc_scalar *scalars, size_t count)
+static void encode_operands(scope *current, const rc_tensor *tensors, size_t count, const rc_scalar *scalars,
+                            size_t scalar_count, bool written)
 {
-    for (size_t i = 0; scalars && i < count && !current->outlined; i++) {
+    for (size_t i = 0; scalars && i < scalar_count && !current->outlined; i++)
         rc_site_put_scalar(&current->site, &scalars[i]);
-        rc_bytes_put(&current->scalars, &scalars[i].value, sizeof(uint64_t));
-    }
+    for (size_t i = 0; tensors && i < count; i++)
+        (current->outlined ? rc_outline_put_slot : rc_site_put_slot)(&current->site, &tensors[i], written);
 }
 
-static void take_off(const scope *current, const char *name)
+__attribute__((noinline)) static void encode_opening(scope *current, const rc_operator *op)
 {
-    if (!rc_channel_flight(current->thread)) {
-        rc_channel_lock();
-        rc_channel_open();
-        rc_channel_unlock();
-    }
-    rc_flight *flight = rc_channel_flight(current->thread);
-    if (!flight)
-        return;
-    const rc_interned_place *place = current->place;
-    *(char *)mempcpy(flight->kernel, name, strnlen(name, sizeof flight->kernel - 1)) = 0;
-    *(char *)(place ? mempcpy(flight->place, place->summary, place->summary_length) : flight->place) = 0;
+    (current->outlined ? rc_outline_put_operator : rc_site_put_operator)(&current->site, op);
+    encode_operands(current, op->reads, op->read_count, op->scalars, op->scalar_count, false);
 }
 
-static void land(const scope *current)
+static rc_opening *recall_opening(scope *current, const rc_operator *op)
 {
-    rc_flight *flight = rc_channel_flight(current->thread);
-    if (flight)
-        flight->kernel[0] = flight->place[0] = 0;
+    uint64_t fingerprint = rc_opening_fingerprint(op, current->outlined);
+    rc_opening *opening = rc_openings_find(&current->openings, fingerprint);
+    if (!opening) {
+        encode_opening(current, op);
+        if ((opening = rc_openings_add(&current->openings, fingerprint, &current->site)))
+            current->site.size = 0;
+    }
+    return opening;
 }
 
 static void break_recording(void)
@@ -139,7 +141,7 @@ static void break_recording(void)
     rc_channel_unlock();
 }
 
-void rc_scope_begin(const rc_operator *op)
+__attribute__((noinline)) static void begin(const rc_operator *op, bool lasting)
 {
     if (here.depth++ || !op || !rc_recording())
         return;
@@ -149,15 +151,16 @@ void rc_scope_begin(const rc_operator *op)
         if (rc_timed)
             rc_timer_stop();
         here.open = true;
-        current->place = rc_place_find(op->place);
+        current->place = op->place;
         current->stream = op->stream;
         current->site.size = current->operands.size = current->scalars.size = 0;
         current->trace_slots.size = current->trace_operands.size = current->launches = 0;
-        take_off(current, op->name ? op->name : "");
         current->outlined = rc_outline_applies(op);
-        (current->outlined ? rc_outline_put_operator : rc_site_put_operator)(&current->site, op);
-        add_scalars(current, op->scalars, op->scalar_count);
-        add_tensors(current, op->reads, op->read_count, false);
+        current->opening = lasting ? recall_opening(current, op) : NULL;
+        if (!lasting)
+            encode_opening(current, op);
+        rc_flight_take_off(current->thread, op, current->opening ? &current->opening->label : NULL);
+        add_operands(current, op->reads, op->read_count, op->scalars, op->scalar_count);
         if (!current->outlined && current->operands.size == op->read_count * sizeof(rc_record_operand))
             rc_capture_consider(op, (const rc_record_operand *)current->operands.data);
         if (rc_timed)
@@ -166,6 +169,16 @@ void rc_scope_begin(const rc_operator *op)
         break_recording();
     }
     errno = saved;
+}
+
+void rc_scope_begin(const rc_operator *op)
+{
+    begin(op, false);
+}
+
+void rc_scope_begin_lasting(const rc_operator *op)
+{
+    begin(op, true);
 }
 
 void rc_scope_set_variant(const char *variant)
@@ -203,27 +216,66 @@ void rc_scope_add_trace(const rc_tensor *tensors, size_t count, void *stream)
     }
 }
 
-static void send(scope *current, const rc_draw *draw)
+/* Completes the site, and returns its key. */
+__attribute__((noinline)) static uint64_t send_site(scope *current, const rc_result *result)
 {
-    rc_record_event event = {.thread = current->thread, .drew = draw != NULL};
+    if (current->opening) {
+        rc_bytes rest = current->site;
+        current->site = current->spare;
+        current->spare = rest;
+        current->site.size = 0;
+        current->site.failed |= rest.failed;
+        rc_openings_put_encoding(&current->openings, current->opening, &current->site);
+        rc_bytes_put(&current->site, rest.data, rest.size);
+    }
+    if (result)
+        encode_operands(current, result->writes, result->write_count, result->scalars, result->scalar_count,
+                        true);
+    rc_bytes_put(&current->site, current->trace_slots.data, current->trace_slots.size);
+    const rc_interned_place *place = rc_place_find(current->place);
+    uint64_t key = rc_hash_mix(rc_hash_bytes(current->site.data, current->site.size), place ? place->key : 0);
+
+    rc_channel_lock();
+    bool is_new = rc_channel_first_use(key);
+    if (is_new && place)
+        rc_bytes_put(&current->site, place->encoding, place->size);
+    if (current->site.failed)
+        rc_channel_break();
+    if (is_new)
+        rc_channel_write(RC_RECORD_SITE, &key, sizeof key, current->site.data, current->site.size);
+    rc_channel_unlock();
+    return key;
+}
+
+/* The key of the scope's site, which the collector then knows. */
+static uint64_t close_site(scope *current, const rc_result *result)
+{
+    rc_opening *opening = current->opening;
+    if (!opening || current->trace_slots.size)
+        return send_site(current, result);
+    uint64_t rest = current->site.size ? rc_hash_bytes(current->site.data, current->site.size) : 0;
+    uint64_t closing = rc_closing_fingerprint(rest + rc_channel_forks(), result, current->outlined);
+    if (opening->closing != closing) {
+        opening->site = send_site(current, result);
+        opening->closing = closing;
+    }
+    return opening->site;
+}
+
+static void send(scope *current, const rc_result *result)
+{
+    const rc_draw *draw = result ? result->draw : NULL;
+    rc_record_event event = {
+        .site = close_site(current, result), .thread = current->thread, .drew = draw != NULL};
     if (draw)
         event.draw = *draw;
-    rc_bytes_put(&current->site, current->trace_slots.data, current->trace_slots.size);
     rc_bytes_put(&current->operands, current->trace_operands.data, current->trace_operands.size);
-    current->site.failed |= current->trace_slots.failed;
-    event.site = rc_hash_mix(rc_hash_bytes(current->site.data, current->site.size),
-                             current->place ? current->place->key : 0);
     rc_bytes_put(&current->operands, current->scalars.data, current->scalars.size);
 
     rc_channel_lock();
-    bool is_new = rc_channel_first_use(event.site);
-    if (is_new && current->place)
-        rc_bytes_put(&current->site, current->place->encoding, current->place->size);
-    if (current->site.failed || current->operands.failed || current->scalars.failed)
+    if (current->site.failed || current->trace_slots.failed || current->operands.failed ||
+        current->scalars.failed)
         rc_channel_break();
-    if (is_new)
-        rc_channel_write(RC_RECORD_SITE, &event.site, sizeof event.site, current->site.data,
-                         current->site.size);
     if (rc_timed)
         rc_timer_write();
     rc_channel_write(RC_RECORD_EVENT, &event, sizeof event, current->operands.data, current->operands.size);
@@ -235,7 +287,7 @@ void rc_scope_cancel(void)
     if (!here.depth || --here.depth || !here.open)
         return;
     here.open = false;
-    land(here.scope);
+    rc_flight_land(here.scope->thread);
     rc_capture_leave();
     if (rc_timed)
         rc_timer_leave_kernel();
@@ -247,11 +299,10 @@ void rc_scope_end(const rc_result *result)
         int saved = errno;
         if (rc_timed)
             rc_timer_end_kernel(result);
-        if (result) {
-            add_scalars(here.scope, result->scalars, result->scalar_count);
-            add_tensors(here.scope, result->writes, result->write_count, true);
-        }
-        send(here.scope, result ? result->draw : NULL);
+        if (result)
+            add_operands(here.scope, result->writes, result->write_count, result->scalars,
+                         result->scalar_count);
+        send(here.scope, result);
         errno = saved;
     }
     rc_scope_cancel();
