@@ -90,13 +90,24 @@ RC_ALWAYS_INLINE rc_vector rc_vector_load(const void *data)
     return vector;
 }
 
-/* The last stripe's key starts one byte later than the others' pattern would have it. */
-RC_ALWAYS_INLINE const uint8_t *rc_stripe_key(size_t stripe)
+RC_ALWAYS_INLINE uint64_t rc_secret_word(size_t offset)
 {
-    _Static_assert(sizeof XXH3_kSecret - RC_STRIPE - XXH_SECRET_LASTACC_START ==
-                       (RC_STRIPES - 1) * XXH_SECRET_CONSUME_RATE + 1,
-                   "XXH3 has changed");
-    return XXH3_kSecret + stripe * XXH_SECRET_CONSUME_RATE + (stripe + 1) / RC_STRIPES;
+    uint64_t word;
+    memcpy(&word, XXH3_kSecret + offset, sizeof word);
+    return word;
+}
+
+RC_ALWAYS_INLINE rc_vector rc_secret_vector(size_t offset, size_t part)
+{
+    rc_vector vector;
+    memcpy(&vector, XXH3_kSecret + offset + part * sizeof vector, sizeof vector);
+    return vector;
+}
+
+/* Its offset in the secret. The last starts one byte later than the others' pattern would have it. */
+RC_ALWAYS_INLINE size_t rc_stripe_key(size_t stripe)
+{
+    return stripe * XXH_SECRET_CONSUME_RATE + (stripe + 1) / RC_STRIPES;
 }
 
 RC_ALWAYS_INLINE rc_vector rc_words_product(rc_vector words, rc_vector key)
@@ -118,13 +129,6 @@ RC_ALWAYS_INLINE uint64_t rc_avalanche(uint64_t hash)
     return hash ^ hash >> 32;
 }
 
-RC_ALWAYS_INLINE uint64_t rc_secret_word(size_t offset)
-{
-    uint64_t word;
-    memcpy(&word, XXH3_kSecret + offset, sizeof word);
-    return word;
-}
-
 /* Merges a chunk's lanes, which lie `pitch` words apart and have their merging keys applied. Then hashes the
  * result with the index, as XXH3 does with 16 bytes. */
 RC_ALWAYS_INLINE uint64_t rc_lanes_term(const uint64_t *lanes, size_t pitch, uint64_t index)
@@ -142,9 +146,8 @@ RC_ALWAYS_INLINE void rc_stripe_add(rc_vector *products, rc_vector *sums, const 
 {
 #pragma GCC unroll 2
     for (size_t part = 0; part < RC_STRIPE_VECTORS; part++) {
-        rc_vector words = rc_vector_load(data + part * sizeof words), key;
-        memcpy(&key, rc_stripe_key(stripe) + part * sizeof key, sizeof key);
-        products[part] += rc_words_product(words, key);
+        rc_vector words = rc_vector_load(data + part * sizeof words);
+        products[part] += rc_words_product(words, rc_secret_vector(rc_stripe_key(stripe), part));
         sums[part] += words;
         RC_SETTLE(products[part]);
         RC_SETTLE(sums[part]);
@@ -157,9 +160,8 @@ RC_ALWAYS_INLINE void rc_lanes_store(uint64_t lanes[RC_LANES], const rc_vector *
 #pragma GCC unroll 2
     for (size_t part = 0; part < RC_STRIPE_VECTORS; part++) {
         /* Each lane also gets the words of its neighbour. */
-        rc_vector total = products[part] + RC_SWAP_PAIRS(sums[part]), key;
-        memcpy(&key, XXH3_kSecret + XXH_SECRET_MERGEACCS_START + part * sizeof key, sizeof key);
-        total ^= key;
+        rc_vector total = products[part] + RC_SWAP_PAIRS(sums[part]);
+        total ^= rc_secret_vector(XXH_SECRET_MERGEACCS_START, part);
         memcpy(lanes + part * RC_VECTOR_WORDS, &total, sizeof total);
     }
 }
@@ -176,8 +178,23 @@ RC_ALWAYS_INLINE void rc_lanes_fill(uint64_t lanes[RC_LANES], const uint8_t *chu
     rc_lanes_store(lanes, products, sums);
 }
 
-/* The term of a chunk that is `size` bytes and then zeros. Most tiny tensors are only this, so it is short.
- */
+/* The lanes' products for a chunk of zeros. The compiler works them out. */
+RC_ALWAYS_INLINE void rc_products_of_zeros(rc_vector *products)
+{
+    uint64_t lanes[RC_LANES] = XXH3_INIT_ACC;
+#pragma GCC unroll 16
+    for (size_t stripe = 0; stripe < RC_STRIPES; stripe++) {
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < RC_LANES; lane++) {
+            uint64_t key = rc_secret_word(rc_stripe_key(stripe) + lane * sizeof key);
+            lanes[lane] += (key & UINT32_MAX) * (key >> 32);
+        }
+    }
+    memcpy(products, lanes, sizeof lanes);
+}
+
+/* The term of a chunk that is `size` bytes and then zeros. Most tiny tensors are only this, so it starts from
+ * zeros throughout, and replaces the stripes that hold something. */
 __attribute__((noinline)) static uint64_t rc_short_chunk_term(const uint8_t *data, size_t size,
                                                               uint64_t index)
 {
@@ -186,16 +203,14 @@ __attribute__((noinline)) static uint64_t rc_short_chunk_term(const uint8_t *dat
     if (whole < used)
         memcpy(partial, data + whole * RC_STRIPE, rc_any_size(size % RC_STRIPE));
     rc_vector products[RC_STRIPE_VECTORS], sums[RC_STRIPE_VECTORS] = {0};
-    memcpy(products, rc_first_lanes, sizeof products);
+    rc_products_of_zeros(products);
 #pragma GCC unroll 1
-    for (size_t stripe = 0; stripe < used; stripe++)
+    for (size_t stripe = 0; stripe < used; stripe++) {
         rc_stripe_add(products, sums, stripe < whole ? data + stripe * RC_STRIPE : partial, stripe);
-#pragma GCC unroll 1
-    for (size_t stripe = used; stripe < RC_STRIPES; stripe++)
 #pragma GCC unroll 2
         for (size_t part = 0; part < RC_STRIPE_VECTORS; part++)
-            products[part] += rc_words_product(
-                (rc_vector){0}, rc_vector_load(rc_stripe_key(stripe) + part * sizeof(rc_vector)));
+            products[part] -= rc_words_product((rc_vector){0}, rc_secret_vector(rc_stripe_key(stripe), part));
+    }
     _Alignas(rc_vector) uint64_t lanes[RC_LANES];
     rc_lanes_store(lanes, products, sums);
     return rc_lanes_term(lanes, 1, index);
@@ -203,7 +218,8 @@ __attribute__((noinline)) static uint64_t rc_short_chunk_term(const uint8_t *dat
 
 /* Merging lags behind, so that its scalar multiplications run beside the vectors of a later chunk. As many
  * bytes as are read are prefetched, from `next` on. */
-static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t index, uintptr_t next)
+__attribute__((noinline)) static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t index,
+                                                        uintptr_t next)
 {
     enum {
         LAG = 2,
@@ -224,11 +240,12 @@ static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t inde
  * is one instruction fewer than loading them once. */
 RC_ALWAYS_INLINE void rc_streams_add(rc_vector products[][RC_STRIPE_VECTORS],
                                      rc_vector sums[][RC_STRIPE_VECTORS], const uint8_t *const at[RC_STREAMS],
-                                     size_t offset, const uint8_t *keys)
+                                     size_t offset, size_t keys)
 {
 #pragma GCC unroll 2
     for (size_t part = 0; part < RC_STRIPE_VECTORS; part++, offset += sizeof(rc_vector)) {
-        rc_vector key = rc_vector_load(keys + part * sizeof key), words;
+        rc_vector key = rc_secret_vector(keys, part), words;
+        RC_SETTLE(key);
 #pragma GCC unroll 4
         for (size_t i = 0; i < RC_STREAMS; i++) {
             memcpy(&words, at[i] + offset, sizeof words);
@@ -253,7 +270,7 @@ RC_ALWAYS_INLINE void rc_streams_fill(uint64_t lanes[RC_STREAMS][RC_LANES], cons
         memcpy(products[i], rc_first_lanes, sizeof products[i]);
 #pragma GCC unroll 1
     for (size_t first = 0; first < RC_STRIPES; first += TURN) {
-        const uint8_t *keys = XXH3_kSecret + first * XXH_SECRET_CONSUME_RATE;
+        size_t keys = first * XXH_SECRET_CONSUME_RATE;
 #pragma GCC unroll 4
         for (size_t stripe = 0; stripe < TURN; stripe++, keys += XXH_SECRET_CONSUME_RATE)
             rc_streams_add(products, sums, at, stripe * RC_STRIPE,
@@ -338,9 +355,8 @@ static uint64_t rc_columns_sum(const uint8_t *data, int64_t stride, uint64_t row
             rc_vector keys[TOGETHER][2];
 #pragma GCC unroll 4
             for (size_t i = 0; i < 2 * TOGETHER; i++)
-                keys[i / 2][i % 2] =
-                    (rc_vector){0} + rc_secret_word(rc_stripe_key(stripe + i / 2) - XXH3_kSecret +
-                                                    (lane + i % 2) * sizeof(uint64_t));
+                keys[i / 2][i % 2] = (rc_vector){0} + rc_secret_word(rc_stripe_key(stripe + i / 2) +
+                                                                     (lane + i % 2) * sizeof(uint64_t));
             const uint8_t *column = data + (int64_t)(stripe * RC_LANES + lane) * 2 * stride;
             for (uint64_t row = 0; row < rows; row += RC_VECTOR_ROWS) {
                 rc_vector *even = (rc_vector *)&lanes[lane][row], *odd = (rc_vector *)&lanes[lane + 1][row];

@@ -285,7 +285,7 @@ uint64_t RC_ENGINE(const rc_view *view, uint64_t first, uint64_t last)
         return sum_of_scattered(view, begin, end);
     uint64_t length = (end - begin) / RC_DIGEST_CHUNK / RC_STREAMS;
     uint64_t sum = length ? rc_streams_sum(view->data + begin, length, first) : 0;
-    for (first += RC_STREAMS * length; (begin = first * RC_DIGEST_CHUNK) < end; first++)
-        sum += rc_short_chunk_term(view->data + begin, smaller(end - begin, RC_DIGEST_CHUNK), first);
-    return sum;
+    first += RC_STREAMS * length;
+    begin = first * RC_DIGEST_CHUNK;
+    return sum + sum_of_bytes(view->data + begin, end - begin, first, (uintptr_t)view->data + begin);
 }

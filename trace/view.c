@@ -63,22 +63,11 @@ static bool append(rc_view *view, int64_t size, int64_t stride)
     return true;
 }
 
-bool rc_view_init(rc_view *view, const rc_tensor *tensor)
+__attribute__((noinline)) static bool append_all(rc_view *view, const rc_tensor *tensor)
 {
     const int64_t reach_limit = INT64_MAX / RC_VIEW_RANK_LIMIT;
-    if ((unsigned)tensor->dtype >= RC_DTYPE_COUNT || (tensor->rank && !tensor->sizes))
-        return false;
-    view->data = tensor->data;
-    view->element_size = rc_dtype_size(tensor->dtype);
     view->rank = 0;
-    int64_t count = 1, bytes;
-    for (uint32_t d = 0; d < tensor->rank; d++)
-        if (tensor->sizes[d] < 0 || __builtin_mul_overflow(count, tensor->sizes[d], &count))
-            return false;
-    if (__builtin_mul_overflow(count, view->element_size, &bytes))
-        return false;
-    view->bytes = (uint64_t)bytes;
-    for (uint32_t d = 0; bytes && tensor->strides && d < tensor->rank; d++) {
+    for (uint32_t d = 0; d < tensor->rank; d++) {
         int64_t size = tensor->sizes[d], stride, reach;
         if (size == 1)
             continue;
@@ -88,8 +77,29 @@ bool rc_view_init(rc_view *view, const rc_tensor *tensor)
             !append(view, size, stride))
             return false;
     }
-    if (!view->rank)
-        make_flat(view, count);
+    return true;
+}
+
+bool rc_view_init(rc_view *view, const rc_tensor *tensor)
+{
+    if ((unsigned)tensor->dtype >= RC_DTYPE_COUNT || (tensor->rank && !tensor->sizes))
+        return false;
+    view->data = tensor->data;
+    view->element_size = rc_dtype_size(tensor->dtype);
+    int64_t count = 1, bytes;
+    bool is_flat = true;
+    for (uint32_t d = tensor->rank; d--;) {
+        int64_t size = tensor->sizes[d];
+        is_flat &= !tensor->strides || tensor->strides[d] == count || size == 1;
+        if (size < 0 || __builtin_mul_overflow(count, size, &count))
+            return false;
+    }
+    if (__builtin_mul_overflow(count, view->element_size, &bytes))
+        return false;
+    view->bytes = (uint64_t)bytes;
+    if (bytes && !is_flat)
+        return append_all(view, tensor);
+    make_flat(view, count);
     return true;
 }
 

@@ -1,11 +1,13 @@
 #include "buffers.hpp"
 
 #include "lock.hpp"
+#include "mix.h"
 
 #include <c10/util/flat_hash_map.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <string_view>
 
 namespace rc
@@ -29,6 +31,61 @@ size_t next_sweep = 0;
 std::array<const c10::StorageImpl *, 4> youngest;
 size_t births = 0;
 
+// The serials of buffers that kernels have used, for reading without the lock. Whoever asks holds the
+// storage, so its own entry cannot be dropped meanwhile, only overwritten by another's.
+class Settled
+{
+  public:
+    // 0 if it is not known here.
+    uint64_t find(const c10::StorageImpl *storage)
+    {
+        const Slot &slot = slot_of(storage);
+        uint64_t serial = slot.serial.load(std::memory_order_relaxed);
+        return slot.check.load(std::memory_order_relaxed) == check(storage, serial) ? serial : 0;
+    }
+
+    // These two need the lock.
+
+    void keep(const c10::StorageImpl *storage, uint64_t serial)
+    {
+        slot_of(storage).check.store(check(storage, serial), std::memory_order_relaxed);
+        slot_of(storage).serial.store(serial, std::memory_order_relaxed);
+    }
+
+    void forget(const c10::StorageImpl *storage, uint64_t serial)
+    {
+        std::atomic<uint64_t> &kept = slot_of(storage).serial;
+        if (kept.load(std::memory_order_relaxed) == serial)
+            kept.store(0, std::memory_order_relaxed);
+    }
+
+  private:
+    struct alignas(16) Slot {
+        std::atomic<uint64_t> check, serial;
+    };
+
+    // Covers the memory too, since a storage that moves on a device has to be located again.
+    static uint64_t check(const c10::StorageImpl *storage, uint64_t serial)
+    {
+        return rc_mix(rc_mix(serial, 0) ^ reinterpret_cast<uintptr_t>(storage),
+                      reinterpret_cast<uintptr_t>(storage->data()));
+    }
+
+    Slot &slot_of(const c10::StorageImpl *storage)
+    {
+        return slots_[rc_mix(0, reinterpret_cast<uintptr_t>(storage)) % slots_.size()];
+    }
+
+    std::array<Slot, 1024> slots_;
+} settled;
+
+template <typename Position> Position drop(Position at)
+{
+    settled.forget(at->first, at->second.serial);
+    rc_buffer_free(at->second.serial);
+    return buffers.erase(at);
+}
+
 // Its two ends are enough to notice that a file or another library has filled a buffer.
 [[gnu::noinline]] size_t sample(const c10::Storage &storage)
 {
@@ -43,12 +100,10 @@ size_t births = 0;
 [[gnu::noinline]] void sweep_locked()
 {
     for (auto at = buffers.begin(); at != buffers.end();) {
-        if (at->second.storage.expired()) {
-            rc_buffer_free(at->second.serial);
-            at = buffers.erase(at);
-        } else {
+        if (at->second.storage.expired())
+            at = drop(at);
+        else
             ++at;
-        }
     }
     next_sweep = 2 * buffers.size() + 256;
 }
@@ -57,10 +112,8 @@ size_t births = 0;
 {
     auto aged =
         buffers.find(std::exchange(youngest[births++ % youngest.size()], storage.unsafeGetStorageImpl()));
-    if (aged != buffers.end() && aged->second.storage.expired()) {
-        rc_buffer_free(aged->second.serial);
-        buffers.erase(aged);
-    }
+    if (aged != buffers.end() && aged->second.storage.expired())
+        drop(aged);
     if (buffers.size() >= next_sweep)
         sweep_locked();
     return buffers
@@ -84,9 +137,7 @@ void locate(Buffer &buffer, const c10::Storage &storage)
     rc_buffer_locate(buffer.serial, buffer.located, storage.nbytes(), RC_CUDA(storage.device().index()));
 }
 
-} // namespace
-
-BufferUse use_buffer(const c10::Storage &storage)
+[[gnu::noinline]] BufferUse settle(const c10::Storage &storage)
 {
     BufferUse use{};
     TableLock lock(table_mutex());
@@ -97,7 +148,16 @@ BufferUse use_buffer(const c10::Storage &storage)
     if (use.was_blank && sample(storage) != buffer.leftovers)
         use.filled_at = buffer.blank_since;
     buffer.blank_since = nullptr;
+    settled.keep(storage.unsafeGetStorageImpl(), buffer.serial);
     return use;
+}
+
+} // namespace
+
+BufferUse use_buffer(const c10::Storage &storage)
+{
+    uint64_t serial = settled.find(storage.unsafeGetStorageImpl());
+    return serial ? BufferUse{serial, false, false, nullptr} : settle(storage);
 }
 
 uint64_t allocate_buffer(const c10::Storage &storage, const Place *place)
@@ -106,6 +166,7 @@ uint64_t allocate_buffer(const c10::Storage &storage, const Place *place)
     TableLock lock(table_mutex());
     Buffer &buffer = find_or_add(storage, is_new);
     locate(buffer, storage);
+    settled.forget(storage.unsafeGetStorageImpl(), buffer.serial);
     buffer.blank_since = place;
     buffer.leftovers = sample(storage);
     return buffer.serial;

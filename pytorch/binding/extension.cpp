@@ -4,6 +4,7 @@
 #include "generated.hpp"
 #include "hook.hpp"
 #include "operands.hpp"
+#include "steps.hpp"
 #include "timing.hpp"
 
 #include <c10/util/ScopeExit.h>
@@ -50,10 +51,27 @@ PyObject *end(Arguments arguments)
     Py_RETURN_NONE;
 }
 
+PyObject *names(Arguments arguments)
+{
+    return keep_names(arguments.at(0)).release();
+}
+
+PyObject *gather(Arguments arguments)
+{
+    if (Reference values = gather_state(arguments.at(0), arguments.at(1), arguments.at(2), arguments.at(3)))
+        return values.release();
+    Py_RETURN_NONE;
+}
+
 PyObject *step(Arguments arguments)
 {
-    mark_step(text_of(arguments.at(0)), number_of(arguments.at(1)), arguments.at(2), arguments.at(3));
+    mark_step(number_of(arguments.at(0)), arguments.at(1), arguments.at(2));
     Py_RETURN_NONE;
+}
+
+PyObject *nested_step(Arguments /*arguments*/)
+{
+    return PyBool_FromLong(place_here()->nests_steps);
 }
 
 PyObject *save(Arguments arguments)
@@ -124,7 +142,10 @@ PyMethodDef methods[] = {method<install>("install"),
                          method<wrapper_lines>("wrapper_lines"),
                          method<begin>("begin"),
                          method<end>("end"),
+                         method<names>("names"),
+                         method<gather>("gather"),
                          method<step>("step"),
+                         method<nested_step>("is_step_nested"),
                          method<save>("save"),
                          method<on_capture>("on_capture"),
                          method<inside_operator>("is_inside_operator"),

@@ -132,26 +132,4 @@ void end_generated(PyObject *results)
     rc_scope_end(&result);
 }
 
-void mark_step(const char *optimizer, uint64_t signature, PyObject *slots, PyObject *tensors)
-{
-    bool claimed = claim_thread();
-    auto release = c10::make_scope_exit([&] {
-        if (claimed)
-            release_thread();
-    });
-    c10::ArrayRef<PyObject *> names = items_of(slots), values = items_of(tensors);
-    Operands state;
-    state.list.reserve(values.size());
-    void *stream = nullptr;
-    for (size_t i = 0; i < names.size() && i < values.size(); i++) {
-        auto held = tensor_of(values[i]);
-        const at::Tensor &tensor = *held;
-        c10::ArrayRef<PyObject *> slot = items_of(names[i]);
-        state.add_read(tensor, text_of(slot.at(0)), 0, text_of(slot.at(1)));
-        if (tensor.defined() && tensor.is_cuda() && !stream)
-            stream = stream_of(tensor.device());
-    }
-    rc_step_mark(optimizer, signature, state.list.data(), state.list.size(), stream);
-}
-
 } // namespace rc

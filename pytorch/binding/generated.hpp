@@ -1,4 +1,4 @@
-// Operator scopes for what only Python can see: generated kernels, whole graphs and optimizer steps.
+// Operator scopes for what only Python can see: generated kernels and whole graphs.
 #pragma once
 
 #include "python.hpp"
@@ -11,8 +11,5 @@ bool begin_generated(PyObject *kernel, PyObject *arguments);
 
 // `results` are tensors that it returned, or None if it failed.
 void end_generated(PyObject *results);
-
-// `slots` are (name, label) pairs, one for each tensor.
-void mark_step(const char *optimizer, uint64_t signature, PyObject *slots, PyObject *tensors);
 
 } // namespace rc

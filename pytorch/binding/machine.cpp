@@ -63,7 +63,7 @@ bool flushes_denormals()
 
 void describe_settings(const OperatorRule *rule, c10::Device device, std::string &text)
 {
-    const at::Context &context = at::globalContext();
+    static const at::Context &context = at::globalContext();
     text.clear();
     if (device.is_cpu() && flushes_denormals())
         add_setting(text, "precision.denormals=flushed");

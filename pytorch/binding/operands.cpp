@@ -18,7 +18,7 @@ uint32_t device_number(c10::Device device)
     return device.is_cuda() ? RC_CUDA(std::max<int>(device.index(), 0)) : RC_HOST;
 }
 
-rc_dtype dtype_of(const at::Tensor &tensor)
+[[gnu::noinline]] rc_dtype dtype_of(const at::Tensor &tensor)
 {
     using Type = c10::ScalarType;
     switch (tensor.scalar_type()) {
@@ -88,9 +88,9 @@ const char *why_opaque(const at::Tensor &tensor)
     return nullptr;
 }
 
-bool is_trained(const at::Tensor &tensor)
+[[gnu::noinline]] bool is_trained(const at::Tensor &tensor)
 {
-    if (!tensor.requires_grad() || !c10::GradMode::is_enabled())
+    if (!tensor.requires_grad())
         return false;
     return tensor.is_view() ? !tensor._base().is_view() && tensor._base().is_leaf() : tensor.is_leaf();
 }
@@ -119,7 +119,7 @@ bool has_plain_keys(c10::DispatchKeySet keys)
 bool describe_if_plain(const at::Tensor &tensor, rc_tensor &described)
 {
     const c10::TensorImpl &inside = *tensor.unsafeGetTensorImpl();
-    if (!has_plain_keys(inside.key_set()) || inside.has_symbolic_sizes_strides() || !inside.has_storage())
+    if (!has_plain_keys(inside.key_set()) || inside.has_symbolic_sizes_strides() || !inside.unsafe_storage())
         return false;
     c10::IntArrayRef sizes = inside.sizes(), strides = inside.strides();
     auto element = static_cast<int64_t>(inside.dtype().itemsize());
@@ -223,7 +223,11 @@ void Operands::add(const at::Tensor &tensor, const char *name, const char *label
         written ? use_buffer(tensor.storage()).serial : read_buffer(tensor.storage(), is_unwritten);
     if (is_unwritten && described.flags & RC_TENSOR_SCRATCH)
         described.flags |= RC_TENSOR_WORKSPACE; // saves digesting what would be ignored
-    if (!written && is_trained(tensor))
+    if (written)
+        return;
+    if (!learns_)
+        learns_ = c10::GradMode::is_enabled();
+    if (*learns_ && is_trained(tensor))
         described.flags |= RC_TENSOR_PARAMETER;
 }
 
@@ -267,6 +271,7 @@ void Operands::clear()
 {
     list.clear();
     parts_.clear();
+    learns_.reset();
 }
 
 void record_allocation(const at::Tensor &tensor, const char *name, const Place *place)

@@ -1,12 +1,10 @@
 // Describes PyTorch's tensors to the guest.
 #pragma once
 
+#include "guest.hpp"
 #include "places.hpp"
 
 #include <ATen/core/Tensor.h>
-
-// From record/guest/device.h, which is not installed.
-extern "C" RC_API void rc_scope_begin_lasting(const rc_operator *op);
 
 namespace rc
 {
@@ -42,6 +40,7 @@ class Operands
     void add_sparse(const at::Tensor &tensor, const rc_tensor &whole, bool written);
 
     std::vector<at::Tensor> parts_;
+    std::optional<bool> learns_; // whether gradients are on, once that has been asked
 };
 
 // Events that are no kernels.

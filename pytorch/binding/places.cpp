@@ -32,7 +32,8 @@ enum Mark : unsigned {
     loads_data = 8,
     is_worker_loop = 16,
     rebuilds_tensor = 32,
-    is_data_loader = 64
+    is_data_loader = 64,
+    steps_twice = 128
 };
 
 // Functions of PyTorch that say something about whatever runs inside them. "" is any function.
@@ -209,9 +210,9 @@ Survey survey(const rc_frame *frames, size_t count, const void *caller)
         }
         if (key.phase == RC_PHASE_OTHER || code->marks & loads_data)
             key.phase = phase_of(code->marks, marks);
-        marks |= code->marks;
+        marks |= code->marks | (code->marks & marks & steps_optimizer ? unsigned{steps_twice} : 0);
     }
-    key.marks = marks & (is_worker_loop | rebuilds_tensor);
+    key.marks = marks & (is_worker_loop | rebuilds_tensor | steps_twice);
     return found;
 }
 
@@ -257,8 +258,12 @@ std::vector<Line> lines_of(const PlaceKey &key)
 
 Place make_place(const PlaceKey &key)
 {
-    Place place{0, key.module, lines_of(key), key.library.code && key.library.code->marks & is_data_loader,
-                (key.marks & rebuilds_tensor) != 0};
+    Place place{0,
+                key.module,
+                lines_of(key),
+                key.library.code && key.library.code->marks & is_data_loader,
+                (key.marks & rebuilds_tensor) != 0,
+                (key.marks & steps_twice) != 0};
     std::vector<rc_line> lines;
     lines.reserve(place.lines.size());
     for (const Line &line : place.lines)

@@ -23,6 +23,7 @@ struct Place {
     std::vector<Line> lines;
     bool seeds_workers; // in DataLoader's own code, which draws a seed whether or not anything uses it
     bool receives;      // unpickling a tensor from another process
+    bool nests_steps;   // in an optimizer's step that is part of another's
 };
 
 // How to tell whose code a file is. Each is a path prefix.

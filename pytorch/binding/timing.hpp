@@ -1,17 +1,8 @@
 // Keeps the binding's own work out of the times of `record --time`.
 #pragma once
 
+#include "guest.hpp"
 #include "rules.hpp"
-
-#include <reprocheck.h>
-
-// From record/guest/timer.h, which is not installed.
-extern "C" {
-RC_API bool rc_timer_is_on(void);
-RC_API void rc_timer_stop(void);
-RC_API void rc_timer_start(void);
-RC_API unsigned rc_timer_enter(unsigned span);
-}
 
 namespace rc
 {

@@ -26,8 +26,22 @@ class Binding(Protocol):
     def end(self, results: Sequence[Any] | None, /) -> None:
         """Closes the scope, with the tensors that the kernel returned, or with None if it failed."""
 
-    def step(self, name: str, signature: int, slots: list[tuple[str, str]], state: list[Any], /) -> None:
-        """Marks a step. Each tensor of `state` has a slot: a name to pair it by, and a label."""
+    def names(self, texts: list[str], /) -> bytes:
+        """Keeps texts for `step`, until the process ends."""
+
+    def gather(
+        self, parameters: list[Any], state: Any, buffers: list[Any], keys: list[tuple[Any, ...]], /
+    ) -> list[Any] | None:
+        """Each parameter and the values of its table in `state`, then the values of each table of buffers.
+
+        None unless `state` is a dictionary and `keys` holds the very keys of each of those tables.
+        """
+
+    def step(self, signature: int, names: bytes, state: list[Any], /) -> None:
+        """Marks a step. `names` are the optimizer's, then for each tensor one to pair it by and a label."""
+
+    def is_step_nested(self) -> bool:
+        """Whether this thread's step is part of another's, as with a wrapper or super().step()."""
 
     def save(self, value: Any, /) -> None:
         """Records that a tensor, or the StorageImpl at an address, is being written to a file."""

@@ -1,10 +1,10 @@
 """Marks a step each time an optimizer has taken one, with the state that it leaves behind."""
 
 import hashlib
+import itertools
 import sys
 import weakref
 from collections.abc import Iterator
-from types import FrameType
 from typing import Any
 
 from reprocheck_torch import facts, guest
@@ -27,6 +27,8 @@ class _Model:
         self.holders: list[tuple[str, weakref.ref[Any]]] = []
         self.keys: list[tuple[Any, ...]] = []  # of each of its tables, when the slots were last named
         self.slots: list[Slot] = []
+        self.named: list[Slot] | None = None  # those that `texts` stands for
+        self.texts = b""
 
         index_of = {id(parameter): index for index, parameter in enumerate(parameters)}
         modules = [module for module in modules if "_modules" in vars(module)]
@@ -54,15 +56,9 @@ class _Model:
         shapes = repr([tuple(parameters[index].shape) for index in self.order])
         self.signature = int.from_bytes(hashlib.sha256(shapes.encode()).digest()[:8], "little")
 
-    def _tables(self, optimizer: Any, parameters: list[Any]) -> list[Any]:
-        """The optimizer's state of each parameter, then the buffers of each module."""
-        tables = [table if isinstance(table, dict) else {} for table in map(optimizer.state.get, parameters)]
-        for _, reference in self.holders:
-            buffers = {} if (module := reference()) is None else module._buffers
-            tables.append(
-                buffers if isinstance(buffers, dict) else dict(buffers.items())
-            )  # as in TorchScript
-        return tables
+    def _buffers(self) -> list[Any]:
+        tables = [{} if (module := held()) is None else module._buffers for _, held in self.holders]
+        return [table if isinstance(table, dict) else dict(table.items()) for table in tables]  # TorchScript
 
     def _name_slots(self) -> None:
         self.slots = []
@@ -71,20 +67,27 @@ class _Model:
         for (prefix, _), keys in zip(self.holders, self.keys[len(self.labels) :], strict=True):
             self.slots += [(prefix + name, (prefix + name).partition("/")[2]) for name in keys]
 
-    def state(self, optimizer: Any, parameters: list[Any]) -> tuple[list[Slot], list[Any]]:
-        """This runs after every step, so the slots are named only when they change."""
+    def state(self, hook: Binding, optimizer: Any, parameters: list[Any]) -> list[Any]:
+        """A value for each of `slots`. This runs after every step, so they are named only if they change."""
         parameters = list(map(parameters.__getitem__, self.order))
-        tables = self._tables(optimizer, parameters)
-        if (keys := list(map(tuple, tables))) != self.keys:
-            self.keys = keys
+        buffers = self._buffers() if self.holders else []
+        if (values := hook.gather(parameters, optimizer.state, buffers, self.keys)) is not None:
+            return values
+        tables = [table if isinstance(table, dict) else {} for table in map(optimizer.state.get, parameters)]
+        keys = list(map(tuple, tables + buffers))
+        is_renamed, self.keys = keys != self.keys, keys
+        if is_renamed:
             self._name_slots()
         values = []
-        for parameter, table in zip(parameters, tables, strict=False):
-            values.append(parameter)
-            values += table.values()
-        for table in tables[len(parameters) :]:
-            values += table.values()
-        return self.slots, values
+        for parameter, table in zip(parameters, tables, strict=True):
+            values += [parameter, *table.values()]
+        return values + [buffer for table in buffers for buffer in table.values()]
+
+    def names(self, hook: Binding, optimizer: Any, slots: list[Slot]) -> bytes:
+        if slots is not self.named and slots != self.named:
+            self.texts = hook.names([f"{type(optimizer).__name__}.step", *itertools.chain(*slots)])
+        self.named = slots
+        return self.texts
 
 
 def _named_modules(module: Any, prefix: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
@@ -103,17 +106,6 @@ def _unwrap(slot: Slot, tensor: Any) -> Iterator[tuple[Slot, Any]]:
             yield from _unwrap((f"{slot[0]}.{name}", slot[1]), getattr(tensor, name))
     else:
         yield slot, tensor
-
-
-def _is_nested() -> bool:
-    """Whether this step is part of another's, as with a wrapper or super().step()."""
-    file = sys.modules["torch.optim.optimizer"].__file__
-    frame: FrameType | None = sys._getframe()
-    steps = 0
-    while frame is not None:
-        steps += frame.f_code.co_name == "wrapper" and frame.f_code.co_filename == file
-        frame = frame.f_back
-    return steps > 1
 
 
 class _Steps:
@@ -136,11 +128,12 @@ class _Steps:
     def mark(self, optimizer: Any) -> None:
         parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
         model = self._model(optimizer, parameters)
-        slots, state = model.state(optimizer, parameters)
+        state = model.state(self.hook, optimizer, parameters)
+        slots = model.slots
         if not self.plain.issuperset(map(type, state)):
             inner = [part for slot, value in zip(slots, state, strict=True) for part in _unwrap(slot, value)]
             slots, state = [slot for slot, _ in inner], [tensor for _, tensor in inner]
-        self.hook.step(f"{type(optimizer).__name__}.step", model.signature, slots, state)
+        self.hook.step(model.signature, model.names(self.hook, optimizer, slots), state)
 
 
 _steps: _Steps
@@ -174,7 +167,7 @@ def _after_step(optimizer: Any, args: object, kwargs: object) -> None:
         _traced.trigger = None
         return
     with guest.guarded("an optimizer's state"):
-        if not _is_nested():
+        if not _steps.hook.is_step_nested():
             _steps.mark(optimizer)
 
 

@@ -23,10 +23,12 @@ RC_API void rc_device_set_backend(const rc_device_backend *backend);
 /* May be called from any thread, before or after the event that holds the tickets is recorded. */
 RC_API void rc_device_redeem(uint64_t first_ticket, const uint64_t *digests, size_t count);
 
-/* As rc_scope_begin, but faster, for an operator whose name, variant and origins, and whose operands' and
+/* As their namesakes, but faster, for an operator whose name, variant and origins, and whose operands' and
  * scalars' names and labels, stay as they are at their addresses until the process ends. That holds for its
  * result too. */
 RC_API void rc_scope_begin_lasting(const rc_operator *op);
+RC_API void rc_step_mark_lasting(const char *optimizer, uint64_t signature, const rc_tensor *state,
+                                 size_t count, void *stream);
 
 /* Whether this thread is inside an operator scope. */
 RC_API bool rc_scope_is_open(void);

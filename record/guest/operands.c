@@ -35,16 +35,21 @@ static void digest_part(void *context, uint32_t part)
     job->sum += rc_digest_sum(job->view, chunks * part / job->parts, chunks * (part + 1) / job->parts);
 }
 
-static uint64_t digest_on_host(const rc_view *view)
+__attribute__((noinline)) static uint64_t digest_shared(const rc_view *view, uint64_t parts)
 {
-    uint64_t parts = rc_digest_chunks(view) / SHARED_CHUNKS;
-    uint64_t width = parts > 1 && has_workers ? lent.width() : 1;
+    uint64_t width = has_workers ? lent.width() : 1;
     parts = parts < width ? parts : width;
     if (parts < 2)
         return rc_digest_view(view);
     shared_digest job = {.view = view, .parts = (uint32_t)(parts < WORKER_LIMIT ? parts : WORKER_LIMIT)};
     lent.run(job.parts, digest_part, &job);
     return rc_digest_finish(job.sum, view->bytes);
+}
+
+static uint64_t digest_on_host(const rc_view *view)
+{
+    uint64_t parts = rc_digest_chunks(view) / SHARED_CHUNKS;
+    return parts > 1 ? digest_shared(view, parts) : rc_digest_view(view);
 }
 
 static bool repeats_too_often(const rc_view *view)
@@ -54,7 +59,7 @@ static bool repeats_too_often(const rc_view *view)
 
 /* A broadcast can have terabytes of elements, of which its kernel reads a few. Such a view is digested
  * without its repeats. False if it is still too large, as windows that overlap can be. */
-static bool bound_repeats(rc_view *view)
+__attribute__((noinline)) static bool bound_repeats(rc_view *view)
 {
     if (!repeats_too_often(view))
         return true;
@@ -75,14 +80,20 @@ static bool bound_repeats(rc_view *view)
     return !repeats_too_often(view);
 }
 
-static void locate(rc_record_operand *record, const rc_tensor *tensor)
+__attribute__((noinline)) static void locate_by_address(rc_record_operand *record, const void *data)
 {
     rc_allocation allocation;
-    *record = (rc_record_operand){.buffer = tensor->buffer, .offset = tensor->offset};
-    if (!tensor->buffer && tensor->data && rc_allocation_find(tensor->data, &allocation)) {
+    if (data && rc_allocation_find(data, &allocation)) {
         record->buffer = allocation.buffer;
-        record->offset = (uintptr_t)tensor->data - allocation.address;
+        record->offset = (uintptr_t)data - allocation.address;
     }
+}
+
+static void locate(rc_record_operand *record, const rc_tensor *tensor)
+{
+    *record = (rc_record_operand){.buffer = tensor->buffer, .offset = tensor->offset};
+    if (!tensor->buffer)
+        locate_by_address(record, tensor->data);
 }
 
 static rc_sight why_undigested(const rc_tensor *tensor)
@@ -97,13 +108,23 @@ static rc_sight look(const rc_tensor *tensor, rc_view *view)
 {
     if (tensor->flags & (RC_TENSOR_WORKSPACE | RC_TENSOR_OPAQUE | RC_TENSOR_DEFERRED))
         return why_undigested(tensor);
-    if (!rc_view_init(view, tensor) || (view->bytes && !view->data) || !bound_repeats(view))
+    if (!rc_view_init(view, tensor) || (view->bytes && !view->data) ||
+        (view->bytes > REPEAT_BYTES && !bound_repeats(view)))
         return RC_UNSEEN;
     return tensor->device == RC_HOST || !view->bytes ? RC_SEEN : RC_PENDING;
 }
 
-static void digest_on_devices(rc_record_operand *records, const rc_tensor *tensors, void *stream,
-                              const rc_operand_scratch *scratch)
+__attribute__((noinline)) static void leave_to_device(rc_operand_scratch *scratch, const rc_view *view,
+                                                      size_t owner)
+{
+    if (rc_bytes_reserve(&scratch->views, sizeof *view) && rc_bytes_reserve(&scratch->owners, sizeof owner)) {
+        rc_bytes_put(&scratch->views, view, sizeof *view);
+        rc_bytes_put(&scratch->owners, &owner, sizeof owner);
+    }
+}
+
+__attribute__((noinline)) static void digest_on_devices(rc_record_operand *records, const rc_tensor *tensors,
+                                                        void *stream, const rc_operand_scratch *scratch)
 {
     const rc_view *views = (const rc_view *)scratch->views.data;
     const size_t *owners = (const size_t *)scratch->owners.data;
@@ -143,13 +164,12 @@ void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, si
             bool repeated =
                 i && records[i - 1].sight == RC_SEEN && is_same_view(&tensors[i - 1], &tensors[i]);
             records[i].digest = repeated ? records[i - 1].digest : digest_on_host(&view);
-        } else if (sight == RC_PENDING && rc_bytes_reserve(&scratch->views, sizeof view) &&
-                   rc_bytes_reserve(&scratch->owners, sizeof i)) {
-            rc_bytes_put(&scratch->views, &view, sizeof view);
-            rc_bytes_put(&scratch->owners, &i, sizeof i);
+        } else if (sight == RC_PENDING) {
+            leave_to_device(scratch, &view, i);
         }
     }
-    digest_on_devices(records, tensors, stream, scratch);
+    if (scratch->owners.size)
+        digest_on_devices(records, tensors, stream, scratch);
 }
 
 void rc_operands_defer(rc_record_operand *records, const rc_tensor *tensors, size_t count)

@@ -308,8 +308,8 @@ void rc_scope_end(const rc_result *result)
     rc_scope_cancel();
 }
 
-void rc_step_mark(const char *optimizer, uint64_t signature, const rc_tensor *state, size_t count,
-                  void *stream)
+static void mark_step(const char *optimizer, uint64_t signature, const rc_tensor *state, size_t count,
+                      void *stream, bool lasting)
 {
     static atomic_flag libraries_noted = ATOMIC_FLAG_INIT;
     if (!rc_recording())
@@ -319,8 +319,9 @@ void rc_step_mark(const char *optimizer, uint64_t signature, const rc_tensor *st
         return;
     }
     int saved = errno;
-    rc_scope_begin(&(rc_operator){
-        .name = optimizer, .kind = RC_STATE, .stream = stream, .reads = state, .read_count = count});
+    rc_operator op = {
+        .name = optimizer, .kind = RC_STATE, .stream = stream, .reads = state, .read_count = count};
+    begin(&op, lasting);
     if (here.open)
         rc_site_put_signature(&here.scope->site, signature);
     rc_scope_end(NULL);
@@ -328,4 +329,16 @@ void rc_step_mark(const char *optimizer, uint64_t signature, const rc_tensor *st
     if (!atomic_flag_test_and_set(&libraries_noted))
         rc_libraries_note(); /* now as well as at the end, which a killed run never reaches */
     errno = saved;
+}
+
+void rc_step_mark(const char *optimizer, uint64_t signature, const rc_tensor *state, size_t count,
+                  void *stream)
+{
+    mark_step(optimizer, signature, state, count, stream, false);
+}
+
+void rc_step_mark_lasting(const char *optimizer, uint64_t signature, const rc_tensor *state, size_t count,
+                          void *stream)
+{
+    mark_step(optimizer, signature, state, count, stream, true);
 }

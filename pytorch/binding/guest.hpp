@@ -1,0 +1,17 @@
+// The guest's interface, with what its headers that are not installed add to it.
+#pragma once
+
+#include <reprocheck.h>
+
+extern "C" {
+// From record/guest/device.h.
+RC_API void rc_scope_begin_lasting(const rc_operator *op);
+RC_API void rc_step_mark_lasting(const char *optimizer, uint64_t signature, const rc_tensor *state,
+                                 size_t count, void *stream);
+
+// From record/guest/timer.h.
+RC_API bool rc_timer_is_on(void);
+RC_API void rc_timer_stop(void);
+RC_API void rc_timer_start(void);
+RC_API unsigned rc_timer_enter(unsigned span);
+}
