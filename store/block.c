@@ -89,6 +89,17 @@ void rc_block_encode(const rc_block_encoder *encoder, rc_bytes *out)
         rc_memory_exhausted();
 }
 
+void rc_block_restart(rc_block_encoder *encoder)
+{
+    rc_map_empty(&encoder->values.last_use);
+    rc_map_empty(&encoder->buffers.last_use);
+    encoder->structure.size = encoder->words.size = 0;
+    *encoder = (rc_block_encoder){.structure = encoder->structure,
+                                  .words = encoder->words,
+                                  .values.last_use = encoder->values.last_use,
+                                  .buffers.last_use = encoder->buffers.last_use};
+}
+
 void rc_block_clear(rc_block_encoder *encoder)
 {
     rc_bytes_clear(&encoder->structure);

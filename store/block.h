@@ -29,6 +29,9 @@ void rc_block_add(rc_block_encoder *encoder, const rc_event *event, rc_ref self)
 
 /* Replaces `out` with the block as it stands. More events may follow. */
 void rc_block_encode(const rc_block_encoder *encoder, rc_bytes *out);
+
+/* Both leave an empty block. The first keeps its memory for the next. */
+void rc_block_restart(rc_block_encoder *encoder);
 void rc_block_clear(rc_block_encoder *encoder);
 
 /* Returns `count` events in one allocation, or NULL if the bytes are malformed. `first` is the process and

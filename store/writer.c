@@ -181,7 +181,7 @@ void rc_writer_add_event(rc_writer *writer, uint32_t process, const rc_event *ev
     rc_block_add(&out->block, event, (rc_ref){.process = process, .event = out->manifest.events});
     if (++out->manifest.events % RC_BLOCK_EVENTS == 0) {
         store_events(writer, process, out);
-        rc_block_clear(&out->block);
+        rc_block_restart(&out->block);
     }
 }
 

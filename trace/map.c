@@ -1,6 +1,7 @@
 #include "trace/map.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static size_t home(const rc_map *map, uint64_t key)
 {
@@ -69,6 +70,13 @@ void rc_map_remove(rc_map *map, uint64_t key)
     }
     map->entries[hole].used = false;
     map->count--;
+}
+
+void rc_map_empty(rc_map *map)
+{
+    if (map->count)
+        memset(map->entries, 0, map->capacity * sizeof *map->entries);
+    map->count = 0;
 }
 
 void rc_map_clear(rc_map *map)

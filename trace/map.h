@@ -27,6 +27,9 @@ uint64_t *rc_map_insert(rc_map *map, uint64_t key);
 
 void rc_map_remove(rc_map *map, uint64_t key);
 
+/* Removes every key, and keeps the memory for as many again. */
+void rc_map_empty(rc_map *map);
+
 /* Releases the memory and leaves the map empty. */
 void rc_map_clear(rc_map *map);
 

@@ -17,6 +17,14 @@
 #define RC_RING_SUFFIX ".ring"
 #define RC_RING_LOST_SUFFIX ".lost" /* an empty file, from a process that could not make its ring */
 
+/* An empty file, made by the collector. A guest that can create no file, for want of descriptors or inodes,
+ * renames this one to say that it is lost. */
+#define RC_RING_SPARE_FILE "spare"
+
+/* Likewise, made by another collector that runs inside the command, and takes the records of what it starts.
+ */
+#define RC_RING_NESTED_FILE "nested"
+
 #define RC_RING_MAGIC 0x31676e6972637200U
 #define RC_RING_BYTES (1U << 20)
 #define RC_RING_SMALLEST (1U << 14)

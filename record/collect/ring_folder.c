@@ -6,7 +6,6 @@
 #include "base/files.h"
 #include "record/collect/bystander.h"
 #include "trace/ring.h"
-#include "trace/ring_markers.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -4,7 +4,6 @@
 #include "base/table.h"
 #include "record/collect/intake.h"
 #include "trace/ring.h"
-#include "trace/ring_markers.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

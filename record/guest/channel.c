@@ -2,7 +2,6 @@
 
 #include "trace/bytes.h"
 #include "trace/hash.h"
-#include "trace/ring_markers.h"
 
 #include <errno.h>
 #include <fcntl.h>

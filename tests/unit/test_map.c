@@ -1,6 +1,8 @@
 #include "tests/unit/support.h"
 #include "trace/map.h"
 
+#include <string.h>
+
 static void it_behaves_like_an_array(void **state)
 {
     (void)state;
@@ -16,6 +18,10 @@ static void it_behaves_like_an_array(void **state)
         } else {
             rc_map_remove(&map, key << 40);
             model[key] = 0;
+        }
+        if (round % 3001 == 0) {
+            rc_map_empty(&map);
+            memset(model, 0, sizeof model);
         }
         size_t present = 0;
         for (key = 0; round % 50 == 0 && key < KEYS; key++) {
