@@ -5,6 +5,7 @@
  * transposed or channels-last tensor, a band of rows is taken at once, so that every cache line is loaded
  * once. It is hashed by columns if its rows are whole chunks, and else transposed into scratch memory. */
 #include "trace/chunks.h"
+#include "trace/columns.h"
 
 #include <stdlib.h>
 

@@ -80,5 +80,4 @@ def attach(torch: Any) -> None:
     except Exception as error:
         reason = str(error) if isinstance(error, build.BuildError) else f"{type(error).__name__}: {error}"
         guest.say(f"PyTorch cannot be recorded, so the program runs on without it: {reason}")
-        guest.set_fact("process.refusal", reason)
-        guest.add_unseen("a process that could not attach")
+        guest.refuse(reason, "a process that could not attach")

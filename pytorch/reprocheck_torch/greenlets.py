@@ -12,8 +12,10 @@ from reprocheck_torch.binding import Binding
 def watch(hook: Binding, greenlet: Any) -> None:
     def on_switch(event: str, greenlets: object) -> None:
         if hook.is_inside_operator():
-            guest.set_fact("process.refusal", "a greenlet yielded inside an operator")
-            guest.add_unseen("what other greenlets ran while one was inside an operator")
+            guest.refuse(
+                "a greenlet yielded inside an operator",
+                "what other greenlets ran while one was inside an operator",
+            )
         if earlier:
             earlier(event, greenlets)
 

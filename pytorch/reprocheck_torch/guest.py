@@ -33,6 +33,12 @@ def add_unseen(reason: str) -> None:
     _library.rc_unseen_add(_encode(reason))
 
 
+def refuse(reason: str, unseen: str) -> None:
+    """Marks this process as not recorded, so that its run is never identical."""
+    set_fact("process.refusal", reason)
+    add_unseen(unseen)
+
+
 def set_variant(variant: str) -> None:
     _library.rc_scope_set_variant(_encode(variant))
 

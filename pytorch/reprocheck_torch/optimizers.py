@@ -71,8 +71,9 @@ class _Model:
         """A value for each of `slots`. This runs after every step, so they are named only if they change."""
         parameters = list(map(parameters.__getitem__, self.order))
         buffers = self._buffers() if self.holders else []
-        if (values := hook.gather(parameters, optimizer.state, buffers, self.keys)) is not None:
-            return values
+        is_plain = type(optimizer.state).get is dict.get
+        if is_plain and (found := hook.gather(parameters, optimizer.state, buffers, self.keys)) is not None:
+            return found
         tables = [table if isinstance(table, dict) else {} for table in map(optimizer.state.get, parameters)]
         keys = list(map(tuple, tables + buffers))
         is_renamed, self.keys = keys != self.keys, keys

@@ -9,6 +9,7 @@
 #include "record/collect/rings.h"
 #include "record/collect/claim.h"
 #include "record/collect/ring_folder.h"
+#include "record/guest/device.h"
 #include "trace/ring.h"
 
 #include <pthread.h>
@@ -97,11 +98,12 @@ static void *be_guest(void *context)
         rc_tensor operand = {
             .name = "values", .data = values, .dtype = RC_FLOAT32, .rank = 1, .sizes = &(int64_t){1 + i % 8}};
         rc_allocation_add(values, sizeof values, RC_HOST);
-        rc_scope_begin(&(rc_operator){.name = "work",
-                                      .place = rc_place_intern(&(rc_place){.lines = &line, .line_count = 1}),
-                                      .code = i == KERNELS / 2 ? rc_code_add(code, CODE_BYTES) : 0,
-                                      .reads = &operand,
-                                      .read_count = 1});
+        (i % 3 ? rc_scope_begin_lasting : rc_scope_begin)(
+            &(rc_operator){.name = "work",
+                           .place = rc_place_intern(&(rc_place){.lines = &line, .line_count = 1}),
+                           .code = i == KERNELS / 2 ? rc_code_add(code, CODE_BYTES) : 0,
+                           .reads = &operand,
+                           .read_count = 1});
         values[0] += (float)number;
         rc_scope_end(&(rc_result){.writes = &operand, .write_count = 1});
         if (i % 100 == 0) {

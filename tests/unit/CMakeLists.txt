@@ -10,3 +10,6 @@ foreach(source IN LISTS tests)
   target_link_libraries(${name} PRIVATE rc_collect rc_report rc_replay PkgConfig::CMOCKA)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+target_sources(test_drafts PRIVATE ../../record/guest/draft.c ../../record/guest/openings.c
+               ../../record/guest/outline.c)
