@@ -188,3 +188,18 @@ def test_nothing_is_remembered_of_code_modules_or_operators_that_have_gone(shell
         ["kept1 of 0", "running"],
         ["kept2 of 0", "running"],
     ]
+
+
+def test_thousands_of_live_tensors_are_never_taken_for_one_another(shell):
+    script = shell.write(
+        "train.py",
+        """
+        import torch
+        kept = []
+        for i in range(12000):
+            kept.append(torch.full((1 + i // 3000 * 40,), float(i)).cos_())
+        """,
+    )
+    for name in "ab":
+        shell.record(name, "python", script)
+    assert "12,000 computed values" in shell.run("reprocheck", "diff", "a", "b").stdout

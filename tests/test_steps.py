@@ -17,6 +17,9 @@ SCRIPT = """
         def get(self, key):
             return self.tables.get(key)
 
+    class Hiding(collections.UserDict, dict):
+        pass
+
     class Idle(torch.optim.Optimizer):
         def step(self):
             pass
@@ -47,7 +50,12 @@ CHANGES = [
 
 @pytest.mark.parametrize(
     "state",
-    ["collections.defaultdict(dict)", "collections.defaultdict(collections.OrderedDict)", "Elsewhere()"],
+    [
+        "collections.defaultdict(dict)",
+        "collections.defaultdict(collections.OrderedDict)",
+        "collections.defaultdict(Hiding)",
+        "Elsewhere()",
+    ],
 )
 def test_each_tensor_of_the_state_keeps_its_own_name(shell, state):
     shell.record("a", "python", shell.write("train.py", SCRIPT), state, *(change for change, _ in CHANGES))

@@ -39,15 +39,16 @@ static uint64_t rc_columns_sum(const uint8_t *data, int64_t stride, uint64_t row
 {
     enum {
         PITCH = RC_COLUMN_ROWS_MOST + RC_LANES, /* so that the lanes do not share sets of the cache */
-        AHEAD = 16 << 10,
-        TURN = 2 * 4 * sizeof(rc_vector), /* the bytes that the innermost loop takes */
-        TOGETHER = 2                      /* stripes */
+        AHEAD = 32,                             /* columns */
+        TURN = 2 * 4 * sizeof(rc_vector),       /* the bytes that the innermost loop takes */
+        TOGETHER = 2                            /* stripes */
     };
     _Alignas(rc_vector) uint64_t lanes[RC_LANES][PITCH];
     uint64_t last = rows - RC_VECTOR_ROWS; /* the last vector may overlap the one before it */
-    /* The processor cannot foresee this order of loads, even where the columns have no gaps between them. */
-    bool is_dense = stride == (int64_t)(rows * sizeof(uint32_t));
-    uintptr_t next = (uintptr_t)data + AHEAD;
+    /* The processor cannot foresee this order of loads, so later columns are prefetched, one after another.
+     */
+    uint64_t height = rows * sizeof(uint32_t), fetched = 0;
+    uintptr_t next = (uintptr_t)data + AHEAD * (uintptr_t)stride;
     for (size_t lane = 0; lane < RC_LANES; lane++) {
         rc_vector first = (rc_vector){0} + rc_first_lanes[lane];
         for (uint64_t row = 0; row < rows; row += RC_VECTOR_ROWS) {
@@ -71,8 +72,10 @@ static uint64_t rc_columns_sum(const uint8_t *data, int64_t stride, uint64_t row
                 for (int64_t i = 0; i < TOGETHER; i++)
                     rc_columns_add(sums, at + i * RC_LANES * 2 * stride, stride, keys[i]);
 #pragma GCC unroll 8
-                for (size_t line = 0; is_dense && line < TURN; line += RC_STRIPE, next += RC_STRIPE)
-                    rc_prefetch(next);
+                for (size_t line = 0; line < TURN; line += RC_STRIPE)
+                    rc_prefetch(next + fetched + line);
+                if ((fetched += TURN) >= height)
+                    fetched = 0, next += (uintptr_t)stride;
                 even[0] = sums[0][0], even[1] = sums[0][1];
                 odd[0] = sums[1][0], odd[1] = sums[1][1];
             }

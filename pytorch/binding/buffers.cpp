@@ -1,7 +1,7 @@
 #include "buffers.hpp"
 
 #include "lock.hpp"
-#include "mix.h"
+#include "memo.hpp"
 
 #include <c10/util/flat_hash_map.h>
 
@@ -67,13 +67,12 @@ class Settled
     // Covers the memory too, since a storage that moves on a device has to be located again.
     static uint64_t check(const c10::StorageImpl *storage, uint64_t serial)
     {
-        return rc_mix(rc_mix(serial, 0) ^ reinterpret_cast<uintptr_t>(storage),
-                      reinterpret_cast<uintptr_t>(storage->data()));
+        return mix(mix(rc_mix(0, serial), storage), storage->data());
     }
 
     Slot &slot_of(const c10::StorageImpl *storage)
     {
-        return slots_[rc_mix(0, reinterpret_cast<uintptr_t>(storage)) % slots_.size()];
+        return slots_[mix(0, storage) % slots_.size()];
     }
 
     std::array<Slot, 1024> slots_;

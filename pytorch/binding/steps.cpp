@@ -23,12 +23,13 @@ void append(PyObject *list, PyObject *item)
         throw PythonError();
 }
 
-// False unless the table has these very keys. Whatever is no dictionary has none.
+// False unless the table has these very keys. Whatever is no dictionary has none, and a subclass may hide its
+// own.
 bool append_values(PyObject *list, PyObject *table, c10::ArrayRef<PyObject *> keys)
 {
     if (!table || !PyDict_Check(table))
         return keys.empty();
-    if (static_cast<size_t>(PyDict_GET_SIZE(table)) != keys.size())
+    if (!PyDict_CheckExact(table) || static_cast<size_t>(PyDict_GET_SIZE(table)) != keys.size())
         return false;
     Py_ssize_t position = 0;
     for (PyObject *expected : keys) {

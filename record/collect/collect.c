@@ -26,8 +26,7 @@
 #define LINGER_SECONDS 2.0 /* for processes that outlive the command */
 
 enum {
-    QUIET_MILLISECONDS = 80,
-    STEADY_MILLISECONDS = 20,
+    IDLE_MILLISECONDS = 20,
     BUSY_MILLISECONDS = 2
 };
 
@@ -125,21 +124,13 @@ static void commit(collector *state)
         state->options->report(state->options->context, &progress, written ? NULL : error.message);
 }
 
-/* Each waking takes a processor from the training, so they grow rarer for as long as the rings stay nearly
- * empty. `fill` is the share of the fullest that the last pause let pile up. */
-static int next_pause(int pause, double fill)
-{
-    if (fill > 0.25)
-        return fill > 0.5 ? 0 : BUSY_MILLISECONDS;
-    return pause + (pause < (fill > 0.125 ? STEADY_MILLISECONDS : QUIET_MILLISECONDS));
-}
-
 static int follow_command(collector *state)
 {
-    int status, pause = STEADY_MILLISECONDS;
+    int status, pause = IDLE_MILLISECONDS;
     double committed = rc_clock_seconds();
     while (!rc_child_wait(state->child, pause, &status)) {
-        pause = next_pause(pause, state->rings ? rc_rings_drain(state->rings) : 0);
+        double fill = state->rings ? rc_rings_drain(state->rings) : 0;
+        pause = fill > 0.5 ? 0 : fill > 0.25 ? BUSY_MILLISECONDS : pause + (pause < IDLE_MILLISECONDS);
         if (state->rings &&
             (rc_clock_seconds() - committed >= COMMIT_SECONDS || rc_writer_is_full(state->writer))) {
             committed = rc_clock_seconds();

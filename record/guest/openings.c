@@ -3,7 +3,7 @@
 #include "trace/hash.h"
 
 enum {
-    BYTES_LIMIT = 4 << 20 /* programs with ever new shapes have ever new sites */
+    BYTES_LIMIT = 16 << 20 /* programs with ever new shapes have ever new sites */
 };
 
 /* The constants are odd, and far from any size, flag or address. */

@@ -145,10 +145,10 @@ static void ever_new_sites_are_right_and_take_bounded_memory(void **state)
     (void)state;
     rc_draft recalled = {0}, encoded = {0};
     uint64_t seed = 1, bits = 0;
-    for (int round = 0; round < 100000; round++) {
+    for (int round = 0; round < 250000; round++) {
         bits ^= 1ULL << test_below(&seed, FIELDS);
         assert_int_equal(key_of(&recalled, bits, true), key_of(&encoded, bits, false));
-        assert_true(recalled.openings.all.size + recalled.openings.encodings.size < 5 << 20);
+        assert_true(recalled.openings.all.size + recalled.openings.encodings.size < 17 << 20);
     }
     rc_draft_clear(&recalled);
     rc_draft_clear(&encoded);
