@@ -9,8 +9,8 @@
 #define RC_CERTIFICATE_BYTES 1000000 /* the most that one may take */
 
 /* Returns a sealed certificate. Otherwise NULL, with the reason in `error`; if that is a comparison's
- * verdict,
- * `*finding` holds the comparison, and else its verdict is RC_ABSENT. Clear the finding either way. */
+ * verdict, `*finding` holds the comparison, and else its verdict is RC_ABSENT. Clear the finding either way.
+ */
 cJSON *rc_certify(rc_run *const *runs, size_t count, rc_code_reader code, rc_finding *finding,
                   rc_error *error);
 

@@ -31,7 +31,7 @@ cJSON *rc_digests_encode(const rc_digests *digests)
     /* An object, so that each has a line of its own: mail breaks long lines. */
     cJSON *spans = cJSON_AddObjectToObject(json, "by_step");
     for (size_t i = 0; i < digests->spans.count; i++) {
-        const rc_span *span = &digests->spans.items[i];
+        const rc_span_tally *span = &digests->spans.items[i];
         rc_phrase words =
             rc_words_format("%08" PRIx64 "%08" PRIx64 "%08" PRIx64 "%08" PRIx64, span->weights.shape,
                             span->weights.digest, span->values.shape, span->values.digest);
@@ -87,7 +87,7 @@ static bool read_spans(rc_digests *digests, const cJSON *spans)
             strcmp(item->string, rc_words_format("%" PRIu64, index * digests->stride).text) != 0 ||
             !cJSON_IsString(item) || !read_words(item->valuestring, 4, 8, words))
             return false;
-        digests->spans.items[index] = (rc_span){{words[0], words[1]}, {words[2], words[3]}};
+        digests->spans.items[index] = (rc_span_tally){{words[0], words[1]}, {words[2], words[3]}};
     }
     return true;
 }

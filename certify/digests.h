@@ -22,7 +22,7 @@ typedef struct rc_digests {
     uint64_t steps, stride;
     rc_rollup weights;
     RC_ARRAY(rc_certified_place) places;
-    RC_ARRAY(rc_span) spans;
+    RC_ARRAY(rc_span_tally) spans;
 } rc_digests;
 
 cJSON *rc_digests_encode(const rc_digests *digests);

@@ -27,9 +27,9 @@ typedef struct rc_place_tally {
 } rc_place_tally;
 
 /* Some consecutive steps. Only the low 32 bits of each word are kept. */
-typedef struct rc_span {
+typedef struct rc_span_tally {
     rc_rollup weights, values;
-} rc_span;
+} rc_span_tally;
 
 typedef struct rc_span_plan {
     uint64_t steps, stride; /* values may also be read after the last step */
@@ -46,7 +46,7 @@ typedef struct rc_tally {
     RC_ARRAY(rc_place_tally) places; /* in the order of their first values */
     rc_map by_key;                   /* 1 + the index in `places` */
     bool unseen;                     /* some outcome has no digest */
-    rc_span *spans;                  /* NULL without a plan */
+    rc_span_tally *spans;            /* NULL without a plan */
 } rc_tally;
 
 /* `plan` may be NULL. Results left at the end count only as weights, or in a run without steps:

@@ -40,11 +40,6 @@ bool rc_certificate_needs_kernels(const rc_certificate *certificate)
     return needed;
 }
 
-static void raise_verdict(rc_verdict *verdict, rc_verdict to)
-{
-    *verdict = to > *verdict ? to : *verdict;
-}
-
 static rc_verdict judge(rc_rollup certified, rc_rollup found)
 {
     return certified.shape != found.shape     ? RC_INCONCLUSIVE
@@ -97,7 +92,7 @@ static void check_weights(check *state, const rc_tally *tally)
     if (verdict == RC_INCONCLUSIVE && !finding->doubts.count)
         rc_say(&finding->doubts, "The processes of %s did not take the same steps as the certified ones.",
                finding->paths[1]);
-    raise_verdict(&finding->weights, verdict);
+    rc_verdict_raise(&finding->weights, verdict);
 }
 
 static rc_rollup values_of(const rc_certified_place *place, const rc_place_tally *found)
@@ -122,7 +117,7 @@ static void check_place(check *state, const rc_certified_place *place, const rc_
 {
     rc_finding *finding = state->finding;
     rc_verdict verdict = found ? judge(place->values, values_of(place, found)) : RC_INCONCLUSIVE;
-    raise_verdict(&finding->metrics, verdict);
+    rc_verdict_raise(&finding->metrics, verdict);
     if (verdict == RC_INCONCLUSIVE && is_whole) {
         rc_say(&finding->doubts, "%s %s the certified values at %s.%s", finding->paths[1],
                found ? "does not read back, in the same steps, as many as" : "lacks", place->where,

@@ -27,7 +27,7 @@ static size_t next_sweep = FEWEST_BEFORE_SWEEP;
 
 bool rc_holder_find(uint64_t address, rc_holder *holder)
 {
-    return rc_regions_find(address, &holder->region) &&
+    return rc_region_find(address, &holder->region) &&
            rc_allocation_find((const void *)address, &holder->allocation);
 }
 
@@ -151,7 +151,7 @@ rc_contents rc_buffers_prepare(const rc_holder *holder, const rc_stream *stream,
 {
     const rc_allocation *allocation = &holder->allocation;
     bool readable =
-        stream->context && rc_regions_are_readable(allocation->address, allocation->size, stream->context, 0);
+        stream->context && rc_region_are_readable(allocation->address, allocation->size, stream->context, 0);
     bool on_device = !rc_region_is_host_visible(&holder->region) && !holder->region.variable;
     rc_contents contents = {0};
     state *own = lock_state(allocation);

@@ -95,7 +95,7 @@ static void put_buffer(rc_bytes *out, const rc_launch_capture *capture, unsigned
     }
     rc_bytes_put(out, &saved, sizeof saved);
     rc_bytes_put_string(out, name);
-    if (!rc_regions_are_readable(allocation->address, allocation->size, capture->stream->context, 0)) {
+    if (!rc_region_are_readable(allocation->address, allocation->size, capture->stream->context, 0)) {
         fail("it was given another GPU's memory");
         return;
     }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 typedef struct end {
-    rc_side side;
+    rc_copy_side side;
     rc_holder holder;
     rc_contents contents;
     int64_t strides[3];
@@ -22,7 +22,7 @@ struct rc_copy {
     bool begun;
 };
 
-static end locate(const rc_transfer *transfer, const rc_side *side)
+static end locate(const rc_transfer *transfer, const rc_copy_side *side)
 {
     end found = {.side = *side, .strides = {(int64_t)side->slice, (int64_t)side->pitch, 1}};
     if (side->kind == RC_SIDE_NONE || side->kind == RC_SIDE_ARRAY)
@@ -32,7 +32,7 @@ static end locate(const rc_transfer *transfer, const rc_side *side)
     if (found.tracked && found.holder.region.kind >= RC_REGION_PINNED)
         found.on_host = transfer->from.kind != RC_SIDE_NONE;
     else if (!found.tracked && side->kind != RC_SIDE_DEVICE)
-        found.on_host = rc_regions_host_can_read(side->address);
+        found.on_host = rc_region_host_can_read(side->address);
     return found;
 }
 
@@ -60,7 +60,7 @@ static bool is_shared(const end *at)
 static bool is_readable(const rc_copy *copy, const end *at)
 {
     return at->tracked && copy->stream.context &&
-           rc_regions_are_readable(at->side.address, at->span, copy->stream.context, 0);
+           rc_region_are_readable(at->side.address, at->span, copy->stream.context, 0);
 }
 
 /* The host's side of a copy that is complete on return can be digested without the device. That also serves

@@ -13,13 +13,13 @@ typedef enum rc_side_kind {
     RC_SIDE_ARRAY   /* a CUarray, which kernels reach only through textures */
 } rc_side_kind;
 
-typedef struct rc_side {
+typedef struct rc_copy_side {
     rc_side_kind kind;
     uint64_t address, pitch, slice;
-} rc_side;
+} rc_copy_side;
 
 typedef struct rc_transfer {
-    rc_side to, from;
+    rc_copy_side to, from;
     uint64_t width, height, depth; /* the width is in bytes */
     uint64_t value;                /* of a fill */
     CUstream stream;

@@ -43,10 +43,10 @@ static bool is_readable(const rc_view *view, const rc_context *context, uint64_t
 {
     uint64_t address = (uintptr_t)view->data, span = rc_view_span(view);
     rc_region first, last;
-    if (rc_regions_are_readable(address, span, context, job))
+    if (rc_region_are_readable(address, span, context, job))
         return true;
-    return !rc_here.in_callback && !rc_regions_find(address, &first) &&
-           rc_regions_ask_driver(address, &first) && rc_regions_ask_driver(address + span - 1, &last) &&
+    return !rc_here.in_callback && !rc_region_find(address, &first) &&
+           rc_region_ask_driver(address, &first) && rc_region_ask_driver(address + span - 1, &last) &&
            (first.access & last.access) >> context->device & 1;
 }
 
@@ -108,12 +108,12 @@ static const char *launch(const rc_stream *stream, const rc_view *views, uint32_
                   .table = table_words ? table : 0,
                   .count = count,
                   .position = place.position};
-    rc_regions_hold();
+    rc_region_hold();
     uint32_t blocks = encode_job(table_words ? arena + table : job.words, views, count, context, place.job);
     bool launched = blocks && (!table_words || stage(stream, table, words)) &&
                     RC_DRIVER_DID(cuLaunchKernel, context->kernel, blocks, 1, 1, RC_JOB_THREADS, 1, 1, 0,
                                   stream->handle, (void *[]){&job}, NULL);
-    rc_regions_release();
+    rc_region_release();
     if (launched)
         return NULL;
     rc_tickets_cancel(context->tickets, &place);

@@ -198,7 +198,7 @@ void rc_exposure_end(void)
 }
 
 /* What has arrived is forwarded at once, in case the program's next act is to die. */
-static void exit_stream_wait(rc_call *call)
+static void exit_stream_wait(rc_driver_call *call)
 {
     const cuStreamSynchronize_params *asked = call->parameters; /* as for a query */
     rc_exposure_note_wait(call->succeeded ? rc_stream_name(asked->hStream, call->per_thread) : NULL);
@@ -206,24 +206,24 @@ static void exit_stream_wait(rc_call *call)
         rc_tickets_forward();
 }
 
-static void exit_event_wait(rc_call *call)
+static void exit_event_wait(rc_driver_call *call)
 {
     (void)call;
     rc_exposure_note_wait(NULL);
 }
 
-static void wait_for_context(const rc_call *call, CUcontext context)
+static void wait_for_context(const rc_driver_call *call, CUcontext context)
 {
     settle(&(wait){.context = call->succeeded ? context : NULL, .may_call_driver = true});
     rc_tickets_forward();
 }
 
-static void exit_context_wait(rc_call *call)
+static void exit_context_wait(rc_driver_call *call)
 {
     wait_for_context(call, call->context);
 }
 
-static void exit_named_context_wait(rc_call *call)
+static void exit_named_context_wait(rc_driver_call *call)
 {
     const cuCtxSynchronize_v2_params *asked = call->parameters;
     wait_for_context(call, asked->ctx ? asked->ctx : call->context);

@@ -236,7 +236,7 @@ void rc_function_settle(rc_function *function, bool operands)
 }
 
 /* Every loading call has its result first. */
-static void exit_load(rc_call *call)
+static void exit_load(rc_driver_call *call)
 {
     if (call->succeeded)
         rc_modules_bind(*((const cuModuleLoadData_params *)call->parameters)->module);
@@ -248,21 +248,21 @@ static void note_origin(const void *handle, const char *symbol, const void *owne
     store(&origins, (uintptr_t)handle, &(origin){keep_string(symbol), owner}, sizeof(origin));
 }
 
-static void exit_get_function(rc_call *call)
+static void exit_get_function(rc_driver_call *call)
 {
     const cuModuleGetFunction_params *asked = call->parameters;
     if (call->succeeded)
         note_origin(*asked->hfunc, asked->name, asked->hmod);
 }
 
-static void exit_get_kernel(rc_call *call)
+static void exit_get_kernel(rc_driver_call *call)
 {
     const cuLibraryGetKernel_params *asked = call->parameters;
     if (call->succeeded)
         note_origin(*asked->pKernel, asked->name, asked->library);
 }
 
-static void exit_kernel_function(rc_call *call)
+static void exit_kernel_function(rc_driver_call *call)
 {
     const cuKernelGetFunction_params *asked = call->parameters;
     const origin *known = call->succeeded ? look_up(&origins, (uintptr_t)asked->kernel) : NULL;
@@ -270,7 +270,7 @@ static void exit_kernel_function(rc_call *call)
         note_origin(*asked->pFunc, known->symbol, known->owner);
 }
 
-static void enter_unload(rc_call *call)
+static void enter_unload(rc_driver_call *call)
 {
     (void)call;
     rc_functions_forget();

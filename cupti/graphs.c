@@ -99,21 +99,21 @@ static void instantiate(CUgraphExec executable, CUgraph source)
     pthread_mutex_unlock(&lock);
 }
 
-static void enter_capture(rc_call *call)
+static void enter_capture(rc_driver_call *call)
 {
     (void)call;
     captured = true;
 }
 
 /* All its forms start with the result and the graph. */
-static void exit_instantiate(rc_call *call)
+static void exit_instantiate(rc_driver_call *call)
 {
     const cuGraphInstantiateWithFlags_params *asked = call->parameters;
     if (call->succeeded)
         instantiate(*asked->phGraphExec, asked->hGraph);
 }
 
-static void exit_update(rc_call *call)
+static void exit_update(rc_driver_call *call)
 {
     const cuGraphExecUpdate_v2_params *asked = call->parameters;
     if (call->succeeded)
@@ -121,21 +121,21 @@ static void exit_update(rc_call *call)
 }
 
 /* These start with the handle. */
-static const void *handle_of(const rc_call *call)
+static const void *handle_of(const rc_driver_call *call)
 {
     const void *handle;
     memcpy(&handle, call->parameters, sizeof handle);
     return handle;
 }
 
-static void enter_destroy(rc_call *call)
+static void enter_destroy(rc_driver_call *call)
 {
     pthread_mutex_lock(&lock);
     forget(handle_of(call));
     pthread_mutex_unlock(&lock);
 }
 
-static void exit_update_node(rc_call *call)
+static void exit_update_node(rc_driver_call *call)
 {
     pthread_mutex_lock(&lock);
     graph *changed = find(handle_of(call));
@@ -144,7 +144,7 @@ static void exit_update_node(rc_call *call)
     pthread_mutex_unlock(&lock);
 }
 
-static void enter_launch(rc_call *call)
+static void enter_launch(rc_driver_call *call)
 {
     const cuGraphLaunch_params *asked = call->parameters;
     replay *state = call->state = rc_recording() ? calloc(1, sizeof *state) : NULL;
@@ -170,7 +170,7 @@ static void enter_launch(rc_call *call)
     rc_stream_close(&state->stream);
 }
 
-static void exit_launch(rc_call *call)
+static void exit_launch(rc_driver_call *call)
 {
     replay *state = call->state;
     if (!state)

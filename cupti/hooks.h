@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 /* One of the program's calls. What it points to lasts only for one callback. */
-typedef struct rc_call {
+typedef struct rc_driver_call {
     const struct rc_hook *hook;
     const void
         *parameters;    /* its struct from generated_cuda_meta.h; a per-thread twin's has the same layout */
@@ -15,13 +15,13 @@ typedef struct rc_call {
     bool per_thread; /* stream 0 means this thread's own */
     bool succeeded;  /* at its exit */
     void *state;     /* passed from `enter` to `exit` */
-} rc_call;
+} rc_driver_call;
 
 /* A table ends with the id 0. */
 typedef struct rc_hook {
     CUpti_CallbackId id, per_thread_id;
-    void (*enter)(rc_call *call);
-    void (*exit)(rc_call *call);
+    void (*enter)(rc_driver_call *call);
+    void (*exit)(rc_driver_call *call);
     const void *detail;
     bool launches; /* one kernel, so CUPTI's `symbolName` is valid */
     bool waits;    /* for the device, and does nothing else */

@@ -62,10 +62,10 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *data)
     }
     if (!hook || (entering ? under_way.depth++ : !under_way.depth || --under_way.depth))
         return;
-    rc_call call = {.hook = hook,
-                    .parameters = data->functionParams,
-                    .context = data->context,
-                    .per_thread = id == hook->per_thread_id};
+    rc_driver_call call = {.hook = hook,
+                           .parameters = data->functionParams,
+                           .context = data->context,
+                           .per_thread = id == hook->per_thread_id};
     if (timed)
         begin_own_time(hook, entering);
     rc_here.in_callback = true;

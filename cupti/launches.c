@@ -61,7 +61,7 @@ static void find_operands(launch *state, const request *asked, rc_argument_scala
     }
 }
 
-static void enter(rc_call *call, const request *asked)
+static void enter(rc_driver_call *call, const request *asked)
 {
     CUstream stream = rc_stream_name(asked->stream, call->per_thread);
     CUgraph capture = rc_graphs_are_captured() ? rc_stream_capture(stream) : NULL;
@@ -128,7 +128,7 @@ static void finish(launch *state)
         rc_unseen_add(state->unseen ? state->unseen : "a launch with too many buffers to follow");
 }
 
-static void exit_launch(rc_call *call)
+static void exit_launch(rc_driver_call *call)
 {
     launch *state = call->state;
     if (!state)
@@ -141,14 +141,14 @@ static void exit_launch(rc_call *call)
     free(state);
 }
 
-static void enter_plain(rc_call *call)
+static void enter_plain(rc_driver_call *call)
 {
     const cuLaunchKernel_params *asked = call->parameters;
     enter(call, &(request){asked->f, GEOMETRY(asked), asked->hStream, asked->kernelParams, asked->extra, NULL,
                            false});
 }
 
-static void enter_configured(rc_call *call)
+static void enter_configured(rc_driver_call *call)
 {
     const cuLaunchKernelEx_params *asked = call->parameters;
     if (asked->config)
@@ -156,37 +156,37 @@ static void enter_configured(rc_call *call)
                                asked->extra, asked->config, false});
 }
 
-static void enter_cooperative(rc_call *call)
+static void enter_cooperative(rc_driver_call *call)
 {
     const cuLaunchCooperativeKernel_params *asked = call->parameters;
     enter(call, &(request){asked->f, GEOMETRY(asked), asked->hStream, asked->kernelParams, NULL, NULL, true});
 }
 
 /* The arguments of these were set by earlier calls, and are not followed. */
-static void enter_legacy(rc_call *call, CUfunction handle, int width, int height, CUstream stream)
+static void enter_legacy(rc_driver_call *call, CUfunction handle, int width, int height, CUstream stream)
 {
     enter(call, &(request){.handle = handle, .launch.grid = {width, height, 1}, .stream = stream});
 }
 
-static void enter_single_block(rc_call *call)
+static void enter_single_block(rc_driver_call *call)
 {
     enter_legacy(call, ((const cuLaunch_params *)call->parameters)->f, 1, 1, NULL);
 }
 
-static void enter_grid(rc_call *call)
+static void enter_grid(rc_driver_call *call)
 {
     const cuLaunchGrid_params *asked = call->parameters;
     enter_legacy(call, asked->f, asked->grid_width, asked->grid_height, NULL);
 }
 
-static void enter_grid_async(rc_call *call)
+static void enter_grid_async(rc_driver_call *call)
 {
     const cuLaunchGridAsync_params *asked = call->parameters;
     enter_legacy(call, asked->f, asked->grid_width, asked->grid_height, asked->hStream);
 }
 
 /* Its kernels wait for each other and use each other's memory. The first stands for them all. */
-static void enter_multiple_devices(rc_call *call)
+static void enter_multiple_devices(rc_driver_call *call)
 {
     const cuLaunchCooperativeKernelMultiDevice_params *asked = call->parameters;
     const CUDA_LAUNCH_PARAMS *first = asked->launchParamsList;

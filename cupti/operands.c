@@ -64,7 +64,7 @@ static void add_next_mapping(rc_operands *operands, const entry *from)
     rc_region next;
     const rc_region *region = &from->holder.region;
     if (region->kind != RC_REGION_MAPPED || from->holder.allocation.is_block ||
-        !rc_regions_find(region->address + region->size, &next) || next.kind != RC_REGION_MAPPED ||
+        !rc_region_find(region->address + region->size, &next) || next.kind != RC_REGION_MAPPED ||
         !next.access)
         return;
     rc_pointer pointer = {.address = next.address, .doubtful = true};
@@ -88,7 +88,7 @@ static void add_links(rc_operands *operands, const entry *from)
 static void add_exposed(rc_operands *operands)
 {
     unsigned count = 0;
-    for (rc_region next = {0}; rc_regions_find_next(next.address + next.size, &next);) {
+    for (rc_region next = {0}; rc_region_find_next(next.address + next.size, &next);) {
         rc_pointer pointer = {.address = next.address, .doubtful = true};
         snprintf(pointer.name, sizeof pointer.name, "shared memory %u", count);
         count += next.exposed && rc_operands_add(operands, &pointer);
@@ -118,7 +118,7 @@ static void prepare_entry(entry *own, const rc_stream *stream)
         !rc_exposure_is_dirty(holder))
         rc_buffers_note_pointers(holder, (const void *)holder->allocation.address, holder->allocation.size);
     if (own->pointer.doubtful)
-        rc_regions_mark(own->pointer.address, false, true);
+        rc_region_mark(own->pointer.address, false, true);
     own->contents = rc_buffers_prepare(holder, stream, false);
     own->prepared = true;
     if (shared && own->contents.first_use)
@@ -172,7 +172,7 @@ static uint32_t flags_of(const entry *own, const rc_stream *stream, bool written
     if (written && (!own->contents.defined || own->contents.contended))
         flags |= RC_TENSOR_SECONDARY;
     if (!stream->context ||
-        !rc_regions_are_readable(allocation->address, allocation->size, stream->context, 0))
+        !rc_region_are_readable(allocation->address, allocation->size, stream->context, 0))
         flags |= RC_TENSOR_OPAQUE;
     return flags;
 }
@@ -221,12 +221,12 @@ static void report_strays(const rc_operands *operands, const rc_stream *stream)
     for (rc_cursor in = {.at = operands->strays.data, .left = operands->strays.size}; in.left;) {
         uint64_t address = rc_cursor_word(&in);
         rc_region region;
-        if (rc_regions_find(address - 1, &region))
+        if (rc_region_find(address - 1, &region))
             continue; /* the end of an array */
-        bool known = rc_regions_ask_driver(address, &region);
+        bool known = rc_region_ask_driver(address, &region);
         bool on_host =
             known ? rc_region_is_host_visible(&region)
-                  : stream->context && stream->context->reaches_pageable && rc_regions_host_can_read(address);
+                  : stream->context && stream->context->reaches_pageable && rc_region_host_can_read(address);
         if (on_host)
             rc_exposure_add_unknown();
         if (known || on_host)

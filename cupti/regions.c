@@ -34,7 +34,7 @@ static void erase(rc_region *region)
     table.size -= sizeof *region;
 }
 
-bool rc_regions_add(const rc_region *region)
+bool rc_region_add(const rc_region *region)
 {
     pthread_mutex_lock(&lock);
     bool added = rc_bytes_reserve(&table, sizeof *region);
@@ -58,7 +58,7 @@ static rc_region *lock_first_after(uint64_t address)
     return region && region < end() ? region : NULL;
 }
 
-bool rc_regions_find_next(uint64_t address, rc_region *found)
+bool rc_region_find_next(uint64_t address, rc_region *found)
 {
     const rc_region *region = lock_first_after(address);
     if (region)
@@ -67,12 +67,12 @@ bool rc_regions_find_next(uint64_t address, rc_region *found)
     return region != NULL;
 }
 
-bool rc_regions_find(uint64_t address, rc_region *found)
+bool rc_region_find(uint64_t address, rc_region *found)
 {
-    return rc_regions_find_next(address, found) && found->address <= address;
+    return rc_region_find_next(address, found) && found->address <= address;
 }
 
-bool rc_regions_remove(uint64_t address, rc_region *removed)
+bool rc_region_remove(uint64_t address, rc_region *removed)
 {
     pthread_rwlock_wrlock(&launching);
     rc_region *region = lock_first_after(address);
@@ -91,7 +91,7 @@ static uint64_t device_bit(int device)
     return device >= 0 && device < 64 ? UINT64_C(1) << device : 0;
 }
 
-void rc_regions_set_access(uint64_t address, uint64_t size, int device, bool readable)
+void rc_region_set_access(uint64_t address, uint64_t size, int device, bool readable)
 {
     for (rc_region *region = lock_first_after(address);
          region && region < end() && region->address < address + size; region++) {
@@ -104,7 +104,7 @@ void rc_regions_set_access(uint64_t address, uint64_t size, int device, bool rea
     pthread_mutex_unlock(&lock);
 }
 
-void rc_regions_mark(uint64_t address, bool exposed, bool doubtful)
+void rc_region_mark(uint64_t address, bool exposed, bool doubtful)
 {
     rc_region *region = lock_first_after(address);
     if (region && region->address <= address) {
@@ -121,7 +121,7 @@ static bool is_readable(const rc_region *region, const rc_context *context)
     return region->access & device_bit(context->device);
 }
 
-bool rc_regions_are_readable(uint64_t address, uint64_t size, const rc_context *context, uint64_t job)
+bool rc_region_are_readable(uint64_t address, uint64_t size, const rc_context *context, uint64_t job)
 {
     uint64_t reached = address;
     for (rc_region *region = lock_first_after(address);
@@ -135,24 +135,24 @@ bool rc_regions_are_readable(uint64_t address, uint64_t size, const rc_context *
     return reached - address >= size;
 }
 
-void rc_regions_hold(void)
+void rc_region_hold(void)
 {
     pthread_rwlock_rdlock(&launching);
 }
 
-void rc_regions_release(void)
+void rc_region_release(void)
 {
     pthread_rwlock_unlock(&launching);
 }
 
 /* The kernel reads the signal set before it rejects the operation. */
-bool rc_regions_host_can_read(uint64_t address)
+bool rc_region_host_can_read(uint64_t address)
 {
     uint64_t word = address / sizeof word * sizeof word;
     return word && !(syscall(SYS_rt_sigprocmask, ~0, word, NULL, sizeof word) < 0 && errno == EFAULT);
 }
 
-bool rc_regions_ask_driver(uint64_t address, rc_region *region)
+bool rc_region_ask_driver(uint64_t address, rc_region *region)
 {
     CUpointer_attribute questions[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,

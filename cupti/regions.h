@@ -31,32 +31,32 @@ static inline bool rc_region_is_host_visible(const rc_region *region)
 }
 
 /* False if memory ran out. It replaces any region that it overlaps. */
-bool rc_regions_add(const rc_region *region);
+bool rc_region_add(const rc_region *region);
 
-bool rc_regions_find(uint64_t address, rc_region *found);
+bool rc_region_find(uint64_t address, rc_region *found);
 
 /* The first region that ends after `address`. */
-bool rc_regions_find_next(uint64_t address, rc_region *found);
+bool rc_region_find_next(uint64_t address, rc_region *found);
 
 /* Takes out the region that starts at `address`. On return, no new digest of it can be launched. */
-bool rc_regions_remove(uint64_t address, rc_region *removed);
+bool rc_region_remove(uint64_t address, rc_region *removed);
 
-void rc_regions_set_access(uint64_t address, uint64_t size, int device, bool readable);
-void rc_regions_mark(uint64_t address, bool exposed, bool doubtful);
+void rc_region_set_access(uint64_t address, uint64_t size, int device, bool readable);
+void rc_region_mark(uint64_t address, bool exposed, bool doubtful);
 
 /* Whether all of a range is in regions that kernels of this context can read. If so, and `job` is not 0,
  * notes that this job reads them. */
-bool rc_regions_are_readable(uint64_t address, uint64_t size, const rc_context *context, uint64_t job);
+bool rc_region_are_readable(uint64_t address, uint64_t size, const rc_context *context, uint64_t job);
 
 /* Held from the check of a digest's views until it is launched. Many threads may hold it. */
-void rc_regions_hold(void);
-void rc_regions_release(void);
+void rc_region_hold(void);
+void rc_region_release(void);
 
 /* Whether the processor can read the byte at an address, which is tried without a fault. */
-bool rc_regions_host_can_read(uint64_t address);
+bool rc_region_host_can_read(uint64_t address);
 
 /* Asks the driver what lies at an address, and sets `kind` and `access`. False if it is nothing that a
  * kernel could read through that address. */
-bool rc_regions_ask_driver(uint64_t address, rc_region *region);
+bool rc_region_ask_driver(uint64_t address, rc_region *region);
 
 #endif

@@ -36,19 +36,19 @@ bool rc_stamp_launch(uint32_t device, void *stream, uint64_t ticket)
     return launched;
 }
 
-static CUstream waiting_stream(const rc_call *call)
+static CUstream waiting_stream(const rc_driver_call *call)
 {
     return rc_stream_name(((const cuStreamWaitEvent_params *)call->parameters)->hStream, call->per_thread);
 }
 
 /* This is how the stream that computes waits for a collective. Inside a kernel, its own stamps cover it. */
-static void enter_wait(rc_call *call)
+static void enter_wait(rc_driver_call *call)
 {
     bool counts = rc_recording() && !rc_scope_is_open() && waiting_stream(call) == last_stream;
     stall_ticket = counts ? rc_timer_stamp(last_device, waiting_stream(call)) : 0;
 }
 
-static void exit_wait(rc_call *call)
+static void exit_wait(rc_driver_call *call)
 {
     if (stall_ticket)
         rc_timer_add_stall(stall_ticket, rc_timer_stamp(last_device, waiting_stream(call)));

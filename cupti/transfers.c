@@ -14,12 +14,12 @@ typedef struct form {
 
 #define SYNCHRONOUS SIZE_MAX
 
-static rc_side side_at(rc_side_kind kind, uint64_t address)
+static rc_copy_side side_at(rc_side_kind kind, uint64_t address)
 {
-    return (rc_side){.kind = kind, .address = kind == RC_SIDE_ARRAY ? 0 : address};
+    return (rc_copy_side){.kind = kind, .address = kind == RC_SIDE_ARRAY ? 0 : address};
 }
 
-static size_t linear(rc_transfer *transfer, rc_side to, rc_side from, uint64_t bytes)
+static size_t linear(rc_transfer *transfer, rc_copy_side to, rc_copy_side from, uint64_t bytes)
 {
     *transfer = (rc_transfer){.to = to, .from = from, .width = bytes, .height = 1, .depth = 1};
     return 1;
@@ -53,14 +53,14 @@ LINEAR(cuMemcpyHtoA_v2, ARRAY, dstArray, HOST, srcHost)
 LINEAR(cuMemcpyAtoH_v2, HOST, dstHost, ARRAY, srcArray)
 LINEAR(cuMemcpyAtoA_v2, ARRAY, dstArray, ARRAY, srcArray)
 
-static rc_side pitched(CUmemorytype type, const void *host, CUdeviceptr device, uint64_t x, uint64_t y,
-                       uint64_t z, uint64_t pitch, uint64_t rows)
+static rc_copy_side pitched(CUmemorytype type, const void *host, CUdeviceptr device, uint64_t x, uint64_t y,
+                            uint64_t z, uint64_t pitch, uint64_t rows)
 {
     rc_side_kind kind = type == CU_MEMORYTYPE_HOST     ? RC_SIDE_HOST
                         : type == CU_MEMORYTYPE_DEVICE ? RC_SIDE_DEVICE
                         : type == CU_MEMORYTYPE_ARRAY  ? RC_SIDE_ARRAY
                                                        : RC_SIDE_EITHER;
-    rc_side side =
+    rc_copy_side side =
         side_at(kind, (kind == RC_SIDE_HOST ? (uintptr_t)host : device) + (z * rows + y) * pitch + x);
     side.pitch = pitch;
     side.slice = pitch * rows;
@@ -108,13 +108,13 @@ DECODER(cuMemcpyBatchAsync_v2)
     return asked->count;
 }
 
-static rc_side batch_side(const CUmemcpy3DOperand *operand, const CUextent3D *extent)
+static rc_copy_side batch_side(const CUmemcpy3DOperand *operand, const CUextent3D *extent)
 {
     if (operand->type != CU_MEMCPY_OPERAND_TYPE_POINTER)
         return side_at(RC_SIDE_ARRAY, 0);
     uint64_t pitch = operand->op.ptr.rowLength ? operand->op.ptr.rowLength : extent->width;
     uint64_t rows = operand->op.ptr.layerHeight ? operand->op.ptr.layerHeight : extent->height;
-    return (rc_side){RC_SIDE_EITHER, operand->op.ptr.ptr, pitch, pitch * rows};
+    return (rc_copy_side){RC_SIDE_EITHER, operand->op.ptr.ptr, pitch, pitch * rows};
 }
 
 /* With an array at either end, lengths count its elements, whose size is not known here. */
@@ -181,7 +181,7 @@ DECODER(cuStreamBatchMemOp_v2)
     return asked->count;
 }
 
-static size_t decode(const rc_call *call, size_t index, rc_transfer *transfer)
+static size_t decode(const rc_driver_call *call, size_t index, rc_transfer *transfer)
 {
     const form *own = call->hook->detail;
     CUstream stream = NULL;
@@ -194,7 +194,7 @@ static size_t decode(const rc_call *call, size_t index, rc_transfer *transfer)
 }
 
 /* The state is a list of copies. */
-static void enter_transfer(rc_call *call)
+static void enter_transfer(rc_driver_call *call)
 {
     rc_transfer transfer;
     size_t count = decode(call, 0, &transfer);
@@ -205,7 +205,7 @@ static void enter_transfer(rc_call *call)
     }
 }
 
-static void exit_transfer(rc_call *call)
+static void exit_transfer(rc_driver_call *call)
 {
     rc_transfer transfer;
     rc_copy **copies = call->state;
@@ -214,7 +214,7 @@ static void exit_transfer(rc_call *call)
     free(copies);
 }
 
-static void exit_decompress(rc_call *call)
+static void exit_decompress(rc_driver_call *call)
 {
     if (call->succeeded && rc_recording() && !rc_scope_is_open())
         rc_unseen_add("a decompression by the copy engine");

@@ -151,15 +151,15 @@ static bool run_the_same_code(const rc_site *a, const rc_site *b)
 
 static void read_code(rc_case *facts)
 {
-    const rc_code_reader *reader = &facts->differ->options->code;
+    rc_code_reader read = facts->differ->options->code;
     rc_bytes sources[2] = {0};
     const rc_site *sites[2] = {facts->nodes[0].site, facts->nodes[1].site};
     name_guilty_launch(facts);
     RC_EACH_SIDE (side) {
         if (side && facts->code[0].known && run_the_same_code(sites[0], sites[1]))
             facts->code[1] = facts->code[0];
-        else if (reader->read && (sites[side]->code || sites[side]->launch_count))
-            reader->read(reader->context, facts->differ->runs[side], sites[side], &facts->code[side]);
+        else if (read && (sites[side]->code || sites[side]->launch_count))
+            read(facts->differ->runs[side], sites[side], &facts->code[side]);
         if (sites[side]->launch_count == 1 && !facts->origin->sides[side].launch)
             facts->origin->sides[side].launch = rc_string_copy(sites[side]->launches[0].name);
     }

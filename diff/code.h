@@ -30,9 +30,6 @@ typedef struct rc_code_facts {
     void *context;
 } rc_code_facts;
 
-typedef struct rc_code_reader {
-    void (*read)(void *context, rc_run *run, const rc_site *site, rc_code_facts *facts);
-    void *context;
-} rc_code_reader;
+typedef void (*rc_code_reader)(rc_run *run, const rc_site *site, rc_code_facts *facts);
 
 #endif

@@ -15,7 +15,7 @@
 typedef struct rc_diff_options {
     bool all, strict;
     const rc_accept_list *accept; /* or NULL */
-    rc_code_reader code;          /* `read` may be NULL */
+    rc_code_reader code;          /* may be NULL */
 } rc_diff_options;
 
 /* Fails only if a run is damaged. Clear the finding either way. */

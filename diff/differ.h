@@ -74,11 +74,6 @@ static inline void rc_differ_trim(const rc_differ *differ)
     rc_run_trim(differ->runs[1]);
 }
 
-static inline void rc_verdict_raise(rc_verdict *verdict, rc_verdict to)
-{
-    *verdict = to > *verdict ? to : *verdict;
-}
-
 /* teams.c */
 void rc_teams_form(rc_differ *differ);
 void rc_teams_clear(rc_differ *differ);

@@ -27,13 +27,7 @@ const char *rc_cause_name(rc_cause cause)
 
 void rc_origin_init_unrecorded(rc_origin *origin, uint64_t step, uint64_t rank)
 {
-    static const rc_site blank = {.name = "",
-                                  .variant = "",
-                                  .arguments = "",
-                                  .settings = "",
-                                  .origins = "",
-                                  .module = "",
-                                  .kind = RC_JOIN};
+    static const rc_site blank = {RC_SITE_BLANK};
     *origin = (rc_origin){.step = step,
                           .rank = rank,
                           .count = 1,

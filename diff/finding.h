@@ -27,6 +27,11 @@ typedef enum rc_cause {
 } rc_cause;
 
 const char *rc_verdict_name(rc_verdict verdict);
+
+static inline void rc_verdict_raise(rc_verdict *verdict, rc_verdict to)
+{
+    *verdict = to > *verdict ? to : *verdict;
+}
 const char *rc_cause_name(rc_cause cause);
 
 /* How the two sides of an origin relate. */

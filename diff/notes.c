@@ -58,11 +58,11 @@ static bool could_race(const rc_differ *differ, int side, const rc_site *site, r
     enum {
         DISASSEMBLY_LIMIT = 16
     };
-    const rc_code_reader *reader = &differ->options->code;
+    rc_code_reader read = differ->options->code;
     rc_code_facts code = {0};
-    if (site->flags & RC_OPERATOR_LAUNCH && site->launch_count && reader->read &&
+    if (site->flags & RC_OPERATOR_LAUNCH && site->launch_count && read &&
         disassembled->count < DISASSEMBLY_LIMIT && rc_map_add(disassembled, rc_site_key(site)))
-        reader->read(reader->context, differ->runs[side], site, &code);
+        read(differ->runs[side], site, &code);
     return rc_operator_is_atomic(site) || (code.known && code.float_atomics);
 }
 

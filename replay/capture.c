@@ -4,7 +4,7 @@
 #include "base/words.h"
 #include "diff/describe.h"
 #include "diff/diff.h"
-#include "replay/machine_code.h"
+#include "disassembly/machine_code.h"
 #include "replay/measurement.h"
 #include "trace/view.h"
 
@@ -189,9 +189,8 @@ static bool follow_race(rc_capture *capture, rc_error *error)
     rc_finding finding = {0};
     for (int strict = 0; strict < 2 && !finding.origins.count; strict++) {
         rc_finding_clear(&finding);
-        rc_diff(capture->run, again,
-                &(rc_diff_options){.strict = strict, .code = {.read = rc_machine_code_read}}, &finding,
-                error);
+        rc_diff(capture->run, again, &(rc_diff_options){.strict = strict, .code = rc_machine_code_read},
+                &finding, error);
     }
     explain_miss(capture, again, &finding, error);
     const rc_origin *origin = finding.origins.count ? &finding.origins.items[0] : NULL;

@@ -9,15 +9,7 @@
 static rc_slot blank_slot = {.name = "", .label = ""};
 static rc_operand blank_operand = {.sight = RC_IGNORED};
 static const rc_event blank_event = {.operand_count = 1, .operands = &blank_operand};
-static const rc_site blank_site = {.name = "",
-                                   .variant = "",
-                                   .arguments = "",
-                                   .settings = "",
-                                   .origins = "",
-                                   .module = "",
-                                   .kind = RC_JOIN,
-                                   .slots = &blank_slot,
-                                   .slot_count = 1};
+static const rc_site blank_site = {RC_SITE_BLANK, .slots = &blank_slot, .slot_count = 1};
 
 static void note_damage(rc_run *run, const char *what)
 {

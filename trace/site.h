@@ -45,6 +45,10 @@ typedef struct rc_site {
     uint64_t line_key; /* equal for the same source line in two runs, even if it has moved; 0 if none */
 } rc_site;
 
+/* Designators for a site that stands for no kernel. No text of a site is NULL. */
+#define RC_SITE_BLANK                                                                                        \
+    .name = "", .variant = "", .arguments = "", .settings = "", .origins = "", .module = "", .kind = RC_JOIN
+
 void rc_site_put_operator(rc_bytes *bytes, const rc_operator *op);
 void rc_site_put_variant(rc_bytes *bytes, const char *variant); /* after the operator, whose it replaces */
 void rc_site_put_signature(rc_bytes *bytes, uint64_t signature);

@@ -8,7 +8,7 @@
 static bool is_kind(uint64_t address, rc_region_kind kind)
 {
     rc_region region;
-    return rc_regions_ask_driver(address, &region) && region.kind == kind && region.access & 1;
+    return rc_region_ask_driver(address, &region) && region.kind == kind && region.access & 1;
 }
 
 static void probe_pointers(void)
@@ -21,7 +21,7 @@ static void probe_pointers(void)
     RC_EXPECT(is_kind(rc_probe_new_number() + 3, RC_REGION_POOLED));
     RC_EXPECT(is_kind((uintptr_t)pinned, RC_REGION_PINNED));
     RC_EXPECT(is_kind(managed, RC_REGION_MANAGED));
-    RC_EXPECT(!rc_regions_ask_driver((uintptr_t)&region, &region) && !rc_regions_ask_driver(12345, &region));
+    RC_EXPECT(!rc_region_ask_driver((uintptr_t)&region, &region) && !rc_region_ask_driver(12345, &region));
     RC_MUST(cuMemAllocAsync, &pooled, 64, NULL);
     RC_EXPECT(is_kind(pooled, RC_REGION_POOLED));
 }
@@ -41,7 +41,7 @@ static void probe_holes(void)
     RC_MUST(cuMemMap, base, page, 0, memory, 0);
     RC_MUST(cuMemSetAccess, base, page, &access, 1);
     RC_EXPECT(is_kind(base + page - 1, RC_REGION_POOLED));
-    RC_EXPECT(!rc_regions_ask_driver(base + page, &region));
+    RC_EXPECT(!rc_region_ask_driver(base + page, &region));
 }
 
 static void probe_reset(void)

@@ -2,7 +2,7 @@
 
 #include "call.hpp"
 #include "capture.hpp"
-#include "events.hpp"
+#include "internals.hpp"
 #include "lock.hpp"
 #include "machine.hpp"
 #include "timing.hpp"
@@ -187,7 +187,7 @@ std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction &event)
     const char *name = event.name();
     if (name[0] == engine[0] && name[1] == engine[1] && !std::strncmp(name, engine.data(), engine.size()))
         return start_evaluation(thread);
-    const OperatorRule *rule = known_rule(event, name);
+    const OperatorRule *rule = rule_for(event, name);
     if (!rule) {
         if (event.seqNr() >= 0)
             remember_node(event, place_here());

@@ -1,6 +1,7 @@
 #include "rules.hpp"
 
 #include "lock.hpp"
+#include "memo.hpp"
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <reprocheck.h>
@@ -260,13 +261,22 @@ const OperatorRule *make_rule(const c10::OperatorHandle &op)
 }
 
 auto &rules = immortal<std::unordered_map<const char *, const OperatorRule *>>();
+Memo<OperatorRule, 1 << 11> recent_rules; // of those, for reading without the lock
 
-} // namespace
+// An operator's name points into its schema, so the address is a key until an operator is removed.
+struct RemovalListener : c10::OpRegistrationListener {
+    void onOperatorRegistered(const c10::OperatorHandle & /*op*/) override
+    {
+    }
 
-const OperatorRule *rule_for(const at::RecordFunction &event)
+    void onOperatorDeregistered(const c10::OperatorHandle & /*op*/) override
+    {
+        recent_rules.forget_all();
+    }
+};
+
+[[gnu::noinline]] const OperatorRule *find_rule(const at::RecordFunction &event, const char *name)
 {
-    // An operator's name points into its schema, so the address is a key until the operator is removed.
-    const char *name = event.name();
     {
         TableLock lock(table_mutex());
         auto known = rules.find(name);
@@ -281,6 +291,23 @@ const OperatorRule *rule_for(const at::RecordFunction &event)
     const OperatorRule *rule = make_rule(*op);
     TableLock lock(table_mutex());
     return rules[name] = rule;
+}
+
+} // namespace
+
+void watch_operators()
+{
+    immortal<std::vector<c10::RegistrationHandleRAII>>().push_back(
+        c10::Dispatcher::singleton().addRegistrationListener(std::make_unique<RemovalListener>()));
+}
+
+const OperatorRule *rule_for(const at::RecordFunction &event, const char *name)
+{
+    uint64_t key = mix(recent_rules.seed(), name);
+    const OperatorRule *rule = recent_rules.find(key);
+    if (!rule && (rule = find_rule(event, name)))
+        recent_rules.keep(key, rule);
+    return rule;
 }
 
 } // namespace rc

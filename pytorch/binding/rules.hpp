@@ -46,7 +46,10 @@ struct OperatorRule {
     std::vector<ResultRule> results;
 };
 
-// Null if the event is no operator. Rules live as long as the process.
-const OperatorRule *rule_for(const at::RecordFunction &event);
+// Must come before `rule_for`.
+void watch_operators();
+
+// Null if the event is no operator. `name` is the event's own. Rules live as long as the process.
+const OperatorRule *rule_for(const at::RecordFunction &event, const char *name);
 
 } // namespace rc

@@ -3,9 +3,9 @@
  * The link replaces both disassemblers with fixed listings, so that no program is started. */
 #include "base/elf.h"
 #include "cupti/signature.h"
-#include "replay/host_code.h"
-#include "replay/machine_code.h"
-#include "replay/sass.h"
+#include "disassembly/host_code.h"
+#include "disassembly/machine_code.h"
+#include "disassembly/sass.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct {

@@ -1,7 +1,7 @@
 /* What the commands do with runs that open. */
 #include "certify/certify.h"
-#include "replay/instructions.h"
-#include "replay/machine_code.h"
+#include "disassembly/instructions.h"
+#include "disassembly/machine_code.h"
 #include "report/certificate.h"
 #include "report/page.h"
 #include "report/portrait.h"
@@ -10,7 +10,7 @@
 #include "store/run_inside.h"
 #include "tests/fuzz/fuzz.h"
 
-static const rc_code_reader code = {.read = rc_machine_code_read};
+static const rc_code_reader code = rc_machine_code_read;
 
 void fuzz_report(const rc_finding *finding)
 {

@@ -1,5 +1,5 @@
 #include "certify/certify.h"
-#include "replay/machine_code.h"
+#include "disassembly/machine_code.h"
 #include "report/certificate.h"
 #include "report/finding.h"
 #include "tools/command/command.h"
@@ -103,9 +103,7 @@ static int run(const rc_call *call)
     for (size_t i = 0; good && i < count; i++)
         good = (runs[i] = rc_run_open(call->operands[i], &error)) != NULL;
     rc_finding finding = {0};
-    cJSON *certificate =
-        good ? rc_certify(runs, count, (rc_code_reader){.read = rc_machine_code_read}, &finding, &error)
-             : NULL;
+    cJSON *certificate = good ? rc_certify(runs, count, rc_machine_code_read, &finding, &error) : NULL;
     good = certificate && write_outputs(outputs, RC_COUNT(outputs), certificate, &error);
     if (good)
         rc_certificate_print(rc_terminal_for(stdout), certificate);

@@ -126,9 +126,8 @@ static int run(const rc_call *call)
         return rc_call_fail(call, &error);
     if (options.count < (against ? 1U : 2U))
         return rc_call_misuse(call, "-n needs %d or more, to have two runs to compare", against ? 1 : 2);
-    if (strcmp(options.level, "step") != 0 && strcmp(options.level, "kernel") != 0 &&
-        strcmp(options.level, "launch") != 0)
-        return rc_call_misuse(call, "--level is step, kernel or launch, not '%s'", options.level);
+    if (!rc_level_check(options.level, &error))
+        return rc_call_misuse(call, "%s", error.message);
     if (against && rc_call_value(call, "level"))
         return rc_call_misuse(call, "--level cannot be used with --against, which takes the kept run's");
     if (against && rc_call_value(call, "try-remedy"))

@@ -1,7 +1,7 @@
 #include "tools/command/checkup.h"
 
 #include "base/program.h"
-#include "replay/disassembler.h"
+#include "disassembly/disassembler.h"
 #include "tools/command/installation.h"
 
 #include <stdarg.h>

@@ -138,3 +138,16 @@ int rc_command_run(const rc_command *command, int argc, char **argv)
                               command->usage);
     return command->run(&call);
 }
+
+int rc_verdict_status(rc_verdict verdict)
+{
+    return verdict == RC_DIVERGED    ? RC_EXIT_DIVERGED
+           : verdict == RC_IDENTICAL ? RC_EXIT_IDENTICAL
+                                     : RC_EXIT_INCONCLUSIVE;
+}
+
+bool rc_level_check(const char *level, rc_error *error)
+{
+    return strcmp(level, "step") == 0 || strcmp(level, "kernel") == 0 || strcmp(level, "launch") == 0 ||
+           RC_FAIL(error, "--level is step, kernel or launch, not '%s'", level);
+}

@@ -4,6 +4,7 @@
 #define RC_COMMAND_COMMAND_H
 
 #include "base/error.h"
+#include "diff/finding.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -73,6 +74,11 @@ bool rc_call_number(const rc_call *call, const char *option, uint64_t *number, r
 /* Both print the message and return the status to exit with. The second also points to the help. */
 int rc_call_fail(const rc_call *call, const rc_error *error);
 __attribute__((format(printf, 2, 3))) int rc_call_misuse(const rc_call *call, const char *format, ...);
+
+int rc_verdict_status(rc_verdict verdict);
+
+/* Whether this is a value of --level. */
+bool rc_level_check(const char *level, rc_error *error);
 
 extern const rc_command rc_command_record;
 extern const rc_command rc_command_diff;

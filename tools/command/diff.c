@@ -1,6 +1,6 @@
 #include "diff/diff.h"
 #include "base/limits.h"
-#include "replay/machine_code.h"
+#include "disassembly/machine_code.h"
 #include "report/timing.h"
 #include "tools/command/command.h"
 #include "tools/command/diff_page.h"
@@ -45,15 +45,12 @@ static void print(const rc_call *call, const rc_finding *finding, const rc_timin
 
 static int run(const rc_call *call)
 {
-    static const int statuses[] = {[RC_IDENTICAL] = RC_EXIT_IDENTICAL,
-                                   [RC_INCONCLUSIVE] = RC_EXIT_INCONCLUSIVE,
-                                   [RC_DIVERGED] = RC_EXIT_DIVERGED};
     const char *accept_path = rc_call_value(call, "accept"), *page = rc_call_value(call, "html");
     rc_accept_list accept = {0};
     rc_diff_options options = {.all = rc_call_value(call, "all"),
                                .strict = rc_call_value(call, "strict"),
                                .accept = accept_path ? &accept : NULL,
-                               .code = {.read = rc_machine_code_read}};
+                               .code = rc_machine_code_read};
     rc_error error;
     rc_run *a = NULL, *b = NULL;
     rc_finding finding = {0};
@@ -68,7 +65,7 @@ static int run(const rc_call *call)
         compared && (!page || rc_diff_page_write(page, a, b, &finding, timed ? &timing : NULL, &error));
     if (compared)
         print(call, &finding, timed ? &timing : NULL);
-    int status = compared ? statuses[finding.verdict] : rc_call_fail(call, &error);
+    int status = compared ? rc_verdict_status(finding.verdict) : rc_call_fail(call, &error);
     rc_finding_clear(&finding);
     rc_timing_clear(&timing);
     rc_accept_clear(&accept);

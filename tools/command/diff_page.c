@@ -1,7 +1,7 @@
 #include "tools/command/diff_page.h"
 
 #include "base/files.h"
-#include "replay/instructions.h"
+#include "disassembly/instructions.h"
 #include "report/page.h"
 
 #include <errno.h>

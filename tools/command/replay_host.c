@@ -1,7 +1,7 @@
 #include "tools/command/replay_host.h"
 
 #include "diff/diff.h"
-#include "replay/machine_code.h"
+#include "disassembly/machine_code.h"
 #include "report/terminal.h"
 #include "tools/command/installation.h"
 #include "tools/command/progress.h"
@@ -21,15 +21,7 @@ static void show_progress(const char *text)
 
 const rc_host rc_command_host = {rc_installation_inject, rc_installation_find, say, show_progress};
 
-int rc_verdict_status(rc_verdict verdict)
-{
-    return verdict == RC_DIVERGED    ? RC_EXIT_DIVERGED
-           : verdict == RC_IDENTICAL ? RC_EXIT_IDENTICAL
-                                     : RC_EXIT_INCONCLUSIVE;
-}
-
 bool rc_runs_compare(rc_run *runs[2], rc_finding *finding, rc_error *error)
 {
-    return rc_diff(runs[0], runs[1], &(rc_diff_options){.code = {.read = rc_machine_code_read}}, finding,
-                   error);
+    return rc_diff(runs[0], runs[1], &(rc_diff_options){.code = rc_machine_code_read}, finding, error);
 }

@@ -9,8 +9,6 @@
 /* Speaks on standard error. */
 extern const rc_host rc_command_host;
 
-int rc_verdict_status(rc_verdict verdict);
-
 /* As `diff` does by default. Clear the finding either way. */
 bool rc_runs_compare(rc_run *runs[2], rc_finding *finding, rc_error *error);
 

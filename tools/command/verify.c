@@ -5,7 +5,6 @@
 #include "store/folder.h"
 #include "tools/command/command.h"
 #include "tools/command/installation.h"
-#include "tools/command/replay_host.h"
 
 #include <errno.h>
 

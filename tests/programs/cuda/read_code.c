@@ -2,8 +2,8 @@
  *
  *     read_code FILE SYMBOL...     of a cubin or a shared object
  *     read_code --sass FILE...     of listings by nvdisasm, each of one function */
-#include "replay/machine_code.h"
-#include "replay/sass.h"
+#include "disassembly/machine_code.h"
+#include "disassembly/sass.h"
 
 #include <inttypes.h>
 #include <stdio.h>

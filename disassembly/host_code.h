@@ -1,5 +1,5 @@
-#ifndef RC_REPLAY_HOST_CODE_H
-#define RC_REPLAY_HOST_CODE_H
+#ifndef RC_DISASSEMBLY_HOST_CODE_H
+#define RC_DISASSEMBLY_HOST_CODE_H
 
 #include "diff/code.h"
 

@@ -1,4 +1,4 @@
-#include "replay/disassembler.h"
+#include "disassembly/disassembler.h"
 
 #include "base/files.h"
 #include "base/memory.h"

@@ -1,12 +1,12 @@
 /* Reads the machine code of one kernel with objdump or nvdisasm. The code is never run. */
-#ifndef RC_REPLAY_MACHINE_CODE_H
-#define RC_REPLAY_MACHINE_CODE_H
+#ifndef RC_DISASSEMBLY_MACHINE_CODE_H
+#define RC_DISASSEMBLY_MACHINE_CODE_H
 
 #include "diff/code.h"
 
-/* The `read` of an rc_code_reader; `context` is unused. Sets all of `facts`, from the site's own code and
+/* An rc_code_reader. Sets all of `facts`, from the site's own code and
  * from that of each function that it launched. They are `known` only if all of it could be read. */
-void rc_machine_code_read(void *context, rc_run *run, const rc_site *site, rc_code_facts *facts);
+void rc_machine_code_read(rc_run *run, const rc_site *site, rc_code_facts *facts);
 
 /* Adds to `facts` what one function of a cubin or of a shared object holds. In a shared object that has no
  * such symbol, the function is Inductor's `kernel`. */

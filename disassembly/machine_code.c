@@ -1,10 +1,10 @@
-#include "replay/machine_code.h"
+#include "disassembly/machine_code.h"
 
 #include "base/elf.h"
 #include "base/table.h"
-#include "replay/disassembler.h"
-#include "replay/host_code.h"
-#include "replay/sass.h"
+#include "disassembly/disassembler.h"
+#include "disassembly/host_code.h"
+#include "disassembly/sass.h"
 #include "trace/hash.h"
 
 #include <stdio.h>
@@ -95,9 +95,8 @@ static bool add_launches(rc_code_facts *facts, rc_run *run, const rc_site *site,
     return added;
 }
 
-void rc_machine_code_read(void *context, rc_run *run, const rc_site *site, rc_code_facts *facts)
+void rc_machine_code_read(rc_run *run, const rc_site *site, rc_code_facts *facts)
 {
-    (void)context;
     rc_error error;
     *facts = (rc_code_facts){0};
     bool read = add_launches(facts, run, site, &error);

@@ -2,10 +2,10 @@
  *
  * A processor adds floats atomically with a compare-and-swap loop. So a swap is a float atomic if the path
  * that it takes on failure passes through float arithmetic and soon comes to a swap again. */
-#include "replay/host_code.h"
+#include "disassembly/host_code.h"
 
 #include "base/table.h"
-#include "replay/tally.h"
+#include "disassembly/traits.h"
 #include "trace/hash.h"
 
 #include <ctype.h>
@@ -130,7 +130,7 @@ static void parse_line(program *into, char *text, const rc_trait_rule *rules)
             RC_PUSH(&into->wanted, key);
     } else if (rest[0] == ':' && sscanf(rest + 1, "%31s %31s", first, second) > 0) {
         instruction parsed = {.text = rest + 1, .address = address};
-        parsed.traits = rc_tally_classify(rules, strcmp(first, "lock") == 0 ? second : first);
+        parsed.traits = rc_traits_classify(rules, strcmp(first, "lock") == 0 ? second : first);
         parse_target(&parsed);
         RC_PUSH(&into->code, parsed);
         *rc_map_at(&into->positions, address) = into->code.count;
@@ -192,7 +192,7 @@ void rc_host_code_count(char *listing, unsigned machine, const char *entry, rc_c
         for (size_t at = whole.starts.items[function - 1]; at < whole.starts.items[function]; at++) {
             const instruction *current = &whole.code.items[at];
             bool atomic = current->traits & SWAPS && retries_with_floats(&whole, at);
-            rc_tally_add(facts, current->traits | (atomic ? RC_TRAIT_FLOAT_ATOMIC : 0), current->text, NULL);
+            rc_traits_add(facts, current->traits | (atomic ? RC_TRAIT_FLOAT_ATOMIC : 0), current->text, NULL);
             if (current->callee)
                 RC_PUSH(&whole.wanted, current->callee);
         }

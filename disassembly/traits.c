@@ -1,9 +1,9 @@
-#include "replay/tally.h"
+#include "disassembly/traits.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
 
-unsigned rc_tally_classify(const rc_trait_rule *rules, const char *name)
+unsigned rc_traits_classify(const rc_trait_rule *rules, const char *name)
 {
     while (rules->pattern && fnmatch(rules->pattern, name, 0) != 0)
         rules++;
@@ -30,7 +30,7 @@ static void keep_line(struct rc_code_line *kept, const struct rc_code_line *line
         *kept = *line;
 }
 
-void rc_tally_add(rc_code_facts *facts, unsigned traits, const char *text, const struct rc_code_line *line)
+void rc_traits_add(rc_code_facts *facts, unsigned traits, const char *text, const struct rc_code_line *line)
 {
     if (facts->visit)
         facts->visit(facts->context, text, traits);

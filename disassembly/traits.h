@@ -1,6 +1,6 @@
 /* The kinds of instruction that explain a difference, whatever the instruction set. */
-#ifndef RC_REPLAY_TALLY_H
-#define RC_REPLAY_TALLY_H
+#ifndef RC_DISASSEMBLY_TRAITS_H
+#define RC_DISASSEMBLY_TRAITS_H
 
 #include "diff/code.h"
 
@@ -20,9 +20,9 @@ typedef struct rc_trait_rule {
 } rc_trait_rule;
 
 /* The traits of the first rule that matches. The table ends with a NULL pattern. */
-unsigned rc_tally_classify(const rc_trait_rule *rules, const char *name);
+unsigned rc_traits_classify(const rc_trait_rule *rules, const char *name);
 
 /* Counts one instruction. `line` may be NULL. */
-void rc_tally_add(rc_code_facts *facts, unsigned traits, const char *text, const struct rc_code_line *line);
+void rc_traits_add(rc_code_facts *facts, unsigned traits, const char *text, const struct rc_code_line *line);
 
 #endif

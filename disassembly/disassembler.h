@@ -1,6 +1,6 @@
 /* Finds and runs the disassemblers. Listings are for free(); NULL comes with a message. */
-#ifndef RC_REPLAY_DISASSEMBLER_H
-#define RC_REPLAY_DISASSEMBLER_H
+#ifndef RC_DISASSEMBLY_DISASSEMBLER_H
+#define RC_DISASSEMBLY_DISASSEMBLER_H
 
 #include "base/elf.h"
 #include "base/error.h"

@@ -1,8 +1,8 @@
-#include "replay/instructions.h"
+#include "disassembly/instructions.h"
 
 #include "base/table.h"
-#include "replay/machine_code.h"
-#include "replay/tally.h"
+#include "disassembly/machine_code.h"
+#include "disassembly/traits.h"
 #include "trace/hash.h"
 
 #include <ctype.h>

@@ -1,5 +1,5 @@
-#ifndef RC_REPLAY_SASS_H
-#define RC_REPLAY_SASS_H
+#ifndef RC_DISASSEMBLY_SASS_H
+#define RC_DISASSEMBLY_SASS_H
 
 #include "diff/code.h"
 

@@ -1,16 +1,10 @@
-// Shortcuts for RecordFunction's events, of which a step has thousands.
+// Shortcuts through what is private to PyTorch, for RecordFunction's events, of which a step has thousands.
 #pragma once
 
-#include "rules.hpp"
+#include <ATen/record_function.h>
 
 namespace rc
 {
-
-// Must come before `known_rule`.
-void watch_operators();
-
-// As `rule_for`, without a lock or a comparison of names. `name` is the event's own.
-const OperatorRule *known_rule(const at::RecordFunction &event, const char *name);
 
 // Spares PyTorch the copying of the event's outputs, unless another observer may want them.
 void waive_outputs(const at::RecordFunction &event);

@@ -3,9 +3,9 @@
  *   - HFMA2 also serves to load a constant, to add and to multiply. Its operands say which.
  *   - Many float atomics are a compare-and-swap of plain bits. One pass in address order keeps track of the
  *     registers that hold the result of float arithmetic; swapping such a value in is a float atomic. */
-#include "replay/sass.h"
+#include "disassembly/sass.h"
 
-#include "replay/tally.h"
+#include "disassembly/traits.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -126,15 +126,15 @@ static void read_instruction(reader *state, const char *text, rc_code_facts *fac
     instruction current;
     if (!parse(&current, text) || strcmp(current.name, "NOP") == 0)
         return;
-    unsigned traits = rc_tally_classify(rules, current.name);
+    unsigned traits = rc_traits_classify(rules, current.name);
     if (traits & HALF_FUSED)
         traits = half_fused_traits(&current);
     if (traits & SWAPS && current.operand_count &&
         state->computed[register_of(current.operands[current.operand_count - 1])])
         traits |= RC_TRAIT_FLOAT_ATOMIC;
     track_result(state, &current, traits);
-    rc_tally_add(facts, traits, current.conditional ? text + (current.name - current.pieces) : text,
-                 &state->line);
+    rc_traits_add(facts, traits, current.conditional ? text + (current.name - current.pieces) : text,
+                  &state->line);
 }
 
 /* An inlined call gives several lines, the innermost first. The one to show is the first that is not in a

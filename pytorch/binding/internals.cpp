@@ -1,47 +1,9 @@
-#include "events.hpp"
+#include "internals.hpp"
 
-#include "lock.hpp"
-#include "memo.hpp"
-
-#include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/csrc/api/include/torch/version.h>
 
 namespace rc
 {
-namespace
-{
-
-Memo<OperatorRule, 1 << 11> rules_by_address;
-
-// An operator's name points into its schema, so the address is a key until an operator is removed.
-struct RemovalListener : c10::OpRegistrationListener {
-    void onOperatorRegistered(const c10::OperatorHandle & /*op*/) override
-    {
-    }
-
-    void onOperatorDeregistered(const c10::OperatorHandle & /*op*/) override
-    {
-        rules_by_address.forget_all();
-    }
-};
-
-} // namespace
-
-void watch_operators()
-{
-    immortal<std::vector<c10::RegistrationHandleRAII>>().push_back(
-        c10::Dispatcher::singleton().addRegistrationListener(std::make_unique<RemovalListener>()));
-}
-
-const OperatorRule *known_rule(const at::RecordFunction &event, const char *name)
-{
-    uint64_t key = mix(rules_by_address.seed(), name);
-    const OperatorRule *rule = rules_by_address.find(key);
-    if (!rule && (rule = rule_for(event)))
-        rules_by_address.keep(key, rule);
-    return rule;
-}
-
 // What follows is private to PyTorch, so it is touched only in versions that are known to work this way.
 #if TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR <= 16
 

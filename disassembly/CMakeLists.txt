@@ -1,0 +1,1 @@
+rc_folder_library(rc_disassembly rc_diff rc_store rc_base)
