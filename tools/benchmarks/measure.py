@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 Command = Sequence[str | Path]
+Timer = Callable[[], float]
+Pairs = list[tuple[float, float]]  # the seconds of a baseline's turn and of its subject's
 
 
 @dataclasses.dataclass
@@ -23,15 +25,22 @@ class Ratio:
         return f"{self.baseline * 1e3:8.2f} ms  {self.median:5.2f}x  ({self.low:.2f} to {self.high:.2f})"
 
 
-def alternate(baseline: Callable[[], float], subject: Callable[[], float], turns: int, warm_up: int) -> Ratio:
-    """Takes the ratios of neighbouring turns, so that a change in the machine's load cancels out."""
+def take_turns(baseline: Timer, subject: Timer, turns: int, warm_up: int) -> Pairs:
     order = random.Random(0)
     pairs = []
     for _ in range(warm_up + turns):
         seconds = {turn: turn() for turn in order.sample([baseline, subject], 2)}
         pairs.append((seconds[baseline], seconds[subject]))
-    pairs = pairs[warm_up:]
+    return pairs[warm_up:]
+
+
+def ratio_of(pairs: Pairs) -> Ratio:
+    """Takes the ratios of neighbouring turns, so that a change in the machine's load cancels out."""
     return Ratio(statistics.median(a for a, _ in pairs), *statistics.quantiles(b / a for a, b in pairs))
+
+
+def alternate(baseline: Timer, subject: Timer, turns: int, warm_up: int) -> Ratio:
+    return ratio_of(take_turns(baseline, subject, turns, warm_up))
 
 
 def seconds_of(command: Command, status: int = 0) -> float:

@@ -1,6 +1,7 @@
 """Step time under `reprocheck record`, as a ratio to the same step without it.
 
-Two processes train the same model, and take turns of a few steps in a shuffled order.
+Two processes train the same model, and take turns of a few steps in a shuffled order. Where a process
+happens to lie in memory changes its speed by a few percent, so several pairs of them are launched.
 """
 
 import argparse
@@ -12,10 +13,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from measure import Ratio, alternate
+from measure import Pairs, ratio_of, take_turns
 
 TRAINER = Path(__file__).with_name("trainer.py")
-STEPS_A_TURN = {"gpt": 2, "cnn": 3, "mlp": 100}
+STEPS_A_TURN = {"gpt": 1, "cnn": 2, "mlp": 40}
 DEBUG_MODE_TURNS = 5
 
 
@@ -26,7 +27,7 @@ def take_turn(trainer: subprocess.Popen[str]) -> float:
     return float(trainer.stdout.readline())
 
 
-def compare(baseline: list[str], subject: list[str], turns: int) -> Ratio:
+def compare(baseline: list[str], subject: list[str], turns: int) -> Pairs:
     pipes: dict[str, Any] = {
         "stdin": subprocess.PIPE,
         "stdout": subprocess.PIPE,
@@ -36,10 +37,10 @@ def compare(baseline: list[str], subject: list[str], turns: int) -> Ratio:
         subprocess.Popen(baseline, text=True, **pipes) as plain,
         subprocess.Popen(subject, text=True, **pipes) as watched,
     ):
-        return alternate(lambda: take_turn(plain), lambda: take_turn(watched), turns, warm_up=2)
+        return take_turns(lambda: take_turn(plain), lambda: take_turn(watched), turns, warm_up=2)
 
 
-def measure(watcher: str, workload: str, mode: str, threads: str, turns: int) -> Ratio:
+def measure(watcher: str, workload: str, mode: str, threads: str, turns: int) -> Pairs:
     trainer = [sys.executable, str(TRAINER), workload, mode, threads, str(STEPS_A_TURN[workload])]
     if watcher == "debugmode":
         return compare(trainer, [*trainer, watcher], DEBUG_MODE_TURNS)
@@ -59,13 +60,17 @@ def main() -> None:
     parser.add_argument("--workloads", nargs="+", default=list(STEPS_A_TURN))
     parser.add_argument("--modes", nargs="+", default=["eager", "compiled"])
     parser.add_argument("--threads", nargs="+", default=["1", "2"])
-    parser.add_argument("--turns", type=int, default=21)
+    parser.add_argument("--turns", type=int, default=20, help="for each launch")
+    parser.add_argument("--launches", type=int, default=3)
     options = parser.parse_args()
     print("watcher   workload mode      threads   plain step  ratio   (quartiles)")
     for row in itertools.product(options.watchers, options.workloads, options.modes, options.threads):
         watcher, workload, mode, threads = row
         if watcher != "debugmode" or (mode, threads) == ("eager", options.threads[0]):
-            ratio = measure(watcher, workload, mode, threads, options.turns)
+            launches = [
+                measure(watcher, workload, mode, threads, options.turns) for _ in range(options.launches)
+            ]
+            ratio = ratio_of(list(itertools.chain(*launches)))
             print(f"{watcher:9} {workload:8} {mode:9} {threads:7}  {ratio}", flush=True)
 
 
