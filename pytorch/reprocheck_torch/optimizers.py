@@ -57,7 +57,9 @@ class _Model:
         self.signature = int.from_bytes(hashlib.sha256(shapes.encode()).digest()[:8], "little")
 
     def _buffers(self) -> list[Any]:
-        tables = [{} if (module := held()) is None else module._buffers for _, held in self.holders]
+        tables: list[Any] = [
+            {} if (module := held()) is None else module._buffers for _, held in self.holders
+        ]
         return [table if isinstance(table, dict) else dict(table.items()) for table in tables]  # TorchScript
 
     def _name_slots(self) -> None:
