@@ -1,12 +1,8 @@
-/* The digest's terms, for chunks that each lie in one piece. */
+/* The digest's terms, for chunks whose stripes each lie in one piece. */
 #ifndef RC_TRACE_CHUNKS_H
 #define RC_TRACE_CHUNKS_H
 
 #include "trace/lanes.h"
-
-enum {
-    RC_STREAMS = 3 /* as many as AVX2 has registers for */
-};
 
 #ifndef RC_INTRINSIC
 
@@ -21,11 +17,6 @@ static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t inde
     return sum;
 }
 
-static uint64_t rc_streams_sum(const uint8_t *data, uint64_t length, uint64_t index)
-{
-    return rc_chunks_sum(data, RC_STREAMS * length, index, 0);
-}
-
 static uint64_t rc_short_chunk_term(const uint8_t *data, size_t size, uint64_t index)
 {
     uint8_t chunk[RC_DIGEST_CHUNK] = {0};
@@ -34,12 +25,29 @@ static uint64_t rc_short_chunk_term(const uint8_t *data, size_t size, uint64_t i
 
 #else
 
-RC_ALWAYS_INLINE void rc_stripe_add(rc_vector *products, rc_vector *sums, const uint8_t *data, size_t stripe)
+typedef struct rc_stripe_keys {
+    rc_vector parts[RC_STRIPE_VECTORS];
+} rc_stripe_keys;
+
+RC_ALWAYS_INLINE rc_stripe_keys rc_keys_of(size_t stripe)
+{
+    rc_stripe_keys keys;
+#pragma GCC unroll 2
+    for (size_t part = 0; part < RC_STRIPE_VECTORS; part++)
+        keys.parts[part] = rc_secret_vector(rc_stripe_key(stripe), part);
+#ifdef __AVX512F__
+    RC_SETTLE(keys.parts[0]); /* there are registers for every stripe's */
+#endif
+    return keys;
+}
+
+RC_ALWAYS_INLINE void rc_stripe_add(rc_vector *products, rc_vector *sums, const uint8_t *data,
+                                    const rc_stripe_keys *keys)
 {
 #pragma GCC unroll 2
     for (size_t part = 0; part < RC_STRIPE_VECTORS; part++) {
         rc_vector words = rc_vector_load(data + part * sizeof words);
-        products[part] += rc_words_product(words, rc_secret_vector(rc_stripe_key(stripe), part));
+        products[part] += rc_words_product(words, keys->parts[part]);
         sums[part] += words;
         RC_SETTLE(products[part]);
         RC_SETTLE(sums[part]);
@@ -56,18 +64,6 @@ RC_ALWAYS_INLINE void rc_lanes_store(uint64_t lanes[RC_LANES], const rc_vector *
         total ^= rc_secret_vector(XXH_SECRET_MERGEACCS_START, part);
         memcpy(lanes + part * RC_VECTOR_WORDS, &total, sizeof total);
     }
-}
-
-RC_ALWAYS_INLINE void rc_lanes_fill(uint64_t lanes[RC_LANES], const uint8_t *chunk, uintptr_t next)
-{
-    rc_vector products[RC_STRIPE_VECTORS], sums[RC_STRIPE_VECTORS] = {0};
-    memcpy(products, rc_first_lanes, sizeof products);
-#pragma GCC unroll 16
-    for (size_t stripe = 0; stripe < RC_STRIPES; stripe++, chunk += RC_STRIPE) {
-        rc_prefetch(next + stripe * RC_STRIPE);
-        rc_stripe_add(products, sums, chunk, stripe);
-    }
-    rc_lanes_store(lanes, products, sums);
 }
 
 /* The lanes' products for a chunk of zeros. The compiler works them out. */
@@ -98,106 +94,111 @@ __attribute__((noinline)) static uint64_t rc_short_chunk_term(const uint8_t *dat
     rc_products_of_zeros(products);
 #pragma GCC unroll 1
     for (size_t stripe = 0; stripe < used; stripe++) {
-        rc_stripe_add(products, sums, stripe < whole ? data + stripe * RC_STRIPE : partial, stripe);
+        rc_stripe_keys keys = rc_keys_of(stripe);
+        rc_stripe_add(products, sums, stripe < whole ? data + stripe * RC_STRIPE : partial, &keys);
 #pragma GCC unroll 2
         for (size_t part = 0; part < RC_STRIPE_VECTORS; part++)
-            products[part] -= rc_words_product((rc_vector){0}, rc_secret_vector(rc_stripe_key(stripe), part));
+            products[part] -= rc_words_product((rc_vector){0}, keys.parts[part]);
     }
     _Alignas(rc_vector) uint64_t lanes[RC_LANES];
     rc_lanes_store(lanes, products, sums);
     return rc_lanes_term(lanes, 1, index);
 }
 
-/* Merging lags behind, so that its scalar multiplications run beside the vectors of a later chunk. As many
- * bytes as are read are prefetched, from `next` on. */
-__attribute__((noinline)) static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t index,
-                                                        uintptr_t next)
+/* Chunks that are made of rows, each of whole stripes. */
+typedef struct rc_chunk_layout {
+    size_t row_bytes;
+    int64_t row_stride;
+} rc_chunk_layout;
+
+RC_ALWAYS_INLINE int64_t rc_stripe_offset(rc_chunk_layout layout, size_t stripe)
+{
+    size_t byte = stripe * RC_STRIPE;
+    return (int64_t)(byte / layout.row_bytes) * layout.row_stride + (int64_t)(byte % layout.row_bytes);
+}
+
+/* A compiler would issue all of a chunk's prefetches at once, which stalls the loads. */
+RC_ALWAYS_INLINE void rc_prefetch_beside(uintptr_t address, rc_vector *sums)
+{
+    __asm__ volatile("prefetcht0 %a1" : "+v"(*sums) : "p"(address));
+}
+
+/* Prefetches the chunk at `next` meanwhile, if there is one. */
+RC_ALWAYS_INLINE void rc_lanes_fill(uint64_t lanes[RC_LANES], const uint8_t *chunk, rc_chunk_layout layout,
+                                    const rc_stripe_keys *keys, const uintptr_t *next)
+{
+    rc_vector products[RC_STRIPE_VECTORS], sums[RC_STRIPE_VECTORS] = {0};
+    memcpy(products, rc_first_lanes, sizeof products);
+#pragma GCC unroll 16
+    for (size_t stripe = 0; stripe < RC_STRIPES; stripe++) {
+        int64_t offset = rc_stripe_offset(layout, stripe);
+        if (next)
+            rc_prefetch_beside(*next + (uintptr_t)offset, sums);
+        rc_stripe_add(products, sums, chunk + offset, &keys[stripe]);
+    }
+    rc_lanes_store(lanes, products, sums);
+}
+
+/* Merging lags behind, so that its scalar multiplications run beside the vectors of a later chunk. As much as
+ * is read is prefetched, from `next` on, if there is one. */
+RC_ALWAYS_INLINE uint64_t rc_laid_out_sum(const uint8_t *data, rc_chunk_layout layout, uint64_t count,
+                                          uint64_t index, uintptr_t *next)
 {
     enum {
         LAG = 2,
         SLOTS = 4
     };
     _Alignas(rc_vector) uint64_t lanes[SLOTS][RC_LANES];
+    rc_stripe_keys keys[RC_STRIPES];
+#pragma GCC unroll 16
+    for (size_t stripe = 0; stripe < RC_STRIPES; stripe++)
+        keys[stripe] = rc_keys_of(stripe);
+    int64_t step = rc_stripe_offset(layout, RC_STRIPES);
     uint64_t sum = 0;
     for (uint64_t i = 0; i < count + LAG; i++) {
         if (i < count)
-            rc_lanes_fill(lanes[i % SLOTS], data + i * RC_DIGEST_CHUNK, next + i * RC_DIGEST_CHUNK);
+            rc_lanes_fill(lanes[i % SLOTS], data + (int64_t)i * step, layout, keys, next);
+        if (next)
+            *next += (uintptr_t)step;
         if (i >= LAG)
             sum += rc_lanes_term(lanes[(i - LAG) % SLOTS], 1, index + i - LAG);
     }
     return sum;
 }
 
-/* Adds the same stripe of each stream. The words are loaded twice, by instructions that also use them, which
- * is one instruction fewer than loading them once. */
-RC_ALWAYS_INLINE void rc_streams_add(rc_vector products[][RC_STRIPE_VECTORS],
-                                     rc_vector sums[][RC_STRIPE_VECTORS], const uint8_t *const at[RC_STREAMS],
-                                     size_t offset, size_t keys)
+/* Nothing is prefetched if `next` is 0. */
+__attribute__((noinline)) static uint64_t rc_chunks_sum(const uint8_t *data, uint64_t count, uint64_t index,
+                                                        uintptr_t next)
 {
-#pragma GCC unroll 2
-    for (size_t part = 0; part < RC_STRIPE_VECTORS; part++, offset += sizeof(rc_vector)) {
-        rc_vector key = rc_secret_vector(keys, part), words;
-        RC_SETTLE(key);
-#pragma GCC unroll 4
-        for (size_t i = 0; i < RC_STREAMS; i++) {
-            memcpy(&words, at[i] + offset, sizeof words);
-            products[i][part] += rc_words_product(words, key);
-            __asm__("" : "+v"(products[i][part]) : : "memory");
-            memcpy(&words, at[i] + offset, sizeof words);
-            sums[i][part] += words;
-            RC_SETTLE(sums[i][part]);
-        }
-    }
+    rc_chunk_layout whole = {RC_DIGEST_CHUNK, RC_DIGEST_CHUNK};
+    return next ? rc_laid_out_sum(data, whole, count, index, &next)
+                : rc_laid_out_sum(data, whole, count, index, NULL);
 }
 
-/* Fills the lanes of one chunk of each stream, and moves the streams on. */
-RC_ALWAYS_INLINE void rc_streams_fill(uint64_t lanes[RC_STREAMS][RC_LANES], const uint8_t *at[RC_STREAMS])
+#define RC_HAS_SHORT_ROWS
+
+/* The heads of attention have these. */
+RC_ALWAYS_INLINE bool rc_are_short_rows(uint64_t row_bytes)
+{
+    return row_bytes == 128 || row_bytes == 256 || row_bytes == 512;
+}
+
+/* The terms of `count` chunks of such rows, which are read where they lie. */
+__attribute__((noinline)) static uint64_t rc_short_rows_sum(const uint8_t *data, uint64_t row_bytes,
+                                                            int64_t stride, uint64_t count, uint64_t index)
 {
     enum {
-        TURN = 4 /* stripes */
+        AHEAD = 2 /* chunks */
     };
-    rc_vector products[RC_STREAMS][RC_STRIPE_VECTORS], sums[RC_STREAMS][RC_STRIPE_VECTORS] = {0};
-#pragma GCC unroll 4
-    for (size_t i = 0; i < RC_STREAMS; i++)
-        memcpy(products[i], rc_first_lanes, sizeof products[i]);
-#pragma GCC unroll 1
-    for (size_t first = 0; first < RC_STRIPES; first += TURN) {
-        size_t keys = first * XXH_SECRET_CONSUME_RATE;
-#pragma GCC unroll 4
-        for (size_t stripe = 0; stripe < TURN; stripe++, keys += XXH_SECRET_CONSUME_RATE)
-            rc_streams_add(products, sums, at, stripe * RC_STRIPE,
-                           stripe < TURN - 1 ? keys : rc_stripe_key(first + stripe));
-#pragma GCC unroll 4
-        for (size_t i = 0; i < RC_STREAMS; i++) {
-            at[i] += (size_t)TURN * RC_STRIPE;
-            __asm__("" : "+r"(at[i])); /* or they would share an index register, which is slower */
-        }
+    uintptr_t next = (uintptr_t)data + AHEAD * RC_DIGEST_CHUNK / row_bytes * (uintptr_t)stride;
+    switch (row_bytes) {
+    case 128:
+        return rc_laid_out_sum(data, (rc_chunk_layout){128, stride}, count, index, &next);
+    case 256:
+        return rc_laid_out_sum(data, (rc_chunk_layout){256, stride}, count, index, &next);
+    default:
+        return rc_laid_out_sum(data, (rc_chunk_layout){512, stride}, count, index, &next);
     }
-#pragma GCC unroll 4
-    for (size_t i = 0; i < RC_STREAMS; i++)
-        rc_lanes_store(lanes[i], products[i], sums[i]);
-}
-
-/* The terms of RC_STREAMS runs of `length` chunks, which lie end to end and are read side by side. They share
- * their keys, and the processor's own prefetcher fetches three streams from memory faster than any one. */
-__attribute__((noinline)) static uint64_t rc_streams_sum(const uint8_t *data, uint64_t length, uint64_t index)
-{
-    _Alignas(rc_vector) uint64_t lanes[2][RC_STREAMS][RC_LANES];
-    const uint8_t *at[RC_STREAMS];
-#pragma GCC unroll 4
-    for (size_t i = 0; i < RC_STREAMS; i++)
-        at[i] = data + i * length * RC_DIGEST_CHUNK;
-    uint64_t sum = 0;
-    for (uint64_t done = 0; done <= length; done++) {
-        if (done < length)
-            rc_streams_fill(lanes[done % 2], at);
-        if (!done)
-            continue;
-#pragma GCC unroll 4
-        for (size_t i = 0; i < RC_STREAMS; i++)
-            sum += rc_lanes_term(lanes[(done - 1) % 2][i], 1, index + i * length + done - 1);
-    }
-    return sum;
 }
 
 #endif

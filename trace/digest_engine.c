@@ -6,6 +6,7 @@
  * once. It is hashed by columns if its rows are whole chunks, and else transposed into scratch memory. */
 #include "trace/chunks.h"
 #include "trace/columns.h"
+#include "trace/streams.h"
 
 #include <stdlib.h>
 
@@ -18,6 +19,7 @@ enum {
     BAND_PREFERRED = 256 << 10,
     BAND_LIMIT = 16 << 20,
     BLOCK_LIMIT = 128 << 10,
+    BYTES_AHEAD = 4 << 10,
     ROWS_AHEAD = 6,
     CACHE_LINE = 64,
     BAND_ON_STACK = 17 << 10,
@@ -149,6 +151,34 @@ RC_ALWAYS_INLINE void add_rows(stream *out, const rc_view *view, uint64_t begin,
     }
 }
 
+/* Returns how far it came, which is `begin` unless each of the view's matrices is whole chunks of short rows.
+ */
+RC_ALWAYS_INLINE uint64_t add_short_rows(stream *out, const rc_view *view, uint64_t begin, uint64_t end)
+{
+#ifdef RC_HAS_SHORT_ROWS
+    uint32_t last = view->rank - 1;
+    uint64_t row_bytes = (uint64_t)view->sizes[last] * view->element_size;
+    if (!last || view->strides[last] != view->element_size || !rc_are_short_rows(row_bytes))
+        return begin;
+    uint64_t matrix_bytes = (uint64_t)view->sizes[last - 1] * row_bytes;
+    if (matrix_bytes % RC_DIGEST_CHUNK)
+        return begin;
+    int64_t stride = view->strides[last - 1];
+    odometer matrix;
+    odometer_start(&matrix, view, 0, last - 1, begin / matrix_bytes);
+    for (uint64_t skip = begin % matrix_bytes; begin < end; skip = 0) {
+        uint64_t count = smaller(matrix_bytes - skip, end - begin) / RC_DIGEST_CHUNK;
+        const uint8_t *data = view->data + matrix.offset + (int64_t)(skip / row_bytes) * stride;
+        out->sum += rc_short_rows_sum(data, row_bytes, stride, count, out->index);
+        out->index += count;
+        begin += count * RC_DIGEST_CHUNK;
+        odometer_next(&matrix, view);
+    }
+#endif
+    (void)out, (void)view, (void)end;
+    return begin;
+}
+
 /* Transposes `rows` consecutive indices of dimension `unit`, each with everything inside it. */
 RC_ALWAYS_INLINE void fill_band(uint8_t *band, uint64_t pitch, const rc_view *view, uint32_t unit,
                                 const uint8_t *data, uint64_t rows, uint64_t size)
@@ -257,6 +287,8 @@ __attribute__((noinline)) static uint64_t sum_of_scattered(const rc_view *view, 
     out.filled = out.sum = 0;
     out.index = begin / RC_DIGEST_CHUNK;
     out.ahead = second_block(view);
+    if (add_short_rows(&out, view, begin, end) == end)
+        return out.sum;
     switch (view->element_size) {
     case 1:
         add_range(&out, view, begin, end, 1);
@@ -277,16 +309,24 @@ __attribute__((noinline)) static uint64_t sum_of_scattered(const rc_view *view, 
     return out.sum;
 }
 
+RC_ALWAYS_INLINE uint64_t sum_of_contiguous(const uint8_t *data, uint64_t size, uint64_t index)
+{
+#ifdef RC_HAS_STREAMS
+    uint64_t length = size / RC_DIGEST_CHUNK / RC_STREAMS, taken = RC_STREAMS * length * RC_DIGEST_CHUNK;
+    uint64_t sum = length ? rc_streams_sum(data, length, index) : 0;
+    return sum +
+           sum_of_bytes(data + taken, size - taken, index + RC_STREAMS * length, (uintptr_t)data + taken);
+#else
+    /* A small tensor is likely to be in the cache, where prefetching only costs. */
+    return sum_of_bytes(data, size, index, size > 8 * BYTES_AHEAD ? (uintptr_t)data + BYTES_AHEAD : 0);
+#endif
+}
+
 uint64_t RC_ENGINE(const rc_view *view, uint64_t first, uint64_t last)
 {
     uint64_t begin = first * RC_DIGEST_CHUNK, end = smaller(last * RC_DIGEST_CHUNK, view->bytes);
     if (begin >= end)
         return 0;
-    if (!rc_view_is_contiguous(view))
-        return sum_of_scattered(view, begin, end);
-    uint64_t length = (end - begin) / RC_DIGEST_CHUNK / RC_STREAMS;
-    uint64_t sum = length ? rc_streams_sum(view->data + begin, length, first) : 0;
-    first += RC_STREAMS * length;
-    begin = first * RC_DIGEST_CHUNK;
-    return sum + sum_of_bytes(view->data + begin, end - begin, first, (uintptr_t)view->data + begin);
+    return rc_view_is_contiguous(view) ? sum_of_contiguous(view->data + begin, end - begin, first)
+                                       : sum_of_scattered(view, begin, end);
 }

@@ -2,8 +2,8 @@
  *
  * For 1,024 bytes, XXH3 sums a product of each 8-byte word into one of 8 lanes, over 16 stripes of 64 bytes,
  * and then merges the lanes. The library's loop has to serve any length and one run of memory. The loops of
- * chunks.h and columns.h serve one length, and since a sum has no order, they take the words from wherever a
- * view has them. Tests hold them to the library's results. */
+ * chunks.h, streams.h and columns.h serve one length, and since a sum has no order, they take the words from
+ * wherever a view has them. Tests hold them to the library's results. */
 #ifndef RC_TRACE_LANES_H
 #define RC_TRACE_LANES_H
 
@@ -88,11 +88,13 @@ RC_ALWAYS_INLINE rc_vector rc_words_product(rc_vector words, rc_vector key)
     return RC_INTRINSIC(mul_epu32, keyed, keyed >> 32);
 }
 
-/* The library's own versions of these two are compiled with other options, and so are not always inlined. */
+/* The library's own versions of these two are compiled with other options, and so are not always inlined. GCC
+ * passes a 128-bit product through the stack. */
 RC_ALWAYS_INLINE uint64_t rc_fold(uint64_t a, uint64_t b)
 {
-    __uint128_t product = (__uint128_t)a * b;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    uint64_t high;
+    __asm__("mulq %2" : "+a"(a), "=d"(high) : "rm"(b) : "cc");
+    return a ^ high;
 }
 
 RC_ALWAYS_INLINE uint64_t rc_avalanche(uint64_t hash)

@@ -163,6 +163,22 @@ static void transposed_rows_of_whole_chunks_agree(void **state)
     }
 }
 
+static void heads_that_lie_apart_agree(void **state)
+{
+    uint64_t seed = 4;
+    for (int64_t width = 32; width <= 512; width += 32) {
+        for (int64_t length = 1; length <= 40; length += length < 8 ? 1 : 16) {
+            int64_t pitch = test_below(&seed, 8) ? 3 * width + (int64_t)test_below(&seed, 3) : 0;
+            int64_t batch = (length - 1) * pitch + 3 * width;
+            rc_tensor tensor = {.dtype = RC_BFLOAT16,
+                                .rank = 4,
+                                .sizes = (int64_t[]){2, 3, length, width},
+                                .strides = (int64_t[]){batch, width, pitch, 1}};
+            check_engines(*state, tensor, 2 * batch, &seed);
+        }
+    }
+}
+
 static void malformed_tensors_have_no_view(void **state)
 {
     (void)state;
@@ -183,6 +199,7 @@ int main(void)
         cmocka_unit_test(every_engine_agrees_on_every_layout),
         cmocka_unit_test(every_length_of_a_last_chunk_agrees),
         cmocka_unit_test(transposed_rows_of_whole_chunks_agree),
+        cmocka_unit_test(heads_that_lie_apart_agree),
         cmocka_unit_test(malformed_tensors_have_no_view),
     };
     return cmocka_run_group_tests(tests, make_arena, NULL);
