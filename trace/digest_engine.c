@@ -309,16 +309,17 @@ __attribute__((noinline)) static uint64_t sum_of_scattered(const rc_view *view, 
     return out.sum;
 }
 
-RC_ALWAYS_INLINE uint64_t sum_of_contiguous(const uint8_t *data, uint64_t size, uint64_t index)
+RC_ALWAYS_INLINE uint64_t sum_of_contiguous(const rc_view *view, uint64_t begin, uint64_t end)
 {
+    const uint8_t *data = view->data + begin;
+    uint64_t size = end - begin, index = begin / RC_DIGEST_CHUNK;
 #ifdef RC_HAS_STREAMS
     uint64_t length = size / RC_DIGEST_CHUNK / RC_STREAMS, taken = RC_STREAMS * length * RC_DIGEST_CHUNK;
     uint64_t sum = length ? rc_streams_sum(data, length, index) : 0;
-    return sum +
-           sum_of_bytes(data + taken, size - taken, index + RC_STREAMS * length, (uintptr_t)data + taken);
+    return sum + sum_of_bytes(data + taken, size - taken, index + RC_STREAMS * length, 0);
 #else
     /* A small tensor is likely to be in the cache, where prefetching only costs. */
-    return sum_of_bytes(data, size, index, size > 8 * BYTES_AHEAD ? (uintptr_t)data + BYTES_AHEAD : 0);
+    return sum_of_bytes(data, size, index, view->bytes > 8 * BYTES_AHEAD ? (uintptr_t)data + BYTES_AHEAD : 0);
 #endif
 }
 
@@ -327,6 +328,6 @@ uint64_t RC_ENGINE(const rc_view *view, uint64_t first, uint64_t last)
     uint64_t begin = first * RC_DIGEST_CHUNK, end = smaller(last * RC_DIGEST_CHUNK, view->bytes);
     if (begin >= end)
         return 0;
-    return rc_view_is_contiguous(view) ? sum_of_contiguous(view->data + begin, end - begin, first)
+    return rc_view_is_contiguous(view) ? sum_of_contiguous(view, begin, end)
                                        : sum_of_scattered(view, begin, end);
 }

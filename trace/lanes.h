@@ -93,7 +93,7 @@ RC_ALWAYS_INLINE rc_vector rc_words_product(rc_vector words, rc_vector key)
 RC_ALWAYS_INLINE uint64_t rc_fold(uint64_t a, uint64_t b)
 {
     uint64_t high;
-    __asm__("mulq %2" : "+a"(a), "=d"(high) : "rm"(b) : "cc");
+    __asm__("mulq %2" : "+a"(a), "=d"(high) : "r"(b) : "cc");
     return a ^ high;
 }
 
