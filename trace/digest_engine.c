@@ -151,34 +151,6 @@ RC_ALWAYS_INLINE void add_rows(stream *out, const rc_view *view, uint64_t begin,
     }
 }
 
-/* Returns how far it came, which is `begin` unless each of the view's matrices is whole chunks of short rows.
- */
-RC_ALWAYS_INLINE uint64_t add_short_rows(stream *out, const rc_view *view, uint64_t begin, uint64_t end)
-{
-#ifdef RC_HAS_SHORT_ROWS
-    uint32_t last = view->rank - 1;
-    uint64_t row_bytes = (uint64_t)view->sizes[last] * view->element_size;
-    if (!last || view->strides[last] != view->element_size || !rc_are_short_rows(row_bytes))
-        return begin;
-    uint64_t matrix_bytes = (uint64_t)view->sizes[last - 1] * row_bytes;
-    if (matrix_bytes % RC_DIGEST_CHUNK)
-        return begin;
-    int64_t stride = view->strides[last - 1];
-    odometer matrix;
-    odometer_start(&matrix, view, 0, last - 1, begin / matrix_bytes);
-    for (uint64_t skip = begin % matrix_bytes; begin < end; skip = 0) {
-        uint64_t count = smaller(matrix_bytes - skip, end - begin) / RC_DIGEST_CHUNK;
-        const uint8_t *data = view->data + matrix.offset + (int64_t)(skip / row_bytes) * stride;
-        out->sum += rc_short_rows_sum(data, row_bytes, stride, count, out->index);
-        out->index += count;
-        begin += count * RC_DIGEST_CHUNK;
-        odometer_next(&matrix, view);
-    }
-#endif
-    (void)out, (void)view, (void)end;
-    return begin;
-}
-
 /* Transposes `rows` consecutive indices of dimension `unit`, each with everything inside it. */
 RC_ALWAYS_INLINE void fill_band(uint8_t *band, uint64_t pitch, const rc_view *view, uint32_t unit,
                                 const uint8_t *data, uint64_t rows, uint64_t size)
@@ -287,8 +259,6 @@ __attribute__((noinline)) static uint64_t sum_of_scattered(const rc_view *view, 
     out.filled = out.sum = 0;
     out.index = begin / RC_DIGEST_CHUNK;
     out.ahead = second_block(view);
-    if (add_short_rows(&out, view, begin, end) == end)
-        return out.sum;
     switch (view->element_size) {
     case 1:
         add_range(&out, view, begin, end, 1);
@@ -309,6 +279,37 @@ __attribute__((noinline)) static uint64_t sum_of_scattered(const rc_view *view, 
     return out.sum;
 }
 
+#ifdef RC_HAS_SHORT_ROWS
+
+/* Whether each of the view's matrices is whole chunks of short rows. */
+RC_ALWAYS_INLINE bool has_short_rows(const rc_view *view)
+{
+    uint32_t last = view->rank - 1;
+    uint64_t row_bytes = (uint64_t)view->sizes[last] * view->element_size;
+    return last && view->strides[last] == view->element_size && rc_are_short_rows(row_bytes) &&
+           (uint64_t)view->sizes[last - 1] * row_bytes % RC_DIGEST_CHUNK == 0;
+}
+
+__attribute__((noinline)) static uint64_t sum_of_short_rows(const rc_view *view, uint64_t begin, uint64_t end)
+{
+    uint32_t last = view->rank - 1;
+    uint64_t row_bytes = (uint64_t)view->sizes[last] * view->element_size;
+    uint64_t matrix_bytes = (uint64_t)view->sizes[last - 1] * row_bytes, sum = 0;
+    int64_t stride = view->strides[last - 1];
+    odometer matrix;
+    odometer_start(&matrix, view, 0, last - 1, begin / matrix_bytes);
+    for (uint64_t skip = begin % matrix_bytes; begin < end; skip = 0) {
+        uint64_t count = smaller(matrix_bytes - skip, end - begin) / RC_DIGEST_CHUNK;
+        const uint8_t *data = view->data + matrix.offset + (int64_t)(skip / row_bytes) * stride;
+        sum += rc_short_rows_sum(data, row_bytes, stride, count, begin / RC_DIGEST_CHUNK);
+        begin += count * RC_DIGEST_CHUNK;
+        odometer_next(&matrix, view);
+    }
+    return sum;
+}
+
+#endif
+
 RC_ALWAYS_INLINE uint64_t sum_of_contiguous(const rc_view *view, uint64_t begin, uint64_t end)
 {
     const uint8_t *data = view->data + begin;
@@ -328,6 +329,11 @@ uint64_t RC_ENGINE(const rc_view *view, uint64_t first, uint64_t last)
     uint64_t begin = first * RC_DIGEST_CHUNK, end = smaller(last * RC_DIGEST_CHUNK, view->bytes);
     if (begin >= end)
         return 0;
-    return rc_view_is_contiguous(view) ? sum_of_contiguous(view, begin, end)
-                                       : sum_of_scattered(view, begin, end);
+    if (rc_view_is_contiguous(view))
+        return sum_of_contiguous(view, begin, end);
+#ifdef RC_HAS_SHORT_ROWS
+    if (has_short_rows(view))
+        return sum_of_short_rows(view, begin, end);
+#endif
+    return sum_of_scattered(view, begin, end);
 }
