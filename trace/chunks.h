@@ -120,7 +120,7 @@ RC_ALWAYS_INLINE int64_t rc_stripe_offset(rc_chunk_layout layout, size_t stripe)
 /* A compiler would issue all of a chunk's prefetches at once, which stalls the loads. */
 RC_ALWAYS_INLINE void rc_prefetch_beside(uintptr_t address, rc_vector *sums)
 {
-    __asm__ volatile("prefetcht0 %1" : "+v"(*sums) : "m"(*(const char *)address));
+    __asm__ volatile("prefetcht0 %1" : RC_HELD(*sums) : "m"(*(const char *)address));
 }
 
 /* Prefetches the chunk at `next` meanwhile, if there is one. */

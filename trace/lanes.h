@@ -49,8 +49,13 @@ enum {
     RC_STRIPE_VECTORS = RC_STRIPE / sizeof(rc_vector)
 };
 
+/* An assembly operand that is read and written. An emulated vector fits no register. */
+#ifndef RC_HELD
+#define RC_HELD(vector) "+v"(vector)
+#endif
+
 /* Keeps the compiler from loading a vector twice, and from regrouping a sum until registers run out. */
-#define RC_SETTLE(vector) __asm__("" : "+v"(vector))
+#define RC_SETTLE(vector) __asm__("" : RC_HELD(vector))
 
 static const uint64_t rc_first_lanes[RC_LANES] = XXH3_INIT_ACC;
 

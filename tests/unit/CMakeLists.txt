@@ -13,3 +13,18 @@ endforeach()
 
 target_sources(test_drafts PRIVATE ../../record/guest/draft.c ../../record/guest/openings.c
                ../../record/guest/outline.c)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  find_path(RC_SIMDE_INCLUDE_DIR simde/x86/avx512.h)
+  if(RC_SIMDE_INCLUDE_DIR)
+    add_executable(test_digest_emulated test_digest.c emulated/avx512.c ${helpers})
+    target_include_directories(test_digest_emulated SYSTEM PRIVATE ${RC_SIMDE_INCLUDE_DIR})
+    target_compile_definitions(test_digest_emulated PRIVATE rc_digest_engines=rc_emulated_engines)
+    target_compile_options(test_digest_emulated PRIVATE -mno-avx -Wno-psabi)
+    target_link_libraries(test_digest_emulated PRIVATE rc_collect rc_report rc_replay PkgConfig::CMOCKA)
+    add_test(NAME test_digest_emulated COMMAND test_digest_emulated)
+  else()
+    add_test(NAME test_digest_emulated COMMAND ${CMAKE_COMMAND} -E echo "skipped: SIMDe is not installed")
+    set_tests_properties(test_digest_emulated PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+  endif()
+endif()
