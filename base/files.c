@@ -1,4 +1,5 @@
 #include "base/files.h"
+#include "trace/hash.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -8,7 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -21,6 +21,33 @@ rc_path rc_path_format(const char *format, ...)
         path.text[0] = 0;
     va_end(arguments);
     return path;
+}
+
+rc_path rc_path_tidy(const char *path)
+{
+    rc_path tidy = rc_path_format("%s", path);
+    char *out = tidy.text + (*tidy.text == '/');
+    const char *start = out;
+    for (const char *at = out + strspn(out, "/"); *at; at += strspn(at, "/")) {
+        size_t length = strcspn(at, "/");
+        if (length > 1 || *at != '.') {
+            if (out > start)
+                *out++ = '/';
+            out = (char *)memmove(out, at, length) + length;
+        }
+        at += length;
+    }
+    if (out == tidy.text && *path)
+        *out++ = '.';
+    *out = 0;
+    return tidy;
+}
+
+uint64_t rc_file_stamp(const struct stat *status)
+{
+    const int64_t words[] = {(int64_t)status->st_ino, status->st_size, status->st_ctim.tv_sec,
+                             status->st_ctim.tv_nsec};
+    return rc_hash_bytes(words, sizeof words);
 }
 
 bool rc_file_map(const char *path, rc_mapping *mapping)

@@ -7,6 +7,7 @@
 
 #include <limits.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 /* Returned by value. One that would be too long is "", which nothing opens. */
 typedef struct rc_path {
@@ -14,6 +15,9 @@ typedef struct rc_path {
 } rc_path;
 
 __attribute__((format(printf, 1, 2))) rc_path rc_path_format(const char *format, ...);
+
+/* Without "./", doubled slashes or a slash at the end, so that two spellings of a path compare equal. */
+rc_path rc_path_tidy(const char *path);
 
 /* Where temporary files go: TMPDIR, made absolute, or else /tmp. */
 rc_path rc_path_temporary(void);
@@ -32,6 +36,9 @@ char *rc_file_text(const char *path);
 
 /* The new file is private to this user. */
 bool rc_file_write(const char *path, const void *data, size_t size, rc_error *error);
+
+/* Changes whenever the file does, or another takes its name. */
+uint64_t rc_file_stamp(const struct stat *status);
 
 /* -1 if there is no such entry. */
 int64_t rc_file_size(const char *path);

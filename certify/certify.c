@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "certify/document.h"
 #include "certify/scrub.h"
+#include "certify/selection.h"
 #include "certify/statement.h"
 #include "diff/describe.h"
 
@@ -78,10 +79,10 @@ static bool compare(rc_run *a, rc_run *b, rc_diff_options options, rc_finding *f
     return false;
 }
 
-static bool check_outcomes(rc_evidence *evidence, size_t other, rc_code_reader code, rc_finding *finding,
-                           rc_error *error)
+static bool check_outcomes(rc_evidence *evidence, size_t one, size_t other, rc_code_reader code,
+                           rc_finding *finding, rc_error *error)
 {
-    if (!compare(evidence->runs[0], evidence->runs[other], (rc_diff_options){.code = code}, finding, error))
+    if (!compare(evidence->runs[one], evidence->runs[other], (rc_diff_options){.code = code}, finding, error))
         return false;
     if (finding->verdict == RC_DIVERGED)
         return RC_FAIL(error, "'%s' and '%s' diverge at step %" PRIu64, finding->paths[0], finding->paths[1],
@@ -91,6 +92,8 @@ static bool check_outcomes(rc_evidence *evidence, size_t other, rc_code_reader c
                        finding->paths[1]);
     for (size_t i = 0; i < finding->could_race.count; i++)
         rc_say(&evidence->could_race, "%s", finding->could_race.items[i]);
+    for (size_t i = 0; i < finding->differing_files.count; i++)
+        rc_say(&evidence->differing_files, "%s", finding->differing_files.items[i]);
     return true;
 }
 
@@ -104,7 +107,9 @@ static bool check_agreement(rc_evidence *evidence, rc_code_reader code, rc_findi
 {
     size_t fullest = 0;
     for (size_t i = 1; i < evidence->count; i++) {
-        if (!check_outcomes(evidence, i, code, finding, error))
+        /* What the first run lacks, two others may have in conflict. */
+        if (!check_outcomes(evidence, 0, i, code, finding, error) ||
+            (i > 1 && !check_outcomes(evidence, i - 1, i, code, finding, error)))
             return false;
         fullest = evidence->summaries[i].kernels > evidence->summaries[fullest].kernels ? i : fullest;
     }
@@ -123,53 +128,10 @@ static bool check_agreement(rc_evidence *evidence, rc_code_reader code, rc_findi
     return true;
 }
 
-/* `diff` lets one run read back more than another. A certificate holds only what all of them have alike. */
-static void choose_place(rc_evidence *evidence, const rc_tally *tallies, const rc_place_tally *first,
-                         rc_span_plan *plan)
+static bool have_the_same_steps(const rc_tally *a, const rc_tally *b, bool as_format_1)
 {
-    bool ordered = true, unordered = evidence->digests.places.count < RC_PLACE_LIMIT;
-    for (size_t i = 1; i < evidence->count; i++) {
-        const rc_place_tally *other = rc_tally_find(&tallies[i], first->key);
-        ordered &= other && rc_rollup_equal(other->ordered, first->ordered);
-        unordered &= other && rc_rollup_equal(other->unordered, first->unordered);
-    }
-    if (!unordered)
-        return;
-    const rc_site *site = rc_run_site(evidence->runs[0], first->site);
-    RC_PUSH(&evidence->digests.places,
-            (rc_certified_place){
-                .key = first->key,
-                .where = rc_scrub_text(site->line_count ? rc_describe_place(site).text : site->name),
-                .ordered = ordered,
-                .final = first->flags & RC_OUTCOME_FINAL,
-                .values = ordered ? first->ordered : first->unordered});
-    evidence->values += first->count;
-    if (ordered)
-        *rc_map_at(&plan->places, first->key) = first->key;
-}
-
-static void choose_digests(rc_evidence *evidence, const rc_tally *tallies)
-{
-    rc_digests *digests = &evidence->digests;
-    rc_span_plan plan = {.steps = evidence->summaries[0].steps,
-                         .stride = evidence->summaries[0].steps / RC_SPAN_LIMIT + 1};
-    for (size_t i = 0; i < tallies[0].places.count; i++)
-        choose_place(evidence, tallies, &tallies[0].places.items[i], &plan);
-    rc_map places = {0};
-    for (size_t i = 0; i < evidence->count; i++)
-        for (size_t j = 0; j < tallies[i].places.count; j++)
-            rc_map_add(&places, tallies[i].places.items[j].key);
-    evidence->places_left_out = places.count - digests->places.count;
-    rc_tally spanned;
-    rc_tally_init(&spanned, evidence->runs[0], &plan);
-    digests->steps = plan.steps;
-    digests->stride = plan.stride;
-    digests->weights = spanned.weights;
-    for (uint64_t i = 0; i < rc_span_count(&plan); i++)
-        RC_PUSH(&digests->spans, spanned.spans[i]);
-    rc_tally_clear(&spanned);
-    rc_map_clear(&places);
-    rc_map_clear(&plan.places);
+    return a->weights.shape == b->weights.shape && (a->weights.digest == b->weights.digest ||
+                                                    (!as_format_1 && a->weights_by_use == b->weights_by_use));
 }
 
 static bool gather_digests(rc_evidence *evidence, rc_error *error)
@@ -177,22 +139,22 @@ static bool gather_digests(rc_evidence *evidence, rc_error *error)
     rc_tally *tallies = rc_memory_new(evidence->count, sizeof *tallies);
     bool good = true;
     for (size_t i = 0; good && i < evidence->count; i++) {
-        rc_tally_init(&tallies[i], evidence->runs[i], NULL);
+        rc_tally_init(&tallies[i], evidence->runs[i], evidence->digests.as_format_1, NULL);
         good =
             rc_run_check(evidence->runs[i], error) &&
-            (rc_rollup_equal(tallies[i].weights, tallies[0].weights) ||
+            (have_the_same_steps(&tallies[i], &tallies[0], evidence->digests.as_format_1) ||
              RC_FAIL(error,
                      "'%s' and '%s' agree where they can be compared, but one has optimizers or state that "
                      "the other lacks. `reprocheck diff` names them in its notes",
                      rc_run_path(evidence->runs[0]), rc_run_path(evidence->runs[i])));
     }
     if (good)
-        choose_digests(evidence, tallies);
+        rc_selection_make(evidence, tallies);
     for (size_t i = 0; i < evidence->count; i++)
         rc_tally_clear(&tallies[i]);
     free(tallies);
     return good && rc_run_check(evidence->runs[0], error) &&
-           (evidence->digests.steps || evidence->values ||
+           (evidence->digests.steps || evidence->digests.places.count ||
             RC_FAIL(error, "the runs have no optimizer step and no computed value in common"));
 }
 
@@ -202,8 +164,10 @@ cJSON *rc_certify(rc_run *const *runs, size_t count, rc_code_reader code, rc_fin
     rc_evidence evidence = {
         .runs = runs, .summaries = rc_memory_new(count, sizeof(rc_summary)), .count = count};
     *finding = (rc_finding){0};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         rc_summary_init(&evidence.summaries[i], runs[i]);
+        evidence.digests.as_format_1 |= rc_run_format(runs[i]) == 1;
+    }
     cJSON *document = NULL;
     if (check_identities(&evidence, error) && check_agreement(&evidence, code, finding, error) &&
         gather_digests(&evidence, error)) {
@@ -216,5 +180,7 @@ cJSON *rc_certify(rc_run *const *runs, size_t count, rc_code_reader code, rc_fin
     rc_digests_clear(&evidence.digests);
     rc_strings_clear(&evidence.could_race);
     rc_strings_clear(&evidence.harmless);
+    rc_strings_clear(&evidence.not_certified);
+    rc_strings_clear(&evidence.differing_files);
     return document;
 }

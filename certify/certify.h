@@ -27,6 +27,9 @@ void rc_certificate_clear(rc_certificate *certificate);
 /* Whether a run at level step cannot show all that it certifies. */
 bool rc_certificate_needs_kernels(const rc_certificate *certificate);
 
+/* Adds the paths that a run has to be recorded with as --result. */
+void rc_certificate_results(const rc_certificate *certificate, rc_strings *paths);
+
 /* Side 0 of the finding is the certificate. Fails only if the run is damaged. Clear the finding either way.
  */
 bool rc_certificate_verify(const rc_certificate *certificate, rc_run *run, rc_finding *finding,

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/words.h"
 #include "certify/document.h"
+#include "certify/files.h"
 #include "certify/scrub.h"
 #include "diff/finding.h"
 
@@ -30,13 +31,21 @@ static void add_kernels(cJSON *document, const char *name, const rc_strings *ker
 static void add_claim(cJSON *document, const rc_evidence *evidence)
 {
     char *claim = rc_string_format("%s agreed bit for bit in", rc_words_count(evidence->count, "run").text);
-    if (evidence->digests.steps)
-        rc_string_append(&claim, " the weights and optimizer state after %s%s%s",
-                         evidence->digests.steps > 1 ? "each of " : "",
-                         rc_words_count(evidence->digests.steps, "step").text,
-                         evidence->values ? ", and in" : "");
-    if (evidence->values)
-        rc_string_append(&claim, " %s", rc_words_count(evidence->values, "computed value").text);
+    const uint64_t *certified = evidence->certified;
+    const char *joint = "";
+    if (certified[RC_COMPARED_STEP]) {
+        rc_string_append(&claim, " the weights and optimizer state after %s%s",
+                         certified[RC_COMPARED_STEP] > 1 ? "each of " : "",
+                         rc_words_count(certified[RC_COMPARED_STEP], "step").text);
+        joint = ", and in";
+    }
+    for (rc_compared unit = RC_COMPARED_WEIGHT; unit <= RC_COMPARED_FILE; unit++) {
+        if (certified[unit]) {
+            rc_string_append(&claim, "%s %s", joint,
+                             rc_words_count(certified[unit], rc_compared_name(unit)).text);
+            joint = ", and in";
+        }
+    }
     if (evidence->summaries[0].ranks > 1)
         rc_string_append(&claim, ", on %s", rc_words_count(evidence->summaries[0].ranks, "rank").text);
     rc_string_append(&claim, ".");
@@ -46,19 +55,19 @@ static void add_claim(cJSON *document, const rc_evidence *evidence)
 
 static bool covers_all_steps(const rc_evidence *evidence)
 {
-    return !evidence->window.from && evidence->window.to > evidence->digests.steps;
+    return !evidence->window.from && evidence->window.to > evidence->certified[RC_COMPARED_STEP];
 }
 
 static rc_phrase kernels_compared(const rc_evidence *evidence)
 {
     rc_window window = evidence->window;
-    if (window.from >= window.to || window.from > evidence->digests.steps)
+    if (window.from >= window.to || window.from > evidence->certified[RC_COMPARED_STEP])
         return rc_words_format("none");
-    return covers_all_steps(evidence)
-               ? rc_words_format("all")
-               : rc_words_format("steps %" PRIu64 " to %" PRIu64, window.from,
-                                 window.to > evidence->digests.steps ? evidence->digests.steps
-                                                                     : window.to - 1);
+    return covers_all_steps(evidence) ? rc_words_format("all")
+                                      : rc_words_format("steps %" PRIu64 " to %" PRIu64, window.from,
+                                                        window.to > evidence->certified[RC_COMPARED_STEP]
+                                                            ? evidence->certified[RC_COMPARED_STEP]
+                                                            : window.to - 1);
 }
 
 static bool was_anything_varied(const cJSON *document)
@@ -98,6 +107,13 @@ static void add_limits(cJSON *document, const rc_evidence *evidence)
               "Some of the work could not be observed.");
     add_limit(limits, "values", evidence->places_left_out,
               "Some values are left out, because not every run read them back alike.");
+    add_limit(limits, "files", evidence->differing_files.count,
+              "Some files that the program wrote differ between the runs, and are not certified.");
+    add_limit(
+        limits, "format", evidence->digests.as_format_1,
+        "A run was recorded by an older reprocheck, so files and the weights at the end are not certified.");
+    add_limit(limits, "untested", evidence->summaries[0].cautions.count,
+              "This PyTorch is newer than any that this reprocheck was tested with.");
     add_limit(limits, "harmless", evidence->harmless.count,
               "Some intermediate results differed through their inputs or code. They reached no outcome, but "
               "can hide another such difference.");
@@ -183,8 +199,10 @@ static void add_coverage(cJSON *document, const rc_evidence *evidence)
     }
     cJSON *coverage = cJSON_AddObjectToObject(document, "coverage");
     cJSON_AddNumberToObject(coverage, "ranks", (double)evidence->summaries[0].ranks);
-    cJSON_AddNumberToObject(coverage, "steps", (double)evidence->digests.steps);
-    cJSON_AddNumberToObject(coverage, "values", (double)evidence->values);
+    cJSON_AddNumberToObject(coverage, "steps", (double)evidence->certified[RC_COMPARED_STEP]);
+    cJSON_AddNumberToObject(coverage, "values", (double)evidence->certified[RC_COMPARED_VALUE]);
+    cJSON_AddNumberToObject(coverage, "weights", (double)evidence->certified[RC_COMPARED_WEIGHT]);
+    cJSON_AddNumberToObject(coverage, "files", (double)evidence->certified[RC_COMPARED_FILE]);
     cJSON_AddNumberToObject(coverage, "places_left_out", (double)evidence->places_left_out);
     cJSON_AddNumberToObject(coverage, "kernels", (double)kernels);
     cJSON_AddStringToObject(coverage, "kernels_compared", kernels_compared(evidence).text);
@@ -207,6 +225,7 @@ cJSON *rc_statement_make(const rc_evidence *evidence)
     add_coverage(document, evidence);
     add_kernels(document, "could_race", &evidence->could_race);
     add_kernels(document, "harmless", &evidence->harmless);
+    rc_certified_files_add(document, evidence);
     add_limits(document, evidence);
     cJSON_AddItemToObject(document, "digests", rc_digests_encode(&evidence->digests));
     return document;

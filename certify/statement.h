@@ -3,6 +3,7 @@
 #define RC_CERTIFY_STATEMENT_H
 
 #include "certify/digests.h"
+#include "diff/verdict/ledger.h"
 #include "store/summary.h"
 
 /* The part's fact in which `check` says what it varied for this run. */
@@ -13,9 +14,11 @@ typedef struct rc_evidence {
     rc_summary *summaries;
     size_t count;
     rc_digests digests;
-    uint64_t values;          /* that are certified */
+    uint64_t certified[RC_COMPARED_COUNT];
     uint64_t places_left_out; /* where the runs read back different numbers of values */
-    rc_window window;         /* in which the kernels of at least two runs were compared */
+    rc_strings not_certified; /* those places, and what else the comparisons passed over */
+    rc_strings differing_files;
+    rc_window window; /* in which the kernels of at least two runs were compared */
     rc_strings could_race;
     rc_strings harmless; /* kernels whose inputs differed, without reaching an outcome */
 } rc_evidence;

@@ -173,13 +173,17 @@ static void read_code(rc_case *facts)
 
 static void state_equal_inputs(rc_case *facts)
 {
-    const rc_node *node = &facts->nodes[0];
-    uint64_t equal = 0;
-    for (uint32_t i = 0; i < node->site->read_count && i < facts->nodes[1].site->read_count; i++)
-        equal +=
-            node->event->operands[i].sight == RC_SEEN && facts->nodes[1].event->operands[i].sight == RC_SEEN;
+    uint64_t equal = 0, differing = 0;
+    for (uint32_t i = 0; i < facts->nodes[0].site->read_count && i < facts->nodes[1].site->read_count; i++) {
+        const rc_operand *a = &facts->nodes[0].event->operands[i], *b = &facts->nodes[1].event->operands[i];
+        if (a->sight == RC_SEEN && b->sight == RC_SEEN)
+            ++*(a->digest == b->digest ? &equal : &differing);
+    }
     rc_phrase result = rc_describe_slot(rc_case_slot(facts, 0));
-    if (equal > 1)
+    if (differing)
+        RC_EVIDENCE(facts, "Its result, %s, differs. So do some of its inputs, through an earlier origin.",
+                    result.text);
+    else if (equal > 1)
         RC_EVIDENCE(facts, "%s input tensors are identical, and the result, %s, is not.",
                     equal == 2 ? "Both" : rc_words_format("All %" PRIu64, equal).text, result.text);
     else if (equal)

@@ -2,29 +2,12 @@
 
 #include "diff/causes.h"
 #include "diff/loaders.h"
-#include "diff/parts.h"
+#include "diff/verdict/parts.h"
 #include "diff/window.h"
 
 enum {
     ORIGIN_LIMIT = 100
 };
-
-static void doubt_runs(rc_differ *differ)
-{
-    rc_finding *finding = differ->finding;
-    RC_EACH_SIDE (side) {
-        const rc_summary *summary = &finding->summaries[side];
-        const char *name = rc_differ_name(differ, side);
-        if (!summary->kernels && !summary->outlined)
-            rc_say(&finding->doubts, "Nothing was recorded in %s.", name);
-        for (size_t i = 0; i < summary->gaps.count; i++)
-            rc_say(&finding->doubts, "%s is incomplete: %s.", name, summary->gaps.items[i]);
-        for (size_t i = 0; i < summary->failures.count; i++)
-            rc_say(&finding->doubts, "%s failed: %s.", name, summary->failures.items[i]);
-        for (size_t i = 0; i < summary->refusals.count; i++)
-            rc_say(&finding->doubts, "In %s, %s.", name, summary->refusals.items[i]);
-    }
-}
 
 static const rc_site *read_back_earlier(const rc_differ *differ, const rc_candidate *candidate)
 {
@@ -41,17 +24,17 @@ static const rc_site *read_back_earlier(const rc_differ *differ, const rc_candid
     return NULL;
 }
 
-/* Python may compute an argument, or choose data, from a value that it read back. */
-static bool is_inherited(const rc_differ *differ, const rc_candidate *candidate, const rc_origin *origin)
+/* Python may compute an argument, or choose data, from a value that it read back. Nothing recorded says
+ * whether it did, so such an origin is listed all the same. */
+static void note_possible_inheritance(const rc_differ *differ, const rc_candidate *candidate,
+                                      rc_origin *origin)
 {
     bool from_python = origin->cause == RC_CAUSE_ARGUMENT || origin->cause == RC_CAUSE_INPUT_DATA;
-    const rc_site *read = from_python ? read_back_earlier(differ, candidate) : NULL,
-                  *site = origin->sides[0].site;
+    const rc_site *read = from_python ? read_back_earlier(differ, candidate) : NULL;
     if (read)
-        rc_say(&differ->finding->notes, "%s%s differs too (%s), perhaps only through the value read back%s.",
-               rc_describe_name(site->name).text, rc_describe_at(site).text, rc_cause_name(origin->cause),
+        rc_say(&origin->evidence,
+               "Python may have computed that from the value read back%s, which differs too.",
                rc_describe_at(read).text);
-    return read;
 }
 
 static bool is_accepted(rc_differ *differ, const rc_origin *origin, rc_map *used)
@@ -62,8 +45,9 @@ static bool is_accepted(rc_differ *differ, const rc_origin *origin, rc_map *used
     if (entry) {
         rc_map_add(used, entry->number);
         rc_say(&differ->finding->notes, "Accepted by line %zu: %s in %s%s, first at step %" PRIu64 ".",
-               entry->number, rc_cause_name(origin->cause), rc_describe_name(site->name).text,
-               rc_describe_at(site).text, origin->step);
+               entry->number, rc_cause_name(origin->cause),
+               *site->name ? rc_describe_name(site->name).text : "a file", rc_describe_at(site).text,
+               origin->step);
     }
     return entry;
 }
@@ -77,11 +61,10 @@ static void note_unused_entries(rc_differ *differ, const rc_map *used)
                    list->entries.items[i].number);
 }
 
-static void find_origins(rc_differ *differ, uint64_t last_step)
+static void find_origins(rc_differ *differ, uint64_t last_step, rc_map *used)
 {
     rc_finding *finding = differ->finding;
     rc_candidates candidates = rc_walk(differ, false, last_step);
-    rc_map used = {0};
     if (candidates.count)
         rc_loaders_look_behind(differ, &candidates.items[0]);
     rc_window_sift_candidates(differ, &candidates);
@@ -92,18 +75,33 @@ static void find_origins(rc_differ *differ, uint64_t last_step)
         }
         rc_origin origin;
         rc_causes_explain(differ, &candidates.items[i], &origin);
-        if ((i && is_inherited(differ, &candidates.items[i], &origin)) ||
-            is_accepted(differ, &origin, &used) || (finding->origins.count && !differ->options->all))
+        if (i)
+            note_possible_inheritance(differ, &candidates.items[i], &origin);
+        if (is_accepted(differ, &origin, used) || (finding->origins.count && !differ->options->all))
             rc_origin_clear(&origin);
         else
             RC_PUSH(&finding->origins, origin);
     }
-    note_unused_entries(differ, &used);
-    rc_map_clear(&used);
     free(candidates.items);
 }
 
-static void note_dying_difference(rc_differ *differ)
+/* A file that differs stands as an origin only where no kernel does. */
+static void add_file_origins(rc_differ *differ, rc_map *used)
+{
+    rc_finding *finding = differ->finding;
+    bool is_explained = finding->origins.count;
+    for (size_t i = 0; i < differ->file_origins.count; i++) {
+        rc_origin *origin = &differ->file_origins.items[i];
+        bool has_room = finding->origins.count < (differ->options->all ? ORIGIN_LIMIT : 1);
+        if (!is_explained && has_room && !is_accepted(differ, origin, used))
+            RC_PUSH(&finding->origins, *origin);
+        else
+            rc_origin_clear(origin);
+    }
+    free(differ->file_origins.items);
+}
+
+static void note_dying_difference(rc_differ *differ, bool files_differ)
 {
     rc_candidates candidates = rc_walk(differ, false, UINT64_MAX);
     if (candidates.count) {
@@ -111,10 +109,10 @@ static void note_dying_difference(rc_differ *differ)
         rc_causes_explain(differ, &candidates.items[0], &origin);
         const rc_site *site = origin.sides[origin.culprit].site;
         rc_say(&differ->finding->notes,
-               "%s%s differs at step %" PRIu64
-               " (%s), and that reaches no outcome. --strict reports it in full.",
+               "%s%s differs at step %" PRIu64 " (%s), and %s. --strict reports it in full.",
                rc_describe_name(site->name).text, rc_describe_at(site).text, origin.step,
-               rc_cause_name(origin.cause));
+               rc_cause_name(origin.cause),
+               files_differ ? "that may be what reached a file" : "that reaches no outcome");
         rc_origin_clear(&origin);
     }
     free(candidates.items);
@@ -130,65 +128,99 @@ static bool same_results(const rc_differ *differ)
            !differ->finding->summaries[1].unseen.count;
 }
 
-static void judge(rc_differ *differ)
+/* Finds where each conflict began, and so which are accepted. */
+static void explain(rc_differ *differ)
 {
     rc_finding *finding = differ->finding;
-    bool outcomes_differ = finding->weights == RC_DIVERGED || finding->metrics == RC_DIVERGED;
+    rc_ledger *ledger = &finding->ledger;
+    rc_map used = {0};
     /* With no outcomes to go by, every result counts. */
-    bool no_outcomes = !finding->steps_compared && !finding->values_compared;
-    bool strict = differ->options->strict || no_outcomes;
-    if (!rc_window_sift_seeds(differ)) {
-        rc_window_close(differ);
-        finding->verdict = RC_DIVERGED;
-        return;
-    }
-    if (strict || !outcomes_differ)
-        rc_results_compare(differ, strict);
-    if (outcomes_differ || strict) {
+    bool strict = differ->options->strict || !rc_ledger_has_outcomes(ledger), has_seeds = false;
+    for (size_t i = 0; i < differ->seeds.count; i++)
+        has_seeds |= !differ->seeds.items[i].incidental;
+    has_seeds |= differ->parting.evidence.count > 0;
+    if (rc_window_sift_seeds(differ)) {
+        if (strict || !has_seeds)
+            rc_results_compare(differ, strict);
         /* Once the weights differ, so does whatever is read back later. */
-        bool bounded = finding->weights == RC_DIVERGED && finding->steps_compared && !differ->exhaustive;
-        find_origins(differ, bounded ? finding->weights_step : UINT64_MAX);
-    } else {
-        note_dying_difference(differ);
+        if (has_seeds || strict)
+            find_origins(differ, differ->exhaustive ? RC_AT_THE_END : finding->weights_step, &used);
+        else
+            note_dying_difference(differ, differ->file_origins.count);
     }
     rc_window_close(differ);
-    if (finding->origins.count) {
-        finding->verdict = RC_DIVERGED;
+    add_file_origins(differ, &used);
+    note_unused_entries(differ, &used);
+    rc_map_clear(&used);
+}
+
+static void judge(rc_differ *differ)
+{
+    rc_ledger *ledger = rc_differ_ledger(differ);
+    bool has_outcomes = rc_ledger_has_outcomes(ledger),
+         conflicts = ledger->conflicts[RC_WEIGHTS] || ledger->conflicts[RC_METRICS];
+    explain(differ);
+    if (differ->finding->origins.count) {
+        rc_ledger_conflict(ledger, RC_RUNS);
         return;
     }
-    if (outcomes_differ && finding->weights != RC_IDENTICAL)
-        rc_say(&finding->doubts,
-               "Every origin found is accepted, but they change the results, which can hide a later one.");
-    if (no_outcomes && !finding->doubts.count && !same_results(differ))
-        rc_say(&finding->doubts, "The runs have no outcome in common: no optimizer steps, and no values read "
-                                 "back on the same line.");
-    finding->verdict = finding->doubts.count ? RC_INCONCLUSIVE : RC_IDENTICAL;
-    if (finding->verdict == RC_IDENTICAL)
-        rc_notes_on_agreement(differ);
+    ledger->is_accepted = conflicts;
+    bool weights_vouch = !ledger->conflicts[RC_WEIGHTS] &&
+                         (ledger->matched[RC_COMPARED_STEP] || ledger->matched[RC_COMPARED_WEIGHT]);
+    if (conflicts && !(differ->options->accept && weights_vouch))
+        rc_ledger_open(
+            ledger, RC_RUNS, "Remove them, or use `reprocheck replay --all`.",
+            "Every origin found is accepted, but they change the results, which can hide a later one.");
+    if (!has_outcomes && same_results(differ) && differ->finding->summaries[0].kernels)
+        rc_ledger_match(ledger, RC_COMPARED_KERNEL, differ->finding->summaries[0].kernels);
+    else if (!has_outcomes && !ledger->open.count)
+        rc_ledger_open(
+            ledger, RC_RUNS, "Have both read a result back, or name one with --result.",
+            "The runs have no outcome in common: no optimizer steps, and no values read back on the "
+            "same line.");
+}
+
+static void enter_runs(rc_differ *differ)
+{
+    rc_finding *finding = differ->finding;
+    RC_EACH_SIDE (side) {
+        rc_summary *summary = &finding->summaries[side];
+        rc_summary_init(summary, differ->runs[side]);
+        rc_ledger_add_run(&finding->ledger, rc_differ_name(differ, side), summary);
+        finding->first_step =
+            summary->first_step > finding->first_step ? summary->first_step : finding->first_step;
+        differ->end_apart |= summary->is_cut;
+        if (rc_run_format(differ->runs[side]) == 1) {
+            rc_ledger_excuse(&finding->ledger,
+                             "files, the last values of weights, sizes and shared memory. %s has "
+                             "format 1, which does not hold them.",
+                             rc_differ_name(differ, side));
+            differ->as_format_1 = true;
+        }
+    }
+    rc_parts_compare(differ);
 }
 
 bool rc_diff(rc_run *a, rc_run *b, const rc_diff_options *options, rc_finding *finding, rc_error *error)
 {
-    *finding = (rc_finding){.paths = {rc_run_path(a), rc_run_path(b)}, .lists_all = options->all};
+    *finding = (rc_finding){
+        .paths = {rc_run_path(a), rc_run_path(b)}, .lists_all = options->all, .weights_step = RC_AT_THE_END};
     rc_differ differ = {.runs = {a, b},
                         .options = options,
                         .finding = finding,
                         .exhaustive = options->all || options->accept};
-    RC_EACH_SIDE (side) {
-        rc_summary_init(&finding->summaries[side], differ.runs[side]);
-        if (finding->summaries[side].first_step > finding->first_step)
-            finding->first_step = finding->summaries[side].first_step;
-    }
-    doubt_runs(&differ);
-    rc_parts_compare(&differ);
+    enter_runs(&differ);
     rc_notes_on_environment(&differ);
-    finding->verdict = RC_INCONCLUSIVE;
     if (rc_window_open(&differ)) {
         rc_teams_form(&differ);
         rc_steps_compare(&differ);
         rc_values_compare(&differ);
+        rc_files_compare(&differ);
         judge(&differ);
     }
+    rc_finding_close(finding);
+    if (finding->verdict == RC_IDENTICAL)
+        rc_notes_on_agreement(&differ);
     rc_teams_clear(&differ);
     free(differ.seeds.items);
     return rc_run_check(a, error) && rc_run_check(b, error);

@@ -1,7 +1,7 @@
 /* Compares two runs. It prints nothing, starts no program and touches no device.
  *
- * Only outcomes decide the verdict: the state after each step, computed values that the program read back,
- * and results that were left at the end (steps.c, values.c). Steps are compared by their roll-ups, so runs
+ * Only outcomes decide the verdict: the state after each step, what left the program, and what it ended with.
+ * verdict/ enters them in a ledger. Steps are compared by their roll-ups, so runs
  * that agree are never read kernel by kernel. From the first outcomes that differ, a walk goes back through
  * pairs of values that play the same part, until it meets kernels whose inputs agree (walk.c, regions.c).
  * The earliest of those is the origin, and a table of rules gives its cause (causes.c). */

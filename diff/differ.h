@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "diff/describe.h"
 #include "diff/diff.h"
+#include "store/step_list.h"
 
 #include <inttypes.h>
 
@@ -15,7 +16,7 @@ typedef struct rc_team {
     uint32_t process[2];
     uint64_t rank;
     RC_ARRAY(uint64_t) optimizers[2]; /* the signatures that both have, in pairs */
-    RC_ARRAY(uint64_t) lone_steps[2]; /* the steps of optimizers that only this side has */
+    rc_step_list lone_steps[2]; /* that only this side has: those of a further optimizer, and idle ones */
 } rc_team;
 
 /* An operand of each run that play the same part. */
@@ -50,11 +51,19 @@ typedef struct rc_differ {
     rc_window window;   /* the steps whose kernels both runs have */
     rc_parting parting; /* the earliest */
     bool exhaustive;    /* look past the first difference */
+    bool as_format_1;   /* one run has that format, so only its kinds of outcome can be compared */
+    bool end_apart;     /* one run stops before the other, so what they end with cannot be compared */
+    RC_ARRAY(rc_origin) file_origins; /* of files that conflict, for the case that no kernel explains them */
 } rc_differ;
 
 static inline const char *rc_differ_name(const rc_differ *differ, int side)
 {
     return rc_run_path(differ->runs[side]);
+}
+
+static inline rc_ledger *rc_differ_ledger(const rc_differ *differ)
+{
+    return &differ->finding->ledger;
 }
 
 static inline rc_node rc_differ_node(const rc_differ *differ, int side, rc_ref *ref)
@@ -78,12 +87,17 @@ static inline void rc_differ_trim(const rc_differ *differ)
 void rc_teams_form(rc_differ *differ);
 void rc_teams_clear(rc_differ *differ);
 
+/* The steps of a process that the other run lacks, or NULL. */
+const rc_step_list *rc_teams_lone_steps(const rc_differ *differ, int side, uint32_t process);
+
 /* A process's own step number, counted in the optimizers that both runs have. */
 uint64_t rc_teams_step(const rc_differ *differ, int side, uint32_t process, uint64_t own_step);
 
-/* steps.c and values.c set the finding's verdicts on outcomes, and add seeds. */
+/* The files of verdict/ enter outcomes in the ledger, and add seeds for those that conflict. Steps come
+ * first. */
 void rc_steps_compare(rc_differ *differ);
 void rc_values_compare(rc_differ *differ);
+void rc_files_compare(rc_differ *differ);
 
 /* results.c adds seeds for kernels' results that differ, whether or not an outcome does. */
 void rc_results_compare(rc_differ *differ, bool thoroughly);

@@ -3,12 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-const char *rc_verdict_name(rc_verdict verdict)
-{
-    static const char *const names[] = {"absent", "identical", "inconclusive", "diverged"};
-    return names[verdict];
-}
-
 const char *rc_cause_name(rc_cause cause)
 {
     static const char *const names[RC_CAUSE_COUNT] = {"uninitialised-memory",
@@ -65,13 +59,29 @@ void rc_origin_clear(rc_origin *origin)
     *origin = (rc_origin){0};
 }
 
+void rc_finding_close(rc_finding *finding)
+{
+    const rc_ledger *ledger = &finding->ledger;
+    finding->verdict = rc_ledger_verdict(ledger);
+    finding->weights = rc_ledger_verdict_on(ledger, RC_WEIGHTS);
+    finding->metrics = rc_ledger_verdict_on(ledger, RC_METRICS);
+    for (size_t i = 0; i < ledger->excused.count; i++)
+        rc_say(&finding->notes, "Not compared: %s", ledger->excused.items[i]);
+    for (size_t i = 0; i < ledger->extra.count; i++)
+        rc_say(&finding->notes, "%s", ledger->extra.items[i]);
+    for (int side = 0; side < 2; side++)
+        for (size_t i = 0; i < finding->summaries[side].cautions.count; i++)
+            rc_say(&finding->notes, "%s", finding->summaries[side].cautions.items[i]);
+}
+
 void rc_finding_clear(rc_finding *finding)
 {
     for (size_t i = 0; i < finding->origins.count; i++)
         rc_origin_clear(&finding->origins.items[i]);
     free(finding->origins.items);
     free(finding->environment.items);
-    rc_strings_clear(&finding->doubts);
+    rc_ledger_clear(&finding->ledger);
+    rc_strings_clear(&finding->differing_files);
     rc_strings_clear(&finding->notes);
     rc_strings_clear(&finding->could_race);
     rc_summary_clear(&finding->summaries[0]);

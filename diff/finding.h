@@ -2,14 +2,8 @@
 #ifndef RC_DIFF_FINDING_H
 #define RC_DIFF_FINDING_H
 
+#include "diff/verdict/ledger.h"
 #include "store/summary.h"
-
-typedef enum rc_verdict {
-    RC_ABSENT, /* only for a kind of outcome: the runs have none in common */
-    RC_IDENTICAL,
-    RC_INCONCLUSIVE,
-    RC_DIVERGED
-} rc_verdict;
 
 typedef enum rc_cause {
     RC_CAUSE_UNINITIALISED,
@@ -26,12 +20,6 @@ typedef enum rc_cause {
     RC_CAUSE_COUNT
 } rc_cause;
 
-const char *rc_verdict_name(rc_verdict verdict);
-
-static inline void rc_verdict_raise(rc_verdict *verdict, rc_verdict to)
-{
-    *verdict = to > *verdict ? to : *verdict;
-}
 const char *rc_cause_name(rc_cause cause);
 
 /* How the two sides of an origin relate. */
@@ -86,18 +74,21 @@ typedef struct rc_change {
     const char *key, *values[2]; /* "" where a run lacks it */
 } rc_change;
 
+#define RC_AT_THE_END UINT64_MAX
+
 typedef struct rc_finding {
-    rc_verdict verdict, weights, metrics;
-    RC_ARRAY(rc_origin) origins; /* the earliest first; at least one if the verdict is RC_DIVERGED */
+    rc_ledger ledger;
+    rc_verdict verdict, weights, metrics; /* read from it by rc_finding_close */
+    RC_ARRAY(rc_origin) origins;          /* the earliest first; at least one if the verdict is RC_DIVERGED */
     bool lists_all;
-    rc_strings doubts; /* why `identical` could not be said */
     rc_strings notes;
-    rc_strings could_race; /* kernels that ran and add floats atomically */
+    rc_strings differing_files; /* that the program wrote, and that decide nothing */
+    rc_strings could_race;      /* kernels that ran and add floats atomically */
     RC_ARRAY(rc_change) environment;
     const char *paths[2];
     rc_summary summaries[2];
-    uint64_t first_step, steps_compared, values_compared;
-    uint64_t weights_step; /* the first whose state differs, if the weights diverged */
+    uint64_t first_step;
+    uint64_t weights_step; /* if the weights diverged: the first step whose state differs, or RC_AT_THE_END */
 } rc_finding;
 
 void rc_origin_init_unrecorded(rc_origin *origin, uint64_t step, uint64_t rank);
@@ -105,6 +96,9 @@ void rc_origin_init_unrecorded(rc_origin *origin, uint64_t step, uint64_t rank);
 /* Adds a line unless the origin has it already, or is full. */
 void rc_origin_add_source(rc_origin *origin, const rc_line *line, const char *role);
 void rc_origin_clear(rc_origin *origin);
+/* Reads the verdicts from the ledger, and adds what that has to say to the notes. */
+void rc_finding_close(rc_finding *finding);
+
 void rc_finding_clear(rc_finding *finding);
 
 /* Adds a sentence to a list, unless it is there already. */

@@ -132,6 +132,14 @@ bool rc_operator_is_scatter(const rc_site *site)
            !strstr(site->arguments, "reduce=");
 }
 
+bool rc_operator_is_commutative(const rc_site *site)
+{
+    static const char *const commutative[] = {"add",         "mul",        "maximum",     "minimum",
+                                              "eq",          "ne",         "logical_and", "logical_or",
+                                              "bitwise_and", "bitwise_or", "bitwise_xor", NULL};
+    return is_among(site, commutative);
+}
+
 bool rc_operator_is_cast(const rc_site *site)
 {
     static const char *const copies[] = {"_to_copy", "copy_", NULL};

@@ -80,9 +80,8 @@ void rc_wait_finder_begin(rc_wait_finder *finder, rc_run *run, uint32_t process,
     }
     for (uint64_t i = 0; i < manifest->outcomes && i < OUTCOME_BUDGET && !rc_run_is_damaged(run); i++) {
         rc_outcome outcome = rc_run_outcome(run, process, i);
-        if (!(outcome.flags & RC_OUTCOME_FINAL) && outcome.step < end)
-            count(finder, rc_run_site(run, outcome.site), outcome.step,
-                  rc_bundle_size(outcome.flags, outcome.digest), portrait);
+        if (!(outcome.flags & (RC_OUTCOME_FINAL | RC_OUTCOME_ADDED)) && outcome.step < end)
+            count(finder, rc_run_site(run, outcome.site), outcome.step, outcome.count, portrait);
         rc_run_trim(run);
     }
     finder->outcomes = portrait->waits.count;

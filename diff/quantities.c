@@ -1,6 +1,6 @@
 /* Lists what two runs read back, pairs it, and guesses which is the loss. One pass over the outcomes. */
 #include "diff/curves.h"
-#include "diff/readbacks.h"
+#include "diff/verdict/readbacks.h"
 #include "trace/hash.h"
 
 #include <ctype.h>
@@ -132,7 +132,7 @@ static void pair_reworded(census *state, rc_fallback kind)
             if (!own->count || quantity->sides[!side].count)
                 continue;
             rc_ref read = {own->first.outcome.event, own->process, (uint32_t)own->first.outcome.operand};
-            uint64_t key = rc_readback_key(state->differ->runs[side], read, kind);
+            uint64_t key = rc_readback_key(state->differ->runs[side], read, 0, kind);
             rc_differ_trim(state->differ);
             if (!key)
                 continue;

@@ -76,7 +76,8 @@ bool rc_readings_next(rc_readings *readings, rc_reading *reading)
     while (readings->next < readings->end && !rc_run_is_damaged(readings->run)) {
         rc_run_trim(readings->run);
         rc_outcome outcome = rc_run_outcome(readings->run, readings->process, readings->next++);
-        if (outcome.flags & RC_OUTCOME_INCIDENTAL || (readings->key && outcome.key != *readings->key))
+        if (outcome.flags & (RC_OUTCOME_INCIDENTAL | RC_OUTCOME_ADDED) ||
+            (readings->key && outcome.key != *readings->key))
             continue;
         if (outcome.flags & RC_OUTCOME_BUNDLE)
             readings->bundled |= (rc_run_site(readings->run, outcome.site)->flags & RC_OPERATOR_VALUE) != 0;

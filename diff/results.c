@@ -1,7 +1,7 @@
 /* Finds kernels whose results differ, for runs whose outcomes do not: differences that die out.
  *
  * Steps whose results roll up alike are skipped unread. In the others, results pair by operator and line. */
-#include "diff/series.h"
+#include "diff/verdict/series.h"
 #include "trace/hash.h"
 
 enum {
@@ -36,26 +36,25 @@ static void sample_results(const search *state, int side, uint64_t index, rc_sam
     for (uint32_t i = site->read_count; site->kind == RC_KERNEL && i < site->slot_count; i++) {
         const rc_operand *result = &node.event->operands[i];
         if (result->sight == RC_SEEN && !(site->slots[i].flags & RC_TENSOR_SECONDARY))
-            RC_PUSH(samples, (rc_sample){rc_hash_mix(rc_site_key(site), i - site->read_count),
-                                         result->digest,
-                                         rc_teams_step(state->differ, side, node.process, node.event->step),
-                                         {index, node.process, i},
-                                         node.event->thread,
-                                         0});
+            RC_PUSH(samples,
+                    (rc_sample){.key = rc_hash_mix(rc_site_key(site), i - site->read_count),
+                                .digest = result->digest,
+                                .step = rc_teams_step(state->differ, side, node.process, node.event->step),
+                                .at = {index, node.process, i},
+                                .thread = node.event->thread});
     }
 }
 
-static bool add_seed(void *context, const rc_sample *a, const rc_sample *b)
+static void add_seed(void *context, const rc_sample *a, const rc_sample *b)
 {
     rc_differ *differ = context;
     RC_PUSH(&differ->seeds, (rc_seed){{{a->at, b->at}}, a->step, false});
-    return true;
 }
 
 static void compare_place(void *context, const rc_series *series)
 {
     const search *state = context;
-    rc_series_conflicts(series, false, add_seed, state->differ);
+    rc_series_first_conflict(series, add_seed, state->differ);
 }
 
 static void compare_stretch(search *state, stretch left)

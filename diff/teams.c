@@ -67,8 +67,8 @@ static signatures list_optimizers(rc_differ *differ, rc_run *run, uint32_t proce
         if (rc_map_find(&found.set, signature))
             continue;
         if (found.list.count == OPTIMIZER_LIMIT) {
-            rc_say(&differ->finding->doubts, "Only the first %d kinds of optimizer were compared.",
-                   OPTIMIZER_LIMIT);
+            rc_ledger_open(rc_differ_ledger(differ), RC_WEIGHTS, "Record the models in several runs.",
+                           "Only the first %d kinds of optimizer were compared.", OPTIMIZER_LIMIT);
             break;
         }
         rc_map_add(&found.set, signature);
@@ -83,6 +83,33 @@ static void pair_signatures(rc_team *team, signatures found[2], uint64_t a, uint
     RC_PUSH(&team->optimizers[1], b);
     rc_map_add(&found[0].paired, a);
     rc_map_add(&found[1].paired, b);
+}
+
+/* A further optimizer is extra, unless it changes weights that both runs have after their last shared step.
+ */
+static void add_lone_steps(rc_differ *differ, rc_team *team, int side, const rc_map *paired)
+{
+    rc_run *run = differ->runs[side];
+    uint32_t process = team->process[side];
+    bool has_last_word = false;
+    for (uint64_t i = 0; i < rc_run_process(run, process)->steps && !rc_run_is_damaged(run); i++) {
+        rc_step step = rc_run_step(run, process, i);
+        bool is_lone = !rc_map_find(paired, step.signature);
+        if (is_lone)
+            RC_PUSH(&team->lone_steps[side], rc_run_part_of(run, process)->first_step + i);
+        /* Format 1 does not say whose weights they are. */
+        has_last_word = is_lone && (has_last_word || step.flags & RC_STEP_BORROWS || rc_run_format(run) == 1);
+        rc_run_trim(run);
+    }
+    rc_phrase steps = rc_words_count(team->lone_steps[side].count, "step");
+    if (has_last_word)
+        rc_ledger_open(rc_differ_ledger(differ), RC_WEIGHTS, "Give both runs the same phases of training.",
+                       "Only %s has a further optimizer, whose %s may change weights that both have.",
+                       rc_differ_name(differ, side), steps.text);
+    else
+        rc_ledger_extra(rc_differ_ledger(differ),
+                        "Only %s has a further optimizer, whose %s could not be compared.",
+                        rc_differ_name(differ, side), steps.text);
 }
 
 /* By the shapes of their parameters. Those left over on both sides pair in order: a model that changed its
@@ -104,19 +131,8 @@ static void pair_optimizers(rc_differ *differ, rc_team *team)
             pair_signatures(team, found, found[0].list.items[i], found[1].list.items[j]);
     }
     RC_EACH_SIDE (side) {
-        rc_run *run = differ->runs[side];
-        uint32_t process = team->process[side];
-        bool has_lone = found[side].paired.count < found[side].list.count;
-        for (uint64_t i = 0; has_lone && i < rc_run_process(run, process)->steps && !rc_run_is_damaged(run);
-             i++) {
-            if (!rc_map_find(&found[side].paired, rc_run_step(run, process, i).signature))
-                RC_PUSH(&team->lone_steps[side], rc_run_part_of(run, process)->first_step + i);
-            rc_run_trim(run);
-        }
-        if (has_lone)
-            rc_say(&differ->finding->notes,
-                   "Only %s has a further optimizer, whose %s could not be compared.",
-                   rc_differ_name(differ, side), rc_words_count(team->lone_steps[side].count, "step").text);
+        if (found[side].paired.count < found[side].list.count)
+            add_lone_steps(differ, team, side, &found[side].paired);
         free(found[side].list.items);
         rc_map_clear(&found[side].set);
         rc_map_clear(&found[side].paired);
@@ -138,12 +154,13 @@ static void note_alone(rc_differ *differ, int side, const member *alone, const m
     for (size_t i = 0; i < others->count; i++)
         has_rank |= others->items[i].rank == alone->rank;
     if (!has_rank && others->count)
-        rc_say(&differ->finding->doubts, "Rank %" PRIu64 " is missing from %s.", alone->rank,
-               rc_differ_name(differ, !side));
+        rc_ledger_open(rc_differ_ledger(differ), RC_RUNS,
+                       "Record both with the same ranks, and gather all their parts.",
+                       "Rank %" PRIu64 " is missing from %s.", alone->rank, rc_differ_name(differ, !side));
     else if (alone->trains && others->count)
-        rc_say(&differ->finding->doubts,
-               "A process of %s took optimizer steps, and has no counterpart in %s.",
-               rc_differ_name(differ, side), rc_differ_name(differ, !side));
+        rc_ledger_open(rc_differ_ledger(differ), RC_RUNS, "Have both commands start the same trainings.",
+                       "A process of %s took optimizer steps, and has no counterpart in %s.",
+                       rc_differ_name(differ, side), rc_differ_name(differ, !side));
 }
 
 void rc_teams_form(rc_differ *differ)
@@ -176,19 +193,13 @@ void rc_teams_clear(rc_differ *differ)
     free(differ->teams.items);
 }
 
-uint64_t rc_teams_step(const rc_differ *differ, int side, uint32_t process, uint64_t own_step)
+const rc_step_list *rc_teams_lone_steps(const rc_differ *differ, int side, uint32_t process)
 {
     uint64_t index = rc_map_get(&differ->team_of[side], process);
-    if (!index)
-        return own_step;
-    const rc_team *team = &differ->teams.items[index - 1];
-    size_t low = 0, high = team->lone_steps[side].count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (team->lone_steps[side].items[middle] < own_step)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return own_step - low;
+    return index ? &differ->teams.items[index - 1].lone_steps[side] : NULL;
+}
+
+uint64_t rc_teams_step(const rc_differ *differ, int side, uint32_t process, uint64_t own_step)
+{
+    return rc_step_list_count(rc_teams_lone_steps(differ, side, process), own_step);
 }

@@ -182,15 +182,34 @@ static bool follow_delivery(walk *state, rc_pair reads)
     return delivered;
 }
 
+static bool are_equal(const walk *state, rc_pair kernels, uint32_t in_a, uint32_t in_b)
+{
+    kernels.at[0].operand = in_a;
+    kernels.at[1].operand = in_b;
+    rc_operand a = operand_at(state, 0, kernels.at[0]), b = operand_at(state, 1, kernels.at[1]);
+    return a.sight == RC_SEEN && b.sight == RC_SEEN && a.digest == b.digest;
+}
+
+/* As in a + b against b + a. */
+static bool have_changed_places(const walk *state, rc_pair kernels)
+{
+    const rc_site *a = site_at(state, 0, kernels.at[0]), *b = site_at(state, 1, kernels.at[1]);
+    return a->read_count == 2 && b->read_count == 2 && !are_equal(state, kernels, 0, 0) &&
+           !are_equal(state, kernels, 1, 1) &&
+           are_equal(state, kernels, 0, 1) != are_equal(state, kernels, 1, 0) &&
+           rc_operator_is_commutative(a);
+}
+
 /* True if a difference may come from the kernels' inputs. */
 static bool follow_inputs(walk *state, const rc_lead *lead, rc_pair kernels)
 {
-    bool inherits = false;
+    bool inherits = false, crossed = have_changed_places(state, kernels);
     uint32_t counts[2] = {site_at(state, 0, kernels.at[0])->read_count,
                           site_at(state, 1, kernels.at[1])->read_count};
     for (uint32_t i = 0; i < counts[0] && i < counts[1]; i++) {
         rc_pair reads = kernels;
-        reads.at[0].operand = reads.at[1].operand = i;
+        reads.at[0].operand = i;
+        reads.at[1].operand = crossed ? 1 - i : i;
         rc_operand a = operand_at(state, 0, reads.at[0]), b = operand_at(state, 1, reads.at[1]);
         bool seen = a.sight == RC_SEEN && b.sight == RC_SEEN;
         if (a.sight == RC_IGNORED || b.sight == RC_IGNORED || (seen && a.digest == b.digest))
@@ -237,18 +256,41 @@ static bool find_differing_result(const walk *state, rc_pair *kernels)
     return (a.site->slots[kernels->at[0].operand].flags & RC_TENSOR_IF_CHANGED) != 0;
 }
 
+/* Whether kernels whose inputs differ were also given other numbers, options or random states. Once the
+ * weights differ, so does all that Python works out, and sizes follow from the inputs. */
+static bool has_own_fault(const walk *state, rc_pair kernels)
+{
+    const rc_differ *differ = state->differ;
+    rc_node a = rc_differ_node(differ, 0, &kernels.at[0]), b = rc_differ_node(differ, 1, &kernels.at[1]);
+    if (!differ->exhaustive ||
+        rc_teams_step(differ, 0, a.process, a.event->step) > differ->finding->weights_step ||
+        a.site->read_count != b.site->read_count || a.site->scalar_count != b.site->scalar_count ||
+        strcmp(a.site->variant, b.site->variant) != 0)
+        return false;
+    for (uint32_t i = 0; i < a.site->read_count; i++)
+        if (a.site->slots[i].layout != b.site->slots[i].layout)
+            return false;
+    bool differs = strcmp(a.site->arguments, b.site->arguments) != 0 ||
+                   (a.event->drew && b.event->drew && a.event->draw.before != b.event->draw.before);
+    for (uint32_t i = 0; i < a.site->scalar_count; i++)
+        differs |=
+            a.site->scalars[i].type == b.site->scalars[i].type && a.event->scalars[i] != b.event->scalars[i];
+    return differs;
+}
+
 static void visit_same_operator(walk *state, const rc_lead *lead)
 {
     if (site_at(state, 0, lead->writes.at[0])->flags & RC_OPERATOR_COLLECTIVE) {
         visit_collective(state, lead);
         return;
     }
-    if (follow_inputs(state, lead, lead->writes))
+    bool inherits = follow_inputs(state, lead, lead->writes);
+    if (inherits && !has_own_fault(state, lead->writes))
         return;
     /* A gather only copies, so a source that was too large to digest must be what differs. */
     rc_pair sources = lead->writes;
     sources.at[0].operand = sources.at[1].operand = 0;
-    if (rc_operator_is_gather(site_at(state, 0, sources.at[0])) &&
+    if (!inherits && rc_operator_is_gather(site_at(state, 0, sources.at[0])) &&
         operand_at(state, 0, sources.at[0]).sight == RC_DEFERRED) {
         propose_read(state, lead, sources);
         return;

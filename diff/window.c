@@ -21,9 +21,10 @@ static void note_window(rc_differ *differ, int side)
     else
         rc_say(&finding->notes, "%s has only outcomes: the state after each step, and the values read back.",
                name);
-    if (!summary->steps)
-        rc_say(&finding->doubts, "%s has neither kernels nor optimizer steps. Record it at level kernel.",
-               name);
+    const rc_process *leader = rc_run_process(differ->runs[side], summary->leader);
+    if (!summary->steps && (differ->as_format_1 || !rc_facts_get(&leader->facts, RC_FACT_WEIGHTS)))
+        rc_ledger_open(&finding->ledger, RC_WEIGHTS, "Record it at level kernel.",
+                       "%s has neither kernels nor optimizer steps.", name);
 }
 
 static bool note_overlap(rc_differ *differ)
@@ -35,9 +36,9 @@ static bool note_overlap(rc_differ *differ)
     if (a->first_step == b->first_step)
         return true;
     if (end <= finding->first_step)
-        rc_say(&finding->doubts,
-               "The runs do not overlap: %s starts at step %" PRIu64 ", and they share no step.",
-               rc_differ_name(differ, later), finding->first_step);
+        rc_ledger_open(&finding->ledger, RC_RUNS, "Resume from a step that the other run goes past.",
+                       "The runs do not overlap: %s starts at step %" PRIu64 ", and they share no step.",
+                       rc_differ_name(differ, later), finding->first_step);
     else
         rc_say(&finding->notes,
                "The runs overlap in steps %" PRIu64 " to %" PRIu64
@@ -83,7 +84,17 @@ static void add_value_parting(rc_differ *differ, const rc_seed *seed, rc_node re
     rc_parting parting = {.step = seed->step,
                           .rank = rc_process_rank(rc_run_process(differ->runs[0], reader.process)),
                           .zoom = {seed->step - (seed->step > 0), last + 1}};
-    rc_say(&parting.evidence, "A value that is read back%s differs.", rc_describe_at(reader.site).text);
+    const rc_site *site = reader.site;
+    uint32_t operand = seed->pair.at[0].operand;
+    if (site->flags & RC_INSPECT_WEIGHT && operand < site->slot_count)
+        rc_say(&parting.evidence, "The last value of a weight differs: %s, %s.",
+               rc_describe_label(&site->slots[operand]), rc_describe_slot(&site->slots[operand]).text);
+    else if (site->flags & RC_INSPECT_LIVE && operand < site->slot_count)
+        rc_say(&parting.evidence, "A tensor that is left at the end differs: %s.",
+               rc_describe_slot(&site->slots[operand]).text);
+    else
+        rc_say(&parting.evidence, "A value that is %s%s differs.",
+               site->flags & RC_OPERATOR_SAVED ? "saved" : "read back", rc_describe_at(site).text);
     rc_window_add_parting(differ, parting);
 }
 

@@ -21,3 +21,7 @@ if(stale)
   file(REMOVE ${stale})
 endif()
 add_custom_target(rc_pytorch ALL DEPENDS ${copies})
+
+if(SKBUILD)
+  install(FILES reprocheck.pth DESTINATION ${SKBUILD_PLATLIB_DIR})
+endif()

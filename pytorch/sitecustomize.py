@@ -8,7 +8,8 @@ import sys
 
 
 def _start() -> None:
-    if os.environ.get("REPROCHECK_RINGS") and sys.version_info >= (3, 8):  # any Python may find this file
+    is_wanted = os.environ.get("REPROCHECK_RINGS") and not os.environ.get("REPROCHECK_TRIAL")
+    if is_wanted and sys.version_info >= (3, 8):  # any Python may find this file
         import reprocheck_torch
 
         reprocheck_torch.start()

@@ -79,6 +79,8 @@ static rc_facts list_rows(const cJSON *certificate)
     rc_facts_set(&rows, "Kernels compared", rc_document_text(coverage, "kernels_compared"));
     add_row(&rows, "Could race", join(rc_document_first_item(certificate, "could_race"), "kernel", "; "),
             "no kernel known to");
+    add_row(&rows, "Not certified", join(rc_document_first_item(certificate, "not_certified"), "what", "; "),
+            NULL);
     add_row(&rows, "Unseen", join(rc_document_first_item(coverage, "unseen_reasons"), "reason", "; "), NULL);
     const char *checksum = rc_document_text(rc_document_member(certificate, "checksums"), "digests");
     rc_facts_set(&rows, "Digests' checksum", checksum);
@@ -89,6 +91,10 @@ void rc_certificate_print(rc_terminal out, const cJSON *certificate)
 {
     rc_terminal_put(out, RC_GOOD, "certified");
     rc_terminal_line(out, ": %s", rc_document_text(certificate, "claim"));
+    char *left_out = join(rc_document_first_item(certificate, "not_certified"), "what", "; ");
+    if (left_out)
+        rc_terminal_line(out, "not certified: %s", left_out);
+    free(left_out);
     rc_terminal_end_line(out);
     char *varied = describe_variation(certificate);
     if (varied)

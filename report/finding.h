@@ -2,6 +2,7 @@
 #ifndef RC_REPORT_FINDING_H
 #define RC_REPORT_FINDING_H
 
+#include "base/words.h"
 #include "diff/finding.h"
 #include "report/json.h"
 #include "report/terminal.h"
@@ -18,5 +19,8 @@ cJSON *rc_finding_json(const rc_finding *finding);
 
 /* ", in the backward pass", or "". */
 const char *rc_finding_phase_phrase(rc_phase phase);
+
+/* "5 steps, 2 final weights and 1 file": what matched, from one unit on. "" if nothing did. */
+rc_phrase rc_finding_list_matches(const rc_finding *finding, rc_compared first);
 
 #endif

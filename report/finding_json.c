@@ -75,8 +75,10 @@ static void add_coverage(cJSON *document, const rc_finding *finding)
     }
     cJSON *compared = cJSON_AddObjectToObject(document, "compared");
     rc_json_add_count(compared, "first_step", finding->first_step);
-    rc_json_add_count(compared, "steps", finding->steps_compared);
-    rc_json_add_count(compared, "values", finding->values_compared);
+    rc_json_add_count(compared, "steps", finding->ledger.matched[RC_COMPARED_STEP]);
+    rc_json_add_count(compared, "values", finding->ledger.matched[RC_COMPARED_VALUE]);
+    rc_json_add_count(compared, "weights", finding->ledger.matched[RC_COMPARED_WEIGHT]);
+    rc_json_add_count(compared, "files", finding->ledger.matched[RC_COMPARED_FILE]);
 }
 
 cJSON *rc_finding_json(const rc_finding *finding)
@@ -93,8 +95,10 @@ cJSON *rc_finding_json(const rc_finding *finding)
     cJSON *origins = cJSON_AddArrayToObject(document, "origins");
     for (size_t i = 0; i < finding->origins.count; i++)
         fill_origin(rc_json_append(origins), &finding->origins.items[i]);
-    rc_json_add_strings(document, "doubts", &finding->doubts);
+    rc_json_add_strings(document, "doubts", &finding->ledger.open);
     rc_json_add_strings(document, "notes", &finding->notes);
+    rc_json_add_strings(document, "not_compared", &finding->ledger.excused);
+    rc_json_add_strings(document, "differing_files", &finding->differing_files);
     rc_json_add_strings(document, "could_race", &finding->could_race);
     cJSON *environment = cJSON_AddArrayToObject(document, "environment");
     for (size_t i = 0; i < finding->environment.count; i++) {

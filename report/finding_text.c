@@ -6,7 +6,8 @@
 
 enum {
     SHOWN_DIFF_LINES = 16,
-    SHOWN_CHANGES = 12
+    SHOWN_CHANGES = 12,
+    SHOWN_FILES = 12
 };
 
 const char *rc_finding_phase_phrase(rc_phase phase)
@@ -61,6 +62,7 @@ static void print_origin(rc_terminal out, const rc_finding *finding, const rc_or
 {
     rc_terminal_end_line(out);
     if (origin->relation == RC_UNRECORDED) {
+        print_sources(out, origin);
         rc_terminal_list(out, "seen", &origin->evidence);
         rc_terminal_field(out, "next", "%s", origin->remedy);
         for (size_t i = 0; i < origin->commands.count; i++)
@@ -114,31 +116,59 @@ static void print_origins(rc_terminal out, const rc_finding *finding, bool with_
     }
 }
 
+rc_phrase rc_finding_list_matches(const rc_finding *finding, rc_compared first)
+{
+    const uint64_t *matched = finding->ledger.matched;
+    rc_phrase list = {0};
+    size_t left = 0;
+    for (rc_compared unit = first; unit <= RC_COMPARED_FILE; unit++)
+        left += matched[unit] > 0;
+    for (rc_compared unit = first; unit <= RC_COMPARED_FILE; unit++) {
+        if (!matched[unit])
+            continue;
+        left--;
+        list =
+            rc_words_format("%s%s%s", list.text, rc_words_count(matched[unit], rc_compared_name(unit)).text,
+                            left > 1 ? ", "
+                            : left   ? " and "
+                                     : "");
+    }
+    return list;
+}
+
 static void print_agreement(rc_terminal out, const rc_finding *finding)
 {
-    rc_phrase steps = rc_words_count(finding->steps_compared, "step");
-    rc_phrase values = rc_words_count(finding->values_compared, "computed value");
+    rc_phrase matches = rc_finding_list_matches(finding, RC_COMPARED_STEP);
     if (finding->verdict == RC_INCONCLUSIVE)
         rc_terminal_put(out, RC_PLAIN, ": the runs cannot be called identical");
-    else if (finding->metrics == RC_DIVERGED)
-        rc_terminal_put(out, RC_PLAIN, " in %s, apart from accepted differences", steps.text);
-    else if (finding->steps_compared && finding->values_compared)
-        rc_terminal_put(out, RC_PLAIN, " in %s and %s, bit for bit", steps.text, values.text);
-    else if (finding->steps_compared || finding->values_compared)
-        rc_terminal_put(out, RC_PLAIN, " in %s, bit for bit",
-                        finding->steps_compared ? steps.text : values.text);
     else
-        rc_terminal_put(out, RC_PLAIN, " in every kernel's result, bit for bit");
+        rc_terminal_put(out, RC_PLAIN, " in %s, %s", *matches.text ? matches.text : "every kernel's result",
+                        finding->metrics == RC_DIVERGED ? "apart from accepted differences" : "bit for bit");
     rc_terminal_end_line(out);
+}
+
+/* They decide nothing, so a reader who stops at the verdict has to see them. */
+static void print_differing_files(rc_terminal out, const rc_strings *files)
+{
+    rc_terminal_put(out, RC_DOUBTFUL,
+                    files->count > 1 ? "but these files differ: " : "but this file differs: ");
+    for (size_t i = 0; i < files->count && i < SHOWN_FILES; i++)
+        rc_terminal_put(out, RC_PLAIN, "%s%s", i ? ", " : "", files->items[i]);
+    if (files->count > SHOWN_FILES)
+        rc_terminal_put(out, RC_PLAIN, " and %zu more, which --json lists", files->count - SHOWN_FILES);
+    rc_terminal_end_line(out);
+    rc_terminal_line(out, "Logs hold times, so a file counts only if it is named with --result.");
 }
 
 static void print_outcomes(rc_terminal out, const rc_finding *finding)
 {
-    if (finding->weights == RC_DIVERGED && finding->steps_compared)
+    uint64_t steps = finding->ledger.matched[RC_COMPARED_STEP];
+    if (finding->weights == RC_DIVERGED && finding->weights_step != RC_AT_THE_END)
         rc_terminal_field(out, "weights", "diverged in step %" PRIu64, finding->weights_step);
+    else if (finding->weights == RC_DIVERGED)
+        rc_terminal_field(out, "weights", "differ at the end");
     else if (finding->weights == RC_INCONCLUSIVE)
-        rc_terminal_field(out, "weights", "no difference seen in %s",
-                          rc_words_count(finding->steps_compared, "step").text);
+        rc_terminal_field(out, "weights", "no difference seen in %s", rc_words_count(steps, "step").text);
     else if (finding->weights)
         rc_terminal_field(out, "weights", "%s", rc_verdict_name(finding->weights));
     if (finding->metrics)
@@ -181,8 +211,10 @@ static void print_finding(rc_terminal out, const rc_finding *finding, bool with_
         print_origins(out, finding, with_next);
     else
         print_agreement(out, finding);
+    if (finding->verdict == RC_IDENTICAL && finding->differing_files.count)
+        print_differing_files(out, &finding->differing_files);
     rc_terminal_end_line(out);
-    rc_terminal_list(out, finding->verdict == RC_INCONCLUSIVE ? "because" : "caution", &finding->doubts);
+    rc_terminal_list(out, finding->verdict == RC_INCONCLUSIVE ? "because" : "caution", &finding->ledger.open);
     print_outcomes(out, finding);
     rc_finding_print_environment(out, finding);
     rc_terminal_list(out, "notes", &finding->notes);

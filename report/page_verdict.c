@@ -1,5 +1,6 @@
 /* The top of the page, for a reader who knows training and not this tool. */
 #include "diff/describe.h"
+#include "report/finding.h"
 #include "report/page.h"
 
 #include <inttypes.h>
@@ -30,7 +31,7 @@ static void put_divergence(rc_html *out, const rc_page *page)
     rc_html_put(out, "<h1>The runs <em>diverged</em> at step&nbsp;%s%s</h1>\n<p class=\"lede\">",
                 rc_words_number(origin->step).text, rc_page_rank(page, origin->rank).text);
     if (origin->relation == RC_UNRECORDED) {
-        rc_html_put(out, "The difference shows there first, but the kernel that made it was not recorded. "
+        rc_html_put(out, "The difference shows there first, but no kernel that was recorded made it. "
                          "<a href=\"#origin\">How to find it</a> is below.</p>\n");
         return;
     }
@@ -58,13 +59,14 @@ static void put_agreement(rc_html *out, const rc_finding *finding)
     } else {
         rc_html_put(out,
                     "<h1>The runs are <em>identical</em></h1>\n<p class=\"lede\">They agree bit for bit in ");
-        if (finding->steps_compared)
-            rc_html_put(out, "the weights after %s%s%s", finding->steps_compared > 1 ? "each of " : "",
-                        rc_words_count(finding->steps_compared, "step").text,
-                        finding->values_compared ? ", and in " : ".");
-        if (finding->values_compared)
-            rc_html_put(out, "%s.", rc_words_count(finding->values_compared, "computed value").text);
-        if (!finding->steps_compared && !finding->values_compared)
+        uint64_t steps = finding->ledger.matched[RC_COMPARED_STEP];
+        rc_phrase others = rc_finding_list_matches(finding, RC_COMPARED_WEIGHT);
+        if (steps)
+            rc_html_put(out, "the weights after %s%s%s", steps > 1 ? "each of " : "",
+                        rc_words_count(steps, "step").text, *others.text ? ", and in " : ".");
+        if (*others.text)
+            rc_html_put(out, "%s.", others.text);
+        if (!steps && !*others.text)
             rc_html_put(out, "every kernel&#39;s result.");
     }
     if (finding->could_race.count)
@@ -87,16 +89,19 @@ static void put_tile(rc_html *out, const char *title, rc_verdict verdict, const 
 static void put_tiles(rc_html *out, const rc_page *page)
 {
     const rc_finding *finding = page->finding;
-    rc_phrase weights = rc_words_format("in %s", rc_words_count(finding->steps_compared, "step").text);
-    if (!finding->steps_compared)
-        weights = rc_words_format("%s", finding->weights ? "at the end" : "no optimizer step in common");
-    else if (finding->weights == RC_DIVERGED)
+    rc_phrase weights =
+        rc_words_format("in %s", rc_words_count(finding->ledger.matched[RC_COMPARED_STEP], "step").text);
+    if (finding->weights == RC_DIVERGED && finding->weights_step != RC_AT_THE_END)
         weights = rc_words_format("first after step %s", rc_words_number(finding->weights_step).text);
+    else if (finding->weights == RC_DIVERGED || !finding->ledger.matched[RC_COMPARED_STEP])
+        weights = rc_words_format("%s", finding->weights ? "at the end" : "no optimizer step in common");
     rc_html_put(out, "<dl class=\"tiles\">\n");
     put_tile(out, "Weights", finding->weights, weights.text);
     put_tile(out, "Losses, metrics and outputs", finding->metrics,
              finding->metrics
-                 ? rc_words_format("%s compared", rc_words_count(finding->values_compared, "value").text).text
+                 ? rc_words_format("%s compared",
+                                   rc_words_count(finding->ledger.matched[RC_COMPARED_VALUE], "value").text)
+                       .text
                  : "none in common");
     for (int side = 0; side < 2; side++) {
         const char *command = rc_facts_get(&rc_run_part(page->runs[side], 0)->facts, "command");
@@ -120,10 +125,15 @@ void rc_page_put_verdict(rc_html *out, const rc_page *page)
         rc_html_put(
             out, "<h1>The comparison is <em>inconclusive</em></h1>\n<p class=\"lede\">Nothing was found to "
                  "blame, but that is not enough to call the runs identical.</p>\n");
-    if (finding->doubts.count) {
+    if (finding->ledger.open.count) {
         rc_html_put(out, "<div class=\"callout caution\"><h4>%s</h4>",
                     finding->verdict == RC_INCONCLUSIVE ? "Why" : "Caution");
-        rc_html_put_list(out, &finding->doubts, LISTED_DOUBTS);
+        rc_html_put_list(out, &finding->ledger.open, LISTED_DOUBTS);
+        rc_html_put(out, "</div>\n");
+    }
+    if (finding->verdict == RC_IDENTICAL && finding->differing_files.count) {
+        rc_html_put(out, "<div class=\"callout caution\"><h4>But these files differ</h4>");
+        rc_html_put_list(out, &finding->differing_files, LISTED_DOUBTS);
         rc_html_put(out, "</div>\n");
     }
     put_tiles(out, page);

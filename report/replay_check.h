@@ -15,12 +15,15 @@ typedef RC_ARRAY(rc_trial) rc_trials;
 
 typedef struct rc_check_report {
     const rc_strings *runs, *varied;
+    const rc_strings *printed, *warnings; /* as in rc_run_series */
     bool kept, stopped_early;
     bool tried; /* remedies were asked for, and the runs diverge */
     rc_trials trials;
 } rc_check_report;
 
 void rc_check_add_json(cJSON *document, const rc_check_report *report);
+/* These come before the finding, since they change what it means. */
+void rc_check_print_warnings(rc_terminal out, const rc_check_report *report);
 void rc_check_print(rc_terminal out, const rc_check_report *report, rc_verdict verdict);
 
 #endif

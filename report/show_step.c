@@ -5,8 +5,8 @@
 
 #include <inttypes.h>
 
-static const char *const kind_names[RC_KIND_COUNT] = {"kernel",   "allocation", "import",
-                                                      "readback", "state",      "join"};
+static const char *const kind_names[RC_KIND_COUNT] = {"kernel", "allocation", "import",   "readback",
+                                                      "state",  "join",       "inspected"};
 
 static void visit_step(rc_run *run, uint64_t step, void (*visit)(void *, rc_run *, rc_node), void *context)
 {

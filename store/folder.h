@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-#define RC_FORMAT 1
+#define RC_FORMAT 2
 
 /* Makes `path` an empty run. A run that is already there is replaced only with `force`; anything else that
  * holds files is refused, and never touched. `part` is NULL, or names one of several collectors, which may

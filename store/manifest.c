@@ -14,7 +14,8 @@ typedef enum field_type {
     STRING,
     STRINGS,
     FACTS,
-    COUNTS
+    COUNTS,
+    FILES
 } field_type;
 
 typedef struct field {
@@ -24,32 +25,23 @@ typedef struct field {
 } field;
 
 #define PART(member) #member, offsetof(rc_part, member)
+#define FILE_(member) #member, offsetof(rc_file, member)
 #define PROCESS(member) #member, offsetof(rc_process, member)
 
 /* A field that a document lacks is zero or empty, so later versions can add fields. */
-static const field part_fields[] = {{PART(format), NUMBER},
-                                    {PART(digest), STRING},
-                                    {PART(version), STRING},
-                                    {PART(id), STRING},
-                                    {PART(name), STRING},
-                                    {PART(level), STRING},
-                                    {PART(directory), STRING},
-                                    {PART(started), STRING},
-                                    {PART(command), STRINGS},
-                                    {PART(first_step), NUMBER},
-                                    {PART(processes), NUMBER},
-                                    {PART(sites), NUMBER},
-                                    {PART(finished), FLAG},
-                                    {PART(status), NUMBER},
-                                    {PART(signal), NUMBER},
-                                    {PART(lost_processes), NUMBER},
-                                    {PART(facts), FACTS},
-                                    {PART(job), STRING},
-                                    {PART(windowed), FLAG},
-                                    {PART(window_from), NUMBER},
-                                    {PART(window_to), NUMBER},
-                                    {PART(seal), WORD},
-                                    {0}};
+static const field part_fields[] = {{PART(format), NUMBER},        {PART(digest), STRING},
+                                    {PART(version), STRING},       {PART(id), STRING},
+                                    {PART(name), STRING},          {PART(level), STRING},
+                                    {PART(directory), STRING},     {PART(started), STRING},
+                                    {PART(command), STRINGS},      {PART(first_step), NUMBER},
+                                    {PART(processes), NUMBER},     {PART(sites), NUMBER},
+                                    {PART(finished), FLAG},        {PART(status), NUMBER},
+                                    {PART(signal), NUMBER},        {PART(lost_processes), NUMBER},
+                                    {PART(facts), FACTS},          {PART(job), STRING},
+                                    {PART(windowed), FLAG},        {PART(window_from), NUMBER},
+                                    {PART(window_to), NUMBER},     {PART(seal), WORD},
+                                    {PART(unrecorded), STRINGS},   {PART(files), FILES},
+                                    {PART(further_files), NUMBER}, {0}};
 
 static const field process_fields[] = {{PROCESS(events), NUMBER},       {PROCESS(kernels), NUMBER},
                                        {PROCESS(steps), NUMBER},        {PROCESS(outcomes), NUMBER},
@@ -60,11 +52,19 @@ static const field process_fields[] = {{PROCESS(events), NUMBER},       {PROCESS
                                        {PROCESS(last_kernel), STRING},  {PROCESS(laps), NUMBER},
                                        {PROCESS(has_milestones), FLAG}, {0}};
 
+static const field file_fields[] = {
+    {FILE_(path), STRING}, {FILE_(flags), NUMBER}, {FILE_(bytes), WORD},  {FILE_(content), WORD},
+    {FILE_(rank), NUMBER}, {FILE_(step), NUMBER},  {FILE_(site), NUMBER}, {0}};
+
+static cJSON *encode_object(const field *fields, const void *object);
+static bool decode_object(const field *fields, void *object, const cJSON *json);
+
 static cJSON *encode_field(field_type type, const void *member)
 {
     const rc_strings *strings = member;
     const rc_facts *facts = member;
     const rc_counts *counts = member;
+    const rc_files *files = member;
     char word[17];
     cJSON *json;
     switch (type) {
@@ -81,6 +81,11 @@ static cJSON *encode_field(field_type type, const void *member)
         json = cJSON_CreateArray();
         for (size_t i = 0; i < strings->count; i++)
             cJSON_AddItemToArray(json, cJSON_CreateString(strings->items[i]));
+        return json;
+    case FILES:
+        json = cJSON_CreateArray();
+        for (size_t i = 0; i < files->count; i++)
+            cJSON_AddItemToArray(json, encode_object(file_fields, &files->items[i]));
         return json;
     case FACTS:
         json = cJSON_CreateObject();
@@ -118,6 +123,16 @@ static bool decode_items(field_type type, void *member, const cJSON *json)
     return true;
 }
 
+static bool decode_files(rc_files *files, const cJSON *json)
+{
+    bool good = cJSON_IsArray(json);
+    for (const cJSON *item = json->child; good && item; item = item->next) {
+        RC_PUSH(files, (rc_file){0});
+        good = decode_object(file_fields, &files->items[files->count - 1], item);
+    }
+    return good;
+}
+
 static bool decode_field(field_type type, void *member, const cJSON *json)
 {
     const char *text = cJSON_IsString(json) ? json->valuestring : "";
@@ -134,18 +149,26 @@ static bool decode_field(field_type type, void *member, const cJSON *json)
     case STRING:
         *(char **)member = rc_string_copy(text);
         return !json || cJSON_IsString(json);
+    case FILES:
+        return !json || decode_files(member, json);
     default:
         return !json || decode_items(type, member, json);
     }
 }
 
-static char *encode(const field *fields, const void *object)
+static cJSON *encode_object(const field *fields, const void *object)
 {
     cJSON *json = cJSON_CreateObject();
     for (; fields->name; fields++)
         if (!cJSON_AddItemToObject(json, fields->name,
                                    encode_field(fields->type, (const char *)object + fields->offset)))
             rc_memory_exhausted();
+    return json;
+}
+
+static char *encode(const field *fields, const void *object)
+{
+    cJSON *json = encode_object(fields, object);
     char *text = cJSON_PrintUnformatted(json);
     cJSON_Delete(json);
     if (!text)
@@ -153,15 +176,28 @@ static char *encode(const field *fields, const void *object)
     return text;
 }
 
-static bool decode(const field *fields, void *object, const void *data, size_t size)
+static bool decode_object(const field *fields, void *object, const cJSON *json)
 {
-    cJSON *json = cJSON_ParseWithLength(data, size);
     bool good = cJSON_IsObject(json);
     for (; good && fields->name; fields++)
         good = decode_field(fields->type, (char *)object + fields->offset,
                             cJSON_GetObjectItemCaseSensitive(json, fields->name));
+    return good;
+}
+
+static bool decode(const field *fields, void *object, const void *data, size_t size)
+{
+    cJSON *json = cJSON_ParseWithLength(data, size);
+    bool good = decode_object(fields, object, json);
     cJSON_Delete(json);
     return good;
+}
+
+static void clear_files(rc_files *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        free(files->items[i].path);
+    free(files->items);
 }
 
 static void clear(const field *fields, void *object, size_t size)
@@ -176,6 +212,8 @@ static void clear(const field *fields, void *object, size_t size)
             rc_facts_clear(member);
         else if (fields->type == COUNTS)
             rc_counts_clear(member);
+        else if (fields->type == FILES)
+            clear_files(member);
     }
     memset(object, 0, size);
 }

@@ -15,6 +15,12 @@
 #define RC_FACT_NAME RC_FACT_PROCESS "name" /* orders siblings that start together */
 #define RC_FACT_FAILURE RC_FACT_PROCESS "failure" /* the exception that ended it */
 #define RC_FACT_REFUSAL RC_FACT_PROCESS "refusal" /* why a front end could not attach */
+#define RC_FACT_MISSED RC_FACT_PROCESS "missed"   /* a hook that failed, so that outcomes may be lacking */
+#define RC_FACT_CAUTION RC_FACT_PROCESS "caution" /* a sentence for every report */
+#define RC_FACT_WEIGHTS                                                                                      \
+    RC_FACT_PROCESS "weights" /* present if the last value of each weight was inspected                      \
+                               */
+#define RC_FACT_OPTIMIZER RC_FACT_PROCESS "optimizer" /* present once the program has made one */
 
 /* The steps whose kernels are recorded, `to` excluded. */
 typedef struct rc_window {
@@ -42,6 +48,28 @@ typedef struct rc_process {
     char *last_kernel;    /* the last that it finished, with its place; NULL or "" if none */
 } rc_process;
 
+enum rc_file_flag {
+    RC_FILE_WRITTEN = 1 << 0, /* the program opened it for writing */
+    RC_FILE_CHANGED = 1 << 1, /* it changed in the working folder while the command ran, whoever did that */
+    RC_FILE_READ = 1 << 2,    /* the program read it before it wrote it, if it did */
+    RC_FILE_CHECKPOINT = 1 << 3, /* it holds a save, whose tensors and numbers `content` rolls up */
+    RC_FILE_ARRAY = 1 << 4,      /* NumPy's: `content` is `bytes` */
+    RC_FILE_RESULT = 1 << 5,     /* given with --result: `content` covers the file, or all in the folder */
+    RC_FILE_GONE = 1 << 6,       /* it does not exist at the end */
+    RC_FILE_STALE = 1 << 7,      /* a result that the command did not write */
+    RC_FILE_UNREAD = 1 << 8,     /* its bytes have no digest */
+    RC_FILE_PICKLED = 1 << 9     /* one that was read, and begins as checkpoints do */
+};
+
+typedef struct rc_file {
+    char *
+        path; /* relative to the command's folder if it is inside; "" for a save that reached no known file */
+    uint64_t flags, bytes, content;
+    uint64_t rank, step, site; /* of a checkpoint's save */
+} rc_file;
+
+typedef RC_ARRAY(rc_file) rc_files;
+
 typedef struct rc_part {
     uint64_t format;
     char *digest, *version;
@@ -56,6 +84,9 @@ typedef struct rc_part {
     bool finished; /* the collector saw the command end, and wrote everything */
     uint64_t status, signal; /* of the command, once finished */
     uint64_t lost_processes; /* could not make a ring */
+    rc_strings unrecorded;   /* the commands of processes that used PyTorch or CUDA without the recorder */
+    rc_files files;          /* once finished */
+    uint64_t further_files;  /* that were written, and are past the limit of `files` */
     rc_facts facts;
 } rc_part;
 

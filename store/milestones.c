@@ -23,5 +23,5 @@ void rc_milestone_add_outcome(rc_milestone *milestone, const rc_outcome *outcome
                               outcome->step,    outcome->flags, outcome->thread};
     milestone->chain = rc_hash_bytes(words, sizeof words);
     milestone->doubtful += (outcome->flags & (RC_OUTCOME_FINAL | RC_OUTCOME_UNSEEN)) != 0;
-    milestone->tally += !(outcome->flags & RC_OUTCOME_INCIDENTAL);
+    milestone->tally += outcome->flags & RC_OUTCOME_INCIDENTAL ? 0 : outcome->count;
 }

@@ -9,7 +9,7 @@
 typedef struct rc_milestone {
     uint64_t chain;
     uint64_t doubtful; /* how many marks need a look even where they agree: unseen, or left at the end */
-    uint64_t tally;    /* of steps, the kinds of optimizer; of outcomes, those that are not incidental */
+    uint64_t tally; /* of steps, the kinds of optimizer; of outcomes, their values, incidental ones apart */
 } rc_milestone;
 
 /* `signatures` holds those of the steps before. */

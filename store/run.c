@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "base/limits.h"
 #include "store/block.h"
+#include "store/bundles.h"
 #include "store/run_inside.h"
 
 #include <malloc.h>
@@ -153,12 +154,29 @@ static bool are_in_order(const rc_step *steps, uint64_t count)
     return ordered;
 }
 
-static void *copy_marks(const rc_run *run, rc_table table, uint64_t count, size_t item_size)
+/* The marks of format 1 are shorter. What they lack is zero. */
+static size_t stored_size(const rc_open_part *from, rc_table table, size_t item_size)
 {
-    const void *marks = run->value.data;
-    bool good =
-        run->value.size == count * item_size && (table != RC_TABLE_STEPS || are_in_order(marks, count));
-    return good ? rc_memory_copy(marks, run->value.size) : NULL;
+    if (from->manifest.format > 1)
+        return item_size;
+    return table == RC_TABLE_STEPS      ? offsetof(rc_step, state_by_use)
+           : table == RC_TABLE_OUTCOMES ? offsetof(rc_outcome, count)
+                                        : item_size;
+}
+
+static void *copy_marks(const rc_run *run, const rc_open_part *from, rc_table table, uint64_t count,
+                        size_t item_size)
+{
+    size_t stored = stored_size(from, table, item_size);
+    if (run->value.size != count * stored)
+        return NULL;
+    void *marks = rc_memory_new(count, item_size);
+    for (uint64_t i = 0; i < count; i++)
+        memcpy((char *)marks + i * item_size, run->value.data + i * stored, stored);
+    if (table != RC_TABLE_STEPS || are_in_order(marks, count))
+        return marks;
+    free(marks);
+    return NULL;
 }
 
 static void *load_block(rc_run *run, rc_key key, uint64_t count, size_t item_size)
@@ -168,7 +186,7 @@ static void *load_block(rc_run *run, rc_key key, uint64_t count, size_t item_siz
     if (!fetch(run, from, key))
         return NULL;
     void *items = key.table == RC_TABLE_EVENTS ? decode_events(run, from, key, count)
-                                               : copy_marks(run, key.table, count, item_size);
+                                               : copy_marks(run, from, key.table, count, item_size);
     if (items)
         rc_run_hold(run, malloc_usable_size(items));
     else
@@ -249,7 +267,22 @@ rc_outcome rc_run_outcome(rc_run *run, uint32_t owner, uint64_t index)
         item(run, RC_TABLE_OUTCOMES, owner, index, rc_run_process(run, owner)->outcomes, sizeof *stored);
     rc_outcome outcome = stored ? *stored : (rc_outcome){0};
     outcome.site += part_of(run, owner)->first_site;
+    if (!outcome.count)
+        outcome.count = outcome.flags & RC_OUTCOME_BUNDLE ? outcome.digest & RC_BUNDLE_SIZE_MASK : 1;
     return outcome;
+}
+
+const rc_site *rc_run_file_site(rc_run *run, uint32_t part, const rc_file *file)
+{
+    return rc_run_site(run, run->parts.items[part].first_site + file->site);
+}
+
+uint64_t rc_run_format(const rc_run *run)
+{
+    uint64_t oldest = UINT64_MAX;
+    for (size_t i = 0; i < run->parts.count; i++)
+        oldest = run->parts.items[i].manifest.format < oldest ? run->parts.items[i].manifest.format : oldest;
+    return oldest;
 }
 
 bool rc_run_milestone(rc_run *run, uint32_t owner, rc_marks kind, uint64_t count, rc_milestone *milestone)

@@ -35,6 +35,7 @@ bool rc_run_is_damaged(const rc_run *run);
 void rc_run_rename(rc_run *run, const char *name);
 
 const char *rc_run_path(const rc_run *run);
+uint64_t rc_run_format(const rc_run *run); /* the oldest of its parts' */
 uint32_t rc_run_part_count(const rc_run *run);
 const rc_part *rc_run_part(const rc_run *run, uint32_t index);
 uint32_t rc_run_process_count(const rc_run *run);
@@ -42,6 +43,9 @@ const rc_process *rc_run_process(const rc_run *run, uint32_t index);
 const rc_part *rc_run_part_of(const rc_run *run, uint32_t owner);
 uint32_t rc_run_site_count(const rc_run *run); /* 0 once it is damaged, which ends a loop over them */
 const rc_site *rc_run_site(rc_run *run, uint64_t site);
+
+/* Where one of a part's checkpoints was saved. */
+const rc_site *rc_run_file_site(rc_run *run, uint32_t part, const rc_file *file);
 
 rc_node rc_run_node(rc_run *run, uint32_t owner, uint64_t index);
 

@@ -9,6 +9,11 @@ static size_t family_length(const char *name)
     return dot ? (size_t)(dot - name) : strlen(name);
 }
 
+const char *rc_sketch_member(const rc_slot *slot)
+{
+    return slot->name + family_length(slot->name);
+}
+
 bool rc_sketch_are_kin(const rc_slot *a, const rc_slot *b)
 {
     size_t length = family_length(a->name);

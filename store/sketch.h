@@ -9,8 +9,18 @@
 #include "trace/event.h"
 #include "trace/site.h"
 
+#include <string.h>
+
 /* The cell of each slot of a state, for free(). Cells never fall from one slot to the next. */
 uint8_t *rc_sketch_cells(const rc_site *state);
+
+/* What follows the family's part of a slot's name: "" for a parameter, ".exp_avg" for its state. */
+const char *rc_sketch_member(const rc_slot *slot);
+
+static inline bool rc_sketch_is_module_buffer(const rc_slot *slot)
+{
+    return strchr(slot->name, '/');
+}
 
 /* Whether two slots belong to one family. */
 bool rc_sketch_are_kin(const rc_slot *a, const rc_slot *b);

@@ -4,21 +4,42 @@
 
 #include <inttypes.h>
 
+#define RECORD_TO_THE_END "Record it again, and let it run to its end."
+#define MAKE_ROOM "Record it again, with room in /dev/shm and free file descriptors."
+#define GATHER_PARTS "Put the parts of one job, each once, into the run's folder."
+
+/* Takes over `gap`. */
+static void add_gap(rc_summary *summary, char *gap, const char *cure)
+{
+    rc_strings_add_once(&summary->gaps, gap);
+    if (summary->cures.count < summary->gaps.count)
+        RC_PUSH(&summary->cures, cure);
+}
+
 static void add_part(rc_summary *summary, const rc_part *part)
 {
+    summary->is_cut |= !part->finished || part->signal || part->status;
     if (!part->finished)
-        rc_strings_add_once(&summary->gaps, rc_string_copy("the recorder stopped before the command ended"));
+        add_gap(summary, rc_string_copy("the recorder stopped before the command ended"), RECORD_TO_THE_END);
     else if (part->signal)
-        rc_strings_add_once(&summary->gaps,
-                            rc_string_format("the command was killed by signal %" PRIu64 " (%s)",
-                                             part->signal, strsignal((int)part->signal)));
+        add_gap(summary,
+                rc_string_format("the command was killed by signal %" PRIu64 " (%s)", part->signal,
+                                 strsignal((int)part->signal)),
+                RECORD_TO_THE_END);
     else if (part->status)
         rc_strings_add_once(&summary->failures,
                             rc_string_format("the command exited with status %" PRIu64, part->status));
     if (part->lost_processes) {
-        rc_strings_add_once(&summary->gaps,
-                            rc_string_copy("a process could not be given a ring in shared memory"));
+        add_gap(summary, rc_string_copy("a process could not be given a ring in shared memory"), MAKE_ROOM);
         rc_counts_add(&summary->unseen, "a process that could not attach", part->lost_processes);
+    }
+    for (size_t i = 0; i < part->unrecorded.count; i++) {
+        add_gap(
+            summary,
+            rc_string_format("`%s` loaded PyTorch or CUDA, and was not recorded", part->unrecorded.items[i]),
+            "Start it with the environment that it inherits, and Python without -I, -E or -S. Add to "
+            "PYTHONPATH instead of replacing it.");
+        rc_counts_add(&summary->unseen, "a process that could not attach", 1);
     }
 }
 
@@ -34,14 +55,17 @@ static void match_parts(rc_summary *summary, const rc_part *first, const rc_part
         : part != first && *part->id && strcmp(part->id, first->id) == 0  ? "are copies of one"
                                                                           : NULL;
     if (mismatch)
-        rc_strings_add_once(&summary->gaps, rc_string_format("its parts '%s' and '%s' %s", first->name,
-                                                             part->name, mismatch));
+        add_gap(summary, rc_string_format("its parts '%s' and '%s' %s", first->name, part->name, mismatch),
+                GATHER_PARTS);
 }
 
-/* Pools and data loaders end their workers by force, and that loses nothing that matters. */
+/* Pools and data loaders end their workers by force, and that loses nothing that matters. Nor does the end of
+ * a process that has only opened files. */
 static bool may_be_killed(const rc_process *process)
 {
-    return !process->steps && (process->forked || rc_facts_get(&process->facts, RC_FACT_ROLE));
+    bool is_idle =
+        !process->events && !process->outlined && !process->unseen.count && !process->in_flight.count;
+    return !process->steps && (is_idle || process->forked || rc_facts_get(&process->facts, RC_FACT_ROLE));
 }
 
 static void add_process(rc_summary *summary, const rc_process *process)
@@ -58,12 +82,20 @@ static void add_process(rc_summary *summary, const rc_process *process)
         rc_counts_add(&summary->unseen, process->unseen.items[i].reason, process->unseen.items[i].count);
     if (refusal) {
         rc_strings_add_once(&summary->refusals, rc_string_copy(refusal));
-        rc_strings_add_once(&summary->gaps, rc_string_format("%s%s could not be recorded", who, rank));
+        add_gap(summary, rc_string_format("%s%s could not be recorded", who, rank),
+                "Remove what kept the recorder out, and record it again.");
     } else if (process->broken) {
-        rc_strings_add_once(&summary->gaps, rc_string_format("some records of %s%s were lost", who, rank));
+        add_gap(summary, rc_string_format("some records of %s%s were lost", who, rank), MAKE_ROOM);
     } else if (!process->ended && !may_be_killed(process)) {
-        rc_strings_add_once(&summary->gaps, rc_string_format("%s%s did not reach its end", who, rank));
+        add_gap(summary, rc_string_format("%s%s did not reach its end", who, rank), RECORD_TO_THE_END);
     }
+    const char *missed = rc_facts_get(&process->facts, RC_FACT_MISSED),
+               *caution = rc_facts_get(&process->facts, RC_FACT_CAUTION);
+    if (missed)
+        add_gap(summary, rc_string_format("%s went unseen", missed),
+                "Record it with a PyTorch that reprocheck was tested with, and report this if it stays.");
+    if (caution)
+        rc_strings_add_once(&summary->cautions, rc_string_copy(caution));
     if (failure && !may_be_killed(process))
         rc_strings_add_once(&summary->failures, rc_string_format("%s%s ended with %s", who, rank, failure));
 }
@@ -82,8 +114,8 @@ static void add_ranks(rc_summary *summary, const rc_run *run)
         uint64_t *holder = rc_map_at(&ranks, rc_process_rank(process));
         uint64_t part = size && process->steps ? (uintptr_t)rc_run_part_of(run, i) : 0;
         if (part && *holder && *holder != part)
-            rc_strings_add_once(&summary->gaps,
-                                rc_string_format("two parts hold rank %" PRIu64, rc_process_rank(process)));
+            add_gap(summary, rc_string_format("two parts hold rank %" PRIu64, rc_process_rank(process)),
+                    GATHER_PARTS);
         *holder = part ? part : *holder;
     }
     summary->ranks = ranks.count;
@@ -92,8 +124,8 @@ static void add_ranks(rc_summary *summary, const rc_run *run)
         missing++;
     summary->lacks_rank = missing < world;
     if (summary->lacks_rank)
-        rc_strings_add_once(&summary->gaps,
-                            rc_string_format("rank %" PRIu64 " of %" PRIu64 " is missing", missing, world));
+        add_gap(summary, rc_string_format("rank %" PRIu64 " of %" PRIu64 " is missing", missing, world),
+                GATHER_PARTS);
     rc_map_clear(&ranks);
 }
 
@@ -136,6 +168,7 @@ void rc_summary_init(rc_summary *summary, const rc_run *run)
     }
     for (uint32_t i = 0; i < rc_run_process_count(run); i++)
         add_process(summary, rc_run_process(run, i));
+    summary->is_cut |= summary->failures.count > 0;
     add_ranks(summary, run);
     add_facts(&summary->environment, &rc_run_part(run, 0)->facts);
     const rc_process *leader = leading_process(run, &summary->leader);
@@ -148,6 +181,8 @@ void rc_summary_clear(rc_summary *summary)
 {
     rc_counts_clear(&summary->unseen);
     rc_strings_clear(&summary->gaps);
+    free(summary->cures.items);
+    rc_strings_clear(&summary->cautions);
     rc_strings_clear(&summary->failures);
     rc_strings_clear(&summary->refusals);
     rc_facts_clear(&summary->environment);

@@ -11,11 +11,14 @@ typedef struct rc_summary {
     rc_window window;           /* in which every part has kernels */
     uint64_t ranks;
     uint32_t leader; /* the process that did the training, if the run has any process */
+    bool is_cut;     /* its command was killed or failed, so what it ended with means nothing */
     bool lacks_rank; /* then that is the last of the gaps */
     rc_counts unseen;
-    rc_strings gaps;     /* why it is incomplete; empty if it is whole */
-    rc_strings failures; /* how its command failed */
-    rc_strings refusals; /* why a process could not be recorded */
+    rc_strings gaps;              /* why it is incomplete; empty if it is whole */
+    RC_ARRAY(const char *) cures; /* for each of those, what to do about it */
+    rc_strings cautions;          /* sentences from the front ends */
+    rc_strings failures;          /* how its command failed */
+    rc_strings refusals;          /* why a process could not be recorded */
     rc_facts environment;
 } rc_summary;
 

@@ -51,6 +51,11 @@ typedef struct rc_event {
 
 #define RC_SKETCH_CELLS 40
 
+enum rc_step_flag {
+    RC_STEP_IDLE = 1 << 0,   /* it changed no parameter and no optimizer state */
+    RC_STEP_BORROWS = 1 << 1 /* another kind of optimizer had the last step with some of its state */
+};
+
 typedef struct rc_step {
     uint64_t event;                   /* its RC_STATE event */
     uint64_t signature;               /* of its optimizer */
@@ -60,22 +65,37 @@ typedef struct rc_step {
     uint64_t unseen;                  /* parts of the state that have no digest */
     uint64_t site;                    /* of its state, whose event is bare in a step without kernels */
     uint16_t sketch[RC_SKETCH_CELLS]; /* see store/sketch.h */
+    /* Format 1 ends here. */
+    uint64_t state_by_use; /* as `state`, with the parameters in the order in which kernels first used them */
+    uint64_t flags;
 } rc_step;
 
 enum rc_outcome_flag {
-    RC_OUTCOME_FINAL = 1 << 0,      /* a result left at the end, not a read-back */
-    RC_OUTCOME_WEIGHT = 1 << 1,     /* the last update of a parameter */
+    RC_OUTCOME_FINAL = 1 << 0,  /* left at the end, not read back */
+    RC_OUTCOME_WEIGHT = 1 << 1, /* the last update of a parameter, or with RC_OUTCOME_LAST its last value */
     RC_OUTCOME_INCIDENTAL = 1 << 2, /* see RC_OPERATOR_INCIDENTAL */
     RC_OUTCOME_UNSEEN = 1 << 3,
-    RC_OUTCOME_NUMBER = 1 << 4, /* `value` holds */
-    RC_OUTCOME_BUNDLE = 1 << 5  /* see store/bundles.h */
+    RC_OUTCOME_NUMBER = 1 << 4,     /* `value` holds */
+    RC_OUTCOME_BUNDLE = 1 << 5,     /* see store/bundles.h */
+    RC_OUTCOME_ADDED = 1 << 6,      /* format 1 had no such outcome */
+    RC_OUTCOME_SUPERSEDED = 1 << 7, /* a write to memory whose last value is an outcome of its own */
+    RC_OUTCOME_LAST = 1 << 8,       /* such a last value, which every level has */
+    RC_OUTCOME_STEPPED = 1 << 9,    /* of a weight that an optimizer has reported */
+    RC_OUTCOME_UNUSED = 1 << 10,    /* of a weight that was freed without ever being trained */
+    RC_OUTCOME_LOOSE = 1 << 11 /* made only of the host's own numbers, or of memory that nothing filled */
 };
 
 typedef struct rc_outcome {
     uint64_t event, operand, site, step, thread, flags;
-    uint64_t key; /* rc_site_key */
+    uint64_t key; /* rc_site_key; for a weight's last value, a hash of its name and shape */
     uint64_t digest;
     double value;
+    /* Format 1 ends here. */
+    uint64_t count;  /* of the values that it stands for */
+    uint64_t writer; /* the rc_site_key of what last wrote it */
+    uint64_t source; /* if loose, a digest of those numbers; if stepped, its digest after that step */
+    uint64_t firm,
+        firm_count; /* of a loose bundle: the digest and the number of its values that are not loose */
 } rc_outcome;
 
 #endif

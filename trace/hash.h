@@ -2,6 +2,7 @@
 #ifndef RC_TRACE_HASH_H
 #define RC_TRACE_HASH_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,6 +11,9 @@ extern "C" {
 #endif
 
 uint64_t rc_hash_bytes(const void *data, size_t size);
+
+/* Of a regular file's bytes: equal to rc_hash_bytes of them. On failure errno says why. */
+bool rc_hash_file(const char *path, uint64_t *hash);
 
 /* Extends a running hash. The order matters. */
 uint64_t rc_hash_mix(uint64_t hash, uint64_t value);

@@ -61,6 +61,7 @@ typedef enum rc_record_type {
     RC_RECORD_FACT,    /* two strings */
     RC_RECORD_UNSEEN,  /* a string */
     RC_RECORD_TICK,    /* rc_tick */
+    RC_RECORD_FILE,    /* a byte that is 1 if it was opened for writing, then its absolute path */
     RC_RECORD_END
 } rc_record_type;
 

@@ -8,12 +8,16 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <optional>
+#include <pthread.h>
 #include <string_view>
 
 namespace rc
 {
 namespace
 {
+
+const pthread_t main_thread = pthread_self();
 
 struct Buffer {
     // Keeps the address of the StorageImpl from being used again, but not its memory from being freed.
@@ -22,10 +26,17 @@ struct Buffer {
     const Place *blank_since = nullptr;
     size_t leftovers = 0;
     const void *located = nullptr;
+    std::optional<uint64_t> mapping = std::nullopt; // of foreign memory, once that has been looked up
+    const void *mapped_at = nullptr;
+    Sharing sharing = Sharing::by_size;
+    bool from_main_thread = pthread_equal(pthread_self(), main_thread);
 };
 
 auto &buffers = immortal<ska::flat_hash_map<const c10::StorageImpl *, Buffer>>();
+auto &mapping_lookups = immortal<ska::flat_hash_map<const Place *, unsigned>>();
 size_t next_sweep = 0;
+bool has_ended = false;
+std::atomic<bool> any_exported;
 
 // Most storages die young. Letting go of those early gives the allocator their blocks while they are warm.
 std::array<const c10::StorageImpl *, 4> youngest;
@@ -81,7 +92,8 @@ class Settled
 template <typename Position> Position drop(Position at)
 {
     settled.forget(at->first, at->second.serial);
-    rc_buffer_free(at->second.serial);
+    if (!has_ended)
+        rc_buffer_free(at->second.serial);
     return buffers.erase(at);
 }
 
@@ -136,12 +148,30 @@ void locate(Buffer &buffer, const c10::Storage &storage)
     rc_buffer_locate(buffer.serial, buffer.located, storage.nbytes(), RC_CUDA(storage.device().index()));
 }
 
+void look_up_mapping(Buffer &buffer, const c10::Storage &storage, const Place *place)
+{
+    constexpr unsigned at_one_place = 4, at_no_place = 32;
+    if (is_foreign(storage) && mapping_lookups[place] < (place ? at_one_place : at_no_place)) {
+        mapping_lookups[place]++;
+        buffer.mapping = Mappings().identify(storage.data());
+        buffer.mapped_at = storage.data();
+    }
+}
+
+Buffer *find_buffer(const c10::Storage &storage)
+{
+    auto found = buffers.find(storage.unsafeGetStorageImpl());
+    return found == buffers.end() ? nullptr : &found->second;
+}
+
 [[gnu::noinline]] BufferUse settle(const c10::Storage &storage)
 {
     BufferUse use{};
     TableLock lock(table_mutex());
     Buffer &buffer = find_or_add(storage, use.is_new);
     locate(buffer, storage);
+    if (use.is_new)
+        look_up_mapping(buffer, storage, nullptr);
     use.serial = buffer.serial;
     use.was_blank = buffer.blank_since != nullptr;
     if (use.was_blank && sample(storage) != buffer.leftovers)
@@ -171,10 +201,61 @@ uint64_t allocate_buffer(const c10::Storage &storage, const Place *place)
     return buffer.serial;
 }
 
-void sweep_buffers()
+bool is_known(const c10::Storage &storage)
+{
+    TableLock lock(table_mutex());
+    return find_buffer(storage) != nullptr;
+}
+
+void note_mapping(const c10::Storage &storage, const Place *place)
+{
+    TableLock lock(table_mutex());
+    if (Buffer *buffer = find_buffer(storage); buffer && !buffer->mapping)
+        look_up_mapping(*buffer, storage, place);
+}
+
+bool is_unmapped(const c10::Storage &storage, Mappings &now)
+{
+    TableLock lock(table_mutex());
+    Buffer *buffer = find_buffer(storage);
+    if (buffer && (!buffer->mapping || buffer->mapped_at != storage.data())) {
+        buffer->mapping = now.identify(storage.data());
+        buffer->mapped_at = storage.data();
+    }
+    return buffer && *buffer->mapping && *buffer->mapping != now.identify(storage.data());
+}
+
+void set_sharing(const c10::Storage &storage, Sharing sharing)
+{
+    TableLock lock(table_mutex());
+    if (Buffer *buffer = find_buffer(storage))
+        buffer->sharing = sharing;
+    if (sharing == Sharing::exported)
+        any_exported = true;
+}
+
+bool is_shared(const c10::Storage &storage)
+{
+    if (storage.resizable() && !any_exported.load(std::memory_order_relaxed))
+        return false;
+    TableLock lock(table_mutex());
+    const Buffer *buffer = find_buffer(storage);
+    Sharing sharing = buffer ? buffer->sharing : Sharing::by_size;
+    return sharing == Sharing::exported || (sharing == Sharing::by_size && !storage.resizable());
+}
+
+bool came_from_main_thread(const c10::Storage &storage)
+{
+    TableLock lock(table_mutex());
+    const Buffer *buffer = find_buffer(storage);
+    return !buffer || buffer->from_main_thread;
+}
+
+void sweep_buffers_at_end()
 {
     TableLock lock(table_mutex());
     sweep_locked();
+    has_ended = true;
 }
 
 } // namespace rc

@@ -1,6 +1,7 @@
 // Gives each storage a serial number, and tells the guest when it has gone.
 #pragma once
 
+#include "mappings.hpp"
 #include "places.hpp"
 
 #include <c10/core/Storage.h>
@@ -20,7 +21,38 @@ BufferUse use_buffer(const c10::Storage &storage);
 // Says that the storage was just allocated, and holds leftovers.
 uint64_t allocate_buffer(const c10::Storage &storage, const Place *place);
 
-// Reports the storages that have been freed. It also happens by itself, now and then.
-void sweep_buffers();
+// Whether the recorder has met it.
+bool is_known(const c10::Storage &storage);
+
+// Whether it is host memory that PyTorch did not allocate.
+inline bool is_foreign(const c10::Storage &storage)
+{
+    return storage.device_type() == c10::DeviceType::CPU &&
+           storage.data_ptr().get_context() != storage.data();
+}
+
+// Notes which file lies behind foreign memory that has just come in. That takes a millisecond, so it is done
+// only the first few times at each place.
+void note_mapping(const c10::Storage &storage, const Place *place);
+
+// Whether foreign memory has gone, and its address may have been given to something else.
+bool is_unmapped(const c10::Storage &storage, Mappings &now);
+
+enum class Sharing : uint8_t {
+    by_size,  // NumPy and DLPack share it if PyTorch may not resize it
+    loaded,   // from a file or another process: it cannot be resized either, but nothing else has it
+    exported, // through DLPack, which leaves no sign on it
+};
+
+void set_sharing(const c10::Storage &storage, Sharing sharing);
+
+// Whether other code in the process can read and write it.
+bool is_shared(const c10::Storage &storage);
+
+// What other threads hold at the end, such as batches that were fetched ahead, is a matter of chance.
+bool came_from_main_thread(const c10::Storage &storage);
+
+// Reports the storages that have been freed, as also happens by itself now and then. None is reported later.
+void sweep_buffers_at_end();
 
 } // namespace rc

@@ -1,5 +1,7 @@
 #include "call.hpp"
 
+#include "buffers.hpp"
+#include "inspections.hpp"
 #include "machine.hpp"
 
 #include <ATen/Parallel.h>
@@ -45,6 +47,16 @@ template <typename Predicate> bool any_tensor(const c10::IValue &value, const Pr
     auto is_many = [&](const at::Tensor &index) { return index.numel() > longest / 8; };
     return std::none_of(inputs.begin() + 1, inputs.end(),
                         [&](const auto &input) { return any_tensor(input, is_many); });
+}
+
+bool has_foreign_memory(const at::Tensor &tensor)
+{
+    return tensor.has_storage() && is_foreign(tensor.storage());
+}
+
+bool is_mask(const at::Tensor &index)
+{
+    return index.scalar_type() == c10::kBool || index.scalar_type() == c10::kByte;
 }
 
 bool is_zero(const c10::IValue &value)
@@ -181,6 +193,7 @@ void Call::add_argument(const ArgumentRule &rule, const c10::IValue &value, bool
 bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inputs, const Place *place)
 {
     rule_ = &rule;
+    place_ = place;
     scalars_.clear();
     arguments_.clear();
     device_ = c10::Device(c10::DeviceType::CPU);
@@ -197,6 +210,10 @@ bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inpu
         return false;
     if (rule.gathers && !operands_.list.empty() && takes_a_sliver(inputs))
         operands_.list[0].flags |= RC_TENSOR_DEFERRED;
+    // A gather may touch only that part of a mapped file which is still there.
+    if (rule.gathers && !operands_.list.empty() && any_tensor(inputs[0], has_foreign_memory))
+        operands_.list[0].flags |= RC_TENSOR_FRAGILE;
+    sized_by_data_ = rule.sized_by_data && (!rule.gathers || (whole && any_tensor(inputs[1], is_mask)));
 
     if (rule.draws && !generator_.defined())
         generator_ = default_generator(device_);
@@ -215,8 +232,9 @@ bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inpu
         // One scalar cannot hold a complex number, so there the digest is the outcome.
         bool is_complex =
             !inputs.empty() && any_tensor(inputs[0], [](const auto &x) { return x.is_complex(); });
-        op.flags |=
-            (is_complex ? 0 : RC_OPERATOR_VALUE) | (place->seeds_workers ? RC_OPERATOR_INCIDENTAL : 0);
+        op.flags |= (is_complex ? 0 : RC_OPERATOR_VALUE) |
+                    (place->seeds_workers ? RC_OPERATOR_INCIDENTAL : 0) |
+                    (place->pickles ? RC_OPERATOR_TIMING : 0);
     }
     op.threads = device_.is_cpu() ? static_cast<uint32_t>(at::get_num_threads()) : 0;
     op.place = place->handle;
@@ -283,6 +301,13 @@ void Call::end(const std::vector<c10::IValue> &outputs)
     result.draw = generator_.defined() && draw_.after != draw_.before ? &draw_ : nullptr;
     open_ = false;
     rc_scope_end(&result);
+
+    if (sized_by_data_ && needs_outputs_ && outputs[outputs.size() - results.size()].isTensor())
+        inspect_size(outputs[outputs.size() - results.size()].toTensor(), place_);
+    // These two are still under way.
+    if (!(rule_->flags & RC_OPERATOR_COLLECTIVE) && !(non_blocking_ && device_.is_cuda()))
+        for (const Written &argument : written_)
+            inspect_if_shared(argument.tensor, place_);
 }
 
 void Call::release()

@@ -47,6 +47,7 @@ class Call
     };
 
     const OperatorRule *rule_ = nullptr;
+    const Place *place_ = nullptr;
     Operands operands_;
     std::vector<Written> written_;
     std::vector<rc_scalar> scalars_;
@@ -55,7 +56,8 @@ class Call
     at::Generator generator_;
     rc_draw draw_{};
     int exceptions_ = 0;
-    bool open_ = false, on_meta_ = false, non_blocking_ = false, needs_outputs_ = false;
+    bool open_ = false, on_meta_ = false, non_blocking_ = false, needs_outputs_ = false,
+         sized_by_data_ = false;
 };
 
 } // namespace rc

@@ -1,8 +1,11 @@
 // The Python module. Its functions are documented in reprocheck_torch/binding.py.
 #include "buffers.hpp"
 #include "capture.hpp"
+#include "file_events.hpp"
 #include "generated.hpp"
 #include "hook.hpp"
+#include "inspections.hpp"
+#include "last_values.hpp"
 #include "operands.hpp"
 #include "steps.hpp"
 #include "timing.hpp"
@@ -23,8 +26,10 @@ PyObject *install(Arguments arguments)
     for (PyObject *folder : items_of(arguments.at(3)))
         given.standard.emplace_back(text_of(folder));
     watch_code(std::move(given));
+    install_finalisers(arguments.at(4), arguments.at(5));
+    watch_file_events();
     install_hook();
-    Py_RETURN_NONE;
+    Py_RETURN_TRUE;
 }
 
 PyObject *wrapper_lines(Arguments arguments)
@@ -74,17 +79,76 @@ PyObject *nested_step(Arguments /*arguments*/)
     return PyBool_FromLong(place_here()->nests_steps);
 }
 
-PyObject *save(Arguments arguments)
+// Does nothing inside an operator, or while compiling.
+template <void (*work)(Arguments)> PyObject *claiming(Arguments arguments)
 {
-    if (!claim_thread())
-        Py_RETURN_NONE;
-    auto release = c10::make_scope_exit(release_thread);
+    if (claim_thread()) {
+        auto release = c10::make_scope_exit(release_thread);
+        work(arguments);
+    }
+    Py_RETURN_NONE;
+}
+
+std::string_view bytes_of(PyObject *bytes)
+{
+    if (!PyBytes_Check(bytes))
+        throw std::invalid_argument("expected bytes");
+    return {PyBytes_AS_STRING(bytes), static_cast<size_t>(PyBytes_GET_SIZE(bytes))};
+}
+
+uint32_t timing_flag(PyObject *is_timing)
+{
+    return is_timing == Py_True ? RC_OPERATOR_TIMING : 0;
+}
+
+void save(Arguments arguments)
+{
     if (at::Tensor tensor = *tensor_of(arguments.at(0)); tensor.defined()) {
-        record_export(tensor, place_here(), true);
+        record_export(tensor, place_here(), RC_OPERATOR_SAVED | timing_flag(arguments.at(1)));
     } else {
         auto *storage = reinterpret_cast<c10::StorageImpl *>(number_of(arguments.at(0)));
         record_save(c10::Storage(c10::intrusive_ptr<c10::StorageImpl>::reclaim_copy(storage)), place_here());
     }
+}
+
+void save_numbers(Arguments arguments)
+{
+    inspect_saved_bytes(text_of(arguments.at(0)), bytes_of(arguments.at(1)), timing_flag(arguments.at(2)),
+                        place_here());
+}
+
+void end_save(Arguments arguments)
+{
+    PyObject *path = arguments.at(0), *content = arguments.at(1);
+    uint32_t place = place_here()->handle;
+    Py_buffer view{};
+    if (content != Py_None && PyObject_GetBuffer(content, &view, PyBUF_SIMPLE) != 0)
+        throw PythonError();
+    auto release = c10::make_scope_exit([&] { PyBuffer_Release(&view); });
+    const char *name = path == Py_None ? nullptr : text_of(path);
+    PyThreadState *thread = PyEval_SaveThread(); // a large file takes seconds to read
+    rc_save_end(name, view.buf, static_cast<size_t>(view.len), place);
+    PyEval_RestoreThread(thread);
+}
+
+void export_tensor(Arguments arguments)
+{
+    inspect_export(*tensor_of(arguments.at(0)), place_here());
+}
+
+void overflow(Arguments arguments)
+{
+    inspect_overflow(*tensor_of(arguments.at(0)));
+}
+
+void last_values(Arguments arguments)
+{
+    inspect_last_values(arguments.at(0), arguments.at(1));
+}
+
+PyObject *watch_freed(Arguments arguments)
+{
+    watch_freed_weights(arguments.at(0) == Py_True);
     Py_RETURN_NONE;
 }
 
@@ -96,7 +160,7 @@ PyObject *on_capture(Arguments arguments)
 
 PyObject *sweep(Arguments /*arguments*/)
 {
-    sweep_buffers();
+    sweep_buffers_at_end();
     Py_RETURN_NONE;
 }
 
@@ -127,7 +191,8 @@ PyObject *guarded_call(PyObject * /*module*/, PyObject *const *arguments, Py_ssi
     } catch (const std::exception &error) {
         PyErr_Clear();
         std::string reason = error.what();
-        rc_unseen_add(("an error in the recorder: " + reason.substr(0, reason.find('\n'))).c_str());
+        note_missed(
+            ("what an error in the recorder hid (" + reason.substr(0, reason.find('\n')) + ")").c_str());
         Py_RETURN_NONE;
     }
 }
@@ -146,7 +211,13 @@ PyMethodDef methods[] = {method<install>("install"),
                          method<gather>("gather"),
                          method<step>("step"),
                          method<nested_step>("is_step_nested"),
-                         method<save>("save"),
+                         method<claiming<save>>("save"),
+                         method<claiming<save_numbers>>("save_numbers"),
+                         method<claiming<end_save>>("end_save"),
+                         method<claiming<export_tensor>>("export"),
+                         method<claiming<overflow>>("overflow"),
+                         method<claiming<last_values>>("last_values"),
+                         method<watch_freed>("watch_freed"),
                          method<on_capture>("on_capture"),
                          method<inside_operator>("is_inside_operator"),
                          method<sweep>("sweep"),

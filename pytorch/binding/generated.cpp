@@ -1,6 +1,8 @@
 #include "generated.hpp"
 
+#include "buffers.hpp"
 #include "hook.hpp"
+#include "inspections.hpp"
 #include "machine.hpp"
 #include "operands.hpp"
 
@@ -130,6 +132,9 @@ void end_generated(PyObject *results)
     result.write_count = writes.list.size();
     recorded = true;
     rc_scope_end(&result);
+    for (const Output &output : outputs)
+        if (output.tensor.has_storage() && is_shared(output.tensor.storage()))
+            inspect_if_shared(output.tensor, place_here());
 }
 
 } // namespace rc

@@ -3,8 +3,10 @@
 #include "call.hpp"
 #include "capture.hpp"
 #include "internals.hpp"
+#include "last_values.hpp"
 #include "lock.hpp"
 #include "machine.hpp"
+#include "threads.hpp"
 #include "timing.hpp"
 
 #include <ATen/Parallel.h>
@@ -27,7 +29,7 @@ struct Claim {
 
 struct ThreadState {
     bool claimed = false; // inside an operator that is recorded or ignored as a whole
-    bool checked_name = false, is_communicator = false;
+    bool is_sorted = false, is_communicator = false; // the first says that the second is known
     bool backward = false;
     const Place *forward = nullptr;                // where the running backward node was made
     const at::RecordFunction *composite = nullptr; // the outermost operator that is made of others
@@ -96,13 +98,11 @@ bool is_ignored(ThreadState &thread)
 {
     if (thread.claimed || !rc_recording())
         return true;
-    if (!thread.checked_name) {
-        char name[16] = "";
-        pthread_getname_np(pthread_self(), name, sizeof name);
-        thread.is_communicator = std::strstr(name, "gloo") != nullptr;
-        thread.checked_name = true;
-    }
-    return thread.is_communicator || at::in_parallel_region();
+    if (at::in_parallel_region())
+        return true;
+    if (!std::exchange(thread.is_sorted, true))
+        thread.is_communicator = is_communicator_thread();
+    return thread.is_communicator;
 }
 
 // The engine's scope also covers the sums that follow a node, so the node's origin is kept until it closes.
@@ -171,7 +171,9 @@ template <typename Work> void guarded(const OperatorRule &rule, const Work &work
     try {
         work();
     } catch (const std::exception &) {
-        rc_unseen_add(("operands of " + rule.name + " that could not be read").c_str());
+        std::string what = "operands of " + rule.name + " that could not be read";
+        bool has_outcome = rule.treatment == Treatment::readback || rule.treatment == Treatment::exporter;
+        (has_outcome ? note_missed : rc_unseen_add)(what.c_str());
     }
 }
 
@@ -195,7 +197,11 @@ std::unique_ptr<at::ObserverContext> on_start(const at::RecordFunction &event)
     }
     thread.claimed = true;
     thread.claim = {&event, rule};
-    guarded(*rule, [&] { start_operator(thread, event); });
+    guarded(*rule, [&] {
+        if (has_freed_weights.load(std::memory_order_relaxed))
+            inspect_freed_weights();
+        start_operator(thread, event);
+    });
     note_wait(*rule, true);
     if (!thread.claim.event || rule->treatment == Treatment::view ||
         (thread.claim.recording && !thread.call->needs_outputs()))
@@ -252,6 +258,12 @@ const Place *place_here()
 bool is_inside_operator()
 {
     return this_thread().claimed || this_thread().composite;
+}
+
+void note_missed(const char *what)
+{
+    rc_fact_set("process.missed", what);
+    rc_unseen_add(what);
 }
 
 bool claim_thread()

@@ -14,6 +14,9 @@ const Place *place_here();
 
 bool is_inside_operator();
 
+// Counts as unseen something that may hide an outcome, so that the run is never identical.
+void note_missed(const char *what);
+
 // For work that the hook does not see itself. While this thread is claimed, its operators are ignored.
 // False if it is claimed already, or paused.
 bool claim_thread();

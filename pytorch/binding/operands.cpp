@@ -1,11 +1,13 @@
 #include "operands.hpp"
 
 #include "buffers.hpp"
+#include "inspections.hpp"
 
 #include <ATen/core/LegacyTypeDispatch.h>
 #include <c10/core/GradMode.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
+#include <cstring>
 #include <dlfcn.h>
 
 namespace rc
@@ -70,29 +72,6 @@ bool fits_storage(const at::Tensor &tensor)
     return !tensor.numel() ||
            (tensor.storage().data() &&
             static_cast<size_t>((last + 1) * tensor.element_size()) <= tensor.storage().nbytes());
-}
-
-// Null if its bytes can be read.
-const char *why_opaque(const at::Tensor &tensor)
-{
-    if (tensor.is_nested())
-        return "a nested tensor";
-    if (is_wrapper(tensor))
-        return "a tensor subclass";
-    if (tensor.is_mkldnn())
-        return "a tensor in oneDNN's layout";
-    if (!tensor.is_cpu() && !tensor.is_cuda())
-        return "a tensor on a device other than the CPU or CUDA";
-    if (tensor.layout() != c10::kStrided || !tensor.has_storage() || !fits_storage(tensor))
-        return "a tensor without plain memory";
-    return nullptr;
-}
-
-[[gnu::noinline]] bool is_trained(const at::Tensor &tensor)
-{
-    if (!tensor.requires_grad())
-        return false;
-    return tensor.is_view() ? !tensor._base().is_view() && tensor._base().is_leaf() : tensor.is_leaf();
 }
 
 void describe_memory(const at::Tensor &tensor, rc_tensor &described)
@@ -186,6 +165,28 @@ uint64_t read_buffer(const c10::Storage &storage, bool &is_unwritten)
 
 } // namespace
 
+const char *why_opaque(const at::Tensor &tensor)
+{
+    if (tensor.is_nested())
+        return "a nested tensor";
+    if (is_wrapper(tensor))
+        return "a tensor subclass";
+    if (tensor.is_mkldnn())
+        return "a tensor in oneDNN's layout";
+    if (!tensor.is_cpu() && !tensor.is_cuda())
+        return "a tensor on a device other than the CPU or CUDA";
+    if (tensor.layout() != c10::kStrided || !tensor.has_storage() || !fits_storage(tensor))
+        return "a tensor without plain memory";
+    return nullptr;
+}
+
+[[gnu::noinline]] bool is_trained(const at::Tensor &tensor)
+{
+    if (!tensor.requires_grad())
+        return false;
+    return tensor.is_view() ? !tensor._base().is_view() && tensor._base().is_leaf() : tensor.is_leaf();
+}
+
 bool is_wrapper(const at::Tensor &tensor)
 {
     using Key = c10::DispatchKey;
@@ -267,6 +268,19 @@ void Operands::add_sparse(const at::Tensor &tensor, const rc_tensor &whole, bool
         add(parts_[i], whole.name, whole.label, whole.flags, written);
 }
 
+void Operands::add_idle(const at::Tensor &tensor, const char *name, const char *label, Mappings &mappings)
+{
+    size_t first = list.size();
+    add_read(tensor, name, 0, label);
+    if (list.size() == first || !list.back().data || !tensor.has_storage() || !is_foreign(tensor.storage()))
+        return;
+    list.back().flags |= RC_TENSOR_FRAGILE;
+    if (is_unmapped(tensor.storage(), mappings)) {
+        list.back().flags |= RC_TENSOR_DEFERRED;
+        rc_unseen_add("a tensor whose memory is no longer mapped");
+    }
+}
+
 void Operands::clear()
 {
     list.clear();
@@ -287,6 +301,12 @@ void record_import(const at::Tensor &tensor, const char *name, const Place *plac
     BufferUse use = use_buffer(tensor.storage());
     if (use.is_new || use.was_blank)
         record_storage(tensor.storage(), use.serial, name, RC_IMPORT, place);
+    if (is_foreign(tensor.storage()))
+        note_mapping(tensor.storage(), place);
+    if (std::strcmp(name, "aten::lift_fresh") == 0)
+        inspect_literal(tensor, place);
+    else if (use.is_new)
+        set_sharing(tensor.storage(), Sharing::loaded);
     // Others are not digested: one may be a file of terabytes, mapped into memory.
     if (place->receives) {
         rc_tensor described{};
@@ -298,13 +318,14 @@ void record_import(const at::Tensor &tensor, const char *name, const Place *plac
     }
 }
 
-void record_export(const at::Tensor &tensor, const Place *place, bool saved)
+void record_export(const at::Tensor &tensor, const Place *place, uint32_t flags)
 {
     Operands read;
     read.add_read(tensor, "self");
     for (const rc_tensor &part : read.list)
-        record_event(saved ? "saved to a file" : "numpy or tolist", RC_READBACK,
-                     saved ? RC_OPERATOR_SAVED : 0, place, part, stream_of(tensor.device()));
+        record_event(flags & RC_OPERATOR_SAVED ? "saved to a file" : "numpy or tolist", RC_READBACK,
+                     flags | (place->pickles ? RC_OPERATOR_TIMING : 0), place, part,
+                     stream_of(tensor.device()));
 }
 
 void record_save(const c10::Storage &storage, const Place *place)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "guest.hpp"
+#include "mappings.hpp"
 #include "places.hpp"
 
 #include <ATen/core/Tensor.h>
@@ -11,6 +12,12 @@ namespace rc
 
 // Whether it only wraps other tensors, as a subclass or a functorch transform does.
 bool is_wrapper(const at::Tensor &tensor);
+
+// Null if its bytes can be read.
+const char *why_opaque(const at::Tensor &tensor);
+
+// Whether it is a leaf of autograd's graph that takes a gradient, or a view of one.
+bool is_trained(const at::Tensor &tensor);
 
 // The current stream of a CUDA device; null for any other.
 void *stream_of(c10::Device device);
@@ -30,6 +37,8 @@ class Operands
         add(tensor, name, nullptr, flags, true);
     }
 
+    // For a tensor that no operator is about to use, so that nothing says its memory is still there.
+    void add_idle(const at::Tensor &tensor, const char *name, const char *label, Mappings &mappings);
     void clear();
 
     std::vector<rc_tensor> list;
@@ -46,7 +55,7 @@ class Operands
 // Events that are no kernels.
 void record_allocation(const at::Tensor &tensor, const char *name, const Place *place);
 void record_import(const at::Tensor &tensor, const char *name, const Place *place);
-void record_export(const at::Tensor &tensor, const Place *place, bool saved = false);
+void record_export(const at::Tensor &tensor, const Place *place, uint32_t flags = 0);
 void record_save(const c10::Storage &storage, const Place *place);
 
 } // namespace rc

@@ -33,7 +33,8 @@ enum Mark : unsigned {
     is_worker_loop = 16,
     rebuilds_tensor = 32,
     is_data_loader = 64,
-    steps_twice = 128
+    steps_twice = 128,
+    pickles_objects = 256
 };
 
 // Functions of PyTorch that say something about whatever runs inside them. "" is any function.
@@ -47,6 +48,7 @@ constexpr struct {
     {"utils/data/dataloader.py", "", is_data_loader},
     {"utils/data/_utils/worker.py", "_worker_loop", is_worker_loop},
     {"multiprocessing/reductions.py", "", rebuilds_tensor},
+    {"distributed/distributed_c10d.py", "", pickles_objects},
 };
 
 struct Code {
@@ -212,7 +214,7 @@ Survey survey(const rc_frame *frames, size_t count, const void *caller)
             key.phase = phase_of(code->marks, marks);
         marks |= code->marks | (code->marks & marks & steps_optimizer ? unsigned{steps_twice} : 0);
     }
-    key.marks = marks & (is_worker_loop | rebuilds_tensor | steps_twice);
+    key.marks = marks & (is_worker_loop | rebuilds_tensor | steps_twice | pickles_objects);
     return found;
 }
 
@@ -261,6 +263,8 @@ Place make_place(const PlaceKey &key)
     Place place{0,
                 key.module,
                 lines_of(key),
+                static_cast<rc_phase>(key.phase),
+                (key.marks & pickles_objects) != 0,
                 key.library.code && key.library.code->marks & is_data_loader,
                 (key.marks & rebuilds_tensor) != 0,
                 (key.marks & steps_twice) != 0};

@@ -21,6 +21,8 @@ struct Place {
     uint32_t handle;
     const std::string *module;
     std::vector<Line> lines;
+    rc_phase phase;
+    bool pickles;       // in torch.distributed's own code, which moves Python's objects as tensors
     bool seeds_workers; // in DataLoader's own code, which draws a seed whether or not anything uses it
     bool receives;      // unpickling a tensor from another process
     bool nests_steps;   // in an optimizer's step that is part of another's

@@ -237,6 +237,7 @@ const OperatorRule *make_rule(const c10::OperatorHandle &op)
     rule->overload = schema.overload_name();
     rule->flags = matches({"c10d::*", "_c10d_functional*"}, rule->name) ? RC_OPERATOR_COLLECTIVE : 0;
     rule->draws = op.hasTag(at::Tag::nondeterministic_seeded);
+    rule->sized_by_data = op.hasTag(at::Tag::dynamic_output_shape);
     rule->autocast_cpu = is_cast(op, c10::DispatchKey::AutocastCPU);
     rule->autocast_cuda = is_cast(op, c10::DispatchKey::AutocastCUDA);
     rule->multiplies =

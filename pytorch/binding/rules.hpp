@@ -37,7 +37,8 @@ struct OperatorRule {
     Treatment treatment = Treatment::kernel;
     uint32_t flags = 0;
     bool draws = false;
-    bool gathers = false; // it copies out those elements of its first argument that the others index
+    bool gathers = false;       // it copies out those elements of its first argument that the others index
+    bool sized_by_data = false; // how many elements its result has depends on its inputs' values
     bool autocast_cpu = false, autocast_cuda = false;
     bool multiplies = false, convolves = false, recurs = false; // each has its own precision setting
     int beta = -1;         // the argument that, if zero, leaves `self` unread

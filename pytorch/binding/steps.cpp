@@ -1,6 +1,7 @@
 #include "steps.hpp"
 
 #include "hook.hpp"
+#include "last_values.hpp"
 #include "lock.hpp"
 #include "operands.hpp"
 
@@ -86,13 +87,17 @@ void mark_step(uint64_t signature, PyObject *names, PyObject *tensors)
         if (claimed)
             release_thread();
     });
+    if (claimed)
+        inspect_freed_weights();
+    watch_freed_weights(true);
+    Mappings mappings;
     Operands state;
     state.list.reserve(values.size());
     void *stream = nullptr;
     for (size_t i = 0; i < values.size(); i++) {
         auto held = tensor_of(values[i]);
         const at::Tensor &tensor = *held;
-        state.add_read(tensor, texts[1 + 2 * i], 0, texts[2 + 2 * i]);
+        state.add_idle(tensor, texts[1 + 2 * i], texts[2 + 2 * i], mappings);
         if (tensor.defined() && tensor.is_cuda() && !stream)
             stream = stream_of(tensor.device());
     }

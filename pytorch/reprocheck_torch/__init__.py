@@ -2,7 +2,7 @@
 
 import sys
 
-from reprocheck_torch import imports
+from reprocheck_torch import children, imports
 
 
 def _attach(torch: object) -> None:
@@ -17,10 +17,17 @@ def _watch_safetensors(module: object) -> None:
     files.watch_safetensors(module)
 
 
+def _load_guest() -> None:
+    """Before PyTorch's own libraries: a process that has those without this one counts as unrecorded."""
+    from reprocheck_torch import guest  # noqa: F401
+
+
 def start() -> None:
     if sys.hexversion < 0x030A0000:
         from reprocheck_torch import old_python
 
         return imports.after_import("torch", old_python.refuse)
+    imports.after_import("subprocess", children.watch)
     imports.after_import("safetensors.torch", _watch_safetensors)  # now, since it may be what imports torch
+    imports.before_import("torch", _load_guest)
     imports.after_import("torch", _attach)

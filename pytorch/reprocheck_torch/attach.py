@@ -6,12 +6,15 @@ import multiprocessing.util
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from reprocheck_torch import (
     binding,
     build,
     custom_operators,
+    dlpack,
+    endings,
     facts,
     files,
     greenlets,
@@ -28,55 +31,76 @@ def _folder(file: object) -> bytes:
     return os.fsencode(os.path.join(os.path.dirname(str(file)), ""))
 
 
-def _at_exit(finish: Callable[[], None]) -> None:
-    """Also in multiprocessing's children, which leave through os._exit."""
+def _at_exit(finish: Callable[[bool], None]) -> None:
+    """Also in multiprocessing's children, which leave through os._exit. `finish` is told if it is in a child."""
+    process = os.getpid()
+    is_helper = has_finished = False
+
+    def finish_once() -> None:
+        nonlocal has_finished
+        if not has_finished:
+            has_finished = True
+            finish(is_helper or os.getpid() != process)
 
     def finish_child() -> None:
-        finish()
+        finish_once()
         guest.end_process()
 
     def in_child(_: object = None) -> None:
+        nonlocal is_helper
+        is_helper = True
         guest.set_fact("process.role", "helper")
         multiprocessing.util.Finalize(None, finish_child, exitpriority=-1000)
 
-    atexit.register(finish)
+    atexit.register(finish_once)
     multiprocessing.util.register_after_fork(guest, in_child)
     started_by = " ".join(sys.orig_argv[:6])
     if multiprocessing.parent_process() or "from multiprocessing." in started_by:
         in_child()
 
 
-def _install(torch: Any) -> None:
-    hook = binding.load(build.ensure(torch))
+def install(torch: Any, path: Path) -> None:
+    """`path` is the binding's. A hook that cannot be installed raises."""
+    hook = binding.load(path)
 
-    def finish() -> None:
+    def finish(is_child: bool) -> None:
         facts.note_end(torch)
-        hook.sweep()
+        endings.record(torch, hook, is_child)
 
     facts.note_start(torch)
     facts.watch_rank(torch)
     optimizers.watch(torch, hook)
     files.watch(torch, hook)
-    inductor.watch(hook)
+    dlpack.watch(torch, hook)
+    inductor.watch(torch, hook)
     with guest.guarded("the operators of torch.library.custom_op"):
         custom_operators.watch(torch)
     timing.watch(torch)
-    imports.after_import("torch._dynamo.eval_frame", optimizers.hide_from_dynamo)
     imports.after_import("greenlet", functools.partial(greenlets.watch, hook))
-    _at_exit(finish)
     if guest.CAPTURING:
         from reprocheck_torch import capture
 
         capture.watch(hook)
     remedies.apply(torch)
-    hook.install(torch._C.TensorBase, _folder(torch.__file__), _folder(__file__), [_folder(os.__file__)])
+    folders = _folder(torch.__file__), _folder(__file__), [_folder(os.__file__)]
+    if not hook.install(torch._C.TensorBase, *folders, torch.nn.Parameter, torch.nn.Module):
+        raise build.BuildError("its operators could not be hooked")
+    _at_exit(finish)
+
+
+def _warn_if_untested(torch: Any) -> None:
+    if warning := build.untested(torch):
+        guest.set_fact("process.caution", warning)
+        if not multiprocessing.parent_process():
+            guest.say(warning)
 
 
 def attach(torch: Any) -> None:
     if "compile_worker" in " ".join(sys.orig_argv[:2]):
         return
     try:
-        _install(torch)
+        _warn_if_untested(torch)
+        install(torch, build.ensure(torch))
     except Exception as error:
         reason = str(error) if isinstance(error, build.BuildError) else f"{type(error).__name__}: {error}"
         guest.say(f"PyTorch cannot be recorded, so the program runs on without it: {reason}")

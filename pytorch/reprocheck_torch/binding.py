@@ -14,8 +14,10 @@ MODULE = "_reprocheck_binding"
 class Binding(Protocol):
     """None of these raises. A failure is counted as unseen, and returns None."""
 
-    def install(self, tensor_type: type, torch: bytes, own: bytes, standard: list[bytes], /) -> None:
-        """Starts recording operators. The paths are the folders of PyTorch, this package and Python."""
+    def install(
+        self, tensor: type, torch: bytes, own: bytes, standard: list[bytes], parameter: type, module: type, /
+    ) -> bool:
+        """Starts recording. The paths are the folders of PyTorch, this package and Python."""
 
     def wrapper_lines(self, file: bytes, lines: list[tuple[int, bytes, int, str]], /) -> None:
         """Gives the source of a generated wrapper's calls: (its line, file, line, function)."""
@@ -43,8 +45,26 @@ class Binding(Protocol):
     def is_step_nested(self) -> bool:
         """Whether this thread's step is part of another's, as with a wrapper or super().step()."""
 
-    def save(self, value: Any, /) -> None:
+    def save(self, value: Any, is_timing: bool, /) -> None:
         """Records that a tensor, or the StorageImpl at an address, is being written to a file."""
+
+    def save_numbers(self, label: bytes, numbers: bytes, is_timing: bool, /) -> None:
+        """Likewise for plain numbers."""
+
+    def end_save(self, path: bytes | None, content: memoryview | bytes | None, /) -> None:
+        """Says where those went: to a file, into memory, or to neither that is known."""
+
+    def export(self, tensor: Any, /) -> None:
+        """Records that a tensor leaves through DLPack."""
+
+    def overflow(self, found_inf: Any, /) -> None:
+        """Records the tensor that tells a fused optimizer to skip the step that is about to be marked."""
+
+    def watch_freed(self, on: bool, /) -> None:
+        """Whether the last value of a weight is recorded when it is freed. A step turns this on."""
+
+    def last_values(self, weights: list[tuple[bytes, Any]], tensors: list[Any], /) -> None:
+        """Records what the process ends with: the modules' weights, with their names, and all other tensors."""
 
     def on_capture(self, function: Callable[[str, str, list[Any], str, str], None], /) -> None:
         """Has `function` called before an operator that `replay` is waiting for.
@@ -57,7 +77,7 @@ class Binding(Protocol):
         """Whether this thread is."""
 
     def sweep(self) -> None:
-        """Reports the storages that have been freed."""
+        """Reports the storages that have been freed, and none after that."""
 
     def instances(self, kind: type, /) -> list[Any]:
         """Every live object of a type."""

@@ -15,11 +15,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from reprocheck_torch import compiler, guest
+from reprocheck_torch import compiler, guest, trial
 
 SOURCES = guest.PACKAGE.parents[1] / "binding"
 HEADER = guest.PREFIX / "include" / "reprocheck.h"
-OLDEST_TORCH = (2, 11)
+OLDEST_TORCH, NEWEST_TESTED_TORCH = (2, 11), (2, 16)
 GET_A_COMPILER = "Load GCC 11 or later, or run `conda install -c conda-forge gxx`"
 # Not tempfile.gettempdir(), which would fix its answer before the program has set TMPDIR.
 SHARED_FOLDER = Path(os.environ.get("TMPDIR") or "/tmp")
@@ -146,6 +146,11 @@ def _compile(torch: Any, target: Path) -> None:
             if done.returncode:
                 log.write_bytes(title + done.stdout + done.stderr)
                 raise _failure(torch, command, log)
+        if lacking := trial.run(Path(scratch, "out.so"), log):
+            raise BuildError(
+                f"the recorder cannot be trusted with PyTorch {torch.__version__}: in a trial, {lacking} went "
+                f"unseen. Use PyTorch 2.16 or 2.11. The trial's messages are in {log}"
+            )
         with open(Path(scratch, "out.so"), "rb+") as built:
             os.fsync(built.fileno())  # loading one that a crash had cut short would kill the program
         os.replace(built.name, target)
@@ -157,10 +162,21 @@ def check_tools() -> None:
     _python_headers()
 
 
+def _version(torch: Any) -> tuple[int, ...]:
+    return tuple(int(part) for part in re.findall(r"\d+", str(torch.__version__))[:2])
+
+
+def untested(torch: Any) -> str:
+    """A warning, or "" for a PyTorch that is no newer than those that were tested."""
+    if _version(torch) <= NEWEST_TESTED_TORCH:
+        return ""
+    newest = ".".join(map(str, NEWEST_TESTED_TORCH))
+    return f"PyTorch {torch.__version__} is newer than {newest}, the newest that reprocheck was tested with."
+
+
 def find(torch: Any) -> Path | None:
     """The path of the binding, if it has been built."""
-    version = tuple(int(part) for part in re.findall(r"\d+", str(torch.__version__))[:2])
-    if version < OLDEST_TORCH:
+    if _version(torch) < OLDEST_TORCH:
         raise BuildError(f"PyTorch {torch.__version__} is older than 2.11, the first that can be hooked")
     if "t" in sys.abiflags:
         raise BuildError("this Python is free-threaded, and the binding would turn its interpreter lock on")

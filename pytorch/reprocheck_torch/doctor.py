@@ -40,5 +40,5 @@ def main() -> None:
     except Exception as error:
         _say("pytorch", "failed", f"It cannot be imported: {error}")
         return
-    _say("pytorch", "ok", str(torch.__version__))
+    _say("pytorch", "ok", build.untested(torch) or str(torch.__version__))
     _check_binding(torch, prepare)

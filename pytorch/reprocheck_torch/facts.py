@@ -95,14 +95,14 @@ def note_start(torch: Any) -> None:
 
 
 def note_first_step(torch: Any) -> None:
-    with guest.guarded("the program's settings"):
+    with guest.guarded("the program's settings", cosmetic=True):
         _note_process(torch)
         _note_settings(torch)
         _note_generators("first")
 
 
 def note_end(torch: Any) -> None:
-    with guest.guarded("the program's settings"):
+    with guest.guarded("the program's settings", cosmetic=True):
         _note_process(torch)
         _note_settings(torch)
         _note_generators("last")

@@ -1,49 +1,65 @@
-"""A tensor that is written to a file is an outcome, though no operator reads it back."""
+"""What is written to a checkpoint is an outcome, though no operator reads it back."""
 
 import functools
-import sys
+import io
+import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from reprocheck_torch import guest
+from reprocheck_torch import dynamo, guest
 from reprocheck_torch.binding import Binding
+from reprocheck_torch.contents import Contents
 
+Save = Callable[..., Any]
 _hook: Binding | None = None
 _saving = threading.local()  # `recorded` holds the storages whose tensors were found
 
 
-def _tensors(value: Any, seen: set[int]) -> Iterator[Any]:
-    """The plain tensors in nested containers and modules."""
-    torch = sys.modules["torch"]
-    if id(value) in seen:
-        return
-    if type(value) in (torch.Tensor, torch.nn.Parameter):
-        if value.layout == torch.strided and not value.is_nested:
-            yield value
-    elif isinstance(value, dict | list | tuple | torch.nn.Module):
-        seen.add(id(value))
-        inside = vars(value) if isinstance(value, torch.nn.Module) else value
-        if isinstance(inside, dict):  # by name, as the order of a set's items varies
-            inside = [item for _, item in sorted(dict.items(inside), key=lambda pair: str(pair[0]))]
-        for item in inside:
-            yield from _tensors(item, seen)
-
-
-def _watched(save: Callable[..., Any]) -> Callable[..., Any]:
+def _with_contents(save: Save) -> Save:
     """Digests the tensors themselves: a storage also holds their layout, and the padding around a slice."""
 
     @functools.wraps(save)
-    def watched_save(*args: Any, **kwargs: Any) -> Any:
+    def save_contents(*args: Any, **kwargs: Any) -> Any:
         _saving.recorded = set()
-        with guest.guarded("tensors that were saved"):
-            for tensor in _tensors(args[0] if args else kwargs["tensors"], set()):
-                if _hook:
-                    _hook.save(tensor)
+        if _hook and (args or "tensors" in kwargs):
+            with guest.guarded("what was saved"):
+                contents = Contents(args[0] if args else kwargs["tensors"])
+                for tensor, is_timing in contents.tensors:
+                    _hook.save(tensor, is_timing)
                     _saving.recorded.add(tensor.untyped_storage()._cdata)
+                for (label, is_timing), numbers in contents.numbers.items():
+                    _hook.save_numbers(label.encode(errors="backslashreplace"), b"".join(numbers), is_timing)
         return save(*args, **kwargs)
 
-    return watched_save
+    return dynamo.hidden(save_contents)
+
+
+def _end_save(hook: Binding, target: Any) -> None:
+    if isinstance(target, io.BytesIO):
+        with target.getbuffer() as content:
+            hook.end_save(None, content)
+        return
+    if isinstance(target, io.BufferedWriter | io.BufferedRandom | io.FileIO):
+        target = target.name  # torch.save has flushed it
+    hook.end_save(os.fsencode(target) if isinstance(target, str | bytes | os.PathLike) else None, None)
+
+
+def _with_destination(save: Save, keyword: str) -> Save:
+    """Its second argument, or `keyword`, says where to. Without one it returns the bytes."""
+
+    @functools.wraps(save)
+    def save_to(*args: Any, **kwargs: Any) -> Any:
+        returned = save(*args, **kwargs)
+        if _hook:
+            with guest.guarded("the file of a checkpoint"):
+                if isinstance(returned, bytes):
+                    _hook.end_save(None, returned)
+                else:
+                    _end_save(_hook, args[1] if len(args) > 1 else kwargs.get(keyword))
+        return returned
+
+    return dynamo.hidden(save_to)
 
 
 def _tag(storage: Any) -> None:
@@ -51,19 +67,21 @@ def _tag(storage: Any) -> None:
     with guest.guarded("a storage that torch.save wrote"):
         address = getattr(storage, "_untyped_storage", storage)._cdata
         if _hook and address not in getattr(_saving, "recorded", ()):
-            _hook.save(address)
+            _hook.save(address, False)
 
 
 def watch_safetensors(module: Any) -> None:
     with guest.guarded("tensors that safetensors wrote"):
-        module.save, module.save_file = _watched(module.save), _watched(module.save_file)
+        module.save = _with_destination(_with_contents(module.save), "")
+        module.save_file = _with_destination(_with_contents(module.save_file), "filename")
 
 
 def watch(torch: Any, hook: Binding) -> None:
     global _hook
     _hook = hook
     serialization = torch.serialization
-    serialization._save = _watched(serialization._save)
-    serialization._legacy_save = _watched(serialization._legacy_save)
+    serialization._save = _with_contents(serialization._save)
+    serialization._legacy_save = _with_contents(serialization._legacy_save)
+    torch.save = serialization.save = _with_destination(serialization.save, "f")
     # torch.save asks each registered tagger where a storage lives. This one comes first, and gives no answer.
     serialization.register_package(-7001, _tag, lambda storage, location: None)

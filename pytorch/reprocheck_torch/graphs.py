@@ -64,3 +64,20 @@ def watch_cuda_graphs(hook: Binding, compile_fx: Any) -> None:
         )
 
     compile_fx.cudagraphify = cudagraphify
+
+
+def watch_ahead_of_time(hook: Binding, aoti: Any) -> None:
+    """`aoti` is the module with the C++ classes that load and run what AOTInductor has compiled."""
+
+    def scoped(method: Callable[..., Any]) -> Callable[..., Any]:
+        def run(self: Any, inputs: list[Any], *args: Any, **kwargs: Any) -> Any:
+            return _scoped(hook, lambda given: method(self, given, *args, **kwargs), "AOTInductor", (), "")(
+                inputs
+            )
+
+        return run
+
+    for runner in vars(aoti).values():
+        for name in ("run", "boxed_run"):
+            if isinstance(runner, type) and name in vars(runner):
+                setattr(runner, name, scoped(getattr(runner, name)))

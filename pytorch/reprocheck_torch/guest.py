@@ -73,11 +73,13 @@ def paused() -> Iterator[None]:
 class guarded:
     """Turns a failure of the recorder into a gap in coverage, so that the program never sees it.
 
-    Every step enters one, and a generator would cost several times as much.
+    Unless `what` is `cosmetic`, outcomes may be missing then, and the run is never identical. Every step enters
+    one, and a generator would cost several times as much.
     """
 
-    def __init__(self, what: str) -> None:
+    def __init__(self, what: str, cosmetic: bool = False) -> None:
         self.what = what
+        self.cosmetic = cosmetic
 
     def __enter__(self) -> None:
         if TIMED:
@@ -85,7 +87,10 @@ class guarded:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         if failed := isinstance(error, Exception):
-            add_unseen(f"{self.what} ({type(error).__name__}: {str(error)[:120]})")
+            reason = f"{self.what} ({type(error).__name__}: {str(error)[:120]})"
+            if not self.cosmetic:
+                set_fact("process.missed", reason)
+            add_unseen(reason)
         if TIMED:
             _library.rc_timer_start()
         return failed

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _waiting: dict[str, list[Callable[[Any], None]]] = {}
+_preparing: dict[str, Callable[[], None]] = {}
 
 
 class _Loader:
@@ -24,12 +25,19 @@ class _Loader:
 
     def exec_module(self, module: Any) -> None:
         self._spec.loader = module.__loader__ = self._loader
+        name = self._spec.name
+        if name in _preparing:
+            _try(name, _preparing.pop(name))
         self._loader.exec_module(module)
-        for action in _waiting.pop(self._spec.name, []):
-            try:
-                action(sys.modules.get(self._spec.name, module))
-            except Exception as error:  # such as a recorder that was built for another system
-                print(f"reprocheck: {self._spec.name} cannot be recorded: {error}", file=sys.stderr)
+        for action in _waiting.pop(name, []):
+            _try(name, action, sys.modules.get(name, module))
+
+
+def _try(name: str, action: Callable[..., None], *arguments: Any) -> None:
+    try:
+        action(*arguments)
+    except Exception as error:  # such as a recorder that was built for another system
+        print(f"reprocheck: {name} cannot be recorded: {error}", file=sys.stderr)
 
 
 class _Finder:
@@ -46,6 +54,11 @@ class _Finder:
 
 
 _finder = _Finder()
+
+
+def before_import(name: str, action: Callable[[], None]) -> None:
+    """Only for a module that `after_import` is waiting for."""
+    _preparing[name] = action
 
 
 def after_import(name: str, action: Callable[[Any], None]) -> None:

@@ -78,7 +78,7 @@ def _watch_graphs(hook: Binding, output_code: Any) -> None:
 
     @functools.wraps(original)
     def post_compile(self: Any, *args: Any, **kwargs: Any) -> Any:
-        with guest.guarded("the source lines of a compiled graph"):
+        with guest.guarded("the source lines of a compiled graph", cosmetic=True):
             call = self.current_callable
             lines = provenance.wrapper_lines(self.source_code, self.inductor_provenance_stack_traces_str)
             hook.wrapper_lines(os.fsencode(call.__code__.co_filename), list(lines))
@@ -99,26 +99,28 @@ def _key_cache_by_source(codecache: Any) -> None:
     @functools.wraps(original)
     def initialise(self: Any, gm: Any, *args: Any, **kwargs: Any) -> None:
         original(self, gm, *args, **kwargs)
-        with guest.guarded("the source lines of a compiled graph"):
+        with guest.guarded("the source lines of a compiled graph", cosmetic=True):
             self.source_lines = provenance.fingerprint(gm.graph) if hasattr(gm, "graph") else ""
 
     codecache.FxGraphHashDetails.__init__ = initialise
 
 
-def _after_import(name: str, patch: Callable[[Any], None]) -> None:
+def _after_import(name: str, patch: Callable[[Any], None], cosmetic: bool = False) -> None:
     def guarded_patch(module: Any) -> None:
-        with guest.guarded(f"part of torch.compile, since {name} could not be hooked"):
+        with guest.guarded(f"part of torch.compile, since {name} could not be hooked", cosmetic):
             patch(module)
 
     imports.after_import(name, guarded_patch)
 
 
-def watch(hook: Binding) -> None:
-    _after_import("torch._inductor.config", _ask_for_provenance)
+def watch(torch: Any, hook: Binding) -> None:
+    with guest.guarded("the graphs of AOTInductor"):
+        graphs.watch_ahead_of_time(hook, torch._C._aoti)
+    _after_import("torch._inductor.config", _ask_for_provenance, cosmetic=True)
     _after_import("torch._dynamo.callback", _pause_while_compiling)
     _after_import("torch._inductor.async_compile", functools.partial(_watch_cpp_kernels, hook))
     _after_import("torch._inductor.output_code", functools.partial(_watch_graphs, hook))
-    _after_import("torch._inductor.codecache", _key_cache_by_source)
+    _after_import("torch._inductor.codecache", _key_cache_by_source, cosmetic=True)
     _after_import("torch._inductor.compile_fx", functools.partial(graphs.watch_cuda_graphs, hook))
     _after_import("torch._inductor.runtime.triton_heuristics", functools.partial(triton_kernels.watch, hook))
     for name in triton_kernels.BENCHMARKS:

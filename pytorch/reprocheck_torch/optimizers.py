@@ -1,19 +1,21 @@
 """Marks a step each time an optimizer has taken one, with the state that it leaves behind."""
 
+import functools
 import hashlib
 import itertools
+import os
 import sys
 import weakref
 from collections.abc import Iterator
 from typing import Any
 
-from reprocheck_torch import facts, guest
+from reprocheck_torch import dynamo, facts, guest
 from reprocheck_torch.binding import Binding
 
 Slot = tuple[str, str]  # the name that pairs it with the other run's, and what a person calls it
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """Without the prefixes that torch.compile and DistributedDataParallel add."""
     return name.replace("_orig_mod.", "").removeprefix("module.")
 
@@ -35,9 +37,9 @@ class _Model:
         children = {id(child) for module in modules for child in module._modules.values()}
         roots = []
         for root in (module for module in modules if id(module) not in children):
-            named = list(_named_modules(root, "", set()))
+            named = list(named_modules(root, "", set()))
             owned = {
-                index_of[id(parameter)]: _plain(prefix + name)
+                index_of[id(parameter)]: plain_name(prefix + name)
                 for prefix, module in named
                 for name, parameter in module._parameters.items()
                 if id(parameter) in index_of
@@ -52,7 +54,9 @@ class _Model:
                 for slot, index in zip(sorted(fresh), fresh, strict=True):
                     self.order[slot], self.labels[slot] = index, owned[index]
                 claimed |= owned.keys()
-                self.holders += [(f"{first}/{_plain(at)}", weakref.ref(m)) for at, m in named if m._buffers]
+                self.holders += [
+                    (f"{first}/{plain_name(at)}", weakref.ref(m)) for at, m in named if m._buffers
+                ]
         shapes = repr([tuple(parameters[index].shape) for index in self.order])
         self.signature = int.from_bytes(hashlib.sha256(shapes.encode()).digest()[:8], "little")
 
@@ -93,20 +97,20 @@ class _Model:
         return self.texts
 
 
-def _named_modules(module: Any, prefix: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
+def named_modules(module: Any, prefix: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
     """As Module.named_modules, which a subclass may have overridden."""
     if module is not None and id(module) not in seen and "_buffers" in vars(module):
         seen.add(id(module))
         yield prefix, module
         for name, child in module._modules.items():
-            yield from _named_modules(child, f"{prefix}{name}.", seen)
+            yield from named_modules(child, f"{prefix}{name}.", seen)
 
 
-def _unwrap(slot: Slot, tensor: Any) -> Iterator[tuple[Slot, Any]]:
+def unwrap(slot: Slot, tensor: Any) -> Iterator[tuple[Slot, Any]]:
     """A sharded or quantized subclass keeps its data in plain tensors inside it."""
     if hasattr(type(tensor), "__tensor_flatten__"):
         for name in tensor.__tensor_flatten__()[0]:
-            yield from _unwrap((f"{slot[0]}.{name}", slot[1]), getattr(tensor, name))
+            yield from unwrap((f"{slot[0]}.{name}", slot[1]), getattr(tensor, name))
     else:
         yield slot, tensor
 
@@ -116,6 +120,7 @@ class _Steps:
         self.torch = torch
         self.hook = hook
         self.models: dict[int, _Model] = {}
+        self.process = 0  # that took the last step, which may be a forked child's parent
         self.plain = {torch.Tensor, torch.nn.Parameter, type(None), int, float}
 
     def _model(self, optimizer: Any, parameters: list[Any]) -> _Model:
@@ -129,13 +134,16 @@ class _Steps:
         return model
 
     def mark(self, optimizer: Any) -> None:
+        self.process = os.getpid()
         parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
         model = self._model(optimizer, parameters)
         state = model.state(self.hook, optimizer, parameters)
         slots = model.slots
         if not self.plain.issuperset(map(type, state)):
-            inner = [part for slot, value in zip(slots, state, strict=True) for part in _unwrap(slot, value)]
+            inner = [part for slot, value in zip(slots, state, strict=True) for part in unwrap(slot, value)]
             slots, state = [slot for slot, _ in inner], [tensor for _, tensor in inner]
+        if (found_inf := vars(optimizer).get("found_inf")) is not None:  # from a GradScaler
+            self.hook.overflow(found_inf)
         self.hook.step(model.signature, model.names(self.hook, optimizer, slots), state)
 
 
@@ -174,15 +182,25 @@ def _after_step(optimizer: Any, args: object, kwargs: object) -> None:
             _steps.mark(optimizer)
 
 
-def hide_from_dynamo(frames: Any) -> None:
-    """A compiled optimizer calls these with Dynamo watching, which must not compile them."""
-    with guest.guarded("the steps of a compiled optimizer"):
-        skip = frames.FrameExecStrategy(frames.FrameAction.SKIP, frames.FrameAction.SKIP)
-        for hook in (_after_step, _Trigger.__del__):
-            frames.set_code_exec_strategy(hook.__code__, skip)
+def has_stepped() -> bool:
+    return _steps.process == os.getpid()
+
+
+def _note_optimizers(optimizer_type: Any) -> None:
+    original = optimizer_type._patch_step_function
+
+    @functools.wraps(original)
+    def patch_step_function(self: Any) -> None:
+        guest.set_fact("process.optimizer", "made")
+        original(self)
+
+    optimizer_type._patch_step_function = dynamo.hidden(patch_step_function)
 
 
 def watch(torch: Any, hook: Binding) -> None:
     global _steps
     _steps = _Steps(torch, hook)
-    sys.modules["torch.optim.optimizer"].register_optimizer_step_post_hook(_after_step)
+    dynamo.hidden(_Trigger.__del__)  # a compiled optimizer calls these two with Dynamo watching
+    sys.modules["torch.optim.optimizer"].register_optimizer_step_post_hook(dynamo.hidden(_after_step))
+    with guest.guarded("whether an optimizer was made", cosmetic=True):
+        _note_optimizers(torch.optim.Optimizer)

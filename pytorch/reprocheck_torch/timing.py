@@ -34,7 +34,7 @@ def _mark(owner: Any, name: str, span: int) -> None:
 
 
 def _hide_from_dynamo(frames: Any) -> None:
-    with guest.guarded("the waits inside a compiled function"):
+    with guest.guarded("the waits inside a compiled function", cosmetic=True):
         skip = frames.FrameExecStrategy(frames.FrameAction.SKIP, frames.FrameAction.DEFAULT)
         for wrapper in _wrappers:
             frames.set_code_exec_strategy(wrapper.__code__, skip)

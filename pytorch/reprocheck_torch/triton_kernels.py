@@ -131,7 +131,7 @@ def watch(hook: Binding, heuristics: Any) -> None:
                 capture.capture_triton(kernel, self, arguments, options)
             returned = original(self, *arguments, **options)
             results = ()
-            with guest.guarded("an autotuner's choice"):
+            with guest.guarded("an autotuner's choice", cosmetic=True):
                 guest.set_variant(_winner(self))  # the first call decides it
             return returned
         finally:

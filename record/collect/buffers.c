@@ -17,8 +17,11 @@ rc_buffer *rc_buffers_add(rc_buffers *buffers, uint64_t serial)
 
 static void free_buffer(rc_buffer *buffer)
 {
-    if (buffer)
-        free(buffer->writes.items);
+    if (!buffer)
+        return;
+    free(buffer->writes.items);
+    rc_map_clear(&buffer->history.step_digests);
+    rc_map_clear(&buffer->history.step_labels);
     free(buffer);
 }
 
@@ -70,7 +73,7 @@ void rc_buffers_outline(rc_buffers *buffers, const rc_site *site, const rc_event
         buffer->writes.count = 0;
         if (site->kind == RC_KERNEL) {
             buffer->unrecorded = step + 1;
-            buffer->unrecorded_update = buffer->parameter && !buffer->stepped && is_read(site, event, serial);
+            buffer->unrecorded_update = buffer->parameter && is_read(site, event, serial);
         }
     }
 }
@@ -81,7 +84,7 @@ static bool same_view(const rc_write *write, uint64_t begin, uint64_t layout)
 }
 
 unsigned rc_buffer_read(rc_buffer *buffer, const rc_slot *slot, const rc_operand *operand, uint32_t process,
-                        rc_refs *writers)
+                        bool uses, rc_refs *writers)
 {
     uint64_t begin = operand->offset, end = begin + slot->span;
     size_t first = 0, last = buffer->writes.count;
@@ -101,7 +104,7 @@ unsigned rc_buffer_read(rc_buffer *buffer, const rc_slot *slot, const rc_operand
         rc_write *write = &buffer->writes.items[i];
         if (begin < end ? write->begin < end && begin < write->end : write->begin == write->end) {
             RC_PUSH(writers, (rc_ref){write->event, process, write->operand});
-            write->read = true;
+            write->read |= uses;
             kinds |= 1U << write->kind;
         }
     }

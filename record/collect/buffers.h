@@ -22,7 +22,26 @@ typedef struct rc_write {
     bool shown; /* a device's write, all of which the host has been given */
 } rc_write;
 
+/* What is known of a buffer at every level: see history.c. */
+typedef struct rc_history {
+    uint64_t writer;     /* the rc_site_key of what last wrote it */
+    uint64_t step;       /* in which that was */
+    uint64_t first_use;  /* 1 + how many parameters kernels had used before it, or 0 */
+    uint64_t source;     /* if `literal`: a digest of the numbers that it was made from */
+    uint32_t literal;    /* 1 + how many kernels made it from the host's numbers alone, or 0 */
+    uint64_t signature;  /* of the last optimizer that reported it */
+    uint64_t next_step;  /* the step after that report */
+    rc_map step_digests; /* by offset, of each tensor in it that an optimizer reported */
+    rc_map step_labels;  /* likewise */
+    bool blank;          /* allocated, and not known to be filled */
+    bool was_blank;      /* at any time, so it may still have holes */
+    bool unread;         /* a kernel's result that nothing has read */
+    bool trained;        /* changed since it was set up */
+    bool inspected;      /* its last value is an outcome */
+} rc_history;
+
 typedef struct rc_buffer {
+    rc_history history;
     RC_ARRAY(rc_write) writes; /* oldest first */
     uint64_t exported;         /* as in rc_operand */
     uint64_t unrecorded;       /* 1 + the step of the last kernel that wrote it unrecorded, or 0 */
@@ -49,10 +68,10 @@ void rc_buffers_outline(rc_buffers *buffers, const rc_site *site, const rc_event
 
 typedef RC_ARRAY(rc_ref) rc_refs;
 
-/* Appends the writes that a read depends on, and marks them as read. Returns the set of their kinds, as
- * bits. */
+/* Appends the writes that a read depends on, and if the program `uses` them marks them as read. Returns the
+ * set of their kinds, as bits. */
 unsigned rc_buffer_read(rc_buffer *buffer, const rc_slot *slot, const rc_operand *operand, uint32_t process,
-                        rc_refs *writers);
+                        bool uses, rc_refs *writers);
 
 /* Adds a write, and drops those that it hides. `dense` says that it fills all of its range. */
 void rc_buffer_write(rc_buffer *buffer, const rc_write *write, bool dense);

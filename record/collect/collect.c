@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "record/collect/child.h"
 #include "record/collect/claim.h"
+#include "record/collect/descendants.h"
 #include "record/collect/environment.h"
 #include "record/collect/launcher.h"
 #include "record/collect/recipe.h"
@@ -36,6 +37,8 @@ typedef struct collector {
     rc_facts environment;
     rc_ring_folder *folder;
     rc_rings *rings; /* NULL once the recording has stopped */
+    rc_file_log *files;
+    rc_descendants *descendants;
     rc_room room;
     rc_child *child;
 } collector;
@@ -89,8 +92,8 @@ static rc_child *start_command(const collector *state, int *status, rc_error *er
     rc_facts_set(&variables, RC_RING_FOLDER_VARIABLE, rc_ring_folder_path(state->folder));
     rc_facts_set(&variables, RC_RING_LEVEL_VARIABLE, options->level);
     rc_facts_set(&variables, RC_RING_WINDOW_VARIABLE, window_for_guests(rc_writer_part(state->writer)).text);
-    rc_child *child = rc_child_start(options->command, &variables,
-                                     options->output_to_stderr ? STDERR_FILENO : -1, status, error);
+    rc_child *child =
+        rc_child_start(options->command, &variables, options->output ? options->output : -1, status, error);
     rc_facts_clear(&variables);
     return child;
 }
@@ -130,6 +133,8 @@ static int follow_command(collector *state)
     double committed = rc_clock_seconds();
     while (!rc_child_wait(state->child, pause, &status)) {
         double fill = state->rings ? rc_rings_drain(state->rings) : 0;
+        if (state->rings)
+            rc_descendants_look(state->descendants, rc_child_pid(state->child));
         pause = fill > 0.5 ? 0 : fill > 0.25 ? BUSY_MILLISECONDS : pause + (pause < IDLE_MILLISECONDS);
         if (state->rings &&
             (rc_clock_seconds() - committed >= COMMIT_SECONDS || rc_writer_is_full(state->writer))) {
@@ -152,6 +157,8 @@ static void finish(collector *state, int status)
     }
     stop_recording(state);
     rc_part *part = rc_writer_part(state->writer);
+    rc_descendants_list_unrecorded(state->descendants, &part->unrecorded);
+    rc_file_log_finish(state->files, part);
     part->finished = true;
     part->status = WIFEXITED(status) ? (uint64_t)WEXITSTATUS(status) : 0;
     part->signal = WIFSIGNALED(status) ? (uint64_t)WTERMSIG(status) : 0;
@@ -177,7 +184,9 @@ bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
         return false;
     }
     rc_ring_folder_tell_outer();
-    state.rings = rc_rings_open(state.writer, rc_ring_folder_path(state.folder));
+    state.files = rc_file_log_new(options->results);
+    state.descendants = rc_descendants_new(rc_ring_folder_path(state.folder));
+    state.rings = rc_rings_open(state.writer, rc_ring_folder_path(state.folder), state.files);
     state.child = start_command(&state, status, error);
     bool started = state.child;
     if (started) {
@@ -189,6 +198,8 @@ bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
             finish(&state, result);
     }
     stop_recording(&state);
+    rc_file_log_free(state.files);
+    rc_descendants_free(state.descendants);
     rc_writer_close(state.writer);
     rc_child_free(state.child);
     if (!started)

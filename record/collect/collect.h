@@ -21,8 +21,9 @@ typedef struct rc_collect_options {
     uint64_t first_step;
     rc_window window; /* the only steps whose kernels are recorded, unless it is empty */
     bool force;
-    bool shared;           /* other collectors write other parts of this run */
-    bool output_to_stderr; /* keep standard output free for the caller's own document */
+    bool shared; /* other collectors write other parts of this run */
+    int output;  /* takes the command's standard output in place of this process's, unless it is 0 */
+    const rc_strings *results; /* given with --result, or NULL */
     char *const *command;
     bool transient;     /* nobody will replay it, so no recipe is kept */
     const char *varied; /* for the fact of that name, or NULL */

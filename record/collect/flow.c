@@ -17,6 +17,18 @@ uint32_t rc_flow_process(const rc_flow *flow)
     return flow->process;
 }
 
+void rc_flow_log_files(rc_flow *flow, rc_file_log *files)
+{
+    flow->files = files;
+}
+
+/* Which worker of a data loader reads a file, or fills a cache, is a matter of chance. */
+void rc_flow_add_file(rc_flow *flow, const char *path, bool written)
+{
+    if (flow->files && !rc_process_is_loader(flow->manifest))
+        rc_file_log_open(flow->files, path, written);
+}
+
 void rc_flow_inherit(rc_flow *flow, rc_flow *parent, uint64_t last)
 {
     flow->parent = parent;
@@ -53,25 +65,29 @@ void rc_flow_add(rc_flow *flow, const rc_known_site *known, rc_event *event)
     flow->last_kernel = site->kind == RC_KERNEL ? site : flow->last_kernel;
     if (flow->timeline)
         event->duration = rc_timeline_add_event(flow->timeline, known, event);
+    event->site = known->id;
+    event->step = rc_flow_step(flow);
     if (site->flags & RC_OPERATOR_OUTLINE) {
-        rc_buffers_outline(&flow->buffers, site, event, rc_flow_step(flow));
+        rc_buffers_outline(&flow->buffers, site, event, event->step);
+        rc_history_add(flow, known, event);
         flow->manifest->outlined += site->kind == RC_KERNEL;
         return;
     }
-    bool bare = !rc_flow_is_in_window(flow) && (site->kind == RC_STATE || site->kind == RC_READBACK),
-         needed = true;
-    event->site = known->id;
-    event->step = rc_flow_step(flow);
+    bool only_reads = site->kind == RC_STATE || site->kind == RC_READBACK || site->kind == RC_INSPECT;
+    bool bare = only_reads && !rc_flow_is_in_window(flow), needed = true;
     rc_links_add(flow, known, event, !bare);
     if (site->kind == RC_KERNEL) {
         flow->manifest->kernels++;
         flow->step.kernels++;
     } else if (site->kind == RC_STATE) {
-        rc_marks_add_step(flow, known, event);
+        rc_steps_add(flow, known, event);
     } else if (site->kind == RC_READBACK) {
-        needed = rc_marks_add_readback(flow, known, event);
+        needed = rc_outcomes_add_readback(flow, known, event) || !bare;
+    } else if (site->kind == RC_INSPECT) {
+        needed = rc_outcomes_add_inspection(flow, known, event);
     }
-    if (!bare)
+    rc_history_add(flow, known, event);
+    if (needed && !bare)
         rc_writer_add_event(flow->writer, flow->process, event);
     else if (needed)
         store_bare(flow, site->kind == RC_STATE ? rc_sites_add_bare_state(flow->sites, site->name) : known,
@@ -97,17 +113,20 @@ void rc_flow_free_buffer(rc_flow *flow, uint64_t serial)
 {
     const rc_buffer *buffer = rc_buffers_find(&flow->buffers, serial);
     if (buffer && buffer->parameter)
-        rc_marks_add_freed(flow, buffer);
+        rc_leftovers_add_freed(flow, buffer);
     rc_buffers_remove(&flow->buffers, serial);
 }
 
 void rc_flow_end(rc_flow *flow, bool ended)
 {
     rc_flow_note_last_kernel(flow);
-    rc_marks_end(flow, ended);
+    rc_outcomes_flush(flow);
+    if (ended)
+        rc_leftovers_add_live(flow);
     rc_timeline_end(flow->timeline);
     rc_writer_end_process(flow->writer, flow->process);
     rc_buffers_clear(&flow->buffers);
+    rc_map_clear(&flow->saves);
     free(flow->writers.items);
     free(flow->writer_kinds.items);
     free(flow);

@@ -3,6 +3,7 @@
 #ifndef RC_COLLECT_FLOW_H
 #define RC_COLLECT_FLOW_H
 
+#include "record/collect/file_log.h"
 #include "record/collect/sites.h"
 #include "trace/tick.h"
 
@@ -10,6 +11,12 @@ typedef struct rc_flow rc_flow;
 
 rc_flow *rc_flow_new(rc_writer *writer, rc_sites *sites);
 uint32_t rc_flow_process(const rc_flow *flow);
+
+/* From now on, the process's saves go into `files` too. */
+void rc_flow_log_files(rc_flow *flow, rc_file_log *files);
+
+/* Takes note of a file that the process has opened. */
+void rc_flow_add_file(rc_flow *flow, const char *path, bool written);
 
 /* Says that the buffers up to serial `last` came from `parent` through fork. NULL when the parent has gone.
  */

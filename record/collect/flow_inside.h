@@ -2,6 +2,7 @@
 #ifndef RC_COLLECT_FLOW_INSIDE_H
 #define RC_COLLECT_FLOW_INSIDE_H
 
+#include "base/table.h"
 #include "record/collect/buffers.h"
 #include "record/collect/flow.h"
 #include "record/collect/timeline.h"
@@ -19,6 +20,10 @@ struct rc_flow {
     RC_ARRAY(unsigned) writer_kinds; /* for each read of the current event */
     rc_step step;                    /* the one under way */
     rc_bundles bundles;              /* of that step, if it is outside the window */
+    uint64_t parameters_used;
+    bool overflowed;    /* the optimizer has skipped the step under way */
+    rc_map saves;       /* by thread: a digest of what it has saved into its current file */
+    rc_file_log *files; /* or NULL */
     const rc_site *last_kernel;
     rc_timeline *timeline; /* NULL until a tick has come */
 };
@@ -36,15 +41,24 @@ static inline bool rc_flow_is_in_window(const rc_flow *flow)
 /* links.c gives an event's reads their writers, and notes its writes if it is to be stored whole. */
 void rc_links_add(rc_flow *flow, const rc_known_site *known, rc_event *event, bool whole);
 
-/* marks.c stores steps and outcomes, for the event that is about to be stored. */
-void rc_marks_add_step(rc_flow *flow, const rc_known_site *known, const rc_event *event);
+/* history.c follows every event, stored or not. It comes last, so the others see what was before. */
+void rc_history_add(rc_flow *flow, const rc_known_site *known, const rc_event *event);
 
-/* Returns whether an outcome refers to the event. */
-bool rc_marks_add_readback(rc_flow *flow, const rc_known_site *known, const rc_event *event);
+/* That of a buffer which nothing has used is blank in every field. */
+const rc_history *rc_history_of(const rc_flow *flow, uint64_t serial);
 
-void rc_marks_add_freed(rc_flow *flow, const rc_buffer *buffer);
+/* steps.c and outcomes.c store the marks of the event that is about to be stored. */
+void rc_steps_add(rc_flow *flow, const rc_known_site *known, const rc_event *event);
 
-/* What is left counts only in a process that `ended` in good order. */
-void rc_marks_end(rc_flow *flow, bool ended);
+/* These two return whether an outcome refers to the event. */
+bool rc_outcomes_add_readback(rc_flow *flow, const rc_known_site *known, const rc_event *event);
+bool rc_outcomes_add_inspection(rc_flow *flow, const rc_known_site *known, const rc_event *event);
+
+/* Stores the bundles of the step that ends. */
+void rc_outcomes_flush(rc_flow *flow);
+
+/* leftovers.c stores the writes that count although the program never read them back. */
+void rc_leftovers_add_freed(rc_flow *flow, const rc_buffer *buffer);
+void rc_leftovers_add_live(rc_flow *flow);
 
 #endif

@@ -216,6 +216,10 @@ static void take_record(rc_intake *intake, rc_record_header header, rc_cursor in
     case RC_RECORD_UNSEEN:
         rc_counts_add(&manifest(intake)->unseen, rc_cursor_string(&in), 1);
         break;
+    case RC_RECORD_FILE:
+        number = rc_cursor_number(&in);
+        rc_flow_add_file(intake->flow, rc_cursor_string(&in), number);
+        break;
     case RC_RECORD_END:
         intake->ended = true;
         break;

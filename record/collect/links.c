@@ -113,7 +113,8 @@ static void link_reads(rc_flow *flow, const rc_site *site, rc_event *event)
             rc_buffer *buffer = rc_buffers_add(&flow->buffers, read->buffer);
             if (site->kind == RC_READBACK && site->flags & RC_OPERATOR_LAUNCH)
                 show_to_host(buffer, slot, read);
-            kinds = rc_buffer_read(buffer, slot, read, flow->process, &flow->writers);
+            kinds =
+                rc_buffer_read(buffer, slot, read, flow->process, site->kind != RC_INSPECT, &flow->writers);
             kinds |= buffer->unrecorded && !buffer->writes.count ? 1U << RC_JOIN : 0;
             read->exported = buffer->exported;
             buffer->parameter |= (slot->flags & RC_TENSOR_PARAMETER) != 0;

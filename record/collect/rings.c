@@ -27,17 +27,19 @@ struct rc_rings {
     rc_writer *writer;
     rc_sites *sites;
     const char *folder;
+    rc_file_log *files;
     RC_ARRAY(guest) guests; /* oldest first, so that a parent is drained before its children */
     rc_map exited;          /* the stored process of each pid that ended without saying so, plus 1 */
     pid_t vouched;
 };
 
-rc_rings *rc_rings_open(rc_writer *writer, const char *folder)
+rc_rings *rc_rings_open(rc_writer *writer, const char *folder, rc_file_log *files)
 {
     rc_rings *rings = rc_memory_new(1, sizeof *rings);
     rings->writer = writer;
     rings->sites = rc_sites_new(writer);
     rings->folder = folder;
+    rings->files = files;
     return rings;
 }
 
@@ -80,6 +82,7 @@ static bool attach(rc_rings *rings, const char *path)
     added.id = added.ring->id;
     added.parent = added.ring->parent;
     added.intake = rc_intake_new(rings->writer, rings->sites);
+    rc_flow_log_files(rc_intake_flow(added.intake), rings->files);
     manifest(rings, &added)->forked = added.parent != 0;
     manifest(rings, &added)->broken = added.ring->magic != RC_RING_MAGIC;
     for (size_t i = 0; i < rings->guests.count; i++)

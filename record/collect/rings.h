@@ -2,14 +2,15 @@
 #ifndef RC_COLLECT_RINGS_H
 #define RC_COLLECT_RINGS_H
 
+#include "record/collect/file_log.h"
 #include "store/writer.h"
 
 #include <sys/types.h>
 
 typedef struct rc_rings rc_rings;
 
-/* `folder` must outlive the result. */
-rc_rings *rc_rings_open(rc_writer *writer, const char *folder);
+/* `folder` and `files`, which may be NULL, must outlive the result. */
+rc_rings *rc_rings_open(rc_writer *writer, const char *folder, rc_file_log *files);
 
 /* Takes what is there now. Returns how full the fullest ring was, from 0 to 1. */
 double rc_rings_drain(rc_rings *rings);

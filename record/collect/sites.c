@@ -26,6 +26,8 @@ void rc_sites_free(rc_sites *sites)
             free(known->site);
             free(known->names);
             free(known->cells);
+            free(known->members);
+            free(known->labels);
             free(known);
         }
     }
@@ -37,6 +39,33 @@ void rc_sites_free(rc_sites *sites)
 const rc_known_site *rc_sites_find(const rc_sites *sites, uint64_t key)
 {
     return (const rc_known_site *)(uintptr_t)rc_map_get(&sites->by_key, key);
+}
+
+/* "blocks.3.fc1.weight" is known as "blocks.fc1.weight": a list may be declared in another order. */
+static uint64_t hash_label(const rc_slot *slot)
+{
+    uint64_t hash = 0;
+    for (const char *at = *slot->label ? slot->label : slot->name; *at; at += strspn(at, ". ")) {
+        size_t length = strcspn(at, ". ");
+        if (!*slot->label || strspn(at, "0123456789") < length)
+            hash = rc_hash_mix(hash, rc_hash_bytes(at, length));
+        at += length;
+    }
+    return hash;
+}
+
+static void describe_state(rc_known_site *known)
+{
+    const rc_site *site = known->site;
+    known->cells = rc_sketch_cells(site);
+    known->names = rc_memory_new(site->slot_count, sizeof *known->names);
+    known->members = rc_memory_new(site->slot_count, sizeof *known->members);
+    for (uint32_t i = 0; i < site->slot_count; i++) {
+        const rc_slot *slot = &site->slots[i];
+        bool is_head = !i || !rc_sketch_are_kin(slot - 1, slot);
+        known->names[i] = rc_hash_mix_string(slot->dtype, slot->name);
+        known->members[i] = rc_hash_mix_string(slot->dtype, rc_sketch_member(slot)) << 1 | is_head;
+    }
 }
 
 const rc_known_site *rc_sites_add(rc_sites *sites, uint64_t key, const void *encoding, size_t size)
@@ -52,13 +81,14 @@ const rc_known_site *rc_sites_add(rc_sites *sites, uint64_t key, const void *enc
     site->line_key = rc_site_line_key(site);
 
     rc_known_site *known = rc_memory_new(1, sizeof *known);
-    *known = (rc_known_site){site, rc_writer_add_site(sites->writer, site), rc_site_key(site), NULL, NULL};
-    if (site->kind == RC_STATE) {
-        known->cells = rc_sketch_cells(site);
-        known->names = rc_memory_new(site->slot_count, sizeof *known->names);
-        for (uint32_t i = 0; i < site->slot_count; i++)
-            known->names[i] = rc_hash_mix_string(site->slots[i].dtype, site->slots[i].name);
-    }
+    *known = (rc_known_site){
+        .site = site, .id = rc_writer_add_site(sites->writer, site), .key = rc_site_key(site)};
+    if (site->kind == RC_STATE)
+        describe_state(known);
+    if (site->kind == RC_STATE || site->kind == RC_INSPECT)
+        known->labels = rc_memory_new(site->slot_count, sizeof *known->labels);
+    for (uint32_t i = 0; known->labels && i < site->slot_count; i++)
+        known->labels[i] = hash_label(&site->slots[i]);
     *rc_map_at(&sites->by_key, key) = (uintptr_t)known;
     return known;
 }

@@ -1,6 +1,7 @@
 #include "record/guest/operands.h"
 
 #include "record/guest/device.h"
+#include "record/guest/fragile.h"
 #include "trace/digest.h"
 
 enum {
@@ -144,6 +145,14 @@ __attribute__((noinline)) static void digest_on_devices(rc_record_operand *recor
     }
 }
 
+__attribute__((noinline)) static void digest_fragile(rc_record_operand *record, const rc_view *view)
+{
+    if (rc_fragile_digest(view, &record->digest))
+        return;
+    record->sight = RC_DEFERRED;
+    rc_unseen_add("a tensor whose memory is no longer mapped");
+}
+
 static bool is_same_view(const rc_tensor *a, const rc_tensor *b)
 {
     return a->data == b->data && a->sizes == b->sizes && a->strides == b->strides && a->rank == b->rank &&
@@ -159,7 +168,9 @@ void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, si
         locate(&records[i], &tensors[i]);
         rc_sight sight = look(&tensors[i], &view);
         records[i].sight = sight == RC_PENDING ? RC_UNSEEN : sight;
-        if (sight == RC_SEEN) {
+        if (sight == RC_SEEN && tensors[i].flags & RC_TENSOR_FRAGILE) {
+            digest_fragile(&records[i], &view);
+        } else if (sight == RC_SEEN) {
             /* As in x * x, or Adam's addcmul_(grad, grad). */
             bool repeated =
                 i && records[i - 1].sight == RC_SEEN && is_same_view(&tensors[i - 1], &tensors[i]);

@@ -26,7 +26,8 @@ __attribute__((constructor)) static void read_window(void)
 bool rc_outline_applies(const rc_operator *op)
 {
     uint64_t step = atomic_load_explicit(&steps, memory_order_relaxed);
-    return (step < window_from || step >= window_to) && op->kind != RC_READBACK && op->kind != RC_STATE;
+    return (step < window_from || step >= window_to) && op->kind != RC_READBACK && op->kind != RC_STATE &&
+           op->kind != RC_INSPECT;
 }
 
 void rc_outline_count_step(void)

@@ -48,6 +48,7 @@ typedef enum rc_kind {
     RC_READBACK, /* its reads leave for the host program: an outcome */
     RC_STATE,    /* its reads are the state after a step: made by rc_step_mark */
     RC_JOIN,     /* stands for many partial writes to one buffer: made by the collector */
+    RC_INSPECT,  /* the front end looks at its reads, which the program has within reach without asking */
     RC_KIND_COUNT
 } rc_kind;
 
@@ -82,7 +83,8 @@ enum rc_tensor_flag {
     RC_TENSOR_PARAMETER = 1 << 4,  /* a trained weight: its last update is an outcome */
     RC_TENSOR_DEFERRED = 1 << 5,   /* not digested now; whatever reads it next does that */
     RC_TENSOR_OPAQUE = 1 << 6,     /* cannot be read: counted as unseen */
-    RC_TENSOR_TRACE = 1 << 7       /* made by the recorder: a buffer after the launch that is its label */
+    RC_TENSOR_TRACE = 1 << 7,      /* made by the recorder: a buffer after the launch that is its label */
+    RC_TENSOR_FRAGILE = 1 << 8     /* host memory that its owner may have unmapped: then it gets no digest */
 };
 
 enum rc_operator_flag {
@@ -95,7 +97,18 @@ enum rc_operator_flag {
     RC_OPERATOR_VALUE = 1 << 6,      /* a read-back whose result is its last scalar */
     RC_OPERATOR_GRAPH = 1 << 7,      /* a whole graph, whose kernels could not be seen one by one */
     RC_OPERATOR_LAUNCH = 1 << 8,     /* a device launch, copy or fill, with operands found by address */
-    RC_OPERATOR_SAVED = 1 << 9       /* a read-back into a file, which the program does not look at */
+    RC_OPERATOR_SAVED = 1 << 9,      /* a read-back into a file, which the program does not look at */
+    RC_OPERATOR_TIMING = 1 << 10,    /* it reads numbers that the host program made, which may be timings */
+
+    /* What an RC_INSPECT looks at. With none of these, it is a size or a write into shared memory. */
+    RC_INSPECT_WEIGHT = 1 << 16,   /* the last value of a weight, which its label names */
+    RC_INSPECT_FREED = 1 << 17,    /* with the above: it is being freed, and the process goes on */
+    RC_INSPECT_ALIASED = 1 << 18,  /* and with both: its memory lives on in another tensor */
+    RC_INSPECT_LIVE = 1 << 19,     /* another tensor that is alive at the end */
+    RC_INSPECT_SHARED = 1 << 20,   /* with the above: other code can write its memory */
+    RC_INSPECT_LITERAL = 1 << 21,  /* a short list of the host program's real numbers, as it comes in */
+    RC_INSPECT_OVERFLOW = 1 << 22, /* a float32 that is not 0 if the optimizer has skipped this step */
+    RC_INSPECT_FILE = 1 << 23      /* made by rc_save_end */
 };
 
 #define RC_HOST 0
@@ -198,6 +211,14 @@ RC_API const char *rc_capture_folder(void);
  * compared step by step between optimizers with the same `signature`. */
 RC_API void rc_step_mark(const char *optimizer, uint64_t signature, const rc_tensor *state, size_t count,
                          void *stream);
+
+/* Says that the program has opened a file, to write it or only to read it. */
+RC_API void rc_file_add(const char *path, bool written);
+
+/* Says that what this thread has read with RC_OPERATOR_SAVED, since its last such call, is now the content of
+ * the file `path`. If that is NULL it went to the `size` bytes at `data`, or if that is NULL too, elsewhere.
+ */
+RC_API void rc_save_end(const char *path, const void *data, size_t size, uint32_t place);
 
 /* Stops recording on this thread, for work such as compiling or autotuning. Pairs may nest. */
 RC_API void rc_pause(void);

@@ -228,6 +228,7 @@ static void mark_step(const char *optimizer, uint64_t signature, const rc_tensor
     if (!rc_recording())
         return;
     if (here.depth) {
+        rc_fact_set("process.missed", "a step that ended inside an operator");
         rc_unseen_add("a step that ended inside an operator");
         return;
     }

@@ -16,7 +16,7 @@ void fuzz_report(const rc_finding *finding)
 {
     FUZZ_REQUIRE(finding->verdict != RC_ABSENT);
     FUZZ_REQUIRE((finding->verdict == RC_DIVERGED) == (finding->origins.count > 0));
-    FUZZ_REQUIRE(finding->verdict != RC_IDENTICAL || !finding->doubts.count);
+    FUZZ_REQUIRE(finding->verdict != RC_IDENTICAL || !finding->ledger.open.count);
     rc_finding_print(fuzz_output(), finding);
     rc_json_print(rc_finding_json(finding), fuzz_output().file);
 }

@@ -152,7 +152,7 @@ int main(int argc, char **argv)
     rc_writer *writer = rc_claim_run(&options, describe, NULL, &error);
     if (!writer)
         fail(&error);
-    rc_rings *rings = rc_rings_open(writer, rc_ring_folder_path(folder));
+    rc_rings *rings = rc_rings_open(writer, rc_ring_folder_path(folder), NULL);
     if (argc > 2 && strcmp(argv[2], "race") == 0)
         plant_race(rings);
     pthread_t threads[THREADS];

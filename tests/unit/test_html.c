@@ -77,7 +77,7 @@ static void the_fullest_page_is_under_five_megabytes(void **state)
                     .launches = launches,
                     .launch_count = MANY};
     rc_finding *finding = &diff.finding;
-    fill(&finding->doubts);
+    fill(&finding->ledger.open);
     fill(&finding->notes);
     fill(&finding->could_race);
     for (int i = 0; i < 10 * MANY; i++)

@@ -1,5 +1,5 @@
 /* Long runs are compared without reading the blocks on which they agree. That must change no answer. */
-#include "diff/agreed.h"
+#include "diff/verdict/agreed.h"
 #include "tests/unit/fake_run.h"
 #include "tests/unit/support.h"
 
@@ -59,10 +59,10 @@ static void check(script a, script b, rc_verdict verdict, uint64_t step)
         assert_int_equal(skipped->origins.items[0].step, step);
     assert_int_equal(skipped->weights, read->weights);
     assert_int_equal(skipped->metrics, read->metrics);
-    assert_int_equal(skipped->steps_compared, read->steps_compared);
-    assert_int_equal(skipped->values_compared, read->values_compared);
+    assert_int_equal(skipped->ledger.matched[RC_COMPARED_STEP], read->ledger.matched[RC_COMPARED_STEP]);
+    assert_int_equal(skipped->ledger.matched[RC_COMPARED_VALUE], read->ledger.matched[RC_COMPARED_VALUE]);
     assert_same_strings(&skipped->notes, &read->notes);
-    assert_same_strings(&skipped->doubts, &read->doubts);
+    assert_same_strings(&skipped->ledger.open, &read->ledger.open);
     fake_diff_clear(&diffs[0]);
     fake_diff_clear(&diffs[1]);
 }
@@ -87,7 +87,7 @@ static void notes_and_doubts_are_those_of_a_full_reading(void **state)
     unseen.unseen = second.second_optimizer = 1500;
     shorter.end = 4096;
     check(plain, plain, RC_IDENTICAL, 0);
-    check(plain, extra, RC_IDENTICAL, 0);
+    check(plain, extra, RC_INCONCLUSIVE, 0);
     check(other, plain, RC_IDENTICAL, 0);
     check(unseen, unseen, RC_INCONCLUSIVE, 0);
     check(plain, shorter, RC_INCONCLUSIVE, 0);
@@ -119,6 +119,11 @@ static void write_timings(const char *name, uint64_t side, uint64_t real)
     for (uint64_t step = 0; step < 460; step++) {
         fake_value timing =
             fake_kernel(&run, (fake_call){.name = "tensor", .kind = RC_IMPORT, .line = 1}, 4 * step + side);
+        fake_add(&run, (fake_call){.name = "numbers",
+                                   .kind = RC_INSPECT,
+                                   .flags = RC_INSPECT_LITERAL,
+                                   .reads = &timing,
+                                   .read_count = 1});
         fake_call call = {.name = "median", .line = 2, .reads = &timing, .read_count = 1};
         fake_value logged = fake_kernel(&run, step == real ? (fake_call){.name = "sum", .line = 2} : call,
                                         4 * step + 2 + side);
@@ -159,8 +164,8 @@ static void the_steps_of_several_optimizers_are_given_no_number(void **state)
     write_run("a", longer, true);
     write_run("b", shorter, true);
     fake_diff diff = fake_compare("a", "b", (rc_diff_options){0});
-    assert_int_equal(diff.finding.doubts.count, 1);
-    assert_non_null(strstr(diff.finding.doubts.items[0], "b stops stepping one of its optimizers"));
+    assert_int_equal(diff.finding.ledger.open.count, 1);
+    assert_non_null(strstr(diff.finding.ledger.open.items[0], "b stops stepping one of its optimizers"));
     fake_diff_clear(&diff);
 }
 

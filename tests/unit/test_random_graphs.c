@@ -167,7 +167,8 @@ static void run_step(execution *state)
             run_fused(state, node);
         else
             run_node(state, node);
-        if (test_below(&state->seed, 6) == 0)
+        /* Two runs that each log values of their own are inconclusive, unless something else differs. */
+        if (test_below(&state->seed, 6) == 0 && (graph->fault || state->faulty))
             log_something(state, node);
     }
     /* Whatever nothing else reads goes into the weights, so that every kernel matters. */

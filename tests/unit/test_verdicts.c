@@ -3,17 +3,24 @@
 #include "tests/unit/fake_run.h"
 #include "tests/unit/support.h"
 
-/* Each letter of the script reads back a value, except that '|' ends a step. */
+#include <ctype.h>
+
+/* Each character of the script reads back a value: a capital on a line of its own, and others on one line.
+ * '|' ends a step, and '-' one that changes nothing. */
 static void write_readings(const char *name, const char *script)
 {
     fake_run run = fake_begin(name);
     fake_value weight = fake_kernel(&run, (fake_call){.name = "zeros", .line = 1}, 0);
     for (; *script; script++) {
-        if (*script == '|')
+        weight.digest += *script == '|';
+        if (*script == '|' || *script == '-')
             fake_step(&run, &weight, 1);
         else
-            fake_read_back(&run, 3,
-                           fake_kernel(&run, (fake_call){.name = "sum", .line = 2}, (uint64_t)*script));
+            fake_read_back(&run, isupper(*script) ? (uint32_t)*script : 3,
+                           fake_kernel(&run,
+                                       (fake_call){.name = "sum",
+                                                   .line = isupper(*script) ? 100 + (uint32_t)*script : 2},
+                                       (uint64_t)tolower(*script)));
     }
     fake_end(&run);
 }
@@ -35,13 +42,26 @@ static void readings_differ_only_where_both_runs_read(void **state)
         const char *a, *b;
         rc_verdict verdict;
     } table[] = {
-        {"x|y|z|", "x|y|z|", RC_IDENTICAL},      {"x|y|z|", "x|y|w|", RC_DIVERGED},
+        {"x|y|z|", "x|y|z|", RC_IDENTICAL},
+        {"x|y|z|", "x|y|w|", RC_DIVERGED},
         {"x|y|z|", "x||z|", RC_IDENTICAL},       /* logs less often */
         {"|b||d||f|", "||c|||f|", RC_IDENTICAL}, /* at another interval */
         {"xy|z||", "x|y|z|", RC_IDENTICAL},      /* prefetches */
         {"0110", "0101", RC_DIVERGED},           /* the same values in another order */
-        {"x|y|", "y|x|", RC_DIVERGED},           {"abc", "wabc", RC_IDENTICAL}, /* warms up */
-        {"x|y|z|", "x|y|", RC_INCONCLUSIVE},     {"x|", "x", RC_INCONCLUSIVE},
+        {"x|y|", "y|x|", RC_DIVERGED},
+        {"abc", "wabc", RC_INCONCLUSIVE},      /* Python may add them up */
+        {"x||z|", "|y||", RC_INCONCLUSIVE},    /* no match on the line */
+        {"x|", "x|A", RC_IDENTICAL},           /* one does more */
+        {"x|A", "x|B", RC_INCONCLUSIVE},       /* each has something of its own */
+        {"x|y|", "x|Y|", RC_IDENTICAL},        /* one step's value moves to a line of its own */
+        {"|y", "|Y", RC_IDENTICAL},            /* a line is reworded */
+        {"|yy", "|YYY", RC_INCONCLUSIVE},      /* and its loop runs longer */
+        {"x|yz|w|", "x|y-z|w|", RC_IDENTICAL}, /* marks the step that an overflow made idle */
+        {"x|yz|w|", "x|y-z|v|", RC_DIVERGED},
+        {"x|y", "x|y-", RC_IDENTICAL},
+        {"x|y|z|", "x|y-z-", RC_DIVERGED}, /* has stopped learning */
+        {"x|y|z|", "x|y|", RC_INCONCLUSIVE},
+        {"x|", "x", RC_INCONCLUSIVE},
     };
     for (size_t i = 0; i < RC_COUNT(table); i++) {
         write_readings("a", table[i].a);

@@ -16,8 +16,8 @@ enum {
  * the first answer stands. */
 static bool zoom_in(rc_run_series *series, const rc_series_options *options, bool kept, rc_error *error)
 {
-    for (int round = 1; round <= ZOOM_LIMIT && !options->against && series->finding.origins.count &&
-                        series->finding.origins.items[0].zoom.to;
+    for (int round = 1; round <= ZOOM_LIMIT && !options->against && !series->warnings.count &&
+                        series->finding.origins.count && series->finding.origins.items[0].zoom.to;
          round++) {
         rc_series_options closer = *options;
         rc_phrase prefix = rc_words_format("zoom%d", round);
@@ -68,6 +68,7 @@ static void print(const rc_call *call, const rc_finding *finding, const rc_repla
         return;
     }
     rc_terminal out = rc_terminal_for(stdout);
+    rc_check_print_warnings(out, report);
     rc_finding_print(out, finding);
     rc_replay_print(out, replay, finding);
     rc_check_print(out, report, finding->verdict);
@@ -82,12 +83,14 @@ static int check(const rc_call *call, const rc_series_options *options, bool kep
                 confirm(&series, options->against, &replay, &error);
     rc_check_report report = {.runs = &series.paths,
                               .varied = &series.varied,
+                              .printed = &series.printed,
+                              .warnings = &series.warnings,
                               .kept = kept,
                               .stopped_early = series.stopped_early,
                               .tried = rc_call_value(call, "try-remedy") && series.finding.origins.count};
     good = good && (!report.tried || rc_remedy_try(&series.finding, options, !kept, &report.trials, &error));
     if (series.stopped_early && series.finding.origins.count)
-        rc_strings_clear(&series.finding.doubts); /* that run is incomplete on purpose */
+        rc_strings_clear(&series.finding.ledger.open); /* that run is incomplete on purpose */
     if (good)
         print(call, &series.finding, &replay, &report);
     int status = good ? rc_verdict_status(series.finding.verdict) : rc_call_fail(call, &error);
@@ -119,7 +122,8 @@ static int run(const rc_call *call)
                                  .against = against,
                                  .level =
                                      rc_call_value(call, "level") ? rc_call_value(call, "level") : "kernel",
-                                 .output_to_stderr = rc_call_value(call, "json")};
+                                 .output_to_stderr = rc_call_value(call, "json"),
+                                 .results = &call->results};
     rc_error error;
     int status;
     if (!rc_call_number(call, "runs", &options.count, &error))
@@ -150,7 +154,8 @@ static int run(const rc_call *call)
 const rc_command rc_command_check = {
     .name = "check",
     .summary = "Run a command several times, and say whether it repeats; if not, where, why, and the fix",
-    .usage = "[-n RUNS] [-o DIR] [--level LEVEL] [--against RUN] [--try-remedy] [--json] -- COMMAND...",
+    .usage = "[-n RUNS] [-o DIR] [--level LEVEL] [--against RUN] [--try-remedy] [--json]\n"
+             "                        [--result PATH]... -- COMMAND...",
     .description =
         "Records COMMAND several times, each with empty compile caches, another fill of the heap and, "
         "unless\n"
@@ -165,7 +170,8 @@ const rc_command rc_command_check = {
                 {"against", 0, "RUN", "Compare with a kept run, for example under `git bisect run`"},
                 {"try-remedy", 0, NULL,
                  "Run again with the remedy applied from outside, and say if it worked"},
-                {"json", 0, NULL, "Print one JSON document; COMMAND's output goes to standard error"}},
+                {"json", 0, NULL, "Print one JSON document; COMMAND's output goes to standard error"},
+                RC_RESULT_OPTION},
     .takes_command = true,
     .run = run,
 };

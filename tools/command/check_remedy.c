@@ -56,7 +56,7 @@ static char *describe_result(const rc_run_series *series)
         return rc_string_format("the runs diverge at step %" PRIu64 ", in %s%s (%s).", origin->step,
                                 rc_describe_name(site->name).text, rc_describe_at(site).text,
                                 rc_cause_name(origin->cause));
-    return rc_string_copy(finding->doubts.count ? finding->doubts.items[0] : "the runs diverge.");
+    return rc_string_copy(finding->ledger.open.count ? finding->ledger.open.items[0] : "the runs diverge.");
 }
 
 bool rc_remedy_try(const rc_finding *finding, const rc_series_options *options, bool forget,

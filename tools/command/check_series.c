@@ -2,6 +2,8 @@
 
 #include "base/words.h"
 #include "replay/session.h"
+#include "tools/command/check_output.h"
+#include "tools/command/check_reruns.h"
 #include "tools/command/replay_host.h"
 
 #include <inttypes.h>
@@ -74,6 +76,22 @@ static void forget_run(const char *path)
     rc_run_close(run);
 }
 
+static rc_path printed_path(const rc_series_options *options, bool is_first)
+{
+    return rc_path_format("%s/%s-%s.printed", options->scratch, options->prefix,
+                          is_first ? "first" : "later");
+}
+
+/* Without --result, those of a kept run hold. */
+static void choose_results(const rc_series_options *options, const rc_part *first, rc_strings *results)
+{
+    for (size_t i = 0; i < options->results->count; i++)
+        rc_say(results, "%s", options->results->items[i]);
+    for (size_t i = 0; first && !options->results->count && i < first->files.count; i++)
+        if (first->files.items[i].flags & RC_FILE_RESULT)
+            rc_say(results, "%s", first->files.items[i].path);
+}
+
 static rc_run *record(rc_run_series *series, const rc_series_options *options, uint64_t number, bool may_stop,
                       rc_error *error)
 {
@@ -93,6 +111,13 @@ static rc_run *record(rc_run_series *series, const rc_series_options *options, u
     rc_summary summary = {0};
     if (first)
         rc_summary_init(&summary, series->runs[0]);
+    /* Into a pipe, Python would hold its output back, and lose it if the run is stopped. */
+    if (!is_chosen(options, "PYTHONUNBUFFERED"))
+        rc_recipe_set(&recipe, "PYTHONUNBUFFERED", "1");
+    rc_strings results = {0};
+    choose_results(options, first, &results);
+    int output = options->output_to_stderr ? STDERR_FILENO : STDOUT_FILENO;
+    rc_tee tee = rc_tee_start(output, printed_path(options, !first).text);
     rc_session recording = {
         .host = &rc_command_host,
         .recipe = &recipe,
@@ -102,7 +127,8 @@ static rc_run *record(rc_run_series *series, const rc_series_options *options, u
                    .first_step = first ? first->first_step : 0,
                    .window = first ? (rc_window){first->window_from, first->window_to} : options->zoom,
                    .force = true,
-                   .output_to_stderr = options->output_to_stderr,
+                   .output = tee.input ? tee.input : output,
+                   .results = &results,
                    .varied = varied},
         .folder = plan.text,
         .plan = {.mode = RC_PLAN_WATCH, .step = options->zoom.to ? options->zoom.to - 1 : UINT64_MAX},
@@ -113,6 +139,8 @@ static rc_run *record(rc_run_series *series, const rc_series_options *options, u
     rc_tree_remove(plan.text);
     rc_say(&series->paths, "%s", path.text);
     bool made = rc_session_make(&recording, error);
+    rc_tee_end(tee);
+    rc_strings_clear(&results);
     series->stopped_early = rc_session_was_stopped(plan.text);
     rc_summary_clear(&summary);
     rc_recipe_clear(&recipe);
@@ -126,10 +154,30 @@ static rc_run *record(rc_run_series *series, const rc_series_options *options, u
 static bool compare_next(rc_run_series *series, const rc_series_options *options, uint64_t number,
                          bool may_stop, rc_error *error)
 {
-    rc_finding_clear(&series->finding);
+    rc_finding *finding = &series->finding;
+    /* A file may differ in any of the runs. */
+    rc_strings files = finding->differing_files;
+    finding->differing_files = (rc_strings){0};
+    rc_finding_clear(finding);
     rc_run_close(series->runs[1]);
     series->runs[1] = record(series, options, number, may_stop, error);
-    return series->runs[1] && rc_runs_compare(series->runs, &series->finding, error);
+    bool compared = series->runs[1] && rc_runs_compare(series->runs, finding, error);
+    for (size_t i = 0; i < files.count; i++)
+        rc_say(&finding->differing_files, "%s", files.items[i]);
+    rc_strings_clear(&files);
+    if (!compared)
+        return false;
+    if (finding->verdict != RC_IDENTICAL)
+        rc_strings_clear(&series->printed);
+    if (!series->printed.count)
+        rc_printed_compare(
+            (const char *[]){printed_path(options, true).text, printed_path(options, false).text},
+            finding->paths, series->stopped_early, &series->printed);
+    rc_strings_clear(&series->warnings);
+    if (!options->zoom.to)
+        rc_reruns_examine(series->runs, finding, &series->warnings);
+    rc_finding_close(finding);
+    return true;
 }
 
 static bool is_usable(const rc_run *run)
@@ -145,8 +193,8 @@ static bool is_usable(const rc_run *run)
 static bool give_up(rc_run_series *series, rc_error *error)
 {
     bool read = rc_runs_compare((rc_run *[]){series->runs[0], series->runs[0]}, &series->finding, error);
-    series->finding.verdict = RC_INCONCLUSIVE;
-    series->finding.weights = series->finding.metrics = RC_ABSENT;
+    memset(series->finding.ledger.matched, 0, sizeof series->finding.ledger.matched);
+    rc_finding_close(&series->finding);
     return read;
 }
 
@@ -182,5 +230,7 @@ void rc_run_series_clear(rc_run_series *series, bool forget)
         forget_run(series->paths.items[i]);
     rc_strings_clear(&series->paths);
     rc_strings_clear(&series->varied);
+    rc_strings_clear(&series->printed);
+    rc_strings_clear(&series->warnings);
     *series = (rc_run_series){0};
 }

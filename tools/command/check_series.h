@@ -15,6 +15,7 @@ typedef struct rc_series_options {
     const char *level;
     rc_window zoom; /* unless it is empty: the only steps with kernels, after which the runs are stopped */
     bool output_to_stderr;
+    const rc_strings *results; /* given with --result */
 } rc_series_options;
 
 typedef struct rc_run_series {
@@ -22,6 +23,8 @@ typedef struct rc_run_series {
     rc_finding finding; /* of those */
     rc_strings paths;   /* of all that were made */
     rc_strings varied;
+    rc_strings printed;  /* the first lines of output that differ, in pairs */
+    rc_strings warnings; /* that a run did not start afresh */
     bool stopped_early;
 } rc_run_series;
 

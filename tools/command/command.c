@@ -105,38 +105,53 @@ static int parse_options(rc_call *call, int argc, char **argv)
             return rc_call_misuse(call, "%s has no option -%c", command->name, optopt);
         if (code == '?')
             return rc_call_misuse(call, "%s has no option %s", command->name, argv[optind - 1]);
-        for (size_t i = 0; i < count; i++)
-            if (code == FIRST_LONG_CODE + (int)i || code == command->options[i].letter)
-                call->values[i] = optarg ? optarg : "";
+        for (size_t i = 0; i < count; i++) {
+            if (code != FIRST_LONG_CODE + (int)i && code != command->options[i].letter)
+                continue;
+            call->values[i] = optarg ? optarg : "";
+            if (strcmp(command->options[i].name, "result") != 0)
+                continue;
+            if (!*call->values[i])
+                return rc_call_misuse(call, "--result needs a path");
+            rc_strings_add_once(&call->results, rc_string_copy(call->values[i]));
+        }
     }
     return CONTINUE;
+}
+
+static int parse_and_run(rc_call *call, int argc, char **argv)
+{
+    const rc_command *command = call->command;
+    int own = argc;
+    for (int i = 1; command->takes_command && command->most_operands && own == argc && i < argc; i++)
+        if (strcmp(argv[i], "--") == 0)
+            own = i;
+    int status = parse_options(call, own, argv);
+    if (status != CONTINUE)
+        return status;
+    call->operands = argv + optind;
+    call->operand_count = own - optind;
+    if (own + 1 < argc) {
+        call->words = argv + own + 1;
+    } else if (command->takes_command && !command->most_operands) {
+        if (!call->operand_count)
+            return rc_call_misuse(call, "%s needs a command to run, after --", command->name);
+        call->words = call->operands;
+        call->operand_count = 0;
+    }
+    if (call->operand_count < command->fewest_operands || call->operand_count > command->most_operands)
+        return rc_call_misuse(call, "too %s arguments: reprocheck %s %s",
+                              call->operand_count < command->fewest_operands ? "few" : "many", command->name,
+                              command->usage);
+    return command->run(call);
 }
 
 int rc_command_run(const rc_command *command, int argc, char **argv)
 {
     rc_call call = {.command = command};
-    int own = argc;
-    for (int i = 1; command->takes_command && command->most_operands && own == argc && i < argc; i++)
-        if (strcmp(argv[i], "--") == 0)
-            own = i;
-    int status = parse_options(&call, own, argv);
-    if (status != CONTINUE)
-        return status;
-    call.operands = argv + optind;
-    call.operand_count = own - optind;
-    if (own + 1 < argc) {
-        call.words = argv + own + 1;
-    } else if (command->takes_command && !command->most_operands) {
-        if (!call.operand_count)
-            return rc_call_misuse(&call, "%s needs a command to run, after --", command->name);
-        call.words = call.operands;
-        call.operand_count = 0;
-    }
-    if (call.operand_count < command->fewest_operands || call.operand_count > command->most_operands)
-        return rc_call_misuse(&call, "too %s arguments: reprocheck %s %s",
-                              call.operand_count < command->fewest_operands ? "few" : "many", command->name,
-                              command->usage);
-    return command->run(&call);
+    int status = parse_and_run(&call, argc, argv);
+    rc_strings_clear(&call.results);
+    return status;
 }
 
 int rc_verdict_status(rc_verdict verdict)

@@ -19,6 +19,11 @@ enum {
 
 #define RC_OPTION_LIMIT 16
 
+#define RC_RESULT_OPTION                                                                                     \
+    {                                                                                                        \
+        "result", 0, "PATH",                                                                                 \
+            "A file or folder that the command writes, and that has to agree; may be repeated"               \
+    }
 #define RC_PURPOSE "Finds the first kernel at which two training runs part, and why"
 #define RC_EXAMPLE                                                                                           \
     "reprocheck record -o a -- python train.py\n"                                                            \
@@ -49,6 +54,7 @@ typedef struct rc_command {
 struct rc_call {
     const rc_command *command;
     const char *values[RC_OPTION_LIMIT];
+    rc_strings results; /* every value of --result, which may be repeated */
     char **operands;
     int operand_count;
     char **words; /* of the user's command, ending with NULL; NULL if there is none */

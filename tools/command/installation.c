@@ -35,6 +35,7 @@ bool rc_installation_inject(rc_facts *variables, rc_error *error)
         free(python);
         return false;
     }
+    rc_facts_set(variables, "REPROCHECK_PYTHON", python); /* for pytorch/reprocheck.pth */
     const char *before = getenv("PYTHONPATH");
     if (before && *before)
         rc_string_append(&python, ":%s", before);

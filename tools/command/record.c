@@ -94,6 +94,7 @@ static int run(const rc_call *call)
     const char *output = rc_call_value(call, "output");
     rc_collect_options options = {.force = rc_call_value(call, "force"),
                                   .command = call->words,
+                                  .results = &call->results,
                                   .report = report_progress,
                                   .without_room = run_unrecorded};
     rc_error error;
@@ -123,8 +124,9 @@ static int run(const rc_call *call)
 const rc_command rc_command_record = {
     .name = "record",
     .summary = "Run a command, and keep a digest of every kernel's inputs and outputs",
-    .usage = "[-o RUN] [--force] [--level step|kernel|launch] [--steps FROM:TO]\n"
-             "                         [--first-step N] [--part NAME] [--time] -- COMMAND...",
+    .usage =
+        "[-o RUN] [--force] [--level step|kernel|launch] [--steps FROM:TO]\n"
+        "                         [--first-step N] [--part NAME] [--time] [--result PATH]... -- COMMAND...",
     .description =
         "Runs COMMAND unchanged, and records every PyTorch operator, generated kernel and CUDA launch in\n"
         "it. Exits with the command's status, or with 125, 126 or 127 if it could not be started.",
@@ -137,7 +139,8 @@ const rc_command rc_command_record = {
          {"steps", 0, "FROM:TO", "Record kernels only in these steps, TO excluded, and outcomes in all"},
          {"first-step", 0, "N", "The number of the first step, for a job that resumes from a checkpoint"},
          {"part", 0, "NAME", "This node's share of RUN (default: its rank under Slurm, MPI or torchrun)"},
-         {"time", 0, NULL, "Also keep how long each kernel and step took, for `diff --time`"}},
+         {"time", 0, NULL, "Also keep how long each kernel and step took, for `diff --time`"},
+         RC_RESULT_OPTION},
     .takes_command = true,
     .misuse_status = RC_EXIT_RECORD_FAILED,
     .run = run,

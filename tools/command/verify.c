@@ -7,6 +7,7 @@
 #include "tools/command/installation.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 static void report_trouble(void *context, const rc_progress *progress, const char *trouble)
 {
@@ -18,16 +19,20 @@ static void report_trouble(void *context, const rc_progress *progress, const cha
 
 static bool record(const rc_call *call, const rc_certificate *certificate, const char *path, rc_error *error)
 {
+    rc_strings certified = {0};
+    rc_certificate_results(certificate, &certified);
     rc_collect_options options = {.run = path,
                                   .part = "0",
                                   .level = rc_certificate_needs_kernels(certificate) ? "kernel" : "step",
-                                  .output_to_stderr = rc_call_value(call, "json"),
+                                  .output = rc_call_value(call, "json") ? STDERR_FILENO : 0,
+                                  .results = call->results.count ? &call->results : &certified,
                                   .transient = !rc_call_value(call, "output"),
                                   .command = call->words,
                                   .report = report_trouble};
     int status;
     bool started = rc_installation_inject(&options.variables, error) && rc_collect(&options, &status, error);
     rc_facts_clear(&options.variables);
+    rc_strings_clear(&certified);
     return started;
 }
 
@@ -73,8 +78,9 @@ static int run(const rc_call *call)
 {
     if ((call->operand_count == 2) == (call->words != NULL))
         return rc_call_misuse(call, "verify needs either a run, or a command after --");
-    if (!call->words && rc_call_value(call, "output"))
-        return rc_call_misuse(call, "-o is for the run of a command after --");
+    if (!call->words && (rc_call_value(call, "output") || call->results.count))
+        return rc_call_misuse(call, "%s is for the run of a command after --",
+                              call->results.count ? "--result" : "-o");
     rc_error error;
     rc_certificate certificate;
     int status = !rc_certificate_read(&certificate, call->operands[0], &error) ? rc_call_fail(call, &error)
@@ -87,7 +93,7 @@ static int run(const rc_call *call)
 const rc_command rc_command_verify = {
     .name = "verify",
     .summary = "Check a run, or a command, against a certificate",
-    .usage = "CERTIFICATE [--json] (RUN | [-o RUN] -- COMMAND...)",
+    .usage = "CERTIFICATE [--json] (RUN | [-o RUN] [--result PATH]... -- COMMAND...)",
     .description =
         "Checks that RUN, or a new run of COMMAND, has every outcome that the certificate holds. If not, it "
         "gives\n"
@@ -95,7 +101,8 @@ const rc_command rc_command_verify = {
         "Exits with 0 for identical, 1 for diverged, 125 for inconclusive and 2 for an error.",
     .example = "reprocheck verify certificate.json -- python train.py",
     .options = {{"json", 0, NULL, "Print one JSON document"},
-                {"output", 'o', "RUN", "Keep the run of COMMAND in this folder"}},
+                {"output", 'o', "RUN", "Keep the run of COMMAND in this folder"},
+                {"result", 0, "PATH", "A result of COMMAND, in place of those that the certificate names"}},
     .fewest_operands = 1,
     .most_operands = 2,
     .takes_command = true,

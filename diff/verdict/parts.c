@@ -1,4 +1,4 @@
-#include "diff/parts.h"
+#include "diff/verdict/parts.h"
 
 #include "trace/hash.h"
 
@@ -38,10 +38,10 @@ void rc_parts_compare(rc_differ *differ)
         rc_say(&differ->finding->notes, "%s and %s are one recording, so they cannot differ.", names[0],
                names[1]);
     else if (part)
-        rc_say(&differ->finding->doubts,
-               "%s and %s hold copies of one part, '%s'. Copy each node's part into its own run.", names[0],
-               names[1], part->name);
+        rc_ledger_open(rc_differ_ledger(differ), RC_RUNS, "Copy each node's part into its own run.",
+                       "%s and %s hold copies of one part, '%s'.", names[0], names[1], part->name);
     if (counts[0] != counts[1] && !knows_its_ranks(differ->runs[counts[1] < counts[0]]))
-        rc_say(&differ->finding->doubts, "%s has %s and %s has %" PRIu32 ", so one may be missing.", names[0],
-               rc_words_count(counts[0], "part").text, names[1], counts[1]);
+        rc_ledger_open(rc_differ_ledger(differ), RC_RUNS, "Gather the parts of every node.",
+                       "%s has %s and %s has %" PRIu32 ", so one may be missing.", names[0],
+                       rc_words_count(counts[0], "part").text, names[1], counts[1]);
 }

@@ -1,5 +1,5 @@
-#ifndef RC_DIFF_PARTS_H
-#define RC_DIFF_PARTS_H
+#ifndef RC_VERDICT_PARTS_H
+#define RC_VERDICT_PARTS_H
 
 #include "diff/differ.h"
 

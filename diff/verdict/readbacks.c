@@ -1,4 +1,4 @@
-#include "diff/readbacks.h"
+#include "diff/verdict/readbacks.h"
 
 #include "diff/writers.h"
 #include "trace/hash.h"
@@ -36,21 +36,23 @@ bool rc_readback_is_hosts(rc_run *run, rc_ref read)
     return is_hosts && kernels;
 }
 
-uint64_t rc_readback_key(rc_run *run, rc_ref read, rc_fallback kind)
+uint64_t rc_readback_key(rc_run *run, rc_ref read, uint64_t writer, rc_fallback kind)
 {
     rc_node node = rc_run_follow(run, &read);
     const rc_operand *operand = &node.event->operands[read.operand];
     const rc_line *line = rc_site_line(node.site, RC_LINE_USER);
-    if (!operand->writer_count || !line)
-        return 0;
-    rc_ref write = operand->writers[operand->writer_count - 1];
-    const rc_site *writer = rc_run_follow(run, &write).site;
     const rc_slot *slot = &node.site->slots[read.operand];
     uint64_t key = rc_hash_bytes(slot->sizes, slot->rank * sizeof *slot->sizes);
     key = rc_hash_mix_string(rc_hash_mix(key, rc_process_rank(rc_run_process(run, read.process))),
                              node.site->name);
+    if (line && writer && kind == RC_BY_WRITER)
+        return rc_hash_mix(key, writer);
+    if (!line || !operand->writer_count)
+        return 0;
+    rc_ref write = operand->writers[operand->writer_count - 1];
+    const rc_site *kernel = rc_run_follow(run, &write).site;
     if (kind == RC_BY_WRITER)
-        return rc_hash_mix(key, rc_site_key(writer));
-    return rc_hash_mix(rc_hash_mix_string(rc_hash_mix_string(key, writer->name), line->function),
+        return rc_hash_mix(key, rc_site_key(kernel));
+    return rc_hash_mix(rc_hash_mix_string(rc_hash_mix_string(key, kernel->name), line->function),
                        line->number);
 }

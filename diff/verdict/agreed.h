@@ -1,5 +1,5 @@
-#ifndef RC_DIFF_AGREED_H
-#define RC_DIFF_AGREED_H
+#ifndef RC_VERDICT_AGREED_H
+#define RC_VERDICT_AGREED_H
 
 #include "diff/differ.h"
 

@@ -1,4 +1,5 @@
-#include "diff/series.h"
+#include "diff/verdict/series.h"
+#include "trace/hash.h"
 
 static int by_place_and_time(const void *left, const void *right)
 {
@@ -48,7 +49,7 @@ void rc_series_each(rc_samples samples[2], void (*visit)(void *context, const rc
         visit(context, &series);
 }
 
-static bool is_ordered(const rc_series *series)
+bool rc_series_is_ordered(const rc_series *series)
 {
     RC_EACH_SIDE (side) {
         const rc_sample *items = series->items[side];
@@ -79,7 +80,7 @@ static size_t first_unmatched(const rc_series *series, int side, size_t start)
     return i;
 }
 
-static bool agree(const rc_series *series, bool ordered)
+bool rc_series_agree(const rc_series *series, bool ordered)
 {
     int fewer = series->counts[1] < series->counts[0];
     if (!ordered)
@@ -102,7 +103,7 @@ static void align_on_shared(const rc_series *series, size_t at[2])
         at[more] = later;
 }
 
-static void pick_counterparts(const rc_series *series, bool ordered, const rc_sample *found[2])
+void rc_series_pick_conflict(const rc_series *series, bool ordered, const rc_sample *found[2])
 {
     size_t at[2] = {first_unmatched(series, 0, 0), first_unmatched(series, 1, 0)};
     bool same_length = series->counts[0] == series->counts[1];
@@ -117,33 +118,67 @@ static void pick_counterparts(const rc_series *series, bool ordered, const rc_sa
         found[side] = &series->items[side][at[side]];
 }
 
-/* Where the sides are of one length, every later position that differs is a conflict too. */
-static void report_step(const rc_series *step, bool ordered, size_t *limit, rc_series_report *report,
-                        void *context)
+bool rc_series_next_step(rc_series *rest, rc_series *step)
 {
-    const rc_sample *found[2];
-    pick_counterparts(step, ordered, found);
-    const rc_sample *end =
-        ordered && step->counts[0] == step->counts[1] ? step->items[0] + step->counts[0] : found[0] + 1;
-    for (; found[0] < end && *limit; found[0]++, found[1]++) {
-        if (found[0]->digest != found[1]->digest && report(context, found[0], found[1]))
-            --*limit;
+    return take_group(rest, step_of, step);
+}
+
+void rc_series_first_conflict(const rc_series *series, rc_sample_pair_visitor *visit, void *context)
+{
+    bool ordered = rc_series_is_ordered(series), is_settled = rc_series_agree(series, ordered);
+    for (rc_series rest = *series, step; !is_settled && rc_series_next_step(&rest, &step);) {
+        const rc_sample *found[2];
+        if ((is_settled = !rc_series_agree(&step, ordered))) {
+            rc_series_pick_conflict(&step, ordered, found);
+            visit(context, found[0], found[1]);
+        }
     }
 }
 
-void rc_series_conflicts(const rc_series *series, bool all, rc_series_report *report, void *context)
+uint64_t rc_sample_key(void *context, int side, const rc_sample *sample)
 {
-    bool ordered = is_ordered(series);
-    size_t limit = agree(series, ordered) ? 0 : all ? RC_SERIES_CONFLICT_LIMIT : 1;
-    for (rc_series rest = *series, step; limit && take_group(&rest, step_of, &step);)
-        if (!agree(&step, ordered))
-            report_step(&step, ordered, &limit, report, context);
+    (void)context, (void)side;
+    return sample->key;
 }
 
-bool rc_series_uneven_step(const rc_series *series, rc_series *step)
+uint64_t rc_sample_digest(void *context, int side, const rc_sample *sample)
 {
-    for (rc_series rest = *series; take_group(&rest, step_of, step);)
-        if (step->counts[0] && step->counts[1] && step->counts[0] != step->counts[1])
-            return true;
-    return false;
+    (void)context, (void)side;
+    return rc_hash_mix(sample->rank, sample->digest);
+}
+
+void rc_samples_pair(rc_samples samples[2], rc_sample_keyer *key, rc_sample_pair_visitor *visit,
+                     void *context)
+{
+    rc_samples *a = &samples[0], *b = &samples[1];
+    if (!a->count || !b->count)
+        return;
+    rc_map first = {0}; /* by key, 1 + the index of B's first unpaired sample; `next` links the rest */
+    size_t *next = rc_memory_new(b->count, sizeof *next), kept = 0;
+    bool *taken = rc_memory_new(b->count, sizeof *taken);
+    for (size_t j = b->count; j--;) {
+        uint64_t *head = rc_map_at(&first, key(context, 1, &b->items[j]));
+        next[j] = *head;
+        *head = j + 1;
+    }
+    rc_map_remove(&first, 0);
+    for (size_t i = 0; i < a->count; i++) {
+        uint64_t *head = rc_map_find(&first, key(context, 0, &a->items[i]));
+        if (head && *head) {
+            taken[*head - 1] = true;
+            visit(context, &a->items[i], &b->items[*head - 1]);
+            *head = next[*head - 1];
+        } else {
+            a->items[kept++] = a->items[i];
+        }
+    }
+    a->count = kept;
+    kept = 0;
+    for (size_t j = 0; j < b->count; j++)
+        if (!taken[j])
+            b->items[kept++] = b->items[j];
+    b->count = kept;
+    rc_map_clear(&first);
+    free(next);
+    free(taken);
 }

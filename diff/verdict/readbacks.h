@@ -1,11 +1,11 @@
 /* What lies behind a value that a program read back. */
-#ifndef RC_DIFF_READBACKS_H
-#define RC_DIFF_READBACKS_H
+#ifndef RC_VERDICT_READBACKS_H
+#define RC_VERDICT_READBACKS_H
 
 #include "diff/differ.h"
 
 /* Whether a few kernels made it from nothing but short lists of the host's own numbers, as a logger does when
- * it takes the median of its timings. */
+ * it takes the median of its timings. Later formats than 1 have RC_OUTCOME_LOOSE for that. */
 bool rc_readback_is_hosts(rc_run *run, rc_ref read);
 
 /* Keys that pair a read-back with its counterpart after its own line was reworded. */
@@ -15,7 +15,7 @@ typedef enum rc_fallback {
     RC_FALLBACK_COUNT
 } rc_fallback;
 
-/* 0 if it has no such key. */
-uint64_t rc_readback_key(rc_run *run, rc_ref read, rc_fallback kind);
+/* 0 if it has no such key. `writer` is its outcome's, or 0 to look that up. */
+uint64_t rc_readback_key(rc_run *run, rc_ref read, uint64_t writer, rc_fallback kind);
 
 #endif

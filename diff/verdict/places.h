@@ -2,15 +2,17 @@
  *
  * Most places are in lockstep: one thread of each run reads as many values there in each step. Those can be
  * compared a stretch at a time, so memory stays flat however long the runs are. */
-#ifndef RC_DIFF_PLACES_H
-#define RC_DIFF_PLACES_H
+#ifndef RC_VERDICT_PLACES_H
+#define RC_VERDICT_PLACES_H
 
-#include "diff/series.h"
+#include "diff/verdict/matches.h"
+#include "diff/verdict/series.h"
 
 typedef struct rc_places rc_places;
 
-/* Counts as compared the outcomes of the places that agree or are in lockstep. */
-rc_places *rc_places_survey(rc_differ *differ);
+/* Counts in `tally` the outcomes that agree without a closer look. The last values of weights go to
+ * `weights`. */
+rc_places *rc_places_survey(rc_differ *differ, rc_matches *tally, rc_samples weights[2]);
 void rc_places_free(rc_places *places);
 
 /* Adds all the samples of the places that differ and are not in lockstep. */
@@ -21,13 +23,5 @@ void rc_places_read_irregular(rc_places *places, rc_samples samples[2]);
 bool rc_places_read_stretches(rc_places *places, rc_samples samples[2]);
 
 void rc_places_count_conflict(rc_places *places, uint64_t key);
-
-/* The verdict that an outcome with these flags bears on. */
-static inline rc_verdict *rc_places_verdict(const rc_differ *differ, uint32_t flags)
-{
-    return flags & RC_OUTCOME_WEIGHT ? &differ->finding->weights : &differ->finding->metrics;
-}
-
-void rc_places_count_compared(const rc_differ *differ, uint32_t flags, uint64_t count);
 
 #endif

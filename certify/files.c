@@ -1,0 +1,108 @@
+#include "certify/files.h"
+
+#include "base/json.h"
+#include "base/words.h"
+#include "certify/document.h"
+#include "certify/scrub.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    LIST_LIMIT = 32
+};
+
+static bool stays_inside(const char *path)
+{
+    return *path && *path != '/' && !strstr(path, "..");
+}
+
+/* Of a file outside the command's folder, only the name is published. For free(). */
+static char *public_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return rc_scrub_text(stays_inside(path) || !slash ? path : slash + 1);
+}
+
+static bool is_plain(const rc_file *file)
+{
+    return file->flags & (RC_FILE_WRITTEN | RC_FILE_CHANGED) &&
+           !(file->flags & (RC_FILE_CHECKPOINT | RC_FILE_ARRAY | RC_FILE_GONE | RC_FILE_UNREAD));
+}
+
+static const rc_file *find_plain(const rc_run *run, const char *path)
+{
+    const rc_files *files = &rc_run_part(run, 0)->files;
+    for (size_t i = 0; i < files->count; i++)
+        if (is_plain(&files->items[i]) && strcmp(files->items[i].path, path) == 0)
+            return &files->items[i];
+    return NULL;
+}
+
+static rc_phrase digest_of(const rc_file *file)
+{
+    return rc_words_format("%016" PRIx64, file->bytes);
+}
+
+static cJSON *add_name(cJSON *list, const char *member, const char *text)
+{
+    cJSON *item = rc_json_append(list);
+    char *name = public_name(text);
+    cJSON_AddStringToObject(item, member, name);
+    free(name);
+    return item;
+}
+
+static bool is_alike_in_all(const rc_evidence *evidence, const rc_file *file)
+{
+    bool alike = is_plain(file) && stays_inside(file->path);
+    for (size_t i = 1; alike && i < evidence->count; i++) {
+        const rc_file *other = find_plain(evidence->runs[i], file->path);
+        alike = other && other->bytes == file->bytes;
+    }
+    return alike;
+}
+
+void rc_certified_files_add(cJSON *document, const rc_evidence *evidence)
+{
+    cJSON *results = cJSON_AddArrayToObject(document, "results"),
+          *alike = cJSON_AddArrayToObject(document, "files");
+    const rc_files *files = &rc_run_part(evidence->runs[0], 0)->files;
+    for (size_t i = 0; i < files->count; i++) {
+        const rc_file *file = &files->items[i];
+        if (file->flags == RC_FILE_RESULT && cJSON_GetArraySize(results) < RC_PLACE_LIMIT)
+            add_name(results, stays_inside(file->path) ? "path" : "name", file->path);
+        else if (cJSON_GetArraySize(alike) < LIST_LIMIT && is_alike_in_all(evidence, file))
+            cJSON_AddStringToObject(add_name(alike, "path", file->path), "digest", digest_of(file).text);
+    }
+    cJSON *left_out = cJSON_AddArrayToObject(document, "not_certified");
+    for (size_t i = 0; i < evidence->differing_files.count && i < LIST_LIMIT; i++)
+        add_name(left_out, "what", evidence->differing_files.items[i]);
+    for (size_t i = 0; i < evidence->not_certified.count && i < LIST_LIMIT; i++)
+        cJSON_AddStringToObject(rc_json_append(left_out), "what", evidence->not_certified.items[i]);
+    if (evidence->differing_files.count > LIST_LIMIT || evidence->not_certified.count > LIST_LIMIT)
+        cJSON_AddStringToObject(rc_json_append(left_out), "what", "and more");
+}
+
+void rc_certified_files_results(const cJSON *document, rc_strings *paths)
+{
+    for (const cJSON *item = rc_document_first_item(document, "results"); item; item = item->next)
+        if (stays_inside(rc_document_text(item, "path")))
+            rc_say(paths, "%s", rc_document_text(item, "path"));
+}
+
+void rc_certified_files_check(const cJSON *document, const rc_run *run, rc_finding *finding)
+{
+    for (const cJSON *item = rc_document_first_item(document, "files"); item; item = item->next) {
+        const rc_file *file = find_plain(run, rc_document_text(item, "path"));
+        if (file && strcmp(digest_of(file).text, rc_document_text(item, "digest")) != 0)
+            rc_say(&finding->differing_files, "%s", file->path);
+    }
+    for (const cJSON *item = rc_document_first_item(document, "not_certified"); item; item = item->next)
+        rc_ledger_excuse(&finding->ledger, "%s, which the certificate does not cover.",
+                         rc_document_text(item, "what"));
+    const rc_files *files = &rc_run_part(run, 0)->files;
+    for (size_t i = 0; rc_run_part_count(run) == 1 && i < files->count; i++)
+        if (files->items[i].flags & RC_FILE_RESULT && files->items[i].flags != RC_FILE_RESULT)
+            rc_ledger_add_result(&finding->ledger, finding->paths[1], &files->items[i]);
+}

@@ -1,0 +1,116 @@
+/* Compares the outcomes that are no optimizer's state: values read back, and what is left at the end. They
+ * pair by rank and by place in the program. */
+#include "diff/verdict/values.h"
+
+#include "diff/describe.h"
+#include "diff/verdict/readbacks.h"
+
+#include <inttypes.h>
+
+const rc_site *rc_values_site(const rc_values *values, int side, const rc_sample *sample)
+{
+    rc_ref at = sample->at;
+    const rc_site *site = rc_differ_node(values->differ, side, &at).site;
+    rc_differ_trim(values->differ);
+    return site;
+}
+
+rc_phrase rc_values_where(const rc_values *values, int side, const rc_sample *sample)
+{
+    return rc_describe_at(rc_values_site(values, side, sample));
+}
+
+void rc_values_match(void *context, const rc_sample *a, const rc_sample *b)
+{
+    if (!((a->flags | b->flags) & RC_OUTCOME_UNUSED))
+        rc_matches_add(&((rc_values *)context)->tally, a);
+}
+
+void rc_values_add_seed(rc_values *values, const rc_sample *a, const rc_sample *b)
+{
+    bool incidental = a->flags & RC_OUTCOME_INCIDENTAL;
+    RC_PUSH(&values->differ->seeds,
+            (rc_seed){{{a->at, b->at}}, a->step < b->step ? a->step : b->step, incidental});
+    if (!incidental)
+        rc_ledger_conflict(values->ledger, rc_topic_of(a->flags & b->flags));
+}
+
+/* What was computed from equal numbers has to be equal, wherever those came from. */
+static bool is_excused(const rc_values *values, const rc_sample *a, const rc_sample *b)
+{
+    rc_differ *differ = values->differ;
+    bool is_computed = !(a->flags & RC_OUTCOME_ADDED) || a->flags & RC_OUTCOME_FINAL;
+    if (is_computed && (differ->options->strict || !values->is_vouched))
+        return false;
+    if (!differ->as_format_1)
+        return a->flags & b->flags & RC_OUTCOME_LOOSE && a->source != b->source && a->firm == b->firm;
+    bool is_hosts = !(a->flags & (RC_OUTCOME_FINAL | RC_OUTCOME_BUNDLE)) &&
+                    rc_readback_is_hosts(differ->runs[0], a->at) &&
+                    rc_readback_is_hosts(differ->runs[1], b->at);
+    rc_differ_trim(differ);
+    return is_hosts;
+}
+
+bool rc_values_enter_pair(rc_values *values, const rc_sample *a, const rc_sample *b)
+{
+    if (a->digest == b->digest) {
+        rc_matches_add(&values->tally, a);
+        return false;
+    }
+    if (a->count != b->count && !(a->flags & RC_OUTCOME_INCIDENTAL)) {
+        rc_phrase settle = rc_words_format(
+            "To compare them, record both with --steps %" PRIu64 ":%" PRIu64 ".", a->step, a->step + 1);
+        rc_ledger_open(values->ledger, RC_METRICS, settle.text,
+                       "The runs read back different numbers of values%s.",
+                       rc_values_where(values, 0, a).text);
+    } else if (is_excused(values, a, b)) {
+        if (rc_map_add(&values->tally.excused, a->key))
+            rc_ledger_excuse(
+                values->ledger,
+                "values%s that differ. They come only from Python's own numbers, such as timings, "
+                "or from memory that nothing filled.",
+                rc_values_where(values, 0, a).text);
+        if (a->flags & RC_OUTCOME_LOOSE)
+            rc_matches_add(&values->tally, a);
+        return false;
+    } else {
+        rc_values_add_seed(values, a, b);
+    }
+    rc_places_count_conflict(values->places, a->key);
+    return true;
+}
+
+static void compare_in_lockstep(void *context, const rc_series *series)
+{
+    rc_values *values = context;
+    size_t left = values->differ->exhaustive ? RC_SERIES_CONFLICT_LIMIT : 1;
+    for (size_t i = 0; i < series->counts[0] && i < series->counts[1]; i++) {
+        const rc_sample *a = &series->items[0][i], *b = &series->items[1][i];
+        if (left || a->digest == b->digest)
+            left -= rc_values_enter_pair(values, a, b);
+    }
+}
+
+void rc_values_compare(rc_differ *differ)
+{
+    rc_values values = {.differ = differ, .ledger = rc_differ_ledger(differ)};
+    rc_samples samples[2] = {0}, weights[2] = {0};
+    values.places = rc_places_survey(differ, &values.tally, weights);
+    rc_weights_compare(&values, weights);
+    values.is_vouched = values.ledger->matched[RC_COMPARED_STEP] || values.tally.weights ||
+                        values.ledger->conflicts[RC_WEIGHTS];
+    for (; rc_places_read_stretches(values.places, samples); samples[0].count = samples[1].count = 0)
+        rc_series_each(samples, compare_in_lockstep, &values);
+    rc_places_read_irregular(values.places, samples);
+    rc_series_each(samples, rc_lines_compare, &values);
+    rc_leftovers_compare(&values);
+    rc_matches_enter(&values.tally, values.ledger);
+    rc_places_free(values.places);
+    RC_EACH_SIDE (side) {
+        free(samples[side].items);
+        free(weights[side].items);
+        free(values.unpaired[side].items);
+        free(values.strays[side].items);
+        free(values.surplus[side].items);
+    }
+}
