@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "certify/selection.h"
+#include "trace/hash.h"
 
 #include <inttypes.h>
 
@@ -201,11 +202,13 @@ static void enter_uncovered(check *state)
         const rc_place_tally *place = &state->tally.places.items[i];
         if (rc_map_find(&state->taken, place->key))
             continue;
-        if (place->flags & RC_OUTCOME_STEPPED && place->kind != RC_PLACE_WEIGHTS &&
-            !state->digests->as_format_1 && !rc_map_find(&state->digests->left_out, place->key))
-            rc_ledger_open(state->ledger, RC_WEIGHTS, SAME_PROGRAM,
-                           "%s changes a weight after its last step, which the certificate does not cover.",
-                           state->name);
+        bool is_weight = place->flags & RC_OUTCOME_STEPPED && place->kind != RC_PLACE_WEIGHTS;
+        bool is_edited =
+            place->flags & RC_OUTCOME_EDITED && rc_map_find(&state->taken, rc_hash_mix(place->writer, 0));
+        if ((is_weight || is_edited) && !state->digests->as_format_1)
+            rc_ledger_open(state->ledger, is_weight ? RC_WEIGHTS : RC_METRICS, SAME_PROGRAM,
+                           "%s changes %s, and the certified runs did not.", state->name,
+                           is_weight ? "a weight after its last step" : "a tensor through NumPy or DLPack");
         else
             rc_ledger_extra(state->ledger, "%s also has values that the certificate does not cover.",
                             state->name);

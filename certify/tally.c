@@ -98,6 +98,7 @@ static void count_value(const counter *at, const rc_outcome *outcome)
                            .kind = outcome->flags & RC_OUTCOME_WEIGHT  ? RC_PLACE_UPDATES
                                    : outcome->flags & RC_OUTCOME_FINAL ? RC_PLACE_LEFT
                                                                        : RC_PLACE_VALUES,
+                           .writer = outcome->writer,
                            .site = rc_run_site(at->run, outcome->site),
                            .first_step = outcome->step};
     rc_place_tally *place = place_like(at->tally, like);

@@ -32,7 +32,7 @@ typedef enum rc_place_kind {
 
 /* The outcomes of one place in the program. */
 typedef struct rc_place_tally {
-    uint64_t key, flags; /* as in rc_outcome */
+    uint64_t key, flags, writer; /* as in rc_outcome */
     rc_place_kind kind;
     const rc_site *site; /* NULL if `name` says what it is */
     const char *name;

@@ -89,7 +89,7 @@ static void add_value_parting(rc_differ *differ, const rc_seed *seed, rc_node re
     if (site->flags & RC_INSPECT_WEIGHT && operand < site->slot_count)
         rc_say(&parting.evidence, "The last value of a weight differs: %s, %s.",
                rc_describe_label(&site->slots[operand]), rc_describe_slot(&site->slots[operand]).text);
-    else if (site->flags & RC_INSPECT_LIVE && operand < site->slot_count)
+    else if (site->flags & (RC_INSPECT_LIVE | RC_INSPECT_LENT) && operand < site->slot_count)
         rc_say(&parting.evidence, "A tensor that is left at the end differs: %s.",
                rc_describe_slot(&site->slots[operand]).text);
     else

@@ -192,4 +192,6 @@ def test_a_part_that_is_missing_or_the_other_runs_is_named(trainer):
     for name in "cd":
         trainer.record(name, "--part", "train")
     trainer.record("c", "--part", "evaluate", no_optimizer=1, steps=0)
-    assert shell.diff("c", "d")["doubts"] == ["c has 2 parts and d has 1, so one may be missing."]
+    assert shell.diff("c", "d")["doubts"] == [
+        "c has 2 parts and d has 1, so one may be missing. Gather the parts of every node."
+    ]

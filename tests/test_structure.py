@@ -150,3 +150,32 @@ def test_a_result_that_is_only_saved_is_an_outcome_even_after_an_edit(shell):
         "aten::mul",
         "aten::add",
     ]
+
+
+def test_a_second_fault_in_the_same_step_is_not_taken_for_inherited(shell):
+    script = shell.write(
+        "train.py",
+        """
+        import sys, torch
+
+        on = int(sys.argv[1])
+        weight = torch.ones(2, requires_grad=True)
+        optimizer = torch.optim.SGD([weight])
+        scaled = weight.detach() * (2 + on)
+        print(scaled.sum().item())
+        print((weight.detach() + (3 + on)).sum().item())
+        print((scaled - (4 + on)).sum().item())
+        weight.sum().backward()
+        optimizer.step()
+        """,
+    )
+    shell.record("a", "python", script, 0)
+    shell.record("b", "python", script, 1)
+    origins = shell.diff("a", "b", "--all")["origins"]
+    assert [lines_in(origin, script) for origin in origins] == [[6], [8], [9]]
+    assert "So do some of its inputs" in origins[2]["evidence"][0]
+    for accepted, line in (("train.py:6", [8]), ("train.py:6\ntrain.py:8", [9])):
+        answer = shell.diff("a", "b", "--accept", shell.write("known.txt", accepted))
+        assert lines_in(answer["first"], script) == line
+    everything = shell.write("known.txt", "argument")
+    assert shell.diff("a", "b", "--accept", everything)["verdict"] == "identical"

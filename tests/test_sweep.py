@@ -54,9 +54,10 @@ def test_a_number_that_any_operator_returns_is_an_outcome(shell):
     shell.record("a", "python", script, 1)
     shell.record("b", "python", script, 2)
     answer = shell.diff("a", "b", "--all")
-    assert (answer["verdict"], answer["compared"]["values"]) == ("diverged", 4)
+    assert (answer["verdict"], answer["compared"]["values"]) == ("diverged", 1)
     assert lines_in(answer["first"], script)[0] == line_of(script, "allclose")
-    assert any("aten::mul at train.py:12 differs too" in note for note in answer["notes"]), answer["notes"]
+    assert [lines_in(origin, script)[0] for origin in answer["origins"]] == [10, 11, 12]
+    assert "Python may have computed that" in answer["origins"][2]["evidence"][-1]
     reads = [
         event["name"] for event in shell.show("a", "--step", "0")["events"] if event["kind"] == "readback"
     ]

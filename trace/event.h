@@ -82,7 +82,9 @@ enum rc_outcome_flag {
     RC_OUTCOME_LAST = 1 << 8,       /* such a last value, which every level has */
     RC_OUTCOME_STEPPED = 1 << 9,    /* of a weight that an optimizer has reported */
     RC_OUTCOME_UNUSED = 1 << 10,    /* of a weight that was freed without ever being trained */
-    RC_OUTCOME_LOOSE = 1 << 11 /* made only of the host's own numbers, or of memory that nothing filled */
+    RC_OUTCOME_EDITED =
+        1 << 11, /* other code changed it after the read-back that is its `writer` gave it out */
+    RC_OUTCOME_LOOSE = 1 << 12 /* made only of the host's own numbers, or of memory that nothing filled */
 };
 
 typedef struct rc_outcome {

@@ -146,13 +146,28 @@ static void drop_shared_results(const rc_values *values, int side, rc_samples *s
     rc_map_clear(&digests);
 }
 
+static const rc_site *find_site(rc_run *run, uint64_t key)
+{
+    for (uint32_t i = 0; i < rc_run_site_count(run); i++)
+        if (rc_site_key(rc_run_site(run, i)) == key)
+            return rc_run_site(run, i);
+    return NULL;
+}
+
+/* What only one run has is extra, unless it changes something that both have. */
 static void note_alone(void *context, const rc_series *series)
 {
     rc_values *values = context;
     int side = series->counts[1] > 0;
     const rc_sample *last = &series->items[side][series->counts[side] - 1];
     const char *name = rc_differ_name(values->differ, side);
-    if (last->flags & RC_OUTCOME_STEPPED && !values->differ->end_apart)
+    const rc_site *lender =
+        last->flags & RC_OUTCOME_EDITED ? find_site(values->differ->runs[!side], last->writer) : NULL;
+    if (lender && !values->differ->end_apart)
+        rc_ledger_open(values->ledger, RC_METRICS, "Make the same change in both runs, or make it in a copy.",
+                       "Only %s changes a tensor through the array that it is given%s.", name,
+                       rc_describe_at(lender).text);
+    else if (last->flags & RC_OUTCOME_STEPPED && !values->differ->end_apart)
         rc_ledger_open(values->ledger, RC_WEIGHTS, "Make the same change in both runs, or in neither.",
                        "Only %s changes a weight after its last step%s.", name,
                        rc_values_where(values, side, last).text);

@@ -6,6 +6,7 @@
 #include "hook.hpp"
 #include "inspections.hpp"
 #include "last_values.hpp"
+#include "lent.hpp"
 #include "operands.hpp"
 #include "steps.hpp"
 #include "timing.hpp"
@@ -146,6 +147,11 @@ void last_values(Arguments arguments)
     inspect_last_values(arguments.at(0), arguments.at(1));
 }
 
+void return_lent(Arguments /*arguments*/)
+{
+    inspect_all_lent();
+}
+
 PyObject *watch_freed(Arguments arguments)
 {
     watch_freed_weights(arguments.at(0) == Py_True);
@@ -217,6 +223,7 @@ PyMethodDef methods[] = {method<install>("install"),
                          method<claiming<export_tensor>>("export"),
                          method<claiming<overflow>>("overflow"),
                          method<claiming<last_values>>("last_values"),
+                         method<claiming<return_lent>>("return_lent"),
                          method<watch_freed>("watch_freed"),
                          method<on_capture>("on_capture"),
                          method<inside_operator>("is_inside_operator"),

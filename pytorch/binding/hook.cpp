@@ -4,6 +4,7 @@
 #include "capture.hpp"
 #include "internals.hpp"
 #include "last_values.hpp"
+#include "lent.hpp"
 #include "lock.hpp"
 #include "machine.hpp"
 #include "threads.hpp"
@@ -138,8 +139,10 @@ void start_operator(ThreadState &thread, const at::RecordFunction &event)
         claim.place = current_place(thread.backward, thread.forward);
     if (makes_node)
         remember_node(event, claim.place);
-    if (exports && !event.inputs().empty() && event.inputs().back().isTensor())
+    if (exports && !event.inputs().empty() && event.inputs().back().isTensor()) {
         record_export(event.inputs().back().toTensor(), claim.place);
+        note_lent(event.inputs().back().toTensor());
+    }
     if (descends) {
         claim.event = nullptr;
     } else if (rule.treatment == Treatment::kernel || rule.treatment == Treatment::readback) {

@@ -1,6 +1,7 @@
 #include "inspections.hpp"
 
 #include "buffers.hpp"
+#include "lent.hpp"
 
 namespace rc
 {
@@ -62,7 +63,8 @@ void inspect_export(const at::Tensor &tensor, const Place *place)
 {
     if (!tensor.defined() || tensor.is_meta() || why_opaque(tensor))
         return;
-    inspect_tensor("exported with DLPack", 0, place, tensor);
+    inspect_tensor("exported with DLPack", RC_INSPECT_EXPORT, place, tensor);
+    note_lent(tensor);
     set_sharing(tensor.storage(), Sharing::exported);
 }
 

@@ -8,6 +8,7 @@
 
 #include <c10/util/ScopeExit.h>
 
+#include <cstring>
 #include <unordered_set>
 
 namespace rc
@@ -18,7 +19,6 @@ namespace
 struct FreedWeight {
     at::Tensor view; // a tensor of its own, since the weight's is on its way out
     std::string label;
-    uint32_t flags;
 };
 
 auto &freed_weights = immortal<std::vector<FreedWeight>>();
@@ -44,14 +44,9 @@ void add_freed(PyObject *object, const char *label)
     // What the recorder has never met was made by a compiler, or never used.
     if (!is_readable(tensor) || tensor.is_quantized() || !is_known(tensor.storage()))
         return;
-    uint32_t aliased = tensor.storage().use_count() > 1 ? RC_INSPECT_ALIASED : 0;
-    c10::DispatchKeySet keys(tensor.is_cuda() ? c10::DispatchKey::CUDA : c10::DispatchKey::CPU);
-    at::Tensor view =
-        at::detail::make_tensor<c10::TensorImpl>(c10::Storage(tensor.storage()), keys, tensor.dtype());
-    view.unsafeGetTensorImpl()->set_sizes_and_strides(tensor.sizes(), tensor.strides(),
-                                                      tensor.storage_offset());
+    at::Tensor view = plain_view(tensor);
     TableLock lock(table_mutex());
-    freed_weights.push_back({std::move(view), label, RC_INSPECT_WEIGHT | RC_INSPECT_FREED | aliased});
+    freed_weights.push_back({std::move(view), label});
     has_freed_weights = true;
 }
 
@@ -60,8 +55,11 @@ void add_parameter(PyObject *parameter)
     add_freed(parameter, "parameter");
 }
 
+// A compiler's graph shares a model's buffers, and goes whenever the garbage collector comes by.
 void add_buffers(PyObject *module)
 {
+    if (std::strstr(Py_TYPE(module)->tp_name, "GraphModule"))
+        return;
     Reference attributes = own(PyObject_GenericGetDict(module, nullptr));
     PyObject *table = PyDict_GetItemString(attributes.get(), "_buffers"), *name, *buffer;
     for (Py_ssize_t at = 0; table && PyDict_Check(table) && PyDict_Next(table, &at, &name, &buffer);)
@@ -181,7 +179,7 @@ void inspect_freed_weights()
     }
     Mappings mappings;
     for (const FreedWeight &weight : taken)
-        inspect_last(weight.view, weight.label.c_str(), weight.flags, mappings);
+        inspect_last(weight.view, weight.label.c_str(), RC_INSPECT_WEIGHT | RC_INSPECT_FREED, mappings);
 }
 
 void inspect_last_values(PyObject *weights, PyObject *tensors)

@@ -197,6 +197,16 @@ bool is_wrapper(const at::Tensor &tensor)
            (keys.has(Key::Python) && !c10::impl::tls_is_dispatch_key_excluded(Key::Python));
 }
 
+at::Tensor plain_view(const at::Tensor &tensor)
+{
+    c10::DispatchKeySet keys(tensor.is_cuda() ? c10::DispatchKey::CUDA : c10::DispatchKey::CPU);
+    at::Tensor view =
+        at::detail::make_tensor<c10::TensorImpl>(c10::Storage(tensor.storage()), keys, tensor.dtype());
+    view.unsafeGetTensorImpl()->set_sizes_and_strides(tensor.sizes(), tensor.strides(),
+                                                      tensor.storage_offset());
+    return view;
+}
+
 void *stream_of(c10::Device device)
 {
     if (!device.is_cuda())

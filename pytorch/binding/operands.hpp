@@ -19,6 +19,9 @@ const char *why_opaque(const at::Tensor &tensor);
 // Whether it is a leaf of autograd's graph that takes a gradient, or a view of one.
 bool is_trained(const at::Tensor &tensor);
 
+// Another tensor on the same memory, made without an operator. It has no history and no Python object.
+at::Tensor plain_view(const at::Tensor &tensor);
+
 // The current stream of a CUDA device; null for any other.
 void *stream_of(c10::Device device);
 

@@ -6,7 +6,6 @@ import multiprocessing.util
 import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from reprocheck_torch import (
@@ -32,7 +31,7 @@ def _folder(file: object) -> bytes:
 
 
 def _at_exit(finish: Callable[[bool], None]) -> None:
-    """Also in multiprocessing's children, which leave through os._exit. `finish` is told if it is in a child."""
+    """Also in multiprocessing's children, which leave through os._exit. `finish` is told if it is in one."""
     process = os.getpid()
     is_helper = has_finished = False
 
@@ -59,9 +58,8 @@ def _at_exit(finish: Callable[[bool], None]) -> None:
         in_child()
 
 
-def install(torch: Any, path: Path) -> None:
-    """`path` is the binding's. A hook that cannot be installed raises."""
-    hook = binding.load(path)
+def install(torch: Any, hook: binding.Binding) -> None:
+    """A hook that cannot be installed raises."""
 
     def finish(is_child: bool) -> None:
         facts.note_end(torch)
@@ -100,7 +98,7 @@ def attach(torch: Any) -> None:
         return
     try:
         _warn_if_untested(torch)
-        install(torch, build.ensure(torch))
+        install(torch, binding.load(build.ensure(torch)))
     except Exception as error:
         reason = str(error) if isinstance(error, build.BuildError) else f"{type(error).__name__}: {error}"
         guest.say(f"PyTorch cannot be recorded, so the program runs on without it: {reason}")

@@ -60,11 +60,14 @@ class Binding(Protocol):
     def overflow(self, found_inf: Any, /) -> None:
         """Records the tensor that tells a fused optimizer to skip the step that is about to be marked."""
 
+    def return_lent(self) -> None:
+        """Takes a last look at the memory that NumPy or DLPack has borrowed, and lets go of it."""
+
     def watch_freed(self, on: bool, /) -> None:
         """Whether the last value of a weight is recorded when it is freed. A step turns this on."""
 
     def last_values(self, weights: list[tuple[bytes, Any]], tensors: list[Any], /) -> None:
-        """Records what the process ends with: the modules' weights, with their names, and all other tensors."""
+        """Records what the process ends with: the modules' weights, with their names, and all tensors."""
 
     def on_capture(self, function: Callable[[str, str, list[Any], str, str], None], /) -> None:
         """Has `function` called before an operator that `replay` is waiting for.

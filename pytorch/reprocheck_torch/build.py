@@ -20,6 +20,7 @@ from reprocheck_torch import compiler, guest, trial
 SOURCES = guest.PACKAGE.parents[1] / "binding"
 HEADER = guest.PREFIX / "include" / "reprocheck.h"
 OLDEST_TORCH, NEWEST_TESTED_TORCH = (2, 11), (2, 16)
+UNTRUSTED = b"unseen in the trial: "  # starts a line of the log
 GET_A_COMPILER = "Load GCC 11 or later, or run `conda install -c conda-forge gxx`"
 # Not tempfile.gettempdir(), which would fix its answer before the program has set TMPDIR.
 SHARED_FOLDER = Path(os.environ.get("TMPDIR") or "/tmp")
@@ -103,6 +104,12 @@ def _link_options(command: list[str]) -> list[str]:
 
 
 def _failure(torch: Any, command: list[str], log: Path) -> BuildError:
+    if found := re.search(b"^" + UNTRUSTED + b"(.*)", log.read_bytes(), re.MULTILINE):
+        return BuildError(
+            f"the recorder cannot be trusted with PyTorch {torch.__version__}: in a trial, "
+            f"{found[1].decode()} went unseen. Use a PyTorch that it was tested with. "
+            f"The trial's messages are in {log}"
+        )
     advice = "" if compiler.is_modern(command) else f", which does not know C++20. {GET_A_COMPILER}"
     return BuildError(
         f"the binding does not compile against PyTorch {torch.__version__} with {command[0]}{advice}. "
@@ -146,11 +153,10 @@ def _compile(torch: Any, target: Path) -> None:
             if done.returncode:
                 log.write_bytes(title + done.stdout + done.stderr)
                 raise _failure(torch, command, log)
-        if lacking := trial.run(Path(scratch, "out.so"), log):
-            raise BuildError(
-                f"the recorder cannot be trusted with PyTorch {torch.__version__}: in a trial, {lacking} went "
-                f"unseen. Use PyTorch 2.16 or 2.11. The trial's messages are in {log}"
-            )
+        lacking, messages = trial.run(Path(scratch, "out.so"))
+        if lacking:
+            log.write_bytes(title + UNTRUSTED + f"{lacking}\n".encode() + messages)
+            raise _failure(torch, command, log)
         with open(Path(scratch, "out.so"), "rb+") as built:
             os.fsync(built.fileno())  # loading one that a crash had cut short would kill the program
         os.replace(built.name, target)

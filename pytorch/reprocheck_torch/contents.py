@@ -8,9 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 # The words of a key under which a number says when or how fast, and not what was computed.
-TIMING_WORDS = frozenset(
-    "time times timestamp elapsed duration seconds runtime walltime wallclock throughput".split()
-)
+TIMING_WORDS = {"time", "times", "timestamp", "elapsed", "duration", "seconds", "runtime", "throughput"}
 NUMBERS = frozenset((bool, int, float, complex))
 PICKLING_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
 LABEL_LIMIT = 16

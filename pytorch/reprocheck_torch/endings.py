@@ -40,9 +40,12 @@ def _plain_weights(torch: Any, modules: list[Any]) -> Iterator[tuple[bytes, Any]
 
 
 def record(torch: Any, hook: Binding, is_copy: bool) -> None:
-    """A process that `is_copy` was forked, or is a pool's. Unless it has trained, it ends with its parent's."""
+    """A process that `is_copy` is forked or a pool's. Unless it has trained, its weights are its parent's."""
+    has_own_ending = not is_copy or optimizers.has_stepped()
+    if has_own_ending:
+        hook.return_lent()
     hook.sweep()
-    if not is_copy or optimizers.has_stepped():
+    if has_own_ending:
         with guest.guarded("the weights at the end"):
             if not is_copy:
                 gc.collect()  # as Python is about to, and so that no garbage passes for alive

@@ -3,6 +3,7 @@
 import functools
 import io
 import os
+import tempfile
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -35,14 +36,21 @@ def _with_contents(save: Save) -> Save:
     return dynamo.hidden(save_contents)
 
 
+def _path_of(target: Any) -> bytes | None:
+    """torch.save has flushed an open file. One from tempfile is wrapped, or known only by its descriptor."""
+    if isinstance(target, tempfile._TemporaryFileWrapper):
+        target = target.file
+    if isinstance(target, io.BufferedWriter | io.BufferedRandom | io.FileIO):
+        target = os.readlink(f"/proc/self/fd/{target.fileno()}")
+    return os.fsencode(target) if isinstance(target, str | bytes | os.PathLike) else None
+
+
 def _end_save(hook: Binding, target: Any) -> None:
     if isinstance(target, io.BytesIO):
         with target.getbuffer() as content:
             hook.end_save(None, content)
-        return
-    if isinstance(target, io.BufferedWriter | io.BufferedRandom | io.FileIO):
-        target = target.name  # torch.save has flushed it
-    hook.end_save(os.fsencode(target) if isinstance(target, str | bytes | os.PathLike) else None, None)
+    else:
+        hook.end_save(_path_of(target), None)
 
 
 def _with_destination(save: Save, keyword: str) -> Save:

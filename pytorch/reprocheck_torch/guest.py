@@ -73,8 +73,8 @@ def paused() -> Iterator[None]:
 class guarded:
     """Turns a failure of the recorder into a gap in coverage, so that the program never sees it.
 
-    Unless `what` is `cosmetic`, outcomes may be missing then, and the run is never identical. Every step enters
-    one, and a generator would cost several times as much.
+    Unless `what` is `cosmetic`, outcomes may be missing then, and the run is never identical. Every step
+    enters one, and a generator would cost several times as much.
     """
 
     def __init__(self, what: str, cosmetic: bool = False) -> None:

@@ -24,12 +24,19 @@ EVENTS = {
 }
 
 
-def exercise(binding: str) -> None:
+DOES_NOT_LOAD = 3  # the child's status
+
+
+def exercise(path: str) -> None:
     import torch
 
-    from reprocheck_torch import attach
+    from reprocheck_torch import attach, binding, build
 
-    attach.install(torch, Path(binding))
+    try:
+        hook = binding.load(Path(path))
+    except build.BuildError:
+        sys.exit(DOES_NOT_LOAD)
+    attach.install(torch, hook)
     weight = torch.nn.Parameter(torch.ones(2))
     loss = weight.cos().sum()
     loss.backward()
@@ -39,8 +46,8 @@ def exercise(binding: str) -> None:
     torch.optim.SGD([weight], lr=1).step()
 
 
-def run(binding: Path, log: Path) -> str:
-    """Returns what went unseen, or "". If something did, `log` gets the child's messages."""
+def run(binding: Path) -> tuple[str, bytes]:
+    """Returns what went unseen, or "", and the child's messages. Whether it loads is not its question."""
     code = (
         "import sys; sys.path.append(sys.argv[2]); "
         "from reprocheck_torch import trial; trial.exercise(sys.argv[1])"
@@ -61,7 +68,9 @@ def run(binding: Path, log: Path) -> str:
             capture_output=True,
         )
         recorded = b"".join(ring.read_bytes() for ring in Path(rings).glob("*.ring"))
+    if done.returncode == DOES_NOT_LOAD:
+        return "", b""
     lacking = [what for what, name in EVENTS.items() if name not in recorded]
-    if lacking or done.returncode:
-        log.write_bytes(done.stdout + done.stderr)
-    return lacking[0] if lacking else "the end of the program" if done.returncode else ""
+    return lacking[
+        0
+    ] if lacking else "the program's end" if done.returncode else "", done.stdout + done.stderr

@@ -33,11 +33,14 @@ typedef struct rc_history {
     uint64_t next_step;  /* the step after that report */
     rc_map step_digests; /* by offset, of each tensor in it that an optimizer reported */
     rc_map step_labels;  /* likewise */
-    bool blank;          /* allocated, and not known to be filled */
-    bool was_blank;      /* at any time, so it may still have holes */
-    bool unread;         /* a kernel's result that nothing has read */
-    bool trained;        /* changed since it was set up */
-    bool inspected;      /* its last value is an outcome */
+    struct {
+        uint64_t key, step, digest, offset, layout;
+    } lent;         /* the view that was first given out since the last write, if `key` */
+    bool blank;     /* allocated, and not known to be filled */
+    bool was_blank; /* at any time, so it may still have holes */
+    bool unread;    /* a kernel's result that nothing has read */
+    bool trained;   /* changed since it was set up */
+    bool inspected; /* its last value is an outcome */
 } rc_history;
 
 typedef struct rc_buffer {

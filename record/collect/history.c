@@ -75,6 +75,7 @@ static void add_writes(rc_flow *flow, const rc_known_site *known, const rc_event
             site->kind == RC_KERNEL &&
             !(site->slots[i].flags & (RC_TENSOR_SECONDARY | RC_TENSOR_IF_CHANGED | RC_TENSOR_WORKSPACE));
         history->inspected = false;
+        history->lent.key = 0;
     }
 }
 
@@ -88,9 +89,16 @@ static void add_read(rc_history *history, const rc_known_site *known, const rc_e
         history->next_step = event->step + 1;
         *rc_map_at(&history->step_digests, read->offset) = read->digest;
         *rc_map_at(&history->step_labels, read->offset) = known->labels[slot];
-    } else if (site->kind == RC_READBACK) {
-        /* Whoever has been handed the memory may fill it. */
-        history->blank &= (site->flags & (RC_OPERATOR_VALUE | RC_OPERATOR_SAVED)) != 0;
+    } else if (site->kind == RC_READBACK ? !(site->flags & (RC_OPERATOR_VALUE | RC_OPERATOR_SAVED))
+                                         : site->flags & RC_INSPECT_EXPORT) {
+        history->blank = false; /* whoever is given the memory may fill it */
+        if (!history->lent.key) {
+            history->lent.key = known->key;
+            history->lent.step = event->step;
+            history->lent.digest = read->digest;
+            history->lent.offset = read->offset;
+            history->lent.layout = site->slots[slot].layout;
+        }
     } else if (site->flags & RC_INSPECT_LITERAL) {
         history->literal = 1;
         history->source = read->digest;

@@ -127,8 +127,7 @@ static void describe_weight(const rc_known_site *known, const rc_operand *read, 
     const rc_site *site = known->site;
     const rc_slot *slot = &site->slots[outcome->operand];
     const uint64_t *label = rc_map_find(&history->step_labels, read->offset);
-    bool is_unused =
-        site->flags & RC_INSPECT_FREED && (!history->trained || site->flags & RC_INSPECT_ALIASED);
+    bool is_unused = site->flags & RC_INSPECT_FREED && !history->trained;
     outcome->flags |= RC_OUTCOME_WEIGHT | (label ? RC_OUTCOME_STEPPED : is_unused ? RC_OUTCOME_UNUSED : 0);
     outcome->key = rc_hash_mix(label ? *label : known->labels[outcome->operand],
                                rc_hash_bytes(slot->sizes, slot->rank * sizeof *slot->sizes));
@@ -158,6 +157,22 @@ static bool add_last_value(rc_flow *flow, const rc_known_site *known, const rc_e
     }
     if (buffer)
         buffer->history.inspected = true;
+    return add(flow, outcome);
+}
+
+/* It is known by the line that gave it out. */
+static bool add_if_edited(rc_flow *flow, const rc_site *site, const rc_event *event, rc_outcome *outcome)
+{
+    const rc_operand *read = &event->operands[outcome->operand];
+    const rc_history *history = rc_history_of(flow, read->buffer);
+    if (!history->lent.key || history->was_blank || history->next_step ||
+        read->offset != history->lent.offset ||
+        site->slots[outcome->operand].layout != history->lent.layout || read->digest == history->lent.digest)
+        return false;
+    outcome->flags |= RC_OUTCOME_FINAL | RC_OUTCOME_LAST | RC_OUTCOME_EDITED;
+    outcome->key = rc_hash_mix(history->lent.key, RC_OUTCOME_EDITED);
+    outcome->writer = history->lent.key;
+    outcome->step = history->lent.step;
     return add(flow, outcome);
 }
 
@@ -196,6 +211,8 @@ bool rc_outcomes_add_inspection(rc_flow *flow, const rc_known_site *known, const
         outcome.flags |= RC_OUTCOME_ADDED;
         if (site->flags & (RC_INSPECT_WEIGHT | RC_INSPECT_LIVE)) {
             marked |= add_last_value(flow, known, event, &outcome);
+        } else if (site->flags & RC_INSPECT_LENT) {
+            marked |= add_if_edited(flow, site, event, &outcome);
         } else if (has_value(site) || !rc_history_of(flow, event->operands[i].buffer)->next_step) {
             weigh(flow, site, event, &outcome);
             marked |= add(flow, &outcome);

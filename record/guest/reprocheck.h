@@ -103,12 +103,13 @@ enum rc_operator_flag {
     /* What an RC_INSPECT looks at. With none of these, it is a size or a write into shared memory. */
     RC_INSPECT_WEIGHT = 1 << 16,   /* the last value of a weight, which its label names */
     RC_INSPECT_FREED = 1 << 17,    /* with the above: it is being freed, and the process goes on */
-    RC_INSPECT_ALIASED = 1 << 18,  /* and with both: its memory lives on in another tensor */
-    RC_INSPECT_LIVE = 1 << 19,     /* another tensor that is alive at the end */
-    RC_INSPECT_SHARED = 1 << 20,   /* with the above: other code can write its memory */
-    RC_INSPECT_LITERAL = 1 << 21,  /* a short list of the host program's real numbers, as it comes in */
-    RC_INSPECT_OVERFLOW = 1 << 22, /* a float32 that is not 0 if the optimizer has skipped this step */
-    RC_INSPECT_FILE = 1 << 23      /* made by rc_save_end */
+    RC_INSPECT_LIVE = 1 << 18,     /* another tensor that is alive at the end */
+    RC_INSPECT_SHARED = 1 << 19,   /* with the above: other code can write its memory */
+    RC_INSPECT_LITERAL = 1 << 20,  /* a short list of the host program's real numbers, as it comes in */
+    RC_INSPECT_OVERFLOW = 1 << 21, /* a float32 that is not 0 if the optimizer has skipped this step */
+    RC_INSPECT_FILE = 1 << 22,     /* made by rc_save_end */
+    RC_INSPECT_EXPORT = 1 << 23,   /* memory that other code is given, with no read-back */
+    RC_INSPECT_LENT = 1 << 24      /* what a read-back or an export first gave out of a buffer, once more */
 };
 
 #define RC_HOST 0

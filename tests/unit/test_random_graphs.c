@@ -112,8 +112,10 @@ static void run_node(execution *state, int node)
         reads[0].digest++;
     uint64_t digest = compute(node, reads[0].digest, reads[1].digest) + perturbed;
     state->values[node] = fake_kernel(&state->run, call, digest);
-    if (!perturbed && test_below(&state->seed, 8) == 0)
+    if (!perturbed && test_below(&state->seed, 8) == 0) {
+        rc_flow_free_buffer(state->run.flow, state->values[node].buffer);
         state->values[node] = fake_kernel(&state->run, call, digest);
+    }
     if (strikes(state, node, EXTRA_WORK)) {
         fake_call extra = {.name = "aten::clamp", .line = 99, .reads = &state->values[node], .read_count = 1};
         state->values[node] = fake_kernel(&state->run, extra, digest + 1);
