@@ -153,7 +153,7 @@ static void enter_lack(check *state, const rc_certified_place *place, bool has_s
                        "%s %s %s.", state->name,
                        !has_some                        ? "lacks"
                        : place->kind == RC_PLACE_VALUES ? "does not read back, in the same steps, as many as"
-                                                        : "does not have as many as",
+                                                        : "has other names or another number than",
                        describe(place).text);
     else
         state->ledger->is_open[topic_of(place)] = true;
@@ -163,8 +163,12 @@ static void check_place(check *state, const rc_certified_place *place, const rc_
 {
     bool is_named = place->kind == RC_PLACE_WEIGHTS || place->kind == RC_PLACE_FILES;
     rc_verdict verdict = found ? judge(place->values, rc_place_rollup(place, found)) : RC_INCONCLUSIVE;
-    if (found && is_named && verdict == RC_INCONCLUSIVE)
+    if (found && is_named && verdict == RC_INCONCLUSIVE) {
         verdict = judge(place->nameless, found->unordered);
+        /* Of several files, another may now have the name that matters. */
+        if (verdict == RC_IDENTICAL && place->kind == RC_PLACE_FILES && found->count > 1)
+            verdict = RC_INCONCLUSIVE;
+    }
     /* What a run ends with means nothing if it ends elsewhere. */
     if (!found || verdict == RC_INCONCLUSIVE || (is_named && !state->is_whole)) {
         enter_lack(state, place, found);

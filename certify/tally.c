@@ -135,7 +135,8 @@ static void count_files(const counter *at, uint32_t part)
     for (size_t i = 0, results = 0; i < manifest->files.count; i++) {
         const rc_file *file = &manifest->files.items[i];
         const char *slash = strrchr(file->path, '/');
-        uint64_t name = rc_hash_mix_string(0, slash ? slash + 1 : file->path);
+        uint64_t name =
+            file->flags & RC_FILE_GONE ? 0 : rc_hash_mix_string(0, slash ? slash + 1 : file->path);
         rc_place_tally like = {.key = ARRAY_FILES,
                                .flags = RC_OUTCOME_ADDED,
                                .kind = RC_PLACE_FILES,

@@ -136,8 +136,8 @@ bool rc_certificate_verify(const rc_certificate *certificate, rc_run *run, rc_fi
     compare_environments(finding);
     note_own_run(certificate, run, finding);
     enter_run(finding);
-    rc_certified_outcomes_check(&certificate->digests, run, finding);
     rc_certified_files_check(certificate->document, run, finding);
+    rc_certified_outcomes_check(&certificate->digests, run, finding);
     rc_finding_close(finding);
     return rc_run_check(run, error);
 }

@@ -31,8 +31,12 @@ static void put_divergence(rc_html *out, const rc_page *page)
     rc_html_put(out, "<h1>The runs <em>diverged</em> at step&nbsp;%s%s</h1>\n<p class=\"lede\">",
                 rc_words_number(origin->step).text, rc_page_rank(page, origin->rank).text);
     if (origin->relation == RC_UNRECORDED) {
-        rc_html_put(out, "The difference shows there first, but no kernel that was recorded made it. "
-                         "<a href=\"#origin\">How to find it</a> is below.</p>\n");
+        if (origin->zoom.to || origin->rank == RC_RANK_UNKNOWN)
+            rc_html_put(out,
+                        "The difference shows there first, but the kernel that made it was not recorded. ");
+        else
+            rc_html_put(out, "A file that the runs wrote differs, and no recorded kernel explains that. ");
+        rc_html_put(out, "<a href=\"#origin\">How to find it</a> is below.</p>\n");
         return;
     }
     rc_html_put(out, "The difference begins in <a href=\"#origin\"><code>%s</code></a>",

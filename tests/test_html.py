@@ -161,7 +161,7 @@ def test_without_an_optimizer_the_curve_follows_the_readings(compare):
 
 @pytest.mark.parametrize("reads", [3, 20])
 def test_values_that_one_step_reads_again_and_again_are_averaged(compare, reads):
-    page = compare({"reads": reads}, {"reads": 1}, verdict="identical")
+    page = compare({"reads": reads}, {"reads": 1}, verdict="inconclusive")
     assert "Equal at all 20 steps" in page.one("#loss").text and "mean of one step" in page.one("#loss").text
     assert hints(page)["step 0"] == dict.fromkeys("AB", 1.0)
     assert "a ends at 0.5" in page.one("#others figure").text
