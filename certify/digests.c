@@ -44,6 +44,7 @@ cJSON *rc_digests_encode(const rc_digests *digests)
     cJSON_AddNumberToObject(json, "stride", (double)digests->stride);
     add_rollup(json, "weights", digests->weights);
     cJSON_AddStringToObject(json, "weights_by_use", word(digests->weights_by_use).text);
+    cJSON_AddNumberToObject(json, "unused_weights", (double)digests->unused_weights);
     cJSON *places = cJSON_AddArrayToObject(json, "values"),
           *left_out = cJSON_AddArrayToObject(json, "left_out");
     for (size_t i = 0; i < digests->places.count; i++)
@@ -128,7 +129,8 @@ bool rc_digests_decode(rc_digests *digests, const cJSON *json)
 {
     *digests = (rc_digests){.as_format_1 = rc_document_count(json, "format") < 2,
                             .steps = rc_document_count(json, "steps"),
-                            .stride = rc_document_count(json, "stride")};
+                            .stride = rc_document_count(json, "stride"),
+                            .unused_weights = rc_document_count(json, "unused_weights")};
     uint64_t key;
     for (const cJSON *item = rc_document_first_item(json, "left_out"); item; item = item->next)
         if (read_words(rc_document_text(item, "place"), 1, 16, &key))

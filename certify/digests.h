@@ -28,6 +28,7 @@ typedef struct rc_digests {
     uint64_t steps, stride;
     rc_rollup weights;
     uint64_t weights_by_use;
+    uint64_t unused_weights; /* as in rc_tally */
     RC_ARRAY(rc_certified_place) places;
     rc_map left_out; /* with a place of the kind RC_PLACE_REST: the keys of those that are no part of it */
     RC_ARRAY(rc_span_tally) spans;

@@ -206,13 +206,15 @@ static void enter_uncovered(check *state)
         const rc_place_tally *place = &state->tally.places.items[i];
         if (rc_map_find(&state->taken, place->key))
             continue;
-        bool is_weight = place->flags & RC_OUTCOME_STEPPED && place->kind != RC_PLACE_WEIGHTS;
+        bool is_weight = place->kind == RC_PLACE_WEIGHTS
+                             ? state->tally.unused_weights < state->digests->unused_weights
+                             : place->flags & RC_OUTCOME_STEPPED;
         bool is_edited =
             place->flags & RC_OUTCOME_EDITED && rc_map_find(&state->taken, rc_hash_mix(place->writer, 0));
         if ((is_weight || is_edited) && !state->digests->as_format_1)
             rc_ledger_open(state->ledger, is_weight ? RC_WEIGHTS : RC_METRICS, SAME_PROGRAM,
                            "%s changes %s, and the certified runs did not.", state->name,
-                           is_weight ? "a weight after its last step" : "a tensor through NumPy or DLPack");
+                           is_weight ? "a weight outside any step" : "a tensor through NumPy or DLPack");
         else
             rc_ledger_extra(state->ledger, "%s also has values that the certificate does not cover.",
                             state->name);

@@ -115,6 +115,7 @@ void rc_selection_make(rc_evidence *evidence, const rc_tally *tallies)
     digests->stride = plan.stride;
     digests->weights = spanned.weights;
     digests->weights_by_use = spanned.weights_by_use;
+    digests->unused_weights = spanned.unused_weights;
     for (uint64_t i = 0; i < rc_span_count(&plan); i++)
         RC_PUSH(&digests->spans, spanned.spans[i]);
     rc_tally_clear(&spanned);

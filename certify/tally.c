@@ -122,6 +122,7 @@ static void count_outcome(void *context, const rc_outcome *outcome)
     uint64_t flags = outcome->flags;
     bool is_leftover = (flags & (RC_OUTCOME_FINAL | RC_OUTCOME_WEIGHT)) == RC_OUTCOME_FINAL;
     bool is_weight = flags & RC_OUTCOME_LAST && flags & RC_OUTCOME_WEIGHT;
+    at->tally->unused_weights += (flags & RC_OUTCOME_UNUSED) != 0;
     at->tally->unseen |= flags & RC_OUTCOME_UNSEEN && (is_weight || !(flags & RC_OUTCOME_STEPPED));
     if (flags & (RC_OUTCOME_INCIDENTAL | RC_OUTCOME_UNSEEN | RC_OUTCOME_UNUSED) ||
         (at->as_format_1 && is_leftover && at->has_steps))

@@ -66,6 +66,7 @@ typedef struct rc_tally {
     uint64_t weights_by_use;         /* another digest for it: see rc_step */
     RC_ARRAY(rc_place_tally) places; /* in the order of their first values */
     rc_map by_key;                   /* 1 + the index in `places` */
+    uint64_t unused_weights;         /* that were freed without being trained */
     bool unseen;                     /* some outcome has no digest */
     rc_span_tally *spans;            /* NULL without a plan */
 } rc_tally;

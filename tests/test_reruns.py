@@ -33,6 +33,7 @@ def test_a_run_that_resumes_from_what_the_first_left(resuming):
     answer = ask(resuming, "check", "--", "python", "train.py")
     assert answer["verdict"] == "diverged"
     assert answer["check"]["warnings"][0].startswith("run-2 seems to have resumed from last.pt")
+    assert "remove last.pt first" in answer["first"]["remedy"]
 
 
 def test_a_run_that_skips_its_training_and_then_all_that_do(resuming):

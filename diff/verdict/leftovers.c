@@ -226,6 +226,18 @@ static void drop_incidental(rc_samples *samples)
     samples->count = kept;
 }
 
+/* The latest that the program itself may take for a result, or NULL. */
+static const rc_sample *find_result(const rc_values *values, int side, const rc_samples *left)
+{
+    for (size_t i = left->count; i--;) {
+        const rc_sample *sample = &left->items[i];
+        if (sample->flags & RC_OUTCOME_FINAL || !values->is_vouched ||
+            !rc_lines_is_internal(rc_values_site(values, side, sample)))
+            return sample;
+    }
+    return NULL;
+}
+
 static void enter_surplus(rc_values *values, int side)
 {
     rc_samples *surplus = &values->surplus[side];
@@ -256,6 +268,8 @@ void rc_leftovers_compare(rc_values *values)
     RC_EACH_SIDE (side)
         if (left[!side].count)
             drop_shared_results(values, side, &left[side]);
-    if (left[0].count && left[1].count)
-        enter_both(values, &left[0].items[left[0].count - 1], &left[1].items[left[1].count - 1]);
+    const rc_sample *a = left[1].count ? find_result(values, 0, &left[0]) : NULL,
+                    *b = a ? find_result(values, 1, &left[1]) : NULL;
+    if (b)
+        enter_both(values, a, b);
 }

@@ -21,12 +21,12 @@ static void match_fewer(rc_values *values, const rc_series *series)
         rc_matches_add(&values->tally, &series->items[fewer][i]);
 }
 
-/* Such values only steer a computation, whose results are outcomes in their turn. A recomputation or a
- * further evaluation reads them again. */
-static bool is_internal(const rc_site *site)
+bool rc_lines_is_internal(const rc_site *site)
 {
+    const rc_line *library = rc_site_line(site, RC_LINE_LIBRARY);
     return site->phase == RC_PHASE_DATA || site->phase == RC_PHASE_BACKWARD ||
-           (site->phase == RC_PHASE_FORWARD && rc_site_line(site, RC_LINE_LIBRARY));
+           (site->phase == RC_PHASE_FORWARD && (library || site->kind == RC_INSPECT)) ||
+           (library && strstr(library->file, "/torch/amp/") && strstr(library->function, "step"));
 }
 
 static bool surplus_is_internal(const rc_values *values, const rc_series *series)
@@ -34,7 +34,7 @@ static bool surplus_is_internal(const rc_values *values, const rc_series *series
     int more = series->counts[1] > series->counts[0];
     size_t wanted = series->counts[more] - series->counts[!more];
     for (size_t i = series->counts[more]; wanted && i >= wanted; i--)
-        wanted -= is_internal(rc_values_site(values, more, &series->items[more][i - 1]));
+        wanted -= rc_lines_is_internal(rc_values_site(values, more, &series->items[more][i - 1]));
     return !wanted;
 }
 
@@ -161,7 +161,7 @@ static void compare_steps(rc_values *values, const rc_series *series, bool order
         rc_ledger_open(values->ledger, RC_METRICS, "Have both read them in the same steps.",
                        "Both runs read values back%s, but in different steps.",
                        rc_values_where(values, 0, first).text);
-    else if (is_read && !is_internal(rc_values_site(values, 0, first)))
+    else if (is_read && !rc_lines_is_internal(rc_values_site(values, 0, first)))
         add_strays(&at, series);
     rc_map_clear(&at.writers[0]);
     rc_map_clear(&at.writers[1]);

@@ -32,6 +32,11 @@ rc_phrase rc_values_where(const rc_values *values, int side, const rc_sample *sa
 /* Enters all the samples of one place. `context` is the rc_values. */
 void rc_lines_compare(void *context, const rc_series *series);
 
+/* Whether what is read there only steers a computation, whose results are outcomes in their turn: a sampler's
+ * indices, a library's check of a mask, a loss scaler's flag. A further evaluation reads such values again.
+ */
+bool rc_lines_is_internal(const rc_site *site);
+
 /* Enters what no place could pair. */
 void rc_leftovers_compare(rc_values *values);
 

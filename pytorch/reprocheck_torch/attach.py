@@ -4,6 +4,7 @@ import atexit
 import functools
 import multiprocessing.util
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -94,7 +95,7 @@ def _warn_if_untested(torch: Any) -> None:
 
 
 def attach(torch: Any) -> None:
-    if "compile_worker" in " ".join(sys.orig_argv[:2]):
+    if re.search(r"torch[./]_inductor[./](compile_worker|__autotune_main__)", " ".join(sys.orig_argv[:3])):
         return
     try:
         _warn_if_untested(torch)

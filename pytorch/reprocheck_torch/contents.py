@@ -1,17 +1,18 @@
 """Finds the tensors and the plain numbers in what a program saves."""
 
-import collections
 import marshal
 import re
 import sys
-from collections.abc import Iterable
-from typing import Any
+from collections import deque
+from typing import Any, NamedTuple
 
 # The words of a key under which a number says when or how fast, and not what was computed.
 TIMING_WORDS = {"time", "times", "timestamp", "elapsed", "duration", "seconds", "runtime", "throughput"}
 NUMBERS = frozenset((bool, int, float, complex))
 PICKLING_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
-LABEL_LIMIT = 16
+SEQUENCES = (list, tuple, deque)
+LABEL_LIMIT = 16  # each label is an outcome of its own
+WITHOUT_REFERENCES = 2  # the last version of marshal in which equal values give equal bytes
 
 
 def _names_a_timing(key: object) -> bool:
@@ -28,6 +29,15 @@ def _pickles_its_attributes(value: Any) -> bool:
     )
 
 
+class _Context(NamedTuple):
+    """What is known of a value from the containers around it."""
+
+    label: str = ""  # the outermost key
+    is_timing: bool = False
+    has_tensors: bool = True  # in other objects, they are left for the storages that torch.save comes across
+    has_numbers: bool = True  # not in a module that chooses for itself what to save
+
+
 class Contents:
     """Text is left out, since it holds paths and dates. Keys only give the order, for the same reason."""
 
@@ -37,57 +47,58 @@ class Contents:
         self._torch = sys.modules["torch"]
         self._numpy: Any = sys.modules.get("numpy")
         self._seen: set[int] = set()
-        self._holds_storage = False
-        self._add(saved, "", False, True)
+        self._holds_a_tensor = False
+        self._add(saved, _Context())
         # An object without a tensor in it holds settings, such as how often to log.
-        if (
-            not (self.tensors or self._holds_storage)
-            and _pickles_its_attributes(saved)
-            and not isinstance(saved, dict | list | tuple)
+        if not (self._holds_a_tensor or isinstance(saved, dict | list | tuple)) and hasattr(
+            saved, "__dict__"
         ):
             self.numbers = {}
 
-    def _add_numbers(self, label: str, is_timing: bool, encoded: bytes) -> None:
-        self.numbers.setdefault((label, is_timing), []).append(encoded)
+    def _add_numbers(self, encoded: bytes, within: _Context) -> None:
+        if within.has_numbers:
+            self.numbers.setdefault((within.label, within.is_timing), []).append(encoded)
 
-    def _add_items(self, table: dict[Any, Any], label: str, is_timing: bool, is_plain: bool) -> None:
+    def _add_tensor(self, tensor: Any, within: _Context) -> None:
+        torch = self._torch
+        self._holds_a_tensor = True
+        is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter)
+        if within.has_tensors and is_plain and tensor.layout == torch.strided and not tensor.is_nested:
+            # One number can be a timing. "time_embedding.weight" is none.
+            self.tensors.append((tensor, within.is_timing and tensor.dim() == 0))
+
+    def _add_items(self, table: dict[Any, Any], within: _Context) -> None:
         # By name, as the order of a set's items varies.
         for key, item in sorted(dict.items(table), key=lambda pair: str(pair[0])):
-            named = label or (str(key) if len(table) <= LABEL_LIMIT else "numbers")
-            self._add(item, named, is_timing or _names_a_timing(key), is_plain)
+            label = within.label or (str(key) if len(table) <= LABEL_LIMIT else "numbers")
+            self._add(item, within._replace(label=label, is_timing=within.is_timing or _names_a_timing(key)))
 
-    def _add_sequence(self, items: Iterable[Any], label: str, is_timing: bool, is_plain: bool) -> None:
-        items = list(items)
-        if items and NUMBERS.issuperset(map(type, items)):
-            self._add_numbers(label, is_timing, marshal.dumps(items, 2))  # the version without references
-        else:
-            for item in items:
-                self._add(item, label, is_timing, is_plain)
-
-    def _add(self, value: Any, label: str, is_timing: bool, is_plain: bool) -> None:
-        """Outside plain containers, tensors are left for the storages that torch.save comes across."""
-        torch, numpy, kind = self._torch, self._numpy, type(value)
-        if kind in NUMBERS:
-            self._add_numbers(label, is_timing, marshal.dumps(value, 2))
-        elif issubclass(kind, torch.Tensor):
-            self._holds_storage = True
-            is_simple = kind in (torch.Tensor, torch.nn.Parameter) and value.layout == torch.strided
-            if is_plain and is_simple and not value.is_nested:
-                # One number can be a timing. "time_embedding.weight" is none.
-                self.tensors.append((value, is_timing and value.dim() == 0))
-        elif numpy and issubclass(kind, numpy.ndarray | numpy.generic):
-            if value.dtype.kind in "biufc":
-                self._add_numbers(label, is_timing, numpy.asarray(value).tobytes())
-        elif kind is not str and id(value) not in self._seen:
-            self._add_container(value, label, is_timing, is_plain)
-
-    def _add_container(self, value: Any, label: str, is_timing: bool, is_plain: bool) -> None:
+    def _add_container(self, value: Any, within: _Context) -> None:
+        module = self._torch.nn.Module
         self._seen.add(id(value))
         if isinstance(value, dict):
-            self._add_items(value, label, is_timing, is_plain)
-        elif isinstance(value, self._torch.nn.Module):
-            self._add_items(vars(value), label, is_timing, is_plain)
-        elif isinstance(value, list | tuple | collections.deque):
-            self._add_sequence(value, label, is_timing, is_plain and not isinstance(value, collections.deque))
-        elif _pickles_its_attributes(value):
-            self._add_items(vars(value), label, is_timing, False)
+            self._add_items(value, within)
+        elif isinstance(value, module):
+            saves_all = type(value).__getstate__ is module.__getstate__
+            self._add_items(vars(value), within._replace(has_numbers=within.has_numbers and saves_all))
+        elif isinstance(value, SEQUENCES):
+            inside = within._replace(has_tensors=False) if isinstance(value, deque) else within
+            for item in value:
+                self._add(item, inside)
+        elif within.has_numbers and _pickles_its_attributes(value):
+            self._add_items(vars(value), within._replace(has_tensors=False))
+
+    def _add(self, value: Any, within: _Context) -> None:
+        kind = type(value)
+        if kind in NUMBERS:
+            self._add_numbers(marshal.dumps(value, WITHOUT_REFERENCES), within)
+        elif issubclass(kind, SEQUENCES) and NUMBERS.issuperset(map(type, value)):
+            if value:
+                self._add_numbers(marshal.dumps(list(value), WITHOUT_REFERENCES), within)
+        elif issubclass(kind, self._torch.Tensor):
+            self._add_tensor(value, within)
+        elif self._numpy and issubclass(kind, self._numpy.ndarray | self._numpy.generic):
+            if value.dtype.kind in "biufc":
+                self._add_numbers(self._numpy.asarray(value).tobytes(), within)
+        elif kind is not str and id(value) not in self._seen:
+            self._add_container(value, within)

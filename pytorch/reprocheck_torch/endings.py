@@ -8,17 +8,6 @@ from reprocheck_torch import guest, optimizers
 from reprocheck_torch.binding import Binding
 
 
-def _live(hook: Binding, *kinds: type) -> list[list[Any]]:
-    """The garbage collector does not list what gc.freeze() has put aside."""
-    was_frozen = gc.get_freeze_count()
-    gc.unfreeze()
-    try:
-        return [hook.instances(kind) for kind in kinds]
-    finally:
-        if was_frozen:
-            gc.freeze()
-
-
 def _named_weights(torch: Any, modules: list[Any]) -> Iterator[tuple[str, Any]]:
     """Which graphs a compiler still holds depends on its cache, so they name nothing."""
     modules = [module for module in modules if "_modules" in vars(module)]
@@ -49,7 +38,8 @@ def record(torch: Any, hook: Binding, is_copy: bool) -> None:
         with guest.guarded("the weights at the end"):
             if not is_copy:
                 gc.collect()  # as Python is about to, and so that no garbage passes for alive
-            modules, tensors = _live(hook, torch.nn.Module, torch.Tensor)
+            gc.unfreeze()  # or it would not list what gc.freeze() has put aside
+            modules, tensors = hook.instances(torch.nn.Module), hook.instances(torch.Tensor)
             with guest.paused():
                 weights = list(_plain_weights(torch, modules))
             hook.last_values(weights, tensors)

@@ -109,6 +109,8 @@ static void read_libraries(const rc_descendants *watch, uint64_t pid, program *s
     char line[PATH_MAX];
     FILE *file = open_entry(pid, "maps");
     while (file && fgets(line, sizeof line, file)) {
+        if (!strstr(line, " r-xp ")) /* a linker maps libraries too */
+            continue;
         recorder |= strstr(line, "/libreprocheck.so") != NULL;
         torch |= strstr(line, "/libtorch_cpu.so") != NULL;
         cuda |= strstr(line, "/libcuda.so") != NULL;
@@ -123,7 +125,8 @@ static void read_libraries(const rc_descendants *watch, uint64_t pid, program *s
     bool reaches = reaches_rings(watch, pid);
     if (read_status(pid).stack != seen->stack)
         return;
-    seen->is_recorded = recorder && has_rings && reaches;
+    /* A process that sets its title overwrites the variables that are shown here. */
+    seen->is_recorded = recorder && (has_rings || torch) && reaches;
     if (!seen->is_recorded && !seen->command && (is_lacking || (recorder && !reaches)))
         seen->command = read_command(pid);
 }

@@ -64,7 +64,15 @@ static void examine_untrained(const rc_run *run, rc_finding *finding, rc_strings
                read.text);
 }
 
-void rc_reruns_examine(rc_run *const runs[2], rc_finding *finding, rc_strings *warnings)
+static bool has_resumed(rc_run *const runs[2], const rc_finding *finding)
+{
+    const rc_file *inherited = find_inherited(runs);
+    const rc_summary *first = &finding->summaries[0], *later = &finding->summaries[1];
+    return inherited &&
+           (inherited->flags & RC_FILE_CHECKPOINT || (later->steps < first->steps && !later->is_cut));
+}
+
+static void examine(rc_run *const runs[2], rc_finding *finding, rc_strings *warnings)
 {
     const rc_summary *first = &finding->summaries[0], *later = &finding->summaries[1];
     const char *const *names = finding->paths;
@@ -82,8 +90,7 @@ void rc_reruns_examine(rc_run *const runs[2], rc_finding *finding, rc_strings *w
                                      inherited ? "read" : "may have found", left->path, names[0])
                           .text
                     : "Have each run start afresh.");
-    else if (inherited &&
-             (inherited->flags & RC_FILE_CHECKPOINT || (later->steps < first->steps && !later->is_cut)))
+    else if (inherited && has_resumed(runs, finding))
         rc_say(warnings,
                "%s seems to have resumed from %s: it read that file, which %s left. So the two are not "
                "repeats of one training. " START_AFRESH,
@@ -91,4 +98,17 @@ void rc_reruns_examine(rc_run *const runs[2], rc_finding *finding, rc_strings *w
     else if (inherited)
         rc_say(warnings, "%s read %s, which %s left, so the two did not start alike. " START_AFRESH, names[1],
                inherited->path, names[0]);
+}
+
+void rc_reruns_examine(rc_run *const runs[2], rc_finding *finding, rc_strings *warnings)
+{
+    examine(runs, finding, warnings);
+    /* Whatever kernel shows it first, nothing else is worth trying before this. */
+    rc_origin *origin = finding->origins.count ? finding->origins.items : NULL;
+    const rc_file *inherited = find_inherited(runs);
+    if (origin && inherited && has_resumed(runs, finding)) {
+        free(origin->remedy);
+        origin->remedy = rc_string_format(
+            "Have the command remove %s first, or write to a new folder each time.", inherited->path);
+    }
 }
