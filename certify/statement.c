@@ -32,19 +32,22 @@ static void add_claim(cJSON *document, const rc_evidence *evidence)
 {
     char *claim = rc_string_format("%s agreed bit for bit in", rc_words_count(evidence->count, "run").text);
     const uint64_t *certified = evidence->certified;
-    const char *joint = "";
-    if (certified[RC_COMPARED_STEP]) {
-        rc_string_append(&claim, " the weights and optimizer state after %s%s",
+    size_t left = 0, listed = 0;
+    for (rc_compared unit = RC_COMPARED_WEIGHT; unit <= RC_COMPARED_FILE; unit++)
+        left += certified[unit] > 0;
+    if (certified[RC_COMPARED_STEP])
+        rc_string_append(&claim, " the weights and optimizer state after %s%s%s",
                          certified[RC_COMPARED_STEP] > 1 ? "each of " : "",
-                         rc_words_count(certified[RC_COMPARED_STEP], "step").text);
-        joint = ", and in";
-    }
+                         rc_words_count(certified[RC_COMPARED_STEP], "step").text, left ? ", and in" : "");
     for (rc_compared unit = RC_COMPARED_WEIGHT; unit <= RC_COMPARED_FILE; unit++) {
-        if (certified[unit]) {
-            rc_string_append(&claim, "%s %s", joint,
-                             rc_words_count(certified[unit], rc_compared_name(unit)).text);
-            joint = ", and in";
-        }
+        if (!certified[unit])
+            continue;
+        left--;
+        rc_string_append(&claim, "%s %s",
+                         !listed++ ? ""
+                         : left    ? ","
+                                   : " and",
+                         rc_words_count(certified[unit], rc_compared_name(unit)).text);
     }
     if (evidence->summaries[0].ranks > 1)
         rc_string_append(&claim, ", on %s", rc_words_count(evidence->summaries[0].ranks, "rank").text);

@@ -15,11 +15,10 @@ enum {
 static void compare_reworded(rc_values *values, rc_fallback kind)
 {
     rc_differ *differ = values->differ;
-    rc_samples given[2], keyed[2] = {0};
+    rc_samples given[2] = {values->unpaired[0], values->unpaired[1]}, keyed[2] = {0};
     rc_map keys[2] = {0};
+    memset(values->unpaired, 0, sizeof values->unpaired);
     RC_EACH_SIDE (side) {
-        given[side] = values->unpaired[side];
-        values->unpaired[side] = (rc_samples){0};
         for (size_t i = 0; i < given[side].count; i++) {
             rc_sample sample = given[side].items[i];
             sample.key = sample.flags & RC_OUTCOME_FINAL
