@@ -35,9 +35,9 @@ set(RC_PRIVATE_BUILD ${PROJECT_BINARY_DIR}/${RC_PRIVATE})
 include(tools/packaging/layout.cmake)
 include(tools/packaging/libraries.cmake)
 
-# A folder's library is all the C files in it.
+# A folder's library is all the C files in it and below it.
 function(rc_folder_library name)
-  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()

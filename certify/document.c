@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "trace/bytes.h"
-#include "trace/digest.h"
+#include "trace/digest/digest.h"
 #include "trace/hash.h"
 
 #include <errno.h>

@@ -58,13 +58,13 @@ if(NOT RC_DEMANGLER)
   message(FATAL_ERROR "The CUDA recorder needs libsupc++.a or libstdc++.so.6. Install g++")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c digest/*.c hooks/*.c operands/*.c)
 list(FILTER sources EXCLUDE REGEX "/inject\\.c$")
 add_library(rc_cupti STATIC ${sources})
 target_include_directories(rc_cupti SYSTEM PUBLIC ${RC_CUDA_INCLUDE_DIRS})
 target_link_libraries(rc_cupti PUBLIC rc_guest rc_base ${RC_DEMANGLER} Threads::Threads ${CMAKE_DL_LIBS})
-set_source_files_properties(digest_ptx.c PROPERTIES OBJECT_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/digest_kernel.ptx
-                            COMPILE_DEFINITIONS RC_DIGEST_PTX="${CMAKE_CURRENT_SOURCE_DIR}/digest_kernel.ptx")
+set_source_files_properties(digest/kernel_text.c PROPERTIES OBJECT_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/digest/kernel.ptx
+                            COMPILE_DEFINITIONS RC_DIGEST_PTX="${CMAKE_CURRENT_SOURCE_DIR}/digest/kernel.ptx")
 
 # nodelete: its thread and its exit handler must outlive any dlclose.
 add_library(rc_cuda MODULE inject.c)

@@ -2,7 +2,7 @@
 #ifndef RC_CUPTI_CAPTURE_H
 #define RC_CUPTI_CAPTURE_H
 
-#include "cupti/arguments.h"
+#include "cupti/operands/arguments.h"
 
 typedef struct rc_launch_capture {
     const rc_launch *launch;

@@ -1,7 +1,7 @@
 #include "cupti/contexts.h"
 
 #include "base/clock.h"
-#include "cupti/job.h"
+#include "cupti/digest/job.h"
 #include "record/guest/timer.h"
 
 #include <stdio.h>

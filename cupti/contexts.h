@@ -3,7 +3,7 @@
 #define RC_CUPTI_CONTEXTS_H
 
 #include "cupti/driver.h"
-#include "cupti/tickets.h"
+#include "cupti/digest/pending_digests.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

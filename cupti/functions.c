@@ -1,8 +1,8 @@
 #include "cupti/functions.h"
 
 #include "cupti/driver.h"
-#include "cupti/memory.h"
-#include "cupti/modules.h"
+#include "cupti/hooks/memory.h"
+#include "cupti/hooks/modules.h"
 #include "trace/hash.h"
 #include "trace/map.h"
 

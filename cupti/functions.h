@@ -2,7 +2,7 @@
 #ifndef RC_CUPTI_FUNCTIONS_H
 #define RC_CUPTI_FUNCTIONS_H
 
-#include "cupti/hooks.h"
+#include "cupti/hooks/hooks.h"
 #include "cupti/signature.h"
 
 typedef struct rc_variable {

@@ -1,11 +1,11 @@
 /* The entry point that the driver calls from cuInit, and the one CUPTI callback. */
-#include "cupti/digest.h"
-#include "cupti/exposure.h"
+#include "cupti/digest/digest.h"
+#include "cupti/hooks/host_visible.h"
 #include "cupti/functions.h"
 #include "cupti/library.h"
-#include "cupti/memory.h"
-#include "cupti/modules.h"
-#include "cupti/stamps.h"
+#include "cupti/hooks/memory.h"
+#include "cupti/hooks/modules.h"
+#include "cupti/hooks/device_clock.h"
 
 #include <errno.h>
 #include <stdio.h>

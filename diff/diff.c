@@ -1,9 +1,9 @@
 #include "diff/diff.h"
 
-#include "diff/causes.h"
-#include "diff/loaders.h"
+#include "diff/causes/causes.h"
+#include "diff/walk/loaders.h"
 #include "diff/verdict/parts.h"
-#include "diff/window.h"
+#include "diff/walk/window.h"
 
 enum {
     ORIGIN_LIMIT = 100

@@ -83,7 +83,7 @@ static inline void rc_differ_trim(const rc_differ *differ)
     rc_run_trim(differ->runs[1]);
 }
 
-/* teams.c */
+/* process_pairs.c */
 void rc_teams_form(rc_differ *differ);
 void rc_teams_clear(rc_differ *differ);
 
@@ -99,7 +99,7 @@ void rc_steps_compare(rc_differ *differ);
 void rc_values_compare(rc_differ *differ);
 void rc_files_compare(rc_differ *differ);
 
-/* results.c adds seeds for kernels' results that differ, whether or not an outcome does. */
+/* walk/differing_results.c adds seeds for kernels' results that differ, whether or not an outcome does. */
 void rc_results_compare(rc_differ *differ, bool thoroughly);
 
 /* notes.c */

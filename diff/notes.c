@@ -1,6 +1,6 @@
 /* What is worth knowing beside the verdict. */
 #include "diff/differ.h"
-#include "diff/operators.h"
+#include "diff/frameworks/operators.h"
 
 enum {
     LISTED_PLACES = 3,

@@ -1,7 +1,7 @@
 #ifndef RC_DISASSEMBLY_HOST_CODE_H
 #define RC_DISASSEMBLY_HOST_CODE_H
 
-#include "diff/code.h"
+#include "diff/machine_code.h"
 
 /* Adds to `facts` the instructions of the function `entry` and of those that it uses, its OpenMP parts
  * among them. `listing` is by `objdump -d --no-show-raw-insn`, and is cut into pieces. `machine` is

@@ -2,7 +2,7 @@
 #ifndef RC_DISASSEMBLY_MACHINE_CODE_H
 #define RC_DISASSEMBLY_MACHINE_CODE_H
 
-#include "diff/code.h"
+#include "diff/machine_code.h"
 
 /* An rc_code_reader. Sets all of `facts`, from the site's own code and
  * from that of each function that it launched. They are `known` only if all of it could be read. */

@@ -2,7 +2,7 @@
 #ifndef RC_DISASSEMBLY_TRAITS_H
 #define RC_DISASSEMBLY_TRAITS_H
 
-#include "diff/code.h"
+#include "diff/machine_code.h"
 
 enum rc_trait {
     RC_TRAIT_FUSED = 1 << 0,

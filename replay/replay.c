@@ -2,7 +2,7 @@
 
 #include "base/words.h"
 #include "diff/describe.h"
-#include "diff/operators.h"
+#include "diff/frameworks/operators.h"
 
 #include "replay/runner.h"
 #include "replay/supervisor.h"

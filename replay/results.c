@@ -1,7 +1,7 @@
 #include "replay/results.h"
 
 #include "replay/description.h"
-#include "trace/digest.h"
+#include "trace/digest/digest.h"
 #include "trace/plan.h"
 
 #include <math.h>

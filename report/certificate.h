@@ -2,7 +2,7 @@
 #ifndef RC_REPORT_CERTIFICATE_H
 #define RC_REPORT_CERTIFICATE_H
 
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 #include <cjson/cJSON.h>
 

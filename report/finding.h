@@ -4,8 +4,8 @@
 
 #include "base/words.h"
 #include "diff/finding.h"
-#include "report/json.h"
-#include "report/terminal.h"
+#include "report/json/json.h"
+#include "report/text/terminal.h"
 
 void rc_finding_print(rc_terminal out, const rc_finding *finding);
 

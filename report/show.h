@@ -2,8 +2,8 @@
 #ifndef RC_REPORT_SHOW_H
 #define RC_REPORT_SHOW_H
 
-#include "report/json.h"
-#include "report/terminal.h"
+#include "report/json/json.h"
+#include "report/text/terminal.h"
 #include "store/summary.h"
 
 void rc_show_print(rc_terminal out, const rc_run *run, const rc_summary *summary);

@@ -2,7 +2,7 @@
 #ifndef RC_REPORT_TIMING_H
 #define RC_REPORT_TIMING_H
 
-#include "diff/timing.h"
+#include "diff/timing/timing.h"
 #include "report/finding.h"
 
 /* The times, with what changed in the environment, and then the rest of the finding. */

@@ -5,7 +5,7 @@
 #ifndef RC_STORE_DATABASE_H
 #define RC_STORE_DATABASE_H
 
-#include "store/pages.h"
+#include "store/lmdb_reader.h"
 
 typedef enum rc_table {
     RC_TABLE_PART = 'M',

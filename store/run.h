@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "store/manifest.h"
-#include "store/milestones.h"
+#include "store/prefix_hashes.h"
 #include "trace/event.h"
 #include "trace/site.h"
 

@@ -3,7 +3,7 @@
 #include "base/limits.h"
 #include "store/folder.h"
 #include "store/run_inside.h"
-#include "trace/digest.h"
+#include "trace/digest/digest.h"
 
 #include <inttypes.h>
 

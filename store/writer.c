@@ -4,8 +4,8 @@
 #include "store/block.h"
 #include "store/database.h"
 #include "store/folder.h"
-#include "store/milestones.h"
-#include "trace/digest.h"
+#include "store/prefix_hashes.h"
+#include "trace/digest/digest.h"
 
 /* The last, unfinished block of a table. Each commit writes it again if it has grown. */
 typedef struct tail {

@@ -1,9 +1,9 @@
 import pytest
 
-pytest.register_assert_rewrite("support", "known_cases")
+pytest.register_assert_rewrite("support")
 
-from support import Shell  # noqa: E402
-from training import Trainer  # noqa: E402
+from support.shell import Shell  # noqa: E402
+from support.training import Trainer  # noqa: E402
 
 
 @pytest.fixture

@@ -64,7 +64,7 @@ typedef struct rc_step {
     uint64_t kernels;                 /* how many kernels those were */
     uint64_t unseen;                  /* parts of the state that have no digest */
     uint64_t site;                    /* of its state, whose event is bare in a step without kernels */
-    uint16_t sketch[RC_SKETCH_CELLS]; /* see store/sketch.h */
+    uint16_t sketch[RC_SKETCH_CELLS]; /* see store/state_fingerprint.h */
     /* Format 1 ends here. */
     uint64_t state_by_use; /* as `state`, with the parameters in the order in which kernels first used them */
     uint64_t flags;

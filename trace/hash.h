@@ -1,4 +1,4 @@
-/* Plain XXH3, for keys and checksums. Tensors use trace/digest.h. */
+/* Plain XXH3, for keys and checksums. Tensors use trace/digest/digest.h. */
 #ifndef RC_TRACE_HASH_H
 #define RC_TRACE_HASH_H
 

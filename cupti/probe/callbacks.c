@@ -1,7 +1,7 @@
 /* What may be done inside CUPTI's callbacks, and what they report. */
 #include "base/elf.h"
 #include "cupti/driver.h"
-#include "cupti/hooks.h"
+#include "cupti/hooks/hooks.h"
 #include "cupti/probe/probe.h"
 #include "cupti/signature.h"
 

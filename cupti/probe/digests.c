@@ -1,9 +1,9 @@
 /* The recorder's own digest kernel, against the processor's digest. */
 #include "base/memory.h"
 #include "cupti/contexts.h"
-#include "cupti/digest.h"
+#include "cupti/digest/digest.h"
 #include "cupti/probe/probe.h"
-#include "trace/digest.h"
+#include "trace/digest/digest.h"
 #include "trace/hash.h"
 
 #include <inttypes.h>

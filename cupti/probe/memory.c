@@ -1,6 +1,6 @@
 /* What the driver says about memory. */
 #include "cupti/probe/probe.h"
-#include "cupti/regions.h"
+#include "cupti/operands/memory_map.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "diff/verdict/readbacks.h"
 
-#include "diff/writers.h"
+#include "diff/walk/writers.h"
 #include "trace/hash.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include "diff/describe.h"
 #include "diff/verdict/series.h"
-#include "store/sketch.h"
+#include "store/state_fingerprint.h"
 #include "trace/hash.h"
 
 /* The parts of a sparse tensor share a name, and are told apart by their order. */

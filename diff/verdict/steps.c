@@ -1,8 +1,8 @@
 /* Compares the state that each step left: parameters, module buffers and optimizer state. */
-#include "diff/sketches.h"
-#include "diff/verdict/agreed.h"
+#include "diff/verdict/state_fingerprints.h"
+#include "diff/verdict/equal_prefix.h"
 #include "diff/verdict/state.h"
-#include "diff/window.h"
+#include "diff/walk/window.h"
 
 #include "base/words.h"
 

@@ -1,9 +1,9 @@
-/* What the files that compare values share: values.c, lines.c, leftovers.c and weights.c. */
+/* What the files that compare values share: values.c, lines.c, unpaired_values.c and weights.c. */
 #ifndef RC_VERDICT_VALUES_H
 #define RC_VERDICT_VALUES_H
 
 #include "base/words.h"
-#include "diff/verdict/places.h"
+#include "diff/verdict/outcome_index.h"
 
 typedef struct rc_values {
     rc_differ *differ;

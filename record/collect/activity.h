@@ -2,7 +2,7 @@
 #ifndef RC_COLLECT_ACTIVITY_H
 #define RC_COLLECT_ACTIVITY_H
 
-#include "store/laps.h"
+#include "store/step_times.h"
 #include "trace/map.h"
 #include "trace/tick.h"
 

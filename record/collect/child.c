@@ -4,7 +4,7 @@
  * pending only in the first case. */
 #include "record/collect/child.h"
 
-#include "record/collect/bystander.h"
+#include "record/collect/idle_process.h"
 
 #include <errno.h>
 #include <fcntl.h>

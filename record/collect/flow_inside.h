@@ -38,7 +38,7 @@ static inline bool rc_flow_is_in_window(const rc_flow *flow)
     return rc_window_holds(rc_part_window(rc_writer_part(flow->writer)), rc_flow_step(flow));
 }
 
-/* links.c gives an event's reads their writers, and notes its writes if it is to be stored whole. */
+/* edges.c gives an event's reads their writers, and notes its writes if it is to be stored whole. */
 void rc_links_add(rc_flow *flow, const rc_known_site *known, rc_event *event, bool whole);
 
 /* history.c follows every event, stored or not. It comes last, so the others see what was before. */
@@ -57,7 +57,7 @@ bool rc_outcomes_add_inspection(rc_flow *flow, const rc_known_site *known, const
 /* Stores the bundles of the step that ends. */
 void rc_outcomes_flush(rc_flow *flow);
 
-/* leftovers.c stores the writes that count although the program never read them back. */
+/* unread_results.c stores the writes that count although the program never read them back. */
 void rc_leftovers_add_freed(rc_flow *flow, const rc_buffer *buffer);
 void rc_leftovers_add_live(rc_flow *flow);
 

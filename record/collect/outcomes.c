@@ -2,7 +2,7 @@
  * each. What that is worth is for diff/verdict/ to say. */
 #include "record/collect/flow_inside.h"
 
-#include "trace/digest.h"
+#include "trace/digest/digest.h"
 #include "trace/hash.h"
 
 enum {

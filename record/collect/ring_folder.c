@@ -4,7 +4,7 @@
 #include "record/collect/ring_folder.h"
 
 #include "base/files.h"
-#include "record/collect/bystander.h"
+#include "record/collect/idle_process.h"
 #include "trace/ring.h"
 
 #include <dirent.h>

@@ -2,7 +2,7 @@
 
 #include "base/table.h"
 #include "record/collect/sources.h"
-#include "store/sketch.h"
+#include "store/state_fingerprint.h"
 #include "trace/hash.h"
 
 struct rc_sites {

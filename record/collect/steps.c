@@ -1,7 +1,7 @@
 /* Rolls up the state that a step leaves. */
 #include "record/collect/flow_inside.h"
 
-#include "store/sketch.h"
+#include "store/state_fingerprint.h"
 #include "trace/hash.h"
 
 /* A parameter with its optimizer state, or one module's buffers. */

@@ -1,4 +1,4 @@
-/* Turns one process's ticks into laps: see store/laps.h. */
+/* Turns one process's ticks into laps: see store/step_times.h. */
 #ifndef RC_COLLECT_TIMELINE_H
 #define RC_COLLECT_TIMELINE_H
 

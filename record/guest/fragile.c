@@ -1,6 +1,6 @@
 #include "record/guest/fragile.h"
 
-#include "trace/digest.h"
+#include "trace/digest/digest.h"
 
 #include <pthread.h>
 #include <setjmp.h>

@@ -2,7 +2,7 @@
 
 #include "record/guest/device.h"
 #include "record/guest/fragile.h"
-#include "trace/digest.h"
+#include "trace/digest/digest.h"
 
 enum {
     SHARED_CHUNKS = 32, /* the least that is worth waking a thread for */

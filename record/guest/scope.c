@@ -2,7 +2,7 @@
 #include "record/guest/capture.h"
 #include "record/guest/channel.h"
 #include "record/guest/device.h"
-#include "record/guest/draft.h"
+#include "record/guest/site_builder.h"
 #include "record/guest/libraries.h"
 #include "record/guest/operands.h"
 #include "record/guest/outline.h"

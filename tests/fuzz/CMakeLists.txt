@@ -14,6 +14,6 @@ if(RC_FUZZ)
   set(plain -fno-sanitize=all -fno-sanitize-coverage=inline-8bit-counters,pc-table)
   set_source_files_properties(../../trace/hash.c ../../base/sha256.c TARGET_DIRECTORY rc_trace rc_base
                               PROPERTIES COMPILE_OPTIONS "-O1;${plain}")
-  set_source_files_properties(../../trace/digest_engine.c TARGET_DIRECTORY rc_trace
+  set_source_files_properties(../../trace/digest/engine.c TARGET_DIRECTORY rc_trace
                               PROPERTIES COMPILE_OPTIONS "-O0;${plain}")
 endif()

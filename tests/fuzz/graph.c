@@ -5,7 +5,7 @@
 #include "base/words.h"
 #include "store/database.h"
 #include "store/folder.h"
-#include "store/laps.h"
+#include "store/step_times.h"
 #include "store/writer.h"
 #include "tests/fuzz/fuzz.h"
 #include "trace/hash.h"

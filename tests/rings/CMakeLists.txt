@@ -1,4 +1,4 @@
-# Both ends of the rings in one program, under ThreadSanitizer. tests/test_mishaps.py runs it.
+# Both ends of the rings in one program, under ThreadSanitizer. tests/record/test_mishaps.py runs it.
 include(CheckCSourceCompiles)
 set(CMAKE_REQUIRED_FLAGS -fsanitize=thread)
 check_c_source_compiles("int main(void) { return 0; }" RC_HAS_THREAD_SANITIZER)

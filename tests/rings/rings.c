@@ -7,7 +7,7 @@
  * which shows that the sanitizer sees both. The operators in flight are not read while threads run: that
  * read races by design, and a torn name is harmless. */
 #include "record/collect/rings.h"
-#include "record/collect/claim.h"
+#include "record/collect/folder_lock.h"
 #include "record/collect/ring_folder.h"
 #include "record/guest/device.h"
 #include "trace/ring.h"

@@ -73,7 +73,7 @@ add_dependencies(sim_cudart sim_runtime_entries)
 target_link_libraries(sim_cudart PRIVATE sim_cuda_13000)
 target_link_options(sim_cudart PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map)
 
-# The C programs of tests/test_sim.py. They bind lazily, so that they start on the older drivers too.
+# The C programs of tests/cuda/test_sim.py. They bind lazily, so that they start on the older drivers too.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/sim/programs)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/sim/programs)
 set(CMAKE_C_VISIBILITY_PRESET default)

@@ -11,7 +11,7 @@ foreach(source IN LISTS tests)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-target_sources(test_drafts PRIVATE ../../record/guest/draft.c ../../record/guest/openings.c
+target_sources(test_site_builder PRIVATE ../../record/guest/site_builder.c ../../record/guest/site_cache.c
                ../../record/guest/outline.c)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -1,5 +1,5 @@
 #include "tests/unit/support.h"
-#include "trace/digest.h"
+#include "trace/digest/digest.h"
 
 #include <stdlib.h>
 #include <string.h>

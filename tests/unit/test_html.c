@@ -1,5 +1,5 @@
 /* The bound on a page's size, and the alignment of listings. */
-#include "report/page.h"
+#include "report/html/page.h"
 #include "tests/unit/fake_run.h"
 #include "tests/unit/support.h"
 

@@ -7,7 +7,7 @@
 #include "store/folder.h"
 #include "tests/unit/fake_run.h"
 #include "tests/unit/support.h"
-#include "trace/digest.h"
+#include "trace/digest/digest.h"
 #include "trace/hash.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
 /* Times from made-up ticks, so every figure is known exactly. */
-#include "diff/timing.h"
+#include "diff/timing/timing.h"
 #include "tests/unit/fake_run.h"
 #include "tests/unit/support.h"
 #include "trace/hash.h"

@@ -1,5 +1,5 @@
 /* Which differences count, on runs small enough to write out. */
-#include "diff/text_diff.h"
+#include "diff/listing/text_diff.h"
 #include "tests/unit/fake_run.h"
 #include "tests/unit/support.h"
 

@@ -1,5 +1,5 @@
 /* The digest's speed on one thread, as a ratio to plain XXH3 of the same bytes, built for this processor. */
-#include "trace/digest.h"
+#include "trace/digest/digest.h"
 #include "base/clock.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "tools/command/command.h"
 
 #include "base/words.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 #include <ctype.h>
 #include <errno.h>

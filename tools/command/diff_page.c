@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "disassembly/instructions.h"
-#include "report/page.h"
+#include "report/html/page.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -3,7 +3,7 @@
 #define RC_COMMAND_DIFF_PAGE_H
 
 #include "diff/finding.h"
-#include "diff/timing.h"
+#include "diff/timing/timing.h"
 
 /* Whether a page could be written there. It leaves nothing behind. */
 bool rc_diff_page_check(const char *path, rc_error *error);

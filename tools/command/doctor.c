@@ -1,5 +1,5 @@
-#include "report/json.h"
-#include "report/terminal.h"
+#include "report/json/json.h"
+#include "report/text/terminal.h"
 #include "tools/command/checkup.h"
 #include "tools/command/command.h"
 

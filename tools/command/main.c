@@ -1,7 +1,7 @@
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 #include "store/folder.h"
 #include "tools/command/command.h"
-#include "trace/digest.h"
+#include "trace/digest/digest.h"
 
 #include <errno.h>
 #include <string.h>

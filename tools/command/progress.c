@@ -1,6 +1,6 @@
 #include "tools/command/progress.h"
 
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 #include <stdbool.h>
 #include <stdio.h>

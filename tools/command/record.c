@@ -1,7 +1,7 @@
 #include "base/words.h"
 #include "record/collect/collect.h"
 #include "record/collect/launcher.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 #include "tools/command/command.h"
 #include "tools/command/installation.h"
 #include "tools/command/progress.h"

@@ -1,7 +1,7 @@
 #include "tools/command/record_summary.h"
 
 #include "base/words.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 #include "store/summary.h"
 
 /* The letter of a Python option that keeps the recorder out, or 0. */

@@ -2,7 +2,7 @@
 
 #include "diff/diff.h"
 #include "disassembly/machine_code.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 #include "tools/command/installation.h"
 #include "tools/command/progress.h"
 

@@ -1,5 +1,5 @@
 #include "report/show.h"
-#include "report/portrait.h"
+#include "report/run_profile.h"
 #include "tools/command/command.h"
 
 #include <inttypes.h>

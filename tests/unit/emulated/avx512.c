@@ -1,5 +1,5 @@
 /* The digest's AVX-512 engine on SIMDe, so that its tests run on any x86-64 processor. */
-#include "trace/digest.h"
+#include "trace/digest/digest.h"
 
 /* Before __AVX512F__ is defined, or both would use the real instructions. */
 #define XXH_INLINE_ALL
@@ -38,7 +38,7 @@ static void store_some_words(uint8_t *out, unsigned mask, __m512i vector)
 
 #define RC_HELD(vector) "+m"(vector)
 #define RC_ENGINE emulated_sum
-#include "trace/digest_engine.c" // NOLINT(bugprone-suspicious-include)
+#include "trace/digest/engine.c" // NOLINT(bugprone-suspicious-include)
 
 /* The build gives this another name than the library's, here and in the tests. */
 size_t rc_digest_engines(const rc_digest_engine **engines)

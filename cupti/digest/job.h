@@ -1,0 +1,62 @@
+/* The argument of the digest kernel, as the host writes it and the device reads it.
+ *
+ * A job is a list of 64-bit words: one directory entry for each view, then the views. An entry holds the
+ * number of blocks up to the end of its view, where the view's words start, and how many they are. */
+#ifndef RC_DIGEST_JOB_H
+#define RC_DIGEST_JOB_H
+
+#include <stdint.h>
+
+enum {
+    RC_JOB_THREADS = 128,
+    RC_JOB_BLOCK_CHUNKS = RC_JOB_THREADS / 4, /* four threads share a chunk */
+    RC_JOB_INLINE_WORDS = 253,
+    RC_JOB_ARENA_WORDS = 1 << 17, /* of pinned memory, and of each of its two mirrors on the device */
+    RC_JOB_RANK_LIMIT = 17,
+    RC_JOB_SIMPLE_RANK = 4,
+    RC_JOB_END_SHIFT = 32,
+    RC_JOB_START_SHIFT = 8
+};
+
+/* The words of one result, in pinned memory. Its value is the low half plus the high half times 2^32. Each
+ * half says that it has arrived, so the device needs no fence between them. */
+enum {
+    RC_RESULT_LOW,
+    RC_RESULT_HIGH,
+    RC_RESULT_BYTES, /* set by the host: those of the view whose sum the value is, or 0 for a time */
+    RC_RESULT_WORDS,
+    RC_RESULT_COUNT_SHIFT = 48 /* above this, a half counts the blocks that have added to it */
+};
+
+/* The words of one dimension. */
+enum {
+    RC_DIMENSION_SIZE,       /* in units */
+    RC_DIMENSION_STRIDE,     /* in bytes */
+    RC_DIMENSION_RECIPROCAL, /* 2^64 / size, rounded up, or 0 for the outermost */
+    RC_DIMENSION_WORDS
+};
+
+/* The words of one view. */
+enum {
+    RC_JOB_DATA,
+    RC_JOB_BYTES,
+    RC_JOB_SHADOW,    /* or 0. Four bytes that equal those at the same place here count as zeros */
+    RC_JOB_MASK_LOW,  /* eight bytes whose value is at least this, */
+    RC_JOB_MASK_SPAN, /* and less than this much above it, count as zeros */
+    RC_JOB_UNIT,      /* 1, 2, 4, 8 or 16: every load may have this size and alignment */
+    RC_JOB_PITCH, /* a block takes chunks that lie this far apart in logical order, and so near in memory */
+    RC_JOB_IS_SIMPLE, /* it has few dimensions, 32 bits hold its indices and strides, and it has no masks */
+    RC_JOB_RANK,
+    RC_JOB_DIMENSIONS, /* the innermost first */
+    RC_JOB_VIEW_WORDS = RC_JOB_DIMENSIONS + RC_DIMENSION_WORDS * RC_JOB_RANK_LIMIT
+};
+
+typedef struct rc_job {
+    uint64_t results;  /* in pinned memory, one for each view */
+    uint64_t table;    /* where reprocheck_stage has put the words, or 0 if they fit below */
+    uint32_t count;    /* of views */
+    uint32_t position; /* of `results` in the arena, which is also that of the job's accumulators */
+    uint64_t words[RC_JOB_INLINE_WORDS];
+} rc_job;
+
+#endif

@@ -1,0 +1,116 @@
+// The digest of trace/digest/digest.h on a GPU. After a change here or in what it includes, run cupti/digest/generate-ptx.
+#include "loads.cuh"
+
+constexpr unsigned WARP = 32, ALL = ~0U;
+
+extern "C" {
+// For each view in flight, the halves of its result so far. The last block to add to one resets it.
+__device__ u64 rc_accumulators[RC_JOB_ARENA_WORDS];
+
+// Jobs that are too long for an argument. Every block searches its job, which over the bus would take longer
+// than its digests.
+__device__ u64 rc_tables[RC_JOB_ARENA_WORDS];
+}
+
+static __shared__ u64 warp_sums[RC_JOB_THREADS / WARP];
+
+static __device__ u64 chunks_in(u64 bytes)
+{
+    return (bytes + CHUNK - 1) / CHUNK;
+}
+
+// The sum of this warp's chunks, in its first thread. The view is cut into rows of one pitch, and in each
+// turn a block takes the n-th chunk that starts in each of a band of rows.
+static __device__ u64 sum_warp(unsigned block, unsigned blocks)
+{
+    u64 pitch = view[RC_JOB_PITCH], chunks = chunks_in(view[RC_JOB_BYTES]), sum = 0;
+    u64 rows = pitch == CHUNK ? chunks : view[RC_JOB_BYTES] / pitch;
+    if (threadIdx.x / WARP * (WARP / LANES) >= rows)
+        return 0;
+    unsigned bands = (rows + RC_JOB_BLOCK_CHUNKS - 1) / RC_JOB_BLOCK_CHUNKS, turns = bands * chunks_in(pitch);
+#pragma unroll 1
+    for (unsigned turn = block; turn < turns; turn += blocks) {
+        u64 row = (u64)(turn % bands) * RC_JOB_BLOCK_CHUNKS + threadIdx.x / LANES;
+        u64 chunk = chunks_in(row * pitch) + turn / bands;
+        bool exists = chunk < chunks && chunk < chunks_in((row + 1) * pitch);
+        u64 hash = exists ? hash_lane(chunk, threadIdx.x % LANES) : 0;
+        hash += __shfl_xor_sync(ALL, hash, 1);
+        hash += __shfl_xor_sync(ALL, hash, 2);
+        sum += exists ? mix(avalanche(hash + CHUNK * PRIME64), chunk) : 0;
+    }
+    for (unsigned distance = LANES; distance < WARP; distance *= 2)
+        sum += __shfl_xor_sync(ALL, sum, distance);
+    return sum;
+}
+
+// Each of the first two threads takes one half.
+static __device__ u64 half_of(u64 value)
+{
+    return (threadIdx.x == RC_RESULT_LOW ? (unsigned)value : value >> 32) | 1ULL << RC_RESULT_COUNT_SHIFT;
+}
+
+// True in the block that completes it, for which `half` becomes the total.
+static __device__ bool add_block(u64 &half, u64 *accumulator, unsigned blocks)
+{
+    half += atomicAdd(accumulator, half);
+    if (half >> RC_RESULT_COUNT_SHIFT != blocks)
+        return false;
+    atomicExch(accumulator, 0);
+    __threadfence();
+    return true;
+}
+
+#define WORD(index) (job.table ? __ldg(&rc_tables[job.table + (index)]) : job.words[index])
+
+extern "C" __global__ void __launch_bounds__(RC_JOB_THREADS, 4) reprocheck_digest(const rc_job job)
+{
+    unsigned index = 0, first_block = 0;
+#pragma unroll 1
+    for (unsigned last = job.count - 1; index < last;) {
+        unsigned middle = (index + last) / 2, end = WORD(middle) >> RC_JOB_END_SHIFT;
+        if (end <= blockIdx.x) {
+            index = middle + 1;
+            first_block = end;
+        } else {
+            last = middle;
+        }
+    }
+    u64 entry = WORD(index);
+    unsigned blocks = (entry >> RC_JOB_END_SHIFT) - first_block;
+    if (threadIdx.x < RC_JOB_VIEW_WORDS)
+        view[threadIdx.x] = threadIdx.x < entry % (1 << RC_JOB_START_SHIFT)
+                                ? WORD(((unsigned)entry >> RC_JOB_START_SHIFT) + threadIdx.x)
+                                : 0;
+    __syncthreads();
+
+    u64 sum = sum_warp(blockIdx.x - first_block, blocks);
+    if (threadIdx.x % WARP == 0)
+        warp_sums[threadIdx.x / WARP] = sum;
+    __syncthreads();
+    if (threadIdx.x > RC_RESULT_HIGH)
+        return;
+    sum = 0;
+    for (u64 part : warp_sums)
+        sum += part;
+    u64 half = half_of(sum);
+    unsigned word = RC_RESULT_WORDS * index + threadIdx.x;
+    if (blocks == 1 || add_block(half, &rc_accumulators[job.position + word], blocks))
+        ((volatile u64 *)job.results)[word] = half;
+}
+
+// Copies a job's words from pinned memory, one for each thread.
+extern "C" __global__ void reprocheck_stage(const u64 *words, unsigned table, unsigned count)
+{
+    unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
+    if (index < count)
+        rc_tables[table + index] = words[index];
+}
+
+// The device's clock, in nanoseconds, as a result. It is odd, since 0 stands for a reading that never came.
+extern "C" __global__ void reprocheck_stamp(volatile u64 *result)
+{
+    u64 now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    result[RC_RESULT_LOW] = (unsigned)now | 1 | 1ULL << RC_RESULT_COUNT_SHIFT;
+    result[RC_RESULT_HIGH] = now >> 32 | 1ULL << RC_RESULT_COUNT_SHIFT;
+}

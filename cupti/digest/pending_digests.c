@@ -1,0 +1,221 @@
+#include "cupti/digest/pending_digests.h"
+
+#include "cupti/digest/job.h"
+#include "record/guest/device.h"
+#include "trace/digest/digest.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <time.h>
+
+enum {
+    QUEUE_LENGTH = 1 << 13,
+    FORWARD_BATCH = 256,
+    POLL_NANOSECONDS = 1000000
+};
+
+typedef struct flight {
+    uint64_t job, first_ticket;
+    uint64_t start;            /* in words since the arena was made */
+    uint32_t count, forwarded; /* equal once it is finished */
+} flight;
+
+struct rc_tickets {
+    uint64_t *arena;
+    uint64_t cursor, head, tail;
+    rc_tickets *next;
+    flight queue[QUEUE_LENGTH];
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
+static rc_tickets *arenas;
+static uint64_t started, finished;
+static bool asleep;
+
+static void finish(flight *one)
+{
+    finished += one->forwarded < one->count;
+    one->forwarded = one->count;
+}
+
+/* False if it has not arrived. */
+static bool read_result(const uint64_t *result, uint64_t *value)
+{
+    const uint64_t count_unit = UINT64_C(1) << RC_RESULT_COUNT_SHIFT;
+    uint64_t low = __atomic_load_n(&result[RC_RESULT_LOW], __ATOMIC_ACQUIRE);
+    uint64_t high = __atomic_load_n(&result[RC_RESULT_HIGH], __ATOMIC_ACQUIRE);
+    if (!low || !high)
+        return false;
+    *value = low % count_unit + (high << 32);
+    if (result[RC_RESULT_BYTES])
+        *value = rc_digest_finish(*value, result[RC_RESULT_BYTES]);
+    return true;
+}
+
+static void forward_flight(const rc_tickets *tickets, flight *one)
+{
+    const uint64_t *results = tickets->arena + one->start % RC_JOB_ARENA_WORDS;
+    while (one->forwarded < one->count) {
+        uint64_t digests[FORWARD_BATCH];
+        uint32_t ready = 0;
+        for (uint32_t i = one->forwarded; i < one->count && ready < FORWARD_BATCH &&
+                                          read_result(results + RC_RESULT_WORDS * i, &digests[ready]);
+             i++)
+            ready++;
+        if (!ready)
+            return;
+        rc_device_redeem(one->first_ticket + one->forwarded, digests, ready);
+        one->forwarded += ready;
+        finished += one->forwarded == one->count;
+    }
+}
+
+/* Streams overtake each other, so every flight is looked at. */
+static void forward_arena(rc_tickets *tickets)
+{
+    for (uint64_t i = tickets->tail; i < tickets->head; i++) {
+        flight *one = &tickets->queue[i % QUEUE_LENGTH];
+        forward_flight(tickets, one);
+        tickets->tail += i == tickets->tail && one->forwarded == one->count;
+    }
+}
+
+uint64_t rc_tickets_forward(void)
+{
+    pthread_mutex_lock(&lock);
+    for (rc_tickets *tickets = arenas; tickets; tickets = tickets->next)
+        forward_arena(tickets);
+    uint64_t count = finished;
+    pthread_mutex_unlock(&lock);
+    return count;
+}
+
+static void *run_forwarder(void *unused)
+{
+    for (;;) {
+        nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
+        rc_tickets_forward();
+        pthread_mutex_lock(&lock);
+        while ((asleep = started == finished))
+            pthread_cond_wait(&has_work, &lock);
+        pthread_mutex_unlock(&lock);
+    }
+    return unused;
+}
+
+/* It must take none of the program's signals. */
+static bool start_forwarder(void)
+{
+    pthread_t thread;
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    bool made = pthread_create(&thread, NULL, run_forwarder, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (made) {
+        pthread_setname_np(thread, "reprocheck");
+        pthread_detach(thread);
+    }
+    return made;
+}
+
+rc_tickets *rc_tickets_new(void)
+{
+    const size_t size = RC_JOB_ARENA_WORDS * sizeof(uint64_t);
+    rc_tickets *tickets = calloc(1, sizeof *tickets);
+    void *arena = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pthread_mutex_lock(&lock);
+    /* After a fork, copy-on-write could move a page away from where the device writes. */
+    bool made = tickets && arena != MAP_FAILED && madvise(arena, size, MADV_DONTFORK) == 0 &&
+                (arenas || start_forwarder());
+    if (made) {
+        tickets->arena = arena;
+        tickets->next = arenas;
+        arenas = tickets;
+    }
+    pthread_mutex_unlock(&lock);
+    if (made)
+        return tickets;
+    if (arena != MAP_FAILED)
+        munmap(arena, size);
+    free(tickets);
+    return NULL;
+}
+
+uint64_t *rc_tickets_arena(const rc_tickets *tickets)
+{
+    return tickets->arena;
+}
+
+bool rc_tickets_reserve(rc_tickets *tickets, uint64_t first_ticket, uint32_t count, uint32_t more,
+                        rc_reservation *reservation)
+{
+    pthread_mutex_lock(&lock);
+    uint64_t words = RC_RESULT_WORDS * count + more, start = tickets->cursor;
+    if (start % RC_JOB_ARENA_WORDS + words > RC_JOB_ARENA_WORDS)
+        start += RC_JOB_ARENA_WORDS - start % RC_JOB_ARENA_WORDS;
+    uint64_t oldest =
+        tickets->tail < tickets->head ? tickets->queue[tickets->tail % QUEUE_LENGTH].start : start;
+    bool fits = start + words - oldest <= RC_JOB_ARENA_WORDS && tickets->head - tickets->tail < QUEUE_LENGTH;
+    if (fits) {
+        *reservation =
+            (rc_reservation){++started, start % RC_JOB_ARENA_WORDS, tickets->head++ % QUEUE_LENGTH};
+        tickets->queue[reservation->slot] = (flight){started, first_ticket, start, count, 0};
+        tickets->cursor = start + words;
+        memset(tickets->arena + reservation->position, 0, RC_RESULT_WORDS * sizeof(uint64_t) * count);
+        if (asleep)
+            pthread_cond_signal(&has_work);
+    }
+    pthread_mutex_unlock(&lock);
+    return fits;
+}
+
+void rc_tickets_cancel(rc_tickets *tickets, const rc_reservation *reservation)
+{
+    pthread_mutex_lock(&lock);
+    if (tickets->queue[reservation->slot].job == reservation->job)
+        finish(&tickets->queue[reservation->slot]);
+    pthread_mutex_unlock(&lock);
+}
+
+void rc_tickets_abandon(rc_tickets *tickets)
+{
+    pthread_mutex_lock(&lock);
+    forward_arena(tickets);
+    for (; tickets->tail < tickets->head; tickets->tail++)
+        finish(&tickets->queue[tickets->tail % QUEUE_LENGTH]);
+    pthread_mutex_unlock(&lock);
+}
+
+static bool has_pending(const rc_tickets *tickets, uint64_t first, uint64_t last)
+{
+    for (uint64_t i = tickets->tail; i < tickets->head; i++) {
+        const flight *one = &tickets->queue[i % QUEUE_LENGTH];
+        if (one->job > last)
+            break;
+        if (one->job >= first && one->forwarded < one->count)
+            return true;
+    }
+    return false;
+}
+
+bool rc_tickets_are_pending(const rc_tickets *tickets, uint64_t first, uint64_t last)
+{
+    bool pending = false;
+    pthread_mutex_lock(&lock);
+    for (const rc_tickets *each = arenas; each && !pending; each = each->next)
+        pending = (!tickets || each == tickets) && has_pending(each, first, last);
+    pthread_mutex_unlock(&lock);
+    return pending;
+}
+
+uint64_t rc_tickets_last_job(void)
+{
+    pthread_mutex_lock(&lock);
+    uint64_t last = started;
+    pthread_mutex_unlock(&lock);
+    return last;
+}

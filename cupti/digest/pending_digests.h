@@ -1,0 +1,43 @@
+/* Digests in flight. The device writes them to an arena of pinned memory, and a thread that never calls CUDA
+ * forwards them to the guest. The arena is the recorder's own mapping, so it outlives any context. */
+#ifndef RC_DIGEST_PENDING_DIGESTS_H
+#define RC_DIGEST_PENDING_DIGESTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct rc_tickets rc_tickets;
+
+/* Room in an arena for one launch of the digest kernel. */
+typedef struct rc_reservation {
+    uint64_t job;      /* numbers all launches in the process, from 1 */
+    uint32_t position; /* of its first word */
+    uint32_t slot;
+} rc_reservation;
+
+/* NULL if memory or threads ran out. */
+rc_tickets *rc_tickets_new(void);
+
+/* RC_JOB_ARENA_WORDS of them, page-aligned. */
+uint64_t *rc_tickets_arena(const rc_tickets *tickets);
+
+/* Takes room for `count` results, cleared, and then `more` words. False if the arena is full. */
+bool rc_tickets_reserve(rc_tickets *tickets, uint64_t first_ticket, uint32_t count, uint32_t more,
+                        rc_reservation *reservation);
+
+/* For a launch that failed. */
+void rc_tickets_cancel(rc_tickets *tickets, const rc_reservation *reservation);
+
+/* Forwards what has arrived, and gives up on the rest: its context is dead. */
+void rc_tickets_abandon(rc_tickets *tickets);
+
+/* Forwards what has arrived in any arena. Returns how many jobs have ever finished. */
+uint64_t rc_tickets_forward(void);
+
+/* Whether any job from `first` to `last`, inclusive, is unfinished. NULL stands for every arena. */
+bool rc_tickets_are_pending(const rc_tickets *tickets, uint64_t first, uint64_t last);
+
+uint64_t rc_tickets_last_job(void);
+
+#endif

@@ -1,0 +1,60 @@
+/* What is known about the contents of each allocation.
+ *
+ * A launch says nothing of which bytes it uses, so whole allocations are digested. Two things in them change
+ * from run to run and mean nothing:
+ *
+ *   leftovers   What a fresh buffer held. Before anything writes part of it, it is copied to a shadow, and
+ *               words that still equal the shadow's count as zeros. The buffer itself is never changed, so a
+ *               kernel that reads leftovers still gives different results.
+ *   addresses   Pointers stored in a buffer. They count as zeros too. Those that come from the host are
+ *               remembered, since a launch that is given the buffer may use what they point to. */
+#ifndef RC_OPERANDS_BUFFERS_H
+#define RC_OPERANDS_BUFFERS_H
+
+#include "cupti/digest/digest.h"
+#include "cupti/operands/memory_map.h"
+#include "cupti/streams.h"
+
+enum {
+    RC_BUFFER_LINK_LIMIT = 128
+};
+
+/* The innermost allocation around an address, which is a pool's block if the pool declares them. */
+typedef struct rc_holder {
+    rc_region region;
+    rc_allocation allocation;
+} rc_holder;
+
+bool rc_holder_find(uint64_t address, rc_holder *holder);
+
+typedef struct rc_contents {
+    uint64_t shadow;    /* of the allocation's first byte, or 0 */
+    uint64_t low, span; /* around the pointers that it is known to hold */
+    bool defined;       /* copies and fills have covered all of it, so it has no leftovers */
+    bool pool;          /* operators use parts of it, which nobody declared */
+    bool contended;     /* several streams have used it */
+    bool first_use;
+} rc_contents;
+
+/* For new host-visible memory, which the host may write before any kernel sees it. */
+void rc_buffers_keep_leftovers(const rc_holder *holder);
+
+/* Call before work on an open stream uses the allocation. If `overwrites`, the work replaces all of it. */
+rc_contents rc_buffers_prepare(const rc_holder *holder, const rc_stream *stream, bool overwrites);
+
+/* A copy or fill has given these bytes values. */
+void rc_buffers_note_defined(const rc_holder *holder, uint64_t address, uint64_t size);
+
+/* An operator, or work that is not recorded, uses these bytes: it is too late to take a shadow. */
+void rc_buffers_note_operand(uint64_t address, uint64_t size);
+
+/* Looks for pointers in host bytes that are, or are becoming, contents of the allocation. */
+void rc_buffers_note_pointers(const rc_holder *holder, const void *bytes, uint64_t size);
+
+/* Copies out one pointer into each allocation that this one points to. Returns their number. */
+size_t rc_buffers_links(const rc_holder *holder, uint64_t links[RC_BUFFER_LINK_LIMIT]);
+
+/* Call after allocations have ended. Calls no driver function. */
+void rc_buffers_forget(uint64_t buffer);
+
+#endif

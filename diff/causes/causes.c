@@ -1,0 +1,231 @@
+#include "diff/causes/causes.h"
+
+#include "diff/listing/text_diff.h"
+
+enum {
+    REGION_NAMES = 24
+};
+
+/* The first rule that holds decides. Inputs are judged before kernels. */
+static const struct {
+    rc_relation relation;
+    rc_cause cause;
+    rc_rule *holds;
+} rules[] = {
+    {RC_DIFFERENT_READ, RC_CAUSE_INPUT_DATA, rc_rule_restarted_state},
+    {RC_DIFFERENT_READ, RC_CAUSE_PRECISION, rc_rule_read_type},
+    {RC_DIFFERENT_READ, RC_CAUSE_UNINITIALISED, rc_rule_uninitialised},
+    {RC_DIFFERENT_READ, RC_CAUSE_INPUT_DATA, rc_rule_input_data},
+
+    {RC_EXTRA_WORK, RC_CAUSE_INPUT_DATA, rc_rule_restarted_state},
+    {RC_EXTRA_WORK, RC_CAUSE_PRECISION, rc_rule_region_types},
+    {RC_EXTRA_WORK, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_extra_work},
+
+    {RC_REGIONS, RC_CAUSE_INPUT_DATA, rc_rule_restarted_state},
+    {RC_REGIONS, RC_CAUSE_PRECISION, rc_rule_region_types},
+    {RC_REGIONS, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_region_generator},
+    {RC_REGIONS, RC_CAUSE_REDUCTION_ORDER, rc_rule_region_order},
+    {RC_REGIONS, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_region_kernels},
+
+    {RC_SAME_OPERATOR, RC_CAUSE_RNG_STATE, rc_rule_generator},
+    {RC_SAME_OPERATOR, RC_CAUSE_ARGUMENT, rc_rule_argument},
+    {RC_SAME_OPERATOR, RC_CAUSE_PRECISION, rc_rule_precision},
+    {RC_SAME_OPERATOR, RC_CAUSE_FMA, rc_rule_fma},
+    {RC_SAME_OPERATOR, RC_CAUSE_REDUCTION_ORDER, rc_rule_reduction_order},
+    {RC_SAME_OPERATOR, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_other_code},
+    {RC_SAME_OPERATOR, RC_CAUSE_ATOMIC_ORDER, rc_rule_atomic_order},
+    {RC_SAME_OPERATOR, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_other_arrangement},
+    {RC_SAME_OPERATOR, RC_CAUSE_RACE, rc_rule_race},
+    {RC_SAME_OPERATOR, RC_CAUSE_UNKNOWN, rc_rule_unknown},
+};
+
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
+static const char *const remedies[RC_CAUSE_COUNT] = {
+    [RC_CAUSE_UNINITIALISED] =
+        "Initialise the tensor: torch.zeros in place of torch.empty, or a function of nn.init.",
+    [RC_CAUSE_INPUT_DATA] =
+        "Give both runs the same data in the same order, and seed every generator that prepares it.",
+    [RC_CAUSE_RNG_STATE] = "Call torch.manual_seed with the same number before the first random draw.",
+    [RC_CAUSE_ARGUMENT] =
+        "Give both runs the same value: compare their configurations, and the Python that computes it.",
+    [RC_CAUSE_PRECISION] = "Use the same types and precision settings in both runs.",
+    [RC_CAUSE_FMA] =
+        "Compile both with the same contraction setting: -fmad=false for nvcc, enable_fp_fusion=False for "
+        "Triton, -ffp-contract=off for C++.",
+    [RC_CAUSE_REDUCTION_ORDER] = "Have both runs add in the same order, or accept a difference of rounding.",
+    [RC_CAUSE_DIFFERENT_KERNEL] = "Use the same implementation in both runs.",
+    [RC_CAUSE_ATOMIC_ORDER] = "Call torch.use_deterministic_algorithms(True).",
+    [RC_CAUSE_RACE] = "Look for threads that write the same element, or read it unsynchronised. Try "
+                      "torch.use_deterministic_algorithms(True), or one thread.",
+    [RC_CAUSE_UNKNOWN] =
+        "Look for state that this kernel reads besides its arguments: globals, files, the clock.",
+};
+// NOLINTEND(bugprone-suspicious-missing-comma)
+
+static const char *role_name(const rc_line *line, const rc_site *site)
+{
+    static const char *const names[RC_LINE_ROLE_COUNT] = {"call", "library", "forward", "fused"};
+    return line->role == RC_LINE_USER && site->phase == RC_PHASE_FORWARD ? "forward" : names[line->role];
+}
+
+static bool is_users(const rc_line *line)
+{
+    return line->role != RC_LINE_LIBRARY && !rc_file_is_library(line->file);
+}
+
+static void add_lines(rc_origin *origin, const rc_site *site, bool only_first_of_users)
+{
+    for (uint32_t i = 0; i < site->line_count; i++) {
+        if (only_first_of_users && !is_users(&site->lines[i]))
+            continue;
+        rc_origin_add_source(origin, &site->lines[i], role_name(&site->lines[i], site));
+        if (only_first_of_users)
+            return;
+    }
+}
+
+/* The user's own line comes first, and the clue is never crowded out. A fused kernel has many lines, so an
+ * eager operator's is the better one. */
+static void choose_sources(const rc_case *facts)
+{
+    rc_origin *origin = facts->origin;
+    int first = origin->relation == RC_EXTRA_WORK
+                    ? origin->culprit
+                    : (origin->sides[0].site->flags & RC_OPERATOR_GENERATED) &&
+                          !(origin->sides[1].site->flags & RC_OPERATOR_GENERATED);
+    const rc_site *sites[2] = {origin->sides[first].site, origin->sides[!first].site};
+    add_lines(origin, sites[0], true);
+    rc_origin_add_source(origin, facts->clue, facts->clue_role);
+    if (sites[0]->line_key != sites[1]->line_key && !(sites[1]->flags & RC_OPERATOR_GENERATED))
+        add_lines(origin, sites[1], true);
+    add_lines(origin, sites[0], false);
+    if (!origin->source_count)
+        add_lines(origin, sites[1], false);
+    const struct rc_code_line *start = &facts->code[0].first_line;
+    if (!facts->clue && start->number)
+        rc_origin_add_source(
+            origin, &(rc_line){.number = start->number, .file = start->file, .function = "", .text = ""},
+            "kernel");
+}
+
+static void list_regions(const rc_case *facts)
+{
+    RC_EACH_SIDE (side) {
+        const rc_ref_list *kernels = &facts->regions->kernels[side];
+        for (size_t i = kernels->count > REGION_NAMES ? kernels->count - REGION_NAMES : 0; i < kernels->count;
+             i++) {
+            rc_ref at = kernels->items[i];
+            RC_PUSH(&facts->origin->sides[side].region,
+                    rc_string_copy(rc_differ_node(facts->differ, side, &at).site->name));
+        }
+    }
+}
+
+/* At level `launch`, the first launch after which a buffer differs is the guilty one. */
+static void name_guilty_launch(rc_case *facts)
+{
+    const rc_node *a = &facts->nodes[0], *b = &facts->nodes[1];
+    for (uint32_t i = a->site->read_count; i < a->site->slot_count; i++) {
+        const rc_slot *slot = &a->site->slots[i];
+        for (uint32_t j = b->site->read_count; slot->flags & RC_TENSOR_TRACE && j < b->site->slot_count;
+             j++) {
+            const rc_operand *x = &a->event->operands[i], *y = &b->event->operands[j];
+            if (strcmp(slot->name, b->site->slots[j].name) != 0 || x->sight != RC_SEEN ||
+                y->sight != RC_SEEN || x->digest == y->digest)
+                continue;
+            facts->origin->sides[0].launch = rc_string_copy(slot->label);
+            facts->origin->sides[1].launch = rc_string_copy(b->site->slots[j].label);
+            return;
+        }
+    }
+}
+
+static bool run_the_same_code(const rc_site *a, const rc_site *b)
+{
+    bool same = a->code == b->code && a->launch_count == b->launch_count;
+    for (uint32_t i = 0; same && i < a->launch_count; i++)
+        same = a->launches[i].code == b->launches[i].code &&
+               strcmp(a->launches[i].symbol, b->launches[i].symbol) == 0;
+    return same;
+}
+
+static void read_code(rc_case *facts)
+{
+    rc_code_reader read = facts->differ->options->code;
+    rc_bytes sources[2] = {0};
+    const rc_site *sites[2] = {facts->nodes[0].site, facts->nodes[1].site};
+    name_guilty_launch(facts);
+    RC_EACH_SIDE (side) {
+        if (side && facts->code[0].known && run_the_same_code(sites[0], sites[1]))
+            facts->code[1] = facts->code[0];
+        else if (read && (sites[side]->code || sites[side]->launch_count))
+            read(facts->differ->runs[side], sites[side], &facts->code[side]);
+        if (sites[side]->launch_count == 1 && !facts->origin->sides[side].launch)
+            facts->origin->sides[side].launch = rc_string_copy(sites[side]->launches[0].name);
+    }
+    if (sites[0]->source != sites[1]->source &&
+        rc_run_code(facts->differ->runs[0], sites[0]->source, &sources[0]) &&
+        rc_run_code(facts->differ->runs[1], sites[1]->source, &sources[1]))
+        rc_text_diff(&sources[0], &sources[1], &facts->origin->source_diff);
+    rc_bytes_clear(&sources[0]);
+    rc_bytes_clear(&sources[1]);
+}
+
+static void state_equal_inputs(rc_case *facts)
+{
+    uint64_t equal = 0, differing = 0;
+    for (uint32_t i = 0; i < facts->nodes[0].site->read_count && i < facts->nodes[1].site->read_count; i++) {
+        const rc_operand *a = &facts->nodes[0].event->operands[i], *b = &facts->nodes[1].event->operands[i];
+        if (a->sight == RC_SEEN && b->sight == RC_SEEN)
+            ++*(a->digest == b->digest ? &equal : &differing);
+    }
+    rc_phrase result = rc_describe_slot(rc_case_slot(facts, 0));
+    if (differing)
+        RC_EVIDENCE(facts, "Its result, %s, differs. So do some of its inputs, through an earlier origin.",
+                    result.text);
+    else if (equal > 1)
+        RC_EVIDENCE(facts, "%s input tensors are identical, and the result, %s, is not.",
+                    equal == 2 ? "Both" : rc_words_format("All %" PRIu64, equal).text, result.text);
+    else if (equal)
+        RC_EVIDENCE(facts, "Its input tensor is identical, and the result, %s, is not.", result.text);
+    else
+        RC_EVIDENCE(facts, "Its result, %s, differs.", result.text);
+}
+
+void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_origin *origin)
+{
+    *origin = (rc_origin){.step = candidate->step,
+                          .rank = candidate->rank,
+                          .count = candidate->count,
+                          .relation = candidate->relation,
+                          .culprit = candidate->culprit,
+                          .cause = RC_CAUSE_UNKNOWN};
+    rc_case facts = {.differ = differ, .candidate = candidate, .origin = origin};
+    rc_regions *regions = rc_regions_new(differ);
+    RC_EACH_SIDE (side) {
+        origin->sides[side].at = candidate->named.at[side];
+        facts.nodes[side] = rc_differ_node(differ, side, &origin->sides[side].at);
+        origin->sides[side].site = facts.nodes[side].site;
+        facts.names[side] = rc_differ_name(differ, side);
+    }
+    if (candidate->relation == RC_SAME_OPERATOR) {
+        read_code(&facts);
+        state_equal_inputs(&facts);
+    } else if (candidate->relation != RC_DIFFERENT_READ) {
+        facts.regions = rc_regions_find(regions, candidate->writes, candidate->written, candidate->readers);
+        if (candidate->relation == RC_REGIONS)
+            rc_regions_narrow(regions);
+        list_regions(&facts);
+    }
+    for (size_t i = 0; i < RC_COUNT(rules); i++) {
+        if (rules[i].relation == candidate->relation && rules[i].holds(&facts)) {
+            origin->cause = rules[i].cause;
+            break;
+        }
+    }
+    if (!origin->remedy)
+        origin->remedy = rc_string_copy(remedies[origin->cause]);
+    choose_sources(&facts);
+    rc_regions_free(regions);
+    rc_differ_trim(differ);
+}

@@ -1,0 +1,35 @@
+/* What the differ knows about operators by their names. */
+#ifndef RC_FRAMEWORKS_OPERATORS_H
+#define RC_FRAMEWORKS_OPERATORS_H
+
+#include "trace/site.h"
+
+/* Of the operator, in place or not, and the names of what it reads. Equal for sites whose reads pair by
+ * position. */
+uint64_t rc_operator_form(const rc_site *site);
+
+/* Of the sizes of all that it reads, and of its first result. */
+uint64_t rc_operator_sizes(const rc_site *site);
+
+bool rc_operator_is_reduction(const rc_site *site);
+
+/* Whether a library such as MKL, oneDNN or cuBLAS chooses its algorithm. */
+bool rc_operator_is_product(const rc_site *site);
+
+/* Whether it copies some elements of its first input, or overwrites some of them. */
+bool rc_operator_is_gather(const rc_site *site);
+bool rc_operator_is_scatter(const rc_site *site);
+
+/* Whether its two inputs may change places. */
+bool rc_operator_is_commutative(const rc_site *site);
+
+/* Whether it only converts to another floating-point type. */
+bool rc_operator_is_cast(const rc_site *site);
+
+bool rc_operator_is_on_device(const rc_site *site);
+bool rc_operator_is_parallel(const rc_site *site);
+
+/* Whether it adds floats atomically from several threads, going by its source or by a table. */
+bool rc_operator_is_atomic(const rc_site *site);
+
+#endif

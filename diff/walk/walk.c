@@ -1,0 +1,390 @@
+/* The walk holds pairs of values that play the same part and differ. For each:
+ *
+ * 1. The same operator wrote both: follow the operands that differ. If none does, this is a candidate.
+ * 2. Different operators wrote them: compare their regions. Resume at the earliest twins in them, if any;
+ *    otherwise the regions are a candidate.
+ * 3. One region is empty: extra work if the other computes from its value, else they read different values.
+ * 4. The reads differ, and no kernel's write explains it: the reader is a candidate.
+ *
+ * Rule 1 costs time in proportion to the kernels that differ. Rule 2 costs a step's ancestors each time, so
+ * past a budget it is used only while there is no candidate. Memory is the frontier and a few blocks. */
+#include "diff/walk/walk.h"
+
+#include "diff/walk/candidates.h"
+#include "diff/walk/collectives.h"
+#include "diff/walk/frontier.h"
+#include "diff/frameworks/operators.h"
+#include "diff/walk/regions.h"
+#include "diff/walk/window.h"
+#include "trace/hash.h"
+
+enum {
+    HOP_LIMIT = 4,
+    REGION_BUDGET = 1 << 25
+};
+
+typedef struct walk {
+    rc_differ *differ;
+    rc_frontier frontier;
+    rc_candidate_set candidates;
+    rc_regions *regions;
+    rc_senders senders[2];
+    rc_ref_list writers[2];
+    rc_collectives *collectives;
+    rc_pairs sources;
+    rc_map visited_collectives;
+} walk;
+
+static rc_operand operand_at(const walk *state, int side, rc_ref at)
+{
+    const rc_event *event = rc_differ_node(state->differ, side, &at).event;
+    return event->operands[at.operand];
+}
+
+static const rc_site *site_at(const walk *state, int side, rc_ref at)
+{
+    return rc_run_node(state->differ->runs[side], at.process, at.event).site;
+}
+
+static uint64_t time_of(rc_pair pair)
+{
+    return pair.at[0].event + pair.at[1].event;
+}
+
+/* `last` are the kernels that it ranks by. */
+static void propose(walk *state, const rc_lead *lead, rc_candidate candidate, rc_pair last)
+{
+    rc_pair placed = lead->hops ? lead->anchor : last;
+    bool is_inherited = lead->hops; /* a worker's dataset may come from the training process after all */
+    RC_EACH_SIDE (side)
+        is_inherited &= last.at[side].process == lead->anchor.at[side].process;
+    placed = is_inherited ? last : placed;
+    candidate.writes = lead->writes;
+    candidate.readers = lead->readers;
+    RC_EACH_SIDE (side) {
+        rc_node node = rc_differ_node(state->differ, side, &placed.at[side]);
+        uint64_t step = rc_teams_step(state->differ, side, node.process, node.event->step);
+        if (candidate.relation == RC_EXTRA_WORK ? side == candidate.culprit : !side || step < candidate.step)
+            candidate.step = step;
+        candidate.rank = rc_process_rank(rc_run_process(state->differ->runs[side], node.process));
+        candidate.written[side] = lead->written[side];
+    }
+    candidate.order[0] = time_of(placed);
+    candidate.order[1] = lead->hops && !is_inherited ? time_of(last) : UINT64_MAX;
+    rc_candidates_add(&state->candidates, state->differ, candidate);
+}
+
+/* A scatter's destination may hold leftovers that later scatters all overwrite. */
+static void propose_read(walk *state, const rc_lead *lead, rc_pair reads)
+{
+    bool weak = reads.at[0].operand == 0 && rc_operator_is_scatter(site_at(state, 0, reads.at[0]));
+    if (weak) {
+        rc_writers_of(state->differ->runs[0], reads.at[0], NULL, &state->writers[0]);
+        weak = state->writers[0].count && site_at(state, 0, state->writers[0].items[0])->kind == RC_ALLOCATE;
+    }
+    /* The lead's writes concern these reads only if it came from them. */
+    rc_lead own = *lead;
+    RC_EACH_SIDE (side)
+        own.written[side] &= reads.at[side].event > lead->writes.at[side].event;
+    propose(state, &own, (rc_candidate){.relation = RC_DIFFERENT_READ, .named = reads, .weak = weak}, reads);
+}
+
+static void push(walk *state, rc_lead lead)
+{
+    bool crosses = false, both = lead.written[0] && lead.written[1];
+    RC_EACH_SIDE (side) {
+        if (!lead.written[side])
+            lead.writes.at[side] = lead.readers.at[side];
+        crosses |= lead.writes.at[side].process != lead.readers.at[side].process;
+    }
+    if (crosses && !lead.hops++)
+        lead.anchor = lead.readers;
+    if (lead.hops > HOP_LIMIT)
+        return;
+    /* One visit serves all the results of a pair of like kernels. */
+    bool alike = both && rc_site_key(site_at(state, 0, lead.writes.at[0])) ==
+                             rc_site_key(site_at(state, 1, lead.writes.at[1]));
+    lead.key = lead.twins;
+    RC_EACH_SIDE (side) {
+        rc_ref at = lead.writes.at[side];
+        lead.key = rc_hash_mix(rc_hash_mix(lead.key, at.event),
+                               (uint64_t)at.process << 32 | (alike ? 0 : at.operand));
+    }
+    lead.time = time_of(lead.writes);
+    rc_frontier_push(&state->frontier, &lead);
+}
+
+/* Leaves only the kernels' writes that the other side has no equal of. Returns how many agreed. */
+static size_t drop_agreeing(walk *state)
+{
+    rc_map supply[2] = {0};
+    size_t agreed = 0;
+    RC_EACH_SIDE (side) {
+        for (size_t i = 0; i < state->writers[side].count; i++) {
+            rc_operand write = operand_at(state, side, state->writers[side].items[i]);
+            if (write.sight == RC_SEEN)
+                rc_map_add(&supply[side], write.digest);
+        }
+    }
+    RC_EACH_SIDE (side) {
+        rc_ref_list *writers = &state->writers[side];
+        size_t kept = 0;
+        for (size_t i = 0; i < writers->count; i++) {
+            rc_operand write = operand_at(state, side, writers->items[i]);
+            uint64_t *left = write.sight == RC_SEEN ? rc_map_find(&supply[!side], write.digest) : NULL;
+            if (left && *left) {
+                --*left;
+                agreed++;
+            } else if (write.sight != RC_IGNORED &&
+                       site_at(state, side, writers->items[i])->kind == RC_KERNEL) {
+                writers->items[kept++] = writers->items[i];
+            }
+        }
+        writers->count = kept;
+    }
+    rc_map_clear(&supply[0]);
+    rc_map_clear(&supply[1]);
+    return agreed;
+}
+
+/* Queues the writes behind two reads. False if no kernel's write can explain a difference between them. */
+static bool follow_reads(walk *state, const rc_lead *from, rc_pair reads)
+{
+    RC_EACH_SIDE (side) {
+        rc_writers_of(state->differ->runs[side], reads.at[side], &state->senders[side],
+                      &state->writers[side]);
+        rc_window_sift_writers(state->differ, side, &state->writers[side]);
+    }
+    bool overlays = drop_agreeing(state) > 0;
+    const rc_ref_list *a = &state->writers[0], *b = &state->writers[1];
+    size_t most = a->count > b->count ? a->count : b->count, fewest = a->count + b->count - most;
+    for (size_t i = 0; i < most; i++) {
+        if (i >= fewest && i + 1 < most && (i || fewest))
+            continue;
+        rc_lead lead = {.readers = reads, .overlays = overlays, .hops = from->hops, .anchor = from->anchor};
+        RC_EACH_SIDE (side) {
+            const rc_ref_list *writers = &state->writers[side];
+            lead.written[side] = writers->count;
+            if (writers->count)
+                lead.writes.at[side] = writers->items[i < writers->count ? i : writers->count - 1];
+        }
+        push(state, lead);
+    }
+    return most > 0;
+}
+
+static bool follow_delivery(walk *state, rc_pair reads)
+{
+    rc_lead lead = {.readers = reads, .written = {true, true}, .twins = true};
+    bool delivered = rc_collectives_delivered(state->collectives, reads, &lead.writes);
+    if (delivered)
+        push(state, lead);
+    return delivered;
+}
+
+static bool are_equal(const walk *state, rc_pair kernels, uint32_t in_a, uint32_t in_b)
+{
+    kernels.at[0].operand = in_a;
+    kernels.at[1].operand = in_b;
+    rc_operand a = operand_at(state, 0, kernels.at[0]), b = operand_at(state, 1, kernels.at[1]);
+    return a.sight == RC_SEEN && b.sight == RC_SEEN && a.digest == b.digest;
+}
+
+/* As in a + b against b + a. */
+static bool have_changed_places(const walk *state, rc_pair kernels)
+{
+    const rc_site *a = site_at(state, 0, kernels.at[0]), *b = site_at(state, 1, kernels.at[1]);
+    return a->read_count == 2 && b->read_count == 2 && !are_equal(state, kernels, 0, 0) &&
+           !are_equal(state, kernels, 1, 1) &&
+           are_equal(state, kernels, 0, 1) != are_equal(state, kernels, 1, 0) &&
+           rc_operator_is_commutative(a);
+}
+
+/* True if a difference may come from the kernels' inputs. */
+static bool follow_inputs(walk *state, const rc_lead *lead, rc_pair kernels)
+{
+    bool inherits = false, crossed = have_changed_places(state, kernels);
+    uint32_t counts[2] = {site_at(state, 0, kernels.at[0])->read_count,
+                          site_at(state, 1, kernels.at[1])->read_count};
+    for (uint32_t i = 0; i < counts[0] && i < counts[1]; i++) {
+        rc_pair reads = kernels;
+        reads.at[0].operand = i;
+        reads.at[1].operand = crossed ? 1 - i : i;
+        rc_operand a = operand_at(state, 0, reads.at[0]), b = operand_at(state, 1, reads.at[1]);
+        bool seen = a.sight == RC_SEEN && b.sight == RC_SEEN;
+        if (a.sight == RC_IGNORED || b.sight == RC_IGNORED || (seen && a.digest == b.digest))
+            continue;
+        bool explained = follow_reads(state, lead, reads) || follow_delivery(state, reads);
+        if (seen && !explained)
+            propose_read(state, lead, reads);
+        inherits |= seen || explained;
+    }
+    return inherits;
+}
+
+/* A collective reads what every rank gave it. It is the origin only if none of that differs. */
+static void visit_collective(walk *state, const rc_lead *lead)
+{
+    /* Only here can the walk move forward in time, and so come round again. */
+    if (!rc_map_add(&state->visited_collectives, lead->key))
+        return;
+    bool exact = rc_collectives_sources(state->collectives, lead->writes, &state->sources), inherits = false;
+    for (size_t i = 0; i < state->sources.count; i++)
+        inherits |= follow_inputs(state, &(rc_lead){0}, state->sources.items[i]);
+    if (!inherits || !exact)
+        propose(state, lead,
+                (rc_candidate){.relation = RC_SAME_OPERATOR, .named = lead->writes, .weak = inherits},
+                lead->writes);
+}
+
+/* Points at the first results that differ. False if only by-products do, which may be leftovers. */
+static bool find_differing_result(const walk *state, rc_pair *kernels)
+{
+    rc_node a = rc_differ_node(state->differ, 0, &kernels->at[0]),
+            b = rc_differ_node(state->differ, 1, &kernels->at[1]);
+    for (uint32_t i = a.site->read_count, j = b.site->read_count;
+         i < a.site->slot_count && j < b.site->slot_count; i++, j++) {
+        const rc_operand *x = &a.event->operands[i], *y = &b.event->operands[j];
+        if (!(a.site->slots[i].flags & RC_TENSOR_SECONDARY) && x->sight == RC_SEEN && y->sight == RC_SEEN &&
+            x->digest != y->digest) {
+            kernels->at[0].operand = i;
+            kernels->at[1].operand = j;
+            return true;
+        }
+    }
+    /* A write that changed nothing on one side has no digest there. */
+    return (a.site->slots[kernels->at[0].operand].flags & RC_TENSOR_IF_CHANGED) != 0;
+}
+
+/* Whether kernels whose inputs differ were also given other numbers, options or random states. Once the
+ * weights differ, so does all that Python works out, and sizes follow from the inputs. */
+static bool has_own_fault(const walk *state, rc_pair kernels)
+{
+    const rc_differ *differ = state->differ;
+    rc_node a = rc_differ_node(differ, 0, &kernels.at[0]), b = rc_differ_node(differ, 1, &kernels.at[1]);
+    if (!differ->exhaustive ||
+        rc_teams_step(differ, 0, a.process, a.event->step) > differ->finding->weights_step ||
+        a.site->read_count != b.site->read_count || a.site->scalar_count != b.site->scalar_count ||
+        strcmp(a.site->variant, b.site->variant) != 0)
+        return false;
+    for (uint32_t i = 0; i < a.site->read_count; i++)
+        if (a.site->slots[i].layout != b.site->slots[i].layout)
+            return false;
+    bool differs = strcmp(a.site->arguments, b.site->arguments) != 0 ||
+                   (a.event->drew && b.event->drew && a.event->draw.before != b.event->draw.before);
+    for (uint32_t i = 0; i < a.site->scalar_count; i++)
+        differs |=
+            a.site->scalars[i].type == b.site->scalars[i].type && a.event->scalars[i] != b.event->scalars[i];
+    return differs;
+}
+
+static void visit_same_operator(walk *state, const rc_lead *lead)
+{
+    if (site_at(state, 0, lead->writes.at[0])->flags & RC_OPERATOR_COLLECTIVE) {
+        visit_collective(state, lead);
+        return;
+    }
+    bool inherits = follow_inputs(state, lead, lead->writes);
+    if (inherits && !has_own_fault(state, lead->writes))
+        return;
+    /* A gather only copies, so a source that was too large to digest must be what differs. */
+    rc_pair sources = lead->writes;
+    sources.at[0].operand = sources.at[1].operand = 0;
+    if (!inherits && rc_operator_is_gather(site_at(state, 0, sources.at[0])) &&
+        operand_at(state, 0, sources.at[0]).sight == RC_DEFERRED) {
+        propose_read(state, lead, sources);
+        return;
+    }
+    rc_candidate candidate = {.relation = RC_SAME_OPERATOR, .named = lead->writes};
+    candidate.weak = !find_differing_result(state, &candidate.named);
+    propose(state, lead, candidate, lead->writes);
+}
+
+static void visit_one_region(walk *state, const rc_lead *lead, const rc_region_pair *regions)
+{
+    int side = regions->kernels[1].count > 0;
+    if (!regions->kernels[side].count || !(regions->uses_other[side] || lead->overlays)) {
+        propose_read(state, lead, lead->readers);
+        return;
+    }
+    rc_candidate candidate = {.relation = RC_EXTRA_WORK, .named = lead->readers, .culprit = side};
+    candidate.named.at[side] = lead->writes.at[side];
+    propose(state, lead, candidate, candidate.named);
+}
+
+static void visit_regions(walk *state, const rc_lead *lead)
+{
+    if (rc_regions_work(state->regions) > REGION_BUDGET && state->candidates.list.count) {
+        rc_say(&state->differ->finding->notes,
+               "The runs differ so much in structure that the search was cut short.");
+        return;
+    }
+    const rc_region_pair *regions =
+        rc_regions_find(state->regions, lead->writes, lead->written, lead->readers);
+    rc_lead twins = *lead;
+    twins.twins = true;
+    if (!regions->kernels[0].count || !regions->kernels[1].count) {
+        visit_one_region(state, lead, regions);
+    } else if (rc_regions_twins(state->regions, &twins.writes)) {
+        push(state, twins);
+    } else {
+        rc_regions_narrow(state->regions);
+        rc_pair named = {{rc_regions_name(state->regions, 0), rc_regions_name(state->regions, 1)}}, last;
+        RC_EACH_SIDE (side)
+            last.at[side] = regions->kernels[side].items[regions->kernels[side].count - 1];
+        propose(state, lead, (rc_candidate){.relation = RC_REGIONS, .named = named}, last);
+    }
+}
+
+static void visit(walk *state, const rc_lead *lead)
+{
+    const rc_site *a = site_at(state, 0, lead->writes.at[0]), *b = site_at(state, 1, lead->writes.at[1]);
+    bool same_form = lead->written[0] && lead->written[1] && rc_operator_form(a) == rc_operator_form(b);
+    bool same_sizes = same_form && rc_operator_sizes(a) == rc_operator_sizes(b);
+    /* On another line, the same operator may be doing another job. Its regions tell. */
+    if (lead->twins || (same_form && a->line_key == b->line_key &&
+                        (same_sizes || !rc_regions_is_split(state->regions, lead->writes))))
+        visit_same_operator(state, lead);
+    else
+        visit_regions(state, lead);
+}
+
+static void start(walk *state, rc_pair outcome)
+{
+    rc_lead lead = {.writes = outcome, .readers = outcome, .written = {true, true}};
+    if (outcome.at[0].operand >= site_at(state, 0, outcome.at[0])->read_count)
+        push(state, lead);
+    else if (!follow_reads(state, &lead, outcome))
+        propose_read(state, &lead, outcome);
+}
+
+rc_candidates rc_walk(rc_differ *differ, bool incidental, uint64_t last_step)
+{
+    walk state = {
+        .differ = differ, .regions = rc_regions_new(differ), .collectives = rc_collectives_new(differ)};
+    const rc_seed *first = NULL;
+    for (size_t i = 0; i < differ->seeds.count; i++) {
+        const rc_seed *seed = &differ->seeds.items[i];
+        if (seed->incidental == incidental && seed->step <= last_step) {
+            first = first && first->step <= seed->step ? first : seed;
+            start(&state, seed->pair);
+            rc_differ_trim(differ);
+        }
+    }
+    for (rc_lead lead; !rc_differ_is_damaged(differ) && rc_frontier_pop(&state.frontier, &lead);) {
+        visit(&state, &lead);
+        rc_differ_trim(differ);
+    }
+    if (first && !state.candidates.list.count)
+        propose_read(&state, &(rc_lead){.readers = first->pair}, first->pair);
+    RC_EACH_SIDE (side) {
+        rc_senders_clear(&state.senders[side]);
+        free(state.writers[side].items);
+    }
+    rc_frontier_clear(&state.frontier);
+    rc_regions_free(state.regions);
+    rc_collectives_free(state.collectives);
+    free(state.sources.items);
+    rc_map_clear(&state.visited_collectives);
+    return rc_candidates_take(&state.candidates);
+}

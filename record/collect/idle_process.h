@@ -1,0 +1,23 @@
+/* An idle process beside the collector. It blocks every signal, and holds none of the collector's files,
+ * which would keep its locks and its caller's pipes alive. */
+#ifndef RC_COLLECT_IDLE_PROCESS_H
+#define RC_COLLECT_IDLE_PROCESS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef struct rc_bystander {
+    const char *name; /* as `ps` shows it */
+    bool apart;       /* in a session of its own, where it outlives the collector and its process group */
+    int kept;         /* the one descriptor that stays open, or -1 */
+    void (*work)(void *context);
+    void *context;
+} rc_bystander;
+
+/* Returns once the process has settled, or -1 if there can be none. */
+pid_t rc_bystander_start(const rc_bystander *bystander);
+
+/* Does nothing unless `pid` is positive. */
+void rc_bystander_end(pid_t pid);
+
+#endif

@@ -1,0 +1,17 @@
+/* Keeps the operator that each thread is in where the collector can read it after a crash. */
+#ifndef RC_GUEST_IN_FLIGHT_H
+#define RC_GUEST_IN_FLIGHT_H
+
+#include "trace/ring.h"
+
+/* The texts of a flight, if they are short, to be used again. `kernel` is "" if they are not. */
+typedef struct rc_flight_label {
+    char kernel[32], place[32];
+} rc_flight_label;
+
+/* Fills in `label`, which may be NULL, or else uses what it holds. */
+void rc_flight_take_off(uint32_t thread, const rc_operator *op, rc_flight_label *label);
+
+void rc_flight_land(uint32_t thread);
+
+#endif
