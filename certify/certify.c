@@ -19,21 +19,21 @@ static bool share_a_part(const rc_run *a, const rc_run *b)
     return false;
 }
 
-static bool check_identities(const rc_evidence *evidence, rc_error *error)
+static bool check_identities(const rc_agreement *agreement, rc_error *error)
 {
-    for (size_t i = 0; i < evidence->count; i++) {
-        const char *path = rc_run_path(evidence->runs[i]);
-        if (evidence->summaries[i].first_step)
+    for (size_t i = 0; i < agreement->count; i++) {
+        const char *path = rc_run_path(agreement->runs[i]);
+        if (agreement->summaries[i].first_step)
             return RC_FAIL(error,
                            "'%s' is not a whole run: it starts at step %" PRIu64
                            ". `reprocheck verify` can check it against a certificate of whole runs",
-                           path, evidence->summaries[i].first_step);
+                           path, agreement->summaries[i].first_step);
         for (size_t j = 0; j < i; j++)
-            if (share_a_part(evidence->runs[j], evidence->runs[i]))
+            if (share_a_part(agreement->runs[j], agreement->runs[i]))
                 return RC_FAIL(
                     error,
                     "'%s' and '%s' have the same id: a copy of a run shows nothing. Record the command again",
-                    rc_run_path(evidence->runs[j]), path);
+                    rc_run_path(agreement->runs[j]), path);
     }
     return true;
 }
@@ -46,13 +46,13 @@ static bool had_equal_inputs(const rc_origin *origin)
 }
 
 /* For runs whose outcomes agree. Leaves in the finding only the origin that forbids a certificate. */
-static bool check_kernels(rc_evidence *evidence, rc_finding *finding, rc_error *error)
+static bool check_kernels(rc_agreement *agreement, rc_finding *finding, rc_error *error)
 {
     for (size_t i = 0; i < finding->origins.count; i++) {
         rc_origin origin = finding->origins.items[i];
         const rc_site *site = origin.sides[origin.culprit].site;
         if (!had_equal_inputs(&origin)) {
-            rc_say(&evidence->harmless, "%s%s",
+            rc_say(&agreement->harmless, "%s%s",
                    *site->name ? rc_describe_name(site->name).text : "an unrecorded kernel",
                    rc_describe_at(site).text);
             continue;
@@ -79,10 +79,11 @@ static bool compare(rc_run *a, rc_run *b, rc_diff_options options, rc_finding *f
     return false;
 }
 
-static bool check_outcomes(rc_evidence *evidence, size_t one, size_t other, rc_code_reader code,
+static bool check_outcomes(rc_agreement *agreement, size_t one, size_t other, rc_code_reader code,
                            rc_finding *finding, rc_error *error)
 {
-    if (!compare(evidence->runs[one], evidence->runs[other], (rc_diff_options){.code = code}, finding, error))
+    if (!compare(agreement->runs[one], agreement->runs[other], (rc_diff_options){.code = code}, finding,
+                 error))
         return false;
     if (finding->verdict == RC_DIVERGED)
         return RC_FAIL(error, "'%s' and '%s' diverge at step %" PRIu64, finding->paths[0], finding->paths[1],
@@ -91,9 +92,9 @@ static bool check_outcomes(rc_evidence *evidence, size_t one, size_t other, rc_c
         return RC_FAIL(error, "'%s' and '%s' cannot be called identical", finding->paths[0],
                        finding->paths[1]);
     for (size_t i = 0; i < finding->could_race.count; i++)
-        rc_say(&evidence->could_race, "%s", finding->could_race.items[i]);
+        rc_say(&agreement->could_race, "%s", finding->could_race.items[i]);
     for (size_t i = 0; i < finding->differing_files.count; i++)
-        rc_say(&evidence->differing_files, "%s", finding->differing_files.items[i]);
+        rc_say(&agreement->differing_files, "%s", finding->differing_files.items[i]);
     return true;
 }
 
@@ -103,26 +104,27 @@ static rc_window overlap(rc_window a, rc_window b)
     return both.from < both.to ? both : (rc_window){0, 0};
 }
 
-static bool check_agreement(rc_evidence *evidence, rc_code_reader code, rc_finding *finding, rc_error *error)
+static bool check_agreement(rc_agreement *agreement, rc_code_reader code, rc_finding *finding,
+                            rc_error *error)
 {
     size_t fullest = 0;
-    for (size_t i = 1; i < evidence->count; i++) {
+    for (size_t i = 1; i < agreement->count; i++) {
         /* What the first run lacks, two others may have in conflict. */
-        if (!check_outcomes(evidence, 0, i, code, finding, error) ||
-            (i > 1 && !check_outcomes(evidence, i - 1, i, code, finding, error)))
+        if (!check_outcomes(agreement, 0, i, code, finding, error) ||
+            (i > 1 && !check_outcomes(agreement, i - 1, i, code, finding, error)))
             return false;
-        fullest = evidence->summaries[i].kernels > evidence->summaries[fullest].kernels ? i : fullest;
+        fullest = agreement->summaries[i].kernels > agreement->summaries[fullest].kernels ? i : fullest;
     }
-    for (size_t i = 0; i < evidence->count; i++) {
-        rc_window window = overlap(evidence->summaries[fullest].window, evidence->summaries[i].window);
+    for (size_t i = 0; i < agreement->count; i++) {
+        rc_window window = overlap(agreement->summaries[fullest].window, agreement->summaries[i].window);
         if (i == fullest || !window.to)
             continue;
-        if (!compare(evidence->runs[fullest], evidence->runs[i],
+        if (!compare(agreement->runs[fullest], agreement->runs[i],
                      (rc_diff_options){.all = true, .strict = true, .code = code}, finding, error) ||
-            !check_kernels(evidence, finding, error))
+            !check_kernels(agreement, finding, error))
             return false;
-        if (window.to - window.from > evidence->window.to - evidence->window.from)
-            evidence->window = window;
+        if (window.to - window.from > agreement->window.to - agreement->window.from)
+            agreement->window = window;
     }
     rc_finding_clear(finding);
     return true;
@@ -134,53 +136,53 @@ static bool have_the_same_steps(const rc_tally *a, const rc_tally *b, bool as_fo
                                                     (!as_format_1 && a->weights_by_use == b->weights_by_use));
 }
 
-static bool gather_digests(rc_evidence *evidence, rc_error *error)
+static bool gather_digests(rc_agreement *agreement, rc_error *error)
 {
-    rc_tally *tallies = rc_memory_new(evidence->count, sizeof *tallies);
+    rc_tally *tallies = rc_memory_new(agreement->count, sizeof *tallies);
     bool good = true;
-    for (size_t i = 0; good && i < evidence->count; i++) {
-        rc_tally_init(&tallies[i], evidence->runs[i], evidence->digests.as_format_1, NULL);
+    for (size_t i = 0; good && i < agreement->count; i++) {
+        rc_tally_init(&tallies[i], agreement->runs[i], agreement->digests.as_format_1, NULL);
         good =
-            rc_run_check(evidence->runs[i], error) &&
-            (have_the_same_steps(&tallies[i], &tallies[0], evidence->digests.as_format_1) ||
+            rc_run_check(agreement->runs[i], error) &&
+            (have_the_same_steps(&tallies[i], &tallies[0], agreement->digests.as_format_1) ||
              RC_FAIL(error,
                      "'%s' and '%s' agree where they can be compared, but one has optimizers or state that "
                      "the other lacks. `reprocheck diff` names them in its notes",
-                     rc_run_path(evidence->runs[0]), rc_run_path(evidence->runs[i])));
+                     rc_run_path(agreement->runs[0]), rc_run_path(agreement->runs[i])));
     }
     if (good)
-        rc_selection_make(evidence, tallies);
-    for (size_t i = 0; i < evidence->count; i++)
+        rc_selection_make(agreement, tallies);
+    for (size_t i = 0; i < agreement->count; i++)
         rc_tally_clear(&tallies[i]);
     free(tallies);
-    return good && rc_run_check(evidence->runs[0], error) &&
-           (evidence->digests.steps || evidence->digests.places.count ||
+    return good && rc_run_check(agreement->runs[0], error) &&
+           (agreement->digests.steps || agreement->digests.places.count ||
             RC_FAIL(error, "the runs have no optimizer step and no computed value in common"));
 }
 
 cJSON *rc_certify(rc_run *const *runs, size_t count, rc_code_reader code, rc_finding *finding,
                   rc_error *error)
 {
-    rc_evidence evidence = {
+    rc_agreement agreement = {
         .runs = runs, .summaries = rc_memory_new(count, sizeof(rc_summary)), .count = count};
     *finding = (rc_finding){0};
     for (size_t i = 0; i < count; i++) {
-        rc_summary_init(&evidence.summaries[i], runs[i]);
-        evidence.digests.as_format_1 |= rc_run_format(runs[i]) == 1;
+        rc_summary_init(&agreement.summaries[i], runs[i]);
+        agreement.digests.as_format_1 |= rc_run_format(runs[i]) == 1;
     }
     cJSON *document = NULL;
-    if (check_identities(&evidence, error) && check_agreement(&evidence, code, finding, error) &&
-        gather_digests(&evidence, error)) {
-        document = rc_statement_make(&evidence);
+    if (check_identities(&agreement, error) && check_agreement(&agreement, code, finding, error) &&
+        gather_digests(&agreement, error)) {
+        document = rc_statement_make(&agreement);
         rc_document_seal(document);
     }
     for (size_t i = 0; i < count; i++)
-        rc_summary_clear(&evidence.summaries[i]);
-    free(evidence.summaries);
-    rc_digests_clear(&evidence.digests);
-    rc_strings_clear(&evidence.could_race);
-    rc_strings_clear(&evidence.harmless);
-    rc_strings_clear(&evidence.not_certified);
-    rc_strings_clear(&evidence.differing_files);
+        rc_summary_clear(&agreement.summaries[i]);
+    free(agreement.summaries);
+    rc_digests_clear(&agreement.digests);
+    rc_strings_clear(&agreement.could_race);
+    rc_strings_clear(&agreement.harmless);
+    rc_strings_clear(&agreement.not_certified);
+    rc_strings_clear(&agreement.differing_files);
     return document;
 }

@@ -53,34 +53,34 @@ static cJSON *add_name(cJSON *list, const char *member, const char *text)
     return item;
 }
 
-static bool is_alike_in_all(const rc_evidence *evidence, const rc_file *file)
+static bool is_alike_in_all(const rc_agreement *agreement, const rc_file *file)
 {
     bool alike = is_plain(file) && stays_inside(file->path);
-    for (size_t i = 1; alike && i < evidence->count; i++) {
-        const rc_file *other = find_plain(evidence->runs[i], file->path);
+    for (size_t i = 1; alike && i < agreement->count; i++) {
+        const rc_file *other = find_plain(agreement->runs[i], file->path);
         alike = other && other->bytes == file->bytes;
     }
     return alike;
 }
 
-void rc_certified_files_add(cJSON *document, const rc_evidence *evidence)
+void rc_certified_files_add(cJSON *document, const rc_agreement *agreement)
 {
     cJSON *results = cJSON_AddArrayToObject(document, "results"),
           *alike = cJSON_AddArrayToObject(document, "files");
-    const rc_files *files = &rc_run_part(evidence->runs[0], 0)->files;
+    const rc_files *files = &rc_run_part(agreement->runs[0], 0)->files;
     for (size_t i = 0; i < files->count; i++) {
         const rc_file *file = &files->items[i];
         if (file->flags == RC_FILE_RESULT && cJSON_GetArraySize(results) < RC_PLACE_LIMIT)
             add_name(results, stays_inside(file->path) ? "path" : "name", file->path);
-        else if (cJSON_GetArraySize(alike) < LIST_LIMIT && is_alike_in_all(evidence, file))
+        else if (cJSON_GetArraySize(alike) < LIST_LIMIT && is_alike_in_all(agreement, file))
             cJSON_AddStringToObject(add_name(alike, "path", file->path), "digest", digest_of(file).text);
     }
     cJSON *left_out = cJSON_AddArrayToObject(document, "not_certified");
-    for (size_t i = 0; i < evidence->differing_files.count && i < LIST_LIMIT; i++)
-        add_name(left_out, "what", evidence->differing_files.items[i]);
-    for (size_t i = 0; i < evidence->not_certified.count && i < LIST_LIMIT; i++)
-        cJSON_AddStringToObject(rc_json_append(left_out), "what", evidence->not_certified.items[i]);
-    if (evidence->differing_files.count > LIST_LIMIT || evidence->not_certified.count > LIST_LIMIT)
+    for (size_t i = 0; i < agreement->differing_files.count && i < LIST_LIMIT; i++)
+        add_name(left_out, "what", agreement->differing_files.items[i]);
+    for (size_t i = 0; i < agreement->not_certified.count && i < LIST_LIMIT; i++)
+        cJSON_AddStringToObject(rc_json_append(left_out), "what", agreement->not_certified.items[i]);
+    if (agreement->differing_files.count > LIST_LIMIT || agreement->not_certified.count > LIST_LIMIT)
         cJSON_AddStringToObject(rc_json_append(left_out), "what", "and more");
 }
 

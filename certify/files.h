@@ -6,7 +6,7 @@
 #include "certify/statement.h"
 #include "diff/finding.h"
 
-void rc_certified_files_add(cJSON *document, const rc_evidence *evidence);
+void rc_certified_files_add(cJSON *document, const rc_agreement *agreement);
 
 /* Adds the paths to record with --result. None leads out of the current folder. */
 void rc_certified_files_results(const cJSON *document, rc_strings *paths);

@@ -5,8 +5,8 @@
 
 #include "certify/statement.h"
 
-/* Fills in the evidence's digests and counts, from a tally of each of its runs. */
-void rc_selection_make(rc_evidence *evidence, const rc_tally *tallies);
+/* Fills in the agreement's digests and counts, from a tally of each of its runs. */
+void rc_selection_make(rc_agreement *agreement, const rc_tally *tallies);
 
 /* Where a place is, in words that may be published. For free(). */
 char *rc_selection_where(const rc_place_tally *place);

@@ -28,10 +28,10 @@ static void add_kernels(cJSON *document, const char *name, const rc_strings *ker
         add_scrubbed(rc_json_append(list), "kernel", kernels->items[i]);
 }
 
-static void add_claim(cJSON *document, const rc_evidence *evidence)
+static void add_claim(cJSON *document, const rc_agreement *agreement)
 {
-    char *claim = rc_string_format("%s agreed bit for bit in", rc_words_count(evidence->count, "run").text);
-    const uint64_t *certified = evidence->certified;
+    char *claim = rc_string_format("%s agreed bit for bit in", rc_words_count(agreement->count, "run").text);
+    const uint64_t *certified = agreement->certified;
     size_t left = 0, listed = 0;
     for (rc_compared unit = RC_COMPARED_WEIGHT; unit <= RC_COMPARED_FILE; unit++)
         left += certified[unit] > 0;
@@ -49,28 +49,28 @@ static void add_claim(cJSON *document, const rc_evidence *evidence)
                                    : " and",
                          rc_words_count(certified[unit], rc_compared_name(unit)).text);
     }
-    if (evidence->summaries[0].ranks > 1)
-        rc_string_append(&claim, ", on %s", rc_words_count(evidence->summaries[0].ranks, "rank").text);
+    if (agreement->summaries[0].ranks > 1)
+        rc_string_append(&claim, ", on %s", rc_words_count(agreement->summaries[0].ranks, "rank").text);
     rc_string_append(&claim, ".");
     cJSON_AddStringToObject(document, "claim", claim);
     free(claim);
 }
 
-static bool covers_all_steps(const rc_evidence *evidence)
+static bool covers_all_steps(const rc_agreement *agreement)
 {
-    return !evidence->window.from && evidence->window.to > evidence->certified[RC_COMPARED_STEP];
+    return !agreement->window.from && agreement->window.to > agreement->certified[RC_COMPARED_STEP];
 }
 
-static rc_phrase kernels_compared(const rc_evidence *evidence)
+static rc_phrase kernels_compared(const rc_agreement *agreement)
 {
-    rc_window window = evidence->window;
-    if (window.from >= window.to || window.from > evidence->certified[RC_COMPARED_STEP])
+    rc_window window = agreement->window;
+    if (window.from >= window.to || window.from > agreement->certified[RC_COMPARED_STEP])
         return rc_words_format("none");
-    return covers_all_steps(evidence) ? rc_words_format("all")
-                                      : rc_words_format("steps %" PRIu64 " to %" PRIu64, window.from,
-                                                        window.to > evidence->certified[RC_COMPARED_STEP]
-                                                            ? evidence->certified[RC_COMPARED_STEP]
-                                                            : window.to - 1);
+    return covers_all_steps(agreement) ? rc_words_format("all")
+                                       : rc_words_format("steps %" PRIu64 " to %" PRIu64, window.from,
+                                                         window.to > agreement->certified[RC_COMPARED_STEP]
+                                                             ? agreement->certified[RC_COMPARED_STEP]
+                                                             : window.to - 1);
 }
 
 static bool was_anything_varied(const cJSON *document)
@@ -87,7 +87,7 @@ static void add_limit(cJSON *limits, const char *name, bool applies, const char 
         cJSON_AddStringToObject(limits, name, text);
 }
 
-static void add_limits(cJSON *document, const rc_evidence *evidence)
+static void add_limits(cJSON *document, const rc_agreement *agreement)
 {
     const cJSON *code = rc_document_member(document, "code"),
                 *coverage = rc_document_member(document, "coverage");
@@ -101,39 +101,39 @@ static void add_limits(cJSON *document, const rc_evidence *evidence)
     add_limit(limits, "code",
               strcmp(rc_document_text(code, "state"), "clean") != 0 || !*rc_document_text(code, "commit"),
               "No single commit identifies the code that ran.");
-    add_limit(limits, "kernels", !covers_all_steps(evidence),
+    add_limit(limits, "kernels", !covers_all_steps(agreement),
               "Not every kernel's result was compared, so a difference that reached no outcome may have gone "
               "unnoticed.");
-    add_limit(limits, "could_race", evidence->could_race.count,
+    add_limit(limits, "could_race", agreement->could_race.count,
               "Some kernels can add floating-point numbers in no fixed order, so a further run may differ.");
     add_limit(limits, "unseen", rc_document_count(coverage, "unseen"),
               "Some of the work could not be observed.");
-    add_limit(limits, "values", evidence->places_left_out,
+    add_limit(limits, "values", agreement->places_left_out,
               "Some values are left out, because not every run read them back alike.");
-    add_limit(limits, "files", evidence->differing_files.count,
+    add_limit(limits, "files", agreement->differing_files.count,
               "Some files that the program wrote differ between the runs, and are not certified.");
     add_limit(
-        limits, "format", evidence->digests.as_format_1,
+        limits, "format", agreement->digests.as_format_1,
         "A run was recorded by an older reprocheck, so files and the weights at the end are not certified.");
-    add_limit(limits, "untested", evidence->summaries[0].cautions.count,
+    add_limit(limits, "untested", agreement->summaries[0].cautions.count,
               "This PyTorch is newer than any that this reprocheck was tested with.");
-    add_limit(limits, "harmless", evidence->harmless.count,
+    add_limit(limits, "harmless", agreement->harmless.count,
               "Some intermediate results differed through their inputs or code. They reached no outcome, but "
               "can hide another such difference.");
 }
 
-static void add_runs(cJSON *document, const rc_evidence *evidence)
+static void add_runs(cJSON *document, const rc_agreement *agreement)
 {
     cJSON *runs = cJSON_AddArrayToObject(document, "runs");
-    for (size_t i = 0; i < evidence->count; i++) {
-        const rc_part *part = rc_run_part(evidence->runs[i], 0);
+    for (size_t i = 0; i < agreement->count; i++) {
+        const rc_part *part = rc_run_part(agreement->runs[i], 0);
         cJSON *item = rc_json_append(runs);
         add_scrubbed(item, "id", part->id);
         /* Only the day: some JSON tools rewrite a time in their own way. */
         add_scrubbed(item, "started", rc_words_format("%.10s", part->started).text);
         add_scrubbed(item, "level", part->level);
-        cJSON_AddNumberToObject(item, "parts", rc_run_part_count(evidence->runs[i]));
-        cJSON_AddNumberToObject(item, "kernels", (double)evidence->summaries[i].kernels);
+        cJSON_AddNumberToObject(item, "parts", rc_run_part_count(agreement->runs[i]));
+        cJSON_AddNumberToObject(item, "kernels", (double)agreement->summaries[i].kernels);
         add_scrubbed(item, "varied", rc_facts_get(&part->facts, RC_VARIED_KEY));
     }
 }
@@ -160,12 +160,12 @@ static void add_fact(cJSON *common, cJSON *varied, const rc_facts *environments,
     rc_strings_clear(&values);
 }
 
-static void add_environment(cJSON *document, const rc_evidence *evidence)
+static void add_environment(cJSON *document, const rc_agreement *agreement)
 {
-    rc_facts *environments = rc_memory_new(evidence->count, sizeof *environments);
+    rc_facts *environments = rc_memory_new(agreement->count, sizeof *environments);
     rc_strings keys = {0};
-    for (size_t i = 0; i < evidence->count; i++) {
-        environments[i] = rc_scrub_environment(evidence->runs[i], &evidence->summaries[i]);
+    for (size_t i = 0; i < agreement->count; i++) {
+        environments[i] = rc_scrub_environment(agreement->runs[i], &agreement->summaries[i]);
         for (size_t j = 0; j < environments[i].count; j++)
             if (strcmp(environments[i].items[j].key, RC_VARIED_KEY) != 0)
                 rc_say(&keys, "%s", environments[i].items[j].key);
@@ -174,21 +174,21 @@ static void add_environment(cJSON *document, const rc_evidence *evidence)
     cJSON *common = cJSON_AddObjectToObject(document, "environment"),
           *varied = cJSON_AddObjectToObject(document, "varied");
     for (size_t i = 0; i < keys.count; i++)
-        add_fact(common, varied, environments, evidence->count, keys.items[i]);
+        add_fact(common, varied, environments, agreement->count, keys.items[i]);
     add_scrubbed(code, "commit", rc_document_text(common, "git.commit"));
     add_scrubbed(code, "state", rc_document_text(common, "git.state"));
-    for (size_t i = 0; i < evidence->count; i++)
+    for (size_t i = 0; i < agreement->count; i++)
         rc_facts_clear(&environments[i]);
     free(environments);
     rc_strings_clear(&keys);
 }
 
-static void add_coverage(cJSON *document, const rc_evidence *evidence)
+static void add_coverage(cJSON *document, const rc_agreement *agreement)
 {
     rc_counts unseen = {0};
     uint64_t kernels = 0;
-    for (size_t i = 0; i < evidence->count; i++) {
-        const rc_summary *summary = &evidence->summaries[i];
+    for (size_t i = 0; i < agreement->count; i++) {
+        const rc_summary *summary = &agreement->summaries[i];
         kernels = summary->kernels > kernels ? summary->kernels : kernels;
         for (size_t j = 0; j < summary->unseen.count; j++) {
             /* What follows a bracket or a colon may quote an exception, and with it the user's data. */
@@ -201,14 +201,14 @@ static void add_coverage(cJSON *document, const rc_evidence *evidence)
         }
     }
     cJSON *coverage = cJSON_AddObjectToObject(document, "coverage");
-    cJSON_AddNumberToObject(coverage, "ranks", (double)evidence->summaries[0].ranks);
-    cJSON_AddNumberToObject(coverage, "steps", (double)evidence->certified[RC_COMPARED_STEP]);
-    cJSON_AddNumberToObject(coverage, "values", (double)evidence->certified[RC_COMPARED_VALUE]);
-    cJSON_AddNumberToObject(coverage, "weights", (double)evidence->certified[RC_COMPARED_WEIGHT]);
-    cJSON_AddNumberToObject(coverage, "files", (double)evidence->certified[RC_COMPARED_FILE]);
-    cJSON_AddNumberToObject(coverage, "places_left_out", (double)evidence->places_left_out);
+    cJSON_AddNumberToObject(coverage, "ranks", (double)agreement->summaries[0].ranks);
+    cJSON_AddNumberToObject(coverage, "steps", (double)agreement->certified[RC_COMPARED_STEP]);
+    cJSON_AddNumberToObject(coverage, "values", (double)agreement->certified[RC_COMPARED_VALUE]);
+    cJSON_AddNumberToObject(coverage, "weights", (double)agreement->certified[RC_COMPARED_WEIGHT]);
+    cJSON_AddNumberToObject(coverage, "files", (double)agreement->certified[RC_COMPARED_FILE]);
+    cJSON_AddNumberToObject(coverage, "places_left_out", (double)agreement->places_left_out);
     cJSON_AddNumberToObject(coverage, "kernels", (double)kernels);
-    cJSON_AddStringToObject(coverage, "kernels_compared", kernels_compared(evidence).text);
+    cJSON_AddStringToObject(coverage, "kernels_compared", kernels_compared(agreement).text);
     cJSON_AddNumberToObject(coverage, "unseen", (double)rc_counts_total(&unseen));
     cJSON *reasons = cJSON_AddArrayToObject(coverage, "unseen_reasons");
     for (size_t i = 0; i < unseen.count && i < LIST_LIMIT; i++) {
@@ -219,17 +219,17 @@ static void add_coverage(cJSON *document, const rc_evidence *evidence)
     rc_counts_clear(&unseen);
 }
 
-cJSON *rc_statement_make(const rc_evidence *evidence)
+cJSON *rc_statement_make(const rc_agreement *agreement)
 {
     cJSON *document = rc_document_new();
-    add_claim(document, evidence);
-    add_environment(document, evidence);
-    add_runs(document, evidence);
-    add_coverage(document, evidence);
-    add_kernels(document, "could_race", &evidence->could_race);
-    add_kernels(document, "harmless", &evidence->harmless);
-    rc_certified_files_add(document, evidence);
-    add_limits(document, evidence);
-    cJSON_AddItemToObject(document, "digests", rc_digests_encode(&evidence->digests));
+    add_claim(document, agreement);
+    add_environment(document, agreement);
+    add_runs(document, agreement);
+    add_coverage(document, agreement);
+    add_kernels(document, "could_race", &agreement->could_race);
+    add_kernels(document, "harmless", &agreement->harmless);
+    rc_certified_files_add(document, agreement);
+    add_limits(document, agreement);
+    cJSON_AddItemToObject(document, "digests", rc_digests_encode(&agreement->digests));
     return document;
 }

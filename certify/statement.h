@@ -9,7 +9,7 @@
 /* The part's fact in which `check` says what it varied for this run. */
 #define RC_VARIED_KEY "varied"
 
-typedef struct rc_evidence {
+typedef struct rc_agreement {
     rc_run *const *runs;
     rc_summary *summaries;
     size_t count;
@@ -21,9 +21,9 @@ typedef struct rc_evidence {
     rc_window window; /* in which the kernels of at least two runs were compared */
     rc_strings could_race;
     rc_strings harmless; /* kernels whose inputs differed, without reaching an outcome */
-} rc_evidence;
+} rc_agreement;
 
 /* Returns the certificate, not yet sealed. */
-cJSON *rc_statement_make(const rc_evidence *evidence);
+cJSON *rc_statement_make(const rc_agreement *agreement);
 
 #endif

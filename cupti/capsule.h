@@ -8,7 +8,7 @@
 #define RC_CAPSULE_LAUNCH "launch-%u"
 #define RC_CAPSULE_CUBIN "launch-%u.cubin"
 #define RC_CAPSULE_BUFFER "launch-%u-buffer-%u"
-#define RC_CAPSULE_SHADOW "launch-%u-leftovers-%u"
+#define RC_CAPSULE_INITIAL_COPY "launch-%u-leftovers-%u"
 
 /* A launch's file starts with this. Then come its symbol and its name; each parameter as a 64-bit size and
  * its bytes; and each buffer as an rc_saved_buffer and its name. Strings have terminators. */

@@ -95,15 +95,15 @@ static void put_buffer(rc_bytes *out, const rc_launch_capture *capture, unsigned
     }
     rc_bytes_put(out, &saved, sizeof saved);
     rc_bytes_put_string(out, name);
-    if (!rc_region_are_readable(allocation->address, allocation->size, capture->stream->context, 0)) {
+    if (!rc_area_are_readable(allocation->address, allocation->size, capture->stream->context, 0)) {
         fail("it was given another GPU's memory");
         return;
     }
     put_memory(create(RC_CAPSULE_BUFFER, launches, index), allocation->address, allocation->size,
-               holder->region.kind >= RC_REGION_PINNED);
-    uint64_t shadow = rc_operands_contents(capture->operands, index)->shadow;
-    if (shadow && capture->is_bare)
-        put_memory(create(RC_CAPSULE_SHADOW, launches, index), shadow, allocation->size, false);
+               holder->area.kind >= RC_AREA_PINNED);
+    uint64_t initial_copy = rc_operands_contents(capture->operands, index)->initial_copy;
+    if (initial_copy && capture->is_bare)
+        put_memory(create(RC_CAPSULE_INITIAL_COPY, launches, index), initial_copy, allocation->size, false);
 }
 
 static rc_saved_launch describe(const rc_launch_capture *capture)

@@ -71,14 +71,14 @@ static CUresult set_up(rc_context *context)
         result = RC_DRIVER(cuModuleGetFunction, &context->stamp_kernel, module, "reprocheck_stamp");
     if (!result)
         result = RC_DRIVER(cuStreamCreate, &context->probe, CU_STREAM_NON_BLOCKING);
-    if (!result && !(context->tickets = rc_tickets_new()))
+    if (!result && !(context->tickets = rc_pending_digests_new()))
         result = CUDA_ERROR_OUT_OF_MEMORY;
     if (!result)
-        result = RC_DRIVER(cuMemHostRegister_v2, rc_tickets_arena(context->tickets),
+        result = RC_DRIVER(cuMemHostRegister_v2, rc_pending_digests_arena(context->tickets),
                            RC_JOB_ARENA_WORDS * sizeof(uint64_t), CU_MEMHOSTREGISTER_DEVICEMAP);
     if (!result)
-        result =
-            RC_DRIVER(cuMemHostGetDevicePointer_v2, &context->arena, rc_tickets_arena(context->tickets), 0);
+        result = RC_DRIVER(cuMemHostGetDevicePointer_v2, &context->arena,
+                           rc_pending_digests_arena(context->tickets), 0);
     if (!result)
         context->kernel = kernel;
     return result;
@@ -138,7 +138,7 @@ void rc_context_end(CUcontext handle)
 {
     for (rc_context *context = contexts; context; context = context->next)
         if (context->handle == handle && !atomic_exchange(&context->dead, true) && context->kernel)
-            rc_tickets_abandon(context->tickets);
+            rc_pending_digests_abandon(context->tickets);
 }
 
 static CUresult query(const rc_context *context)
@@ -174,22 +174,23 @@ static bool has_failed(const rc_context *context)
 static void abandon_failed(uint64_t first, uint64_t last)
 {
     for (rc_context *context = contexts; context; context = context->next)
-        if (context->kernel && rc_tickets_are_pending(context->tickets, first, last) && has_failed(context))
-            rc_tickets_abandon(context->tickets);
+        if (context->kernel && rc_pending_digests_are_pending(context->tickets, first, last) &&
+            has_failed(context))
+            rc_pending_digests_abandon(context->tickets);
 }
 
 bool rc_contexts_wait(uint64_t first, uint64_t last)
 {
-    uint64_t finished = rc_tickets_forward();
+    uint64_t finished = rc_pending_digests_forward();
     double deadline = rc_clock_seconds() + PATIENCE_SECONDS;
-    for (unsigned waits = 0; rc_tickets_are_pending(NULL, first, last); waits++) {
+    for (unsigned waits = 0; rc_pending_digests_are_pending(NULL, first, last); waits++) {
         if (rc_clock_seconds() > deadline)
             return false;
         if (waits % WAITS_BETWEEN_CHECKS == 0)
             abandon_failed(first, last);
         nanosleep(&(struct timespec){.tv_nsec = WAIT_NANOSECONDS}, NULL);
         uint64_t before = finished;
-        if ((finished = rc_tickets_forward()) != before)
+        if ((finished = rc_pending_digests_forward()) != before)
             deadline = rc_clock_seconds() + PATIENCE_SECONDS;
     }
     return true;

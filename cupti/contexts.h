@@ -2,8 +2,8 @@
 #ifndef RC_CUPTI_CONTEXTS_H
 #define RC_CUPTI_CONTEXTS_H
 
-#include "cupti/driver.h"
 #include "cupti/digest/pending_digests.h"
+#include "cupti/driver.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -20,7 +20,7 @@ typedef struct rc_context {
     CUfunction stage_kernel;
     CUfunction stamp_kernel; /* only with --time */
     CUstream probe;          /* always idle: asking about it shows whether the context has failed */
-    rc_tickets *tickets;
+    rc_pending_digests *tickets;
     CUdeviceptr arena;
     atomic_bool dead, stuck;
 

@@ -1,20 +1,20 @@
 /* The entry point that the driver calls from cuInit, and the one CUPTI callback. */
 #include "cupti/digest/digest.h"
-#include "cupti/hooks/host_visible.h"
 #include "cupti/functions.h"
-#include "cupti/library.h"
+#include "cupti/hooks/device_clock.h"
+#include "cupti/hooks/host_visible.h"
 #include "cupti/hooks/memory.h"
 #include "cupti/hooks/modules.h"
-#include "cupti/hooks/device_clock.h"
+#include "cupti/library.h"
 
 #include <errno.h>
 #include <stdio.h>
 
 #define REFUSAL_FACT "process.refusal"
 
-static const rc_hook *const families[] = {rc_launch_hooks,   rc_transfer_hooks, rc_memory_hooks,
-                                          rc_function_hooks, rc_graph_hooks,    rc_exposure_hooks,
-                                          rc_stamp_hooks};
+static const rc_hook *const families[] = {rc_launch_hooks,      rc_transfer_hooks, rc_memory_hooks,
+                                          rc_function_hooks,    rc_graph_hooks,    rc_host_visible_hooks,
+                                          rc_device_clock_hooks};
 static const rc_hook *hooks[CUPTI_DRIVER_TRACE_CBID_SIZE];
 static atomic_bool listening;
 static bool timed;
@@ -146,10 +146,10 @@ static void drain(void)
     static _Atomic uint64_t last_drained;
     /* This runs at exit() and again when the guest ends; a device that hangs is waited for only once. */
     if (rc_driver_is_forked() ||
-        (atomic_flag_test_and_set(&drained) && last_drained == rc_tickets_last_job()))
+        (atomic_flag_test_and_set(&drained) && last_drained == rc_pending_digests_last_job()))
         return;
-    rc_exposure_end();
-    last_drained = rc_tickets_last_job();
+    rc_host_visible_end();
+    last_drained = rc_pending_digests_last_job();
 }
 
 static void at_exit(void)
@@ -169,7 +169,7 @@ static bool enable(const rc_cupti *cupti, CUpti_CallbackDomain domain, CUpti_Cal
 static bool enable_callbacks(const rc_cupti *cupti)
 {
     for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
-        for (const rc_hook *hook = families[i]; hook->id && (timed || families[i] != rc_stamp_hooks);
+        for (const rc_hook *hook = families[i]; hook->id && (timed || families[i] != rc_device_clock_hooks);
              hook++) {
             hooks[hook->id] = hooks[hook->per_thread_id] = hook;
             enable(cupti, CUPTI_CB_DOMAIN_DRIVER_API, hook->id);
@@ -198,7 +198,7 @@ static void start(void)
     }
     rc_device_set_backend(&backend);
     timed = rc_timer_is_on();
-    rc_timer_set_stamper(rc_stamp_launch);
+    rc_timer_set_stamper(rc_device_clock_read);
     rc_contexts_at_exit(at_exit);
     if (!rc_cupti_subscribe(&cupti, on_callback))
         refuse(cupti.failure, true);

@@ -1,8 +1,8 @@
 #include "diff/diff.h"
 
 #include "diff/causes/causes.h"
-#include "diff/walk/loaders.h"
 #include "diff/verdict/parts.h"
+#include "diff/walk/loaders.h"
 #include "diff/walk/window.h"
 
 enum {
@@ -11,11 +11,11 @@ enum {
 
 static const rc_site *read_back_earlier(const rc_differ *differ, const rc_candidate *candidate)
 {
-    for (size_t i = 0; i < differ->seeds.count; i++) {
-        const rc_seed *seed = &differ->seeds.items[i];
-        rc_ref at = seed->pair.at[0];
+    for (size_t i = 0; i < differ->mismatches.count; i++) {
+        const rc_mismatch *mismatch = &differ->mismatches.items[i];
+        rc_ref at = mismatch->pair.at[0];
         if (at.process != candidate->named.at[0].process || at.event >= candidate->named.at[0].event ||
-            seed->step != candidate->step)
+            mismatch->step != candidate->step)
             continue;
         const rc_site *site = rc_differ_node(differ, 0, &at).site;
         if (site->kind == RC_READBACK && !(site->flags & RC_OPERATOR_SAVED))
@@ -135,15 +135,15 @@ static void explain(rc_differ *differ)
     rc_ledger *ledger = &finding->ledger;
     rc_map used = {0};
     /* With no outcomes to go by, every result counts. */
-    bool strict = differ->options->strict || !rc_ledger_has_outcomes(ledger), has_seeds = false;
-    for (size_t i = 0; i < differ->seeds.count; i++)
-        has_seeds |= !differ->seeds.items[i].incidental;
-    has_seeds |= differ->parting.evidence.count > 0;
-    if (rc_window_sift_seeds(differ)) {
-        if (strict || !has_seeds)
+    bool strict = differ->options->strict || !rc_ledger_has_outcomes(ledger), has_mismatches = false;
+    for (size_t i = 0; i < differ->mismatches.count; i++)
+        has_mismatches |= !differ->mismatches.items[i].incidental;
+    has_mismatches |= differ->outside_mismatch.evidence.count > 0;
+    if (rc_window_sift_mismatches(differ)) {
+        if (strict || !has_mismatches)
             rc_results_compare(differ, strict);
         /* Once the weights differ, so does whatever is read back later. */
-        if (has_seeds || strict)
+        if (has_mismatches || strict)
             find_origins(differ, differ->exhaustive ? RC_AT_THE_END : finding->weights_step, &used);
         else
             note_dying_difference(differ, differ->file_origins.count);
@@ -212,7 +212,7 @@ bool rc_diff(rc_run *a, rc_run *b, const rc_diff_options *options, rc_finding *f
     enter_runs(&differ);
     rc_notes_on_environment(&differ);
     if (rc_window_open(&differ)) {
-        rc_teams_form(&differ);
+        rc_process_pairs_form(&differ);
         rc_steps_compare(&differ);
         rc_values_compare(&differ);
         rc_files_compare(&differ);
@@ -221,7 +221,7 @@ bool rc_diff(rc_run *a, rc_run *b, const rc_diff_options *options, rc_finding *f
     rc_finding_close(finding);
     if (finding->verdict == RC_IDENTICAL)
         rc_notes_on_agreement(&differ);
-    rc_teams_clear(&differ);
-    free(differ.seeds.items);
+    rc_process_pairs_clear(&differ);
+    free(differ.mismatches.items);
     return rc_run_check(a, error) && rc_run_check(b, error);
 }

@@ -7,7 +7,7 @@
 #include "report/text/terminal.h"
 
 /* Ends with a blank line, unless there is nothing to say. */
-void rc_portrait_print(rc_terminal out, const rc_portrait *portrait, const rc_summary *summary);
-void rc_portrait_add(cJSON *document, const rc_portrait *portrait);
+void rc_run_profile_print(rc_terminal out, const rc_run_profile *profile, const rc_summary *summary);
+void rc_run_profile_add(cJSON *document, const rc_run_profile *profile);
 
 #endif

@@ -12,6 +12,6 @@ void rc_timing_print(rc_terminal out, const rc_timing *timing, const rc_finding 
 void rc_timing_add_json(cJSON *document, const rc_timing *timing);
 
 /* "backward pass" */
-const char *rc_timing_unit_phrase(rc_lap_end unit);
+const char *rc_timing_unit_phrase(rc_step_time_end unit);
 
 #endif

@@ -39,7 +39,7 @@ struct rc_database {
     uint64_t origin;
 
     /* For reading. */
-    rc_pages *pages;
+    rc_lmdb_reader *pages;
     bool knows_origin;
 
     /* For writing. */
@@ -91,7 +91,7 @@ void rc_database_close(rc_database *database)
 {
     if (!database)
         return;
-    rc_pages_close(database->pages);
+    rc_lmdb_reader_close(database->pages);
     mdb_env_close(database->environment);
     if (database->file >= 0)
         close(database->file);
@@ -151,7 +151,7 @@ rc_database *rc_database_open(const char *path, rc_error *error)
     rc_database *database = new_database(path);
     if (rc_database_is_live(path))
         rc_error_set(error, "'%s' is still being recorded. Try again when its command has ended", path);
-    else if ((database->pages = rc_pages_open(path, error)))
+    else if ((database->pages = rc_lmdb_reader_open(path, error)))
         return database;
     rc_database_close(database);
     return NULL;
@@ -159,7 +159,7 @@ rc_database *rc_database_open(const char *path, rc_error *error)
 
 uint64_t rc_database_size(const rc_database *database)
 {
-    return rc_pages_size(database->pages);
+    return rc_lmdb_reader_size(database->pages);
 }
 
 void rc_database_put(rc_database *database, rc_key key, const void *data, size_t size)
@@ -286,7 +286,7 @@ rc_lookup rc_database_get(rc_database *database, rc_key key, rc_bytes *value, rc
     uint8_t encoded[KEY_SIZE];
     encode_key(encoded, key);
     rc_bytes packed = {0};
-    rc_lookup result = rc_pages_find(database->pages, encoded, KEY_SIZE, &packed, error);
+    rc_lookup result = rc_lmdb_reader_find(database->pages, encoded, KEY_SIZE, &packed, error);
     if (result == RC_FOUND &&
         !(check_sum(database, encoded, &packed, error) && check_origin(database, &packed, error) &&
           unpack(database, &packed, value, error)))

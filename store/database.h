@@ -15,9 +15,9 @@ typedef enum rc_table {
     RC_TABLE_EVENTS = 'E',
     RC_TABLE_STEPS = 'T',
     RC_TABLE_OUTCOMES = 'O',
-    RC_TABLE_LAPS = 'L',
-    RC_TABLE_STEP_MILESTONES = 'U',
-    RC_TABLE_OUTCOME_MILESTONES = 'V'
+    RC_TABLE_STEP_TIMES = 'L',
+    RC_TABLE_STEP_PREFIX_HASHES = 'U',
+    RC_TABLE_OUTCOME_PREFIX_HASHES = 'V'
 } rc_table;
 
 /* Items to a block. Item i of a table is in block i / size. */
@@ -25,7 +25,7 @@ enum {
     RC_BLOCK_EVENTS = 4096,
     RC_BLOCK_SITES = 256,
     RC_BLOCK_MARKS = 1024,
-    RC_BLOCK_LAPS = 64
+    RC_BLOCK_STEP_TIMES = 64
 };
 
 typedef struct rc_key {

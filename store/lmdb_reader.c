@@ -54,27 +54,27 @@ typedef struct node {
     rc_cursor rest; /* of its page */
 } node;
 
-struct rc_pages {
+struct rc_lmdb_reader {
     char *name; /* for messages */
     char *path; /* absolute, to open it again */
     int file;   /* -1 while it is closed */
     uint64_t page_size, page_count, root;
 };
 
-static rc_pages *opened[OPEN_FILES];
+static rc_lmdb_reader *opened[OPEN_FILES];
 static size_t next_evicted;
 
-static bool damaged(const rc_pages *pages, const char *how, rc_error *error)
+static bool damaged(const rc_lmdb_reader *pages, const char *how, rc_error *error)
 {
     return RC_FAIL(error, "'%s' is damaged: %s. Copy it again", pages->name, how);
 }
 
-static bool unreadable(const rc_pages *pages, rc_error *error)
+static bool unreadable(const rc_lmdb_reader *pages, rc_error *error)
 {
     return RC_FAIL(error, "cannot read '%s': %s", pages->name, strerror(errno));
 }
 
-static void close_file(rc_pages *pages)
+static void close_file(rc_lmdb_reader *pages)
 {
     for (size_t i = 0; i < OPEN_FILES; i++)
         opened[i] = opened[i] == pages ? NULL : opened[i];
@@ -83,7 +83,7 @@ static void close_file(rc_pages *pages)
     pages->file = -1;
 }
 
-static bool open_file(rc_pages *pages, rc_error *error)
+static bool open_file(rc_lmdb_reader *pages, rc_error *error)
 {
     if (pages->file >= 0)
         return true;
@@ -98,7 +98,7 @@ static bool open_file(rc_pages *pages, rc_error *error)
     return true;
 }
 
-static bool read_at(rc_pages *pages, uint64_t offset, void *out, size_t size, rc_error *error)
+static bool read_at(rc_lmdb_reader *pages, uint64_t offset, void *out, size_t size, rc_error *error)
 {
     if (!open_file(pages, error))
         return false;
@@ -113,7 +113,7 @@ static bool read_at(rc_pages *pages, uint64_t offset, void *out, size_t size, rc
     return true;
 }
 
-static bool read_meta(rc_pages *pages, uint64_t offset, meta_page *meta, rc_error *error)
+static bool read_meta(rc_lmdb_reader *pages, uint64_t offset, meta_page *meta, rc_error *error)
 {
     if (!read_at(pages, offset, meta, sizeof *meta, error))
         return false;
@@ -124,7 +124,7 @@ static bool read_meta(rc_pages *pages, uint64_t offset, meta_page *meta, rc_erro
            damaged(pages, "it does not start as a run's database does", error);
 }
 
-static bool start(rc_pages *pages, rc_error *error)
+static bool start(rc_lmdb_reader *pages, rc_error *error)
 {
     struct stat file;
     meta_page metas[2];
@@ -139,24 +139,24 @@ static bool start(rc_pages *pages, rc_error *error)
     pages->page_size = latest->free_pages.page_size;
     pages->page_count = latest->last_page + 1;
     pages->root = latest->values.root;
-    return rc_pages_size(pages) <= (uint64_t)file.st_size ||
+    return rc_lmdb_reader_size(pages) <= (uint64_t)file.st_size ||
            RC_FAIL(error,
                    "'%s' is damaged: it is truncated, with %jd of its %" PRIu64 " bytes. Copy it again",
-                   pages->name, (intmax_t)file.st_size, rc_pages_size(pages));
+                   pages->name, (intmax_t)file.st_size, rc_lmdb_reader_size(pages));
 }
 
-rc_pages *rc_pages_open(const char *path, rc_error *error)
+rc_lmdb_reader *rc_lmdb_reader_open(const char *path, rc_error *error)
 {
-    rc_pages *pages = rc_memory_new(1, sizeof *pages);
-    *pages = (rc_pages){.name = rc_string_copy(path), .file = -1};
+    rc_lmdb_reader *pages = rc_memory_new(1, sizeof *pages);
+    *pages = (rc_lmdb_reader){.name = rc_string_copy(path), .file = -1};
     pages->path = realpath(path, NULL);
     if (start(pages, error))
         return pages;
-    rc_pages_close(pages);
+    rc_lmdb_reader_close(pages);
     return NULL;
 }
 
-void rc_pages_close(rc_pages *pages)
+void rc_lmdb_reader_close(rc_lmdb_reader *pages)
 {
     if (!pages)
         return;
@@ -166,7 +166,7 @@ void rc_pages_close(rc_pages *pages)
     free(pages);
 }
 
-uint64_t rc_pages_size(const rc_pages *pages)
+uint64_t rc_lmdb_reader_size(const rc_lmdb_reader *pages)
 {
     return pages->page_count * pages->page_size;
 }
@@ -211,7 +211,7 @@ static bool search(rc_cursor page, const void *key, size_t key_size, node *found
     return (*found = node_at(page, low)).key;
 }
 
-static bool read_value(rc_pages *pages, node leaf, rc_bytes *value, rc_error *error)
+static bool read_value(rc_lmdb_reader *pages, node leaf, rc_bytes *value, rc_error *error)
 {
     bool overflows = leaf.flags & OVERFLOWS;
     uint64_t first = overflows ? rc_cursor_word(&leaf.rest) : 0;
@@ -234,7 +234,8 @@ static bool read_value(rc_pages *pages, node leaf, rc_bytes *value, rc_error *er
     return true;
 }
 
-rc_lookup rc_pages_find(rc_pages *pages, const void *key, size_t key_size, rc_bytes *value, rc_error *error)
+rc_lookup rc_lmdb_reader_find(rc_lmdb_reader *pages, const void *key, size_t key_size, rc_bytes *value,
+                              rc_error *error)
 {
     uint8_t page[LARGEST_PAGE];
     node found = {.child = pages->root};

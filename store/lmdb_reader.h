@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "trace/bytes.h"
 
-typedef struct rc_pages rc_pages;
+typedef struct rc_lmdb_reader rc_lmdb_reader;
 
 typedef enum rc_lookup {
     RC_FOUND,
@@ -17,13 +17,14 @@ typedef enum rc_lookup {
     RC_UNREADABLE
 } rc_lookup;
 
-rc_pages *rc_pages_open(const char *path, rc_error *error);
-void rc_pages_close(rc_pages *pages);
+rc_lmdb_reader *rc_lmdb_reader_open(const char *path, rc_error *error);
+void rc_lmdb_reader_close(rc_lmdb_reader *pages);
 
 /* The bytes of the file that are in use. */
-uint64_t rc_pages_size(const rc_pages *pages);
+uint64_t rc_lmdb_reader_size(const rc_lmdb_reader *pages);
 
 /* Replaces the contents of `value` with bytes that nothing has checked. Sets the error unless it is found. */
-rc_lookup rc_pages_find(rc_pages *pages, const void *key, size_t key_size, rc_bytes *value, rc_error *error);
+rc_lookup rc_lmdb_reader_find(rc_lmdb_reader *pages, const void *key, size_t key_size, rc_bytes *value,
+                              rc_error *error);
 
 #endif

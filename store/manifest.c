@@ -43,14 +43,22 @@ static const field part_fields[] = {{PART(format), NUMBER},        {PART(digest)
                                     {PART(unrecorded), STRINGS},   {PART(files), FILES},
                                     {PART(further_files), NUMBER}, {0}};
 
-static const field process_fields[] = {{PROCESS(events), NUMBER},       {PROCESS(kernels), NUMBER},
-                                       {PROCESS(steps), NUMBER},        {PROCESS(outcomes), NUMBER},
-                                       {PROCESS(results), WORD},        {PROCESS(ended), FLAG},
-                                       {PROCESS(broken), FLAG},         {PROCESS(forked), FLAG},
-                                       {PROCESS(facts), FACTS},         {PROCESS(unseen), COUNTS},
-                                       {PROCESS(in_flight), STRINGS},   {PROCESS(outlined), NUMBER},
-                                       {PROCESS(last_kernel), STRING},  {PROCESS(laps), NUMBER},
-                                       {PROCESS(has_milestones), FLAG}, {0}};
+static const field process_fields[] = {{PROCESS(events), NUMBER},
+                                       {PROCESS(kernels), NUMBER},
+                                       {PROCESS(steps), NUMBER},
+                                       {PROCESS(outcomes), NUMBER},
+                                       {PROCESS(results), WORD},
+                                       {PROCESS(ended), FLAG},
+                                       {PROCESS(broken), FLAG},
+                                       {PROCESS(forked), FLAG},
+                                       {PROCESS(facts), FACTS},
+                                       {PROCESS(unseen), COUNTS},
+                                       {PROCESS(in_flight), STRINGS},
+                                       {PROCESS(outlined), NUMBER},
+                                       {PROCESS(last_kernel), STRING},
+                                       {"laps", offsetof(rc_process, step_times), NUMBER},
+                                       {"has_milestones", offsetof(rc_process, has_prefix_hashes), FLAG},
+                                       {0}};
 
 static const field file_fields[] = {
     {FILE_(path), STRING}, {FILE_(flags), NUMBER}, {FILE_(bytes), WORD},  {FILE_(content), WORD},

@@ -35,8 +35,8 @@ static inline bool rc_window_holds(rc_window window, uint64_t step)
 }
 
 typedef struct rc_process {
-    uint64_t events, kernels, steps, outcomes, laps;
-    bool has_milestones;
+    uint64_t events, kernels, steps, outcomes, step_times;
+    bool has_prefix_hashes;
     uint64_t outlined; /* kernels that ran outside the window, which `kernels` leaves out */
     uint64_t results;  /* the sum of all its kernels' results, as in rc_step */
     bool ended;        /* in good order */

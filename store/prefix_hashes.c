@@ -7,21 +7,21 @@ enum {
     SIGNATURE_LIMIT = 1 << 12 /* past it, each unknown one counts as new every time */
 };
 
-void rc_milestone_add_step(rc_milestone *milestone, const rc_step *step, rc_map *signatures)
+void rc_prefix_hash_add_step(rc_prefix_hash *prefix_hash, const rc_step *step, rc_map *signatures)
 {
-    const uint64_t words[] = {milestone->chain, step->signature, step->state};
-    milestone->chain = rc_hash_bytes(words, sizeof words);
-    milestone->doubtful += step->unseen > 0;
-    milestone->tally += !rc_map_find(signatures, step->signature);
+    const uint64_t words[] = {prefix_hash->chain, step->signature, step->state};
+    prefix_hash->chain = rc_hash_bytes(words, sizeof words);
+    prefix_hash->doubtful += step->unseen > 0;
+    prefix_hash->tally += !rc_map_find(signatures, step->signature);
     if (signatures->count < SIGNATURE_LIMIT)
         rc_map_add(signatures, step->signature);
 }
 
-void rc_milestone_add_outcome(rc_milestone *milestone, const rc_outcome *outcome)
+void rc_prefix_hash_add_outcome(rc_prefix_hash *prefix_hash, const rc_outcome *outcome)
 {
-    const uint64_t words[] = {milestone->chain, outcome->key,   outcome->digest,
-                              outcome->step,    outcome->flags, outcome->thread};
-    milestone->chain = rc_hash_bytes(words, sizeof words);
-    milestone->doubtful += (outcome->flags & (RC_OUTCOME_FINAL | RC_OUTCOME_UNSEEN)) != 0;
-    milestone->tally += outcome->flags & RC_OUTCOME_INCIDENTAL ? 0 : outcome->count;
+    const uint64_t words[] = {prefix_hash->chain, outcome->key,   outcome->digest,
+                              outcome->step,      outcome->flags, outcome->thread};
+    prefix_hash->chain = rc_hash_bytes(words, sizeof words);
+    prefix_hash->doubtful += (outcome->flags & (RC_OUTCOME_FINAL | RC_OUTCOME_UNSEEN)) != 0;
+    prefix_hash->tally += outcome->flags & RC_OUTCOME_INCIDENTAL ? 0 : outcome->count;
 }

@@ -285,17 +285,18 @@ uint64_t rc_run_format(const rc_run *run)
     return oldest;
 }
 
-bool rc_run_milestone(rc_run *run, uint32_t owner, rc_marks kind, uint64_t count, rc_milestone *milestone)
+bool rc_run_prefix_hash(rc_run *run, uint32_t owner, rc_marks kind, uint64_t count,
+                        rc_prefix_hash *prefix_hash)
 {
     const rc_process *manifest = rc_run_process(run, owner);
     uint64_t marks = kind == RC_STEPS ? manifest->steps : manifest->outcomes;
-    if (!manifest->has_milestones || !count || count % RC_BLOCK_MARKS || count > marks)
+    if (!manifest->has_prefix_hashes || !count || count % RC_BLOCK_MARKS || count > marks)
         return false;
-    const rc_milestone *stored =
-        item(run, kind == RC_STEPS ? RC_TABLE_STEP_MILESTONES : RC_TABLE_OUTCOME_MILESTONES, owner,
+    const rc_prefix_hash *stored =
+        item(run, kind == RC_STEPS ? RC_TABLE_STEP_PREFIX_HASHES : RC_TABLE_OUTCOME_PREFIX_HASHES, owner,
              count / RC_BLOCK_MARKS - 1, marks / RC_BLOCK_MARKS, sizeof *stored);
     if (stored)
-        *milestone = *stored;
+        *prefix_hash = *stored;
     return stored;
 }
 
@@ -314,12 +315,13 @@ void rc_run_step_events(rc_run *run, uint32_t owner, uint64_t step, uint64_t *fi
     }
 }
 
-bool rc_run_laps(rc_run *run, uint32_t owner, uint64_t index, rc_bytes *laps, uint32_t *first_site)
+bool rc_run_step_times(rc_run *run, uint32_t owner, uint64_t index, rc_bytes *step_times,
+                       uint32_t *first_site)
 {
     const rc_open_part *from = part_of(run, owner);
-    rc_key key = {RC_TABLE_LAPS, owner - from->first_process, index};
+    rc_key key = {RC_TABLE_STEP_TIMES, owner - from->first_process, index};
     *first_site = from->first_site;
-    run->damaged = run->damaged || rc_database_get(from->database, key, laps, &run->damage) != RC_FOUND;
+    run->damaged = run->damaged || rc_database_get(from->database, key, step_times, &run->damage) != RC_FOUND;
     return !run->damaged;
 }
 

@@ -64,11 +64,14 @@ typedef enum rc_marks {
     RC_OUTCOMES
 } rc_marks;
 
-/* The milestone after the first `count` marks of a kind. False if there is none at just that count. */
-bool rc_run_milestone(rc_run *run, uint32_t owner, rc_marks kind, uint64_t count, rc_milestone *milestone);
+/* The prefix hash after the first `count` marks of a kind. False if there is none at just that count. */
+bool rc_run_prefix_hash(rc_run *run, uint32_t owner, rc_marks kind, uint64_t count,
+                        rc_prefix_hash *prefix_hash);
 
-/* Replaces `laps` with one block of them, whose sites are numbered from `*first_site`. False on damage. */
-bool rc_run_laps(rc_run *run, uint32_t owner, uint64_t index, rc_bytes *laps, uint32_t *first_site);
+/* Replaces `step_times` with one block of them, whose sites are numbered from `*first_site`. False on damage.
+ */
+bool rc_run_step_times(rc_run *run, uint32_t owner, uint64_t index, rc_bytes *step_times,
+                       uint32_t *first_site);
 
 /* False if the run does not hold this code. */
 bool rc_run_code(rc_run *run, uint64_t identity, rc_bytes *code);

@@ -84,7 +84,8 @@ static bool read_processes(const opening *at)
             return RC_FAIL(at->error, "'%s' is damaged: a process's manifest is malformed", at->path);
         seal += rc_process_seal(i, run->value.data, run->value.size);
         blocks += blocks_for(process->events, RC_BLOCK_EVENTS) + blocks_for(process->steps, RC_BLOCK_MARKS) +
-                  blocks_for(process->outcomes, RC_BLOCK_MARKS) + blocks_for(process->laps, RC_BLOCK_LAPS);
+                  blocks_for(process->outcomes, RC_BLOCK_MARKS) +
+                  blocks_for(process->step_times, RC_BLOCK_STEP_TIMES);
         if (!rc_limit_check(RC_LIMIT_ITEMS, process->events, at->subject, at->error) ||
             !rc_limit_check(RC_LIMIT_ITEMS, process->steps, at->subject, at->error) ||
             !rc_limit_check(RC_LIMIT_ITEMS, process->outcomes, at->subject, at->error) ||

@@ -9,12 +9,12 @@ static size_t family_length(const char *name)
     return dot ? (size_t)(dot - name) : strlen(name);
 }
 
-const char *rc_sketch_member(const rc_slot *slot)
+const char *rc_fingerprint_member(const rc_slot *slot)
 {
     return slot->name + family_length(slot->name);
 }
 
-bool rc_sketch_are_kin(const rc_slot *a, const rc_slot *b)
+bool rc_fingerprint_are_kin(const rc_slot *a, const rc_slot *b)
 {
     size_t length = family_length(a->name);
     return length == family_length(b->name) && strncmp(a->name, b->name, length) == 0;
@@ -22,10 +22,10 @@ bool rc_sketch_are_kin(const rc_slot *a, const rc_slot *b)
 
 static bool starts_family(const rc_site *state, uint32_t slot)
 {
-    return slot && !rc_sketch_are_kin(&state->slots[slot - 1], &state->slots[slot]);
+    return slot && !rc_fingerprint_are_kin(&state->slots[slot - 1], &state->slots[slot]);
 }
 
-uint8_t *rc_sketch_cells(const rc_site *state)
+uint8_t *rc_state_fingerprint_cells(const rc_site *state)
 {
     uint8_t *cells = rc_memory_new(state->slot_count, sizeof *cells);
     uint64_t families = 1, family = 0;
@@ -33,7 +33,7 @@ uint8_t *rc_sketch_cells(const rc_site *state)
         families += starts_family(state, i);
     for (uint32_t i = 0; i < state->slot_count; i++) {
         family += starts_family(state, i);
-        cells[i] = (uint8_t)(family * RC_SKETCH_CELLS / families);
+        cells[i] = (uint8_t)(family * RC_FINGERPRINT_CELLS / families);
     }
     return cells;
 }

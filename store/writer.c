@@ -13,16 +13,16 @@ typedef struct tail {
     uint64_t stored; /* how many of the table's items have been queued or written */
 } tail;
 
-typedef struct milestones {
-    rc_milestone next;
+typedef struct prefix_hashes {
+    rc_prefix_hash next;
     tail last;
-} milestones;
+} prefix_hashes;
 
 typedef struct stream {
     rc_process manifest;
     rc_block_encoder block;
-    tail events, steps, outcomes, laps;
-    milestones of_steps, of_outcomes;
+    tail events, steps, outcomes, step_times;
+    prefix_hashes of_steps, of_outcomes;
     rc_map signatures;
     rc_step last_step;
     uint64_t seal; /* of the manifest as it was last stored */
@@ -60,7 +60,7 @@ static void free_buffers(stream *out)
     rc_bytes_clear(&out->events.bytes);
     rc_bytes_clear(&out->steps.bytes);
     rc_bytes_clear(&out->outcomes.bytes);
-    rc_bytes_clear(&out->laps.bytes);
+    rc_bytes_clear(&out->step_times.bytes);
     rc_bytes_clear(&out->of_steps.last.bytes);
     rc_bytes_clear(&out->of_outcomes.last.bytes);
     rc_map_clear(&out->signatures);
@@ -107,7 +107,7 @@ const rc_process *rc_writer_peek(const rc_writer *writer, uint32_t process)
 uint32_t rc_writer_add_process(rc_writer *writer)
 {
     RC_PUSH(&writer->streams, rc_memory_new(1, sizeof(stream)));
-    change(writer, (uint32_t)writer->part.processes)->manifest.has_milestones = true;
+    change(writer, (uint32_t)writer->part.processes)->manifest.has_prefix_hashes = true;
     return (uint32_t)writer->part.processes++;
 }
 
@@ -126,8 +126,8 @@ static void store_tail(rc_writer *writer, rc_table table, uint32_t process, tail
         last->bytes.size = 0;
 }
 
-static void store_milestone(rc_writer *writer, rc_table table, uint32_t process, milestones *list,
-                            uint64_t marks)
+static void store_prefix_hash(rc_writer *writer, rc_table table, uint32_t process, prefix_hashes *list,
+                              uint64_t marks)
 {
     rc_bytes_put(&list->last.bytes, &list->next, sizeof list->next);
     store_tail(writer, table, process, &list->last, marks / RC_BLOCK_MARKS, RC_BLOCK_MARKS);
@@ -145,7 +145,8 @@ static void store_tails(rc_writer *writer, uint32_t process, stream *out)
     store_events(writer, process, out);
     store_tail(writer, RC_TABLE_STEPS, process, &out->steps, out->manifest.steps, RC_BLOCK_MARKS);
     store_tail(writer, RC_TABLE_OUTCOMES, process, &out->outcomes, out->manifest.outcomes, RC_BLOCK_MARKS);
-    store_tail(writer, RC_TABLE_LAPS, process, &out->laps, out->manifest.laps, RC_BLOCK_LAPS);
+    store_tail(writer, RC_TABLE_STEP_TIMES, process, &out->step_times, out->manifest.step_times,
+               RC_BLOCK_STEP_TIMES);
 }
 
 void rc_writer_end_process(rc_writer *writer, uint32_t process)
@@ -190,11 +191,11 @@ void rc_writer_add_step(rc_writer *writer, uint32_t process, const rc_step *step
     stream *out = change(writer, process);
     out->last_step = *step;
     rc_bytes_put(&out->steps.bytes, step, sizeof *step);
-    rc_milestone_add_step(&out->of_steps.next, step, &out->signatures);
+    rc_prefix_hash_add_step(&out->of_steps.next, step, &out->signatures);
     if (++out->manifest.steps % RC_BLOCK_MARKS)
         return;
     store_tail(writer, RC_TABLE_STEPS, process, &out->steps, out->manifest.steps, RC_BLOCK_MARKS);
-    store_milestone(writer, RC_TABLE_STEP_MILESTONES, process, &out->of_steps, out->manifest.steps);
+    store_prefix_hash(writer, RC_TABLE_STEP_PREFIX_HASHES, process, &out->of_steps, out->manifest.steps);
 }
 
 const rc_step *rc_writer_last_step(const rc_writer *writer, uint32_t process)
@@ -206,19 +207,21 @@ void rc_writer_add_outcome(rc_writer *writer, uint32_t process, const rc_outcome
 {
     stream *out = change(writer, process);
     rc_bytes_put(&out->outcomes.bytes, outcome, sizeof *outcome);
-    rc_milestone_add_outcome(&out->of_outcomes.next, outcome);
+    rc_prefix_hash_add_outcome(&out->of_outcomes.next, outcome);
     if (++out->manifest.outcomes % RC_BLOCK_MARKS)
         return;
     store_tail(writer, RC_TABLE_OUTCOMES, process, &out->outcomes, out->manifest.outcomes, RC_BLOCK_MARKS);
-    store_milestone(writer, RC_TABLE_OUTCOME_MILESTONES, process, &out->of_outcomes, out->manifest.outcomes);
+    store_prefix_hash(writer, RC_TABLE_OUTCOME_PREFIX_HASHES, process, &out->of_outcomes,
+                      out->manifest.outcomes);
 }
 
-void rc_writer_add_lap(rc_writer *writer, uint32_t process, const rc_bytes *encoding)
+void rc_writer_add_step_time(rc_writer *writer, uint32_t process, const rc_bytes *encoding)
 {
     stream *out = change(writer, process);
-    rc_bytes_put(&out->laps.bytes, encoding->data, encoding->size);
-    if (++out->manifest.laps % RC_BLOCK_LAPS == 0)
-        store_tail(writer, RC_TABLE_LAPS, process, &out->laps, out->manifest.laps, RC_BLOCK_LAPS);
+    rc_bytes_put(&out->step_times.bytes, encoding->data, encoding->size);
+    if (++out->manifest.step_times % RC_BLOCK_STEP_TIMES == 0)
+        store_tail(writer, RC_TABLE_STEP_TIMES, process, &out->step_times, out->manifest.step_times,
+                   RC_BLOCK_STEP_TIMES);
 }
 
 static void store_document(rc_writer *writer, rc_key key, char *json)

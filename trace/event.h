@@ -49,7 +49,7 @@ typedef struct rc_event {
 
 /* Marks are stored as they are, so they have no padding. */
 
-#define RC_SKETCH_CELLS 40
+#define RC_FINGERPRINT_CELLS 40
 
 enum rc_step_flag {
     RC_STEP_IDLE = 1 << 0,   /* it changed no parameter and no optimizer state */
@@ -57,14 +57,14 @@ enum rc_step_flag {
 };
 
 typedef struct rc_step {
-    uint64_t event;                   /* its RC_STATE event */
-    uint64_t signature;               /* of its optimizer */
-    uint64_t state;                   /* all of that event's names and digests, rolled up */
-    uint64_t results;                 /* the sum of all results since the step before */
-    uint64_t kernels;                 /* how many kernels those were */
-    uint64_t unseen;                  /* parts of the state that have no digest */
-    uint64_t site;                    /* of its state, whose event is bare in a step without kernels */
-    uint16_t sketch[RC_SKETCH_CELLS]; /* see store/state_fingerprint.h */
+    uint64_t event;     /* its RC_STATE event */
+    uint64_t signature; /* of its optimizer */
+    uint64_t state;     /* all of that event's names and digests, rolled up */
+    uint64_t results;   /* the sum of all results since the step before */
+    uint64_t kernels;   /* how many kernels those were */
+    uint64_t unseen;    /* parts of the state that have no digest */
+    uint64_t site;      /* of its state, whose event is bare in a step without kernels */
+    uint16_t fingerprint[RC_FINGERPRINT_CELLS]; /* see store/state_fingerprint.h */
     /* Format 1 ends here. */
     uint64_t state_by_use; /* as `state`, with the parameters in the order in which kernels first used them */
     uint64_t flags;

@@ -29,13 +29,13 @@
 #define RC_RING_BYTES (1U << 20)
 #define RC_RING_SMALLEST (1U << 14)
 #define RC_RING_RECORD_LIMIT (1U << 30)
-#define RC_RING_FLIGHTS 16
+#define RC_RING_IN_FLIGHT 16
 
 /* The operator that one thread is in, for the report after a crash. */
-typedef struct rc_flight {
+typedef struct rc_in_flight {
     char kernel[96]; /* "" between operators */
     char place[160];
-} rc_flight;
+} rc_in_flight;
 
 typedef struct rc_ring {
     uint64_t magic;
@@ -48,7 +48,7 @@ typedef struct rc_ring {
     _Atomic uint32_t broken; /* by the guest: it has lost records */
     _Alignas(64) _Atomic uint64_t head;
     _Alignas(64) _Atomic uint64_t tail;
-    _Alignas(64) rc_flight flights[RC_RING_FLIGHTS];
+    _Alignas(64) rc_in_flight in_flight[RC_RING_IN_FLIGHT];
     uint8_t data[];
 } rc_ring;
 

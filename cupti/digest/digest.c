@@ -1,8 +1,8 @@
 #include "cupti/digest/digest.h"
 
-#include "cupti/operands/buffers.h"
 #include "cupti/digest/job.h"
 #include "cupti/digest/job_view.h"
+#include "cupti/operands/buffers.h"
 #include "cupti/operands/memory_map.h"
 #include "cupti/streams.h"
 
@@ -42,11 +42,11 @@ static uint32_t most_words(const rc_view *view)
 static bool is_readable(const rc_view *view, const rc_context *context, uint64_t job)
 {
     uint64_t address = (uintptr_t)view->data, span = rc_view_span(view);
-    rc_region first, last;
-    if (rc_region_are_readable(address, span, context, job))
+    rc_area first, last;
+    if (rc_area_are_readable(address, span, context, job))
         return true;
-    return !rc_here.in_callback && !rc_region_find(address, &first) &&
-           rc_region_ask_driver(address, &first) && rc_region_ask_driver(address + span - 1, &last) &&
+    return !rc_here.in_callback && !rc_area_find(address, &first) && rc_area_ask_driver(address, &first) &&
+           rc_area_ask_driver(address + span - 1, &last) &&
            (first.access & last.access) >> context->device & 1;
 }
 
@@ -73,8 +73,8 @@ static uint32_t encode_job(uint64_t *words, const rc_view *views, uint32_t count
 bool rc_digest_reserve(rc_context *context, uint64_t first_ticket, uint32_t count, uint32_t more,
                        rc_reservation *reservation)
 {
-    while (!rc_tickets_reserve(context->tickets, first_ticket, count, more, reservation)) {
-        if (atomic_load(&context->stuck) || !rc_contexts_wait(1, rc_tickets_last_job())) {
+    while (!rc_pending_digests_reserve(context->tickets, first_ticket, count, more, reservation)) {
+        if (atomic_load(&context->stuck) || !rc_contexts_wait(1, rc_pending_digests_last_job())) {
             context->stuck = true;
             return false;
         }
@@ -100,7 +100,7 @@ static const char *launch(const rc_stream *stream, const rc_view *views, uint32_
     if (!rc_digest_reserve(context, first_ticket, count, table_words, &place))
         return "GPU work queued behind too many digests that never finished";
 
-    uint64_t *arena = rc_tickets_arena(context->tickets);
+    uint64_t *arena = rc_pending_digests_arena(context->tickets);
     for (uint32_t i = 0; i < count; i++)
         arena[place.position + RC_RESULT_WORDS * i + RC_RESULT_BYTES] = views[i].bytes;
     uint32_t table = place.position + RC_RESULT_WORDS * count;
@@ -108,15 +108,15 @@ static const char *launch(const rc_stream *stream, const rc_view *views, uint32_
                   .table = table_words ? table : 0,
                   .count = count,
                   .position = place.position};
-    rc_region_hold();
+    rc_area_hold();
     uint32_t blocks = encode_job(table_words ? arena + table : job.words, views, count, context, place.job);
     bool launched = blocks && (!table_words || stage(stream, table, words)) &&
                     RC_DRIVER_DID(cuLaunchKernel, context->kernel, blocks, 1, 1, RC_JOB_THREADS, 1, 1, 0,
                                   stream->handle, (void *[]){&job}, NULL);
-    rc_region_release();
+    rc_area_release();
     if (launched)
         return NULL;
-    rc_tickets_cancel(context->tickets, &place);
+    rc_pending_digests_cancel(context->tickets, &place);
     return blocks ? "GPU work whose digest could not be launched" : "tensors outside the GPU's mapped memory";
 }
 

@@ -5,17 +5,17 @@
 #include "cupti/contexts.h"
 #include "record/guest/device.h"
 
-/* What a view's digest leaves out; see RC_JOB_SHADOW and the words after it. */
+/* What a view's digest leaves out; see RC_JOB_INITIAL_COPY and the words after it. */
 typedef struct rc_mask {
     uint64_t data; /* the view's first byte, to tell which view is meant */
-    uint64_t shadow, low, span;
+    uint64_t initial_copy, low, span;
 } rc_mask;
 
 /* Applies masks to the views that this thread digests from now on. They are in the order of the views, and
  * must last until the next call. */
 void rc_digest_set_masks(const rc_mask *masks, size_t count);
 
-/* As rc_tickets_reserve, and waits for room while the device makes progress. */
+/* As rc_pending_digests_reserve, and waits for room while the device makes progress. */
 bool rc_digest_reserve(rc_context *context, uint64_t first_ticket, uint32_t count, uint32_t more,
                        rc_reservation *reservation);
 

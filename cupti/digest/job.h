@@ -40,10 +40,10 @@ enum {
 enum {
     RC_JOB_DATA,
     RC_JOB_BYTES,
-    RC_JOB_SHADOW,    /* or 0. Four bytes that equal those at the same place here count as zeros */
-    RC_JOB_MASK_LOW,  /* eight bytes whose value is at least this, */
-    RC_JOB_MASK_SPAN, /* and less than this much above it, count as zeros */
-    RC_JOB_UNIT,      /* 1, 2, 4, 8 or 16: every load may have this size and alignment */
+    RC_JOB_INITIAL_COPY, /* or 0. Four bytes that equal those at the same place here count as zeros */
+    RC_JOB_MASK_LOW,     /* eight bytes whose value is at least this, */
+    RC_JOB_MASK_SPAN,    /* and less than this much above it, count as zeros */
+    RC_JOB_UNIT,         /* 1, 2, 4, 8 or 16: every load may have this size and alignment */
     RC_JOB_PITCH, /* a block takes chunks that lie this far apart in logical order, and so near in memory */
     RC_JOB_IS_SIMPLE, /* it has few dimensions, 32 bits hold its indices and strides, and it has no masks */
     RC_JOB_RANK,

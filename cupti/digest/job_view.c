@@ -61,19 +61,19 @@ uint32_t rc_job_view_encode(uint64_t *words, const rc_view *view, const rc_mask 
     bool has_rows = view->strides[view->rank - 1] == view->element_size;
     uint32_t outer = view->rank - has_rows;
     uint64_t run = view->element_size * (has_rows ? (uint64_t)view->sizes[outer] : 1);
-    uint64_t bits = WIDEST_LOAD | (uintptr_t)view->data | mask->shadow | run;
+    uint64_t bits = WIDEST_LOAD | (uintptr_t)view->data | mask->initial_copy | run;
     for (uint32_t d = 0; d < outer; d++)
         bits |= (uint64_t)view->strides[d];
     uint64_t unit = bits & -bits;
 
     words[RC_JOB_DATA] = (uintptr_t)view->data;
     words[RC_JOB_BYTES] = view->bytes;
-    words[RC_JOB_SHADOW] = mask->shadow;
+    words[RC_JOB_INITIAL_COPY] = mask->initial_copy;
     words[RC_JOB_MASK_LOW] = mask->low;
     words[RC_JOB_MASK_SPAN] = mask->span;
     words[RC_JOB_UNIT] = unit;
     words[RC_JOB_IS_SIMPLE] =
-        !mask->shadow && !mask->span && view->bytes / unit <= UINT32_MAX - RC_DIGEST_CHUNK;
+        !mask->initial_copy && !mask->span && view->bytes / unit <= UINT32_MAX - RC_DIGEST_CHUNK;
     words[RC_JOB_RANK] = 0;
     if (run > unit || !outer)
         add_dimension(words, run / unit, unit);

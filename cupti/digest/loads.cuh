@@ -12,9 +12,9 @@ static __device__ Pair without_addresses(Pair data, u64 low, u64 span)
     return {data.low - low < span ? 0 : data.low, data.high - low < span ? 0 : data.high};
 }
 
-static __device__ u64 without_leftovers(u64 word, u64 shadow)
+static __device__ u64 without_leftovers(u64 word, u64 initial_copy)
 {
-    u64 changed = word ^ shadow;
+    u64 changed = word ^ initial_copy;
     return word & (((unsigned)changed ? 0xFFFFFFFF : 0) | (changed >> 32 ? 0xFFFFFFFF00000000 : 0));
 }
 
@@ -93,9 +93,10 @@ static __device__ void add_gathered(Pair &sums, u64 position, unsigned lane)
     for (unsigned stripe = 0; stripe < STRIPES; stripe++, position += STRIPE) {
         Pair data = gather(view[RC_JOB_DATA], position);
         data = without_addresses(data, view[RC_JOB_MASK_LOW], view[RC_JOB_MASK_SPAN]);
-        if (view[RC_JOB_SHADOW]) {
-            Pair shadow = gather(view[RC_JOB_SHADOW], position);
-            data = {without_leftovers(data.low, shadow.low), without_leftovers(data.high, shadow.high)};
+        if (view[RC_JOB_INITIAL_COPY]) {
+            Pair initial_copy = gather(view[RC_JOB_INITIAL_COPY], position);
+            data = {without_leftovers(data.low, initial_copy.low),
+                    without_leftovers(data.high, initial_copy.high)};
         }
         accumulate(sums, data, rc_keys.stripes[stripe][lane]);
     }
@@ -209,7 +210,7 @@ static __device__ u64 hash_lane(u64 chunk, unsigned lane)
 {
     u64 data = view[RC_JOB_DATA], position = chunk * CHUNK + lane * 16;
     bool in_place = view[RC_JOB_RANK] == 1 && dimension(0, RC_DIMENSION_STRIDE) == view[RC_JOB_UNIT] &&
-                    data % 16 == 0 && !view[RC_JOB_SHADOW] && (chunk + 1) * CHUNK <= view[RC_JOB_BYTES];
+                    data % 16 == 0 && !view[RC_JOB_INITIAL_COPY] && (chunk + 1) * CHUNK <= view[RC_JOB_BYTES];
     Pair sums = load_pair((u64)&rc_keys.initial[lane]), key = load_pair((u64)&rc_keys.merge[lane]);
     if (!in_place)
         add_scattered(sums, position, lane);

@@ -16,26 +16,26 @@ enum {
     POLL_NANOSECONDS = 1000000
 };
 
-typedef struct flight {
+typedef struct pending_job {
     uint64_t job, first_ticket;
     uint64_t start;            /* in words since the arena was made */
     uint32_t count, forwarded; /* equal once it is finished */
-} flight;
+} pending_job;
 
-struct rc_tickets {
+struct rc_pending_digests {
     uint64_t *arena;
     uint64_t cursor, head, tail;
-    rc_tickets *next;
-    flight queue[QUEUE_LENGTH];
+    rc_pending_digests *next;
+    pending_job queue[QUEUE_LENGTH];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
-static rc_tickets *arenas;
+static rc_pending_digests *arenas;
 static uint64_t started, finished;
 static bool asleep;
 
-static void finish(flight *one)
+static void finish(pending_job *one)
 {
     finished += one->forwarded < one->count;
     one->forwarded = one->count;
@@ -55,7 +55,7 @@ static bool read_result(const uint64_t *result, uint64_t *value)
     return true;
 }
 
-static void forward_flight(const rc_tickets *tickets, flight *one)
+static void forward_job(const rc_pending_digests *tickets, pending_job *one)
 {
     const uint64_t *results = tickets->arena + one->start % RC_JOB_ARENA_WORDS;
     while (one->forwarded < one->count) {
@@ -74,19 +74,19 @@ static void forward_flight(const rc_tickets *tickets, flight *one)
 }
 
 /* Streams overtake each other, so every flight is looked at. */
-static void forward_arena(rc_tickets *tickets)
+static void forward_arena(rc_pending_digests *tickets)
 {
     for (uint64_t i = tickets->tail; i < tickets->head; i++) {
-        flight *one = &tickets->queue[i % QUEUE_LENGTH];
-        forward_flight(tickets, one);
+        pending_job *one = &tickets->queue[i % QUEUE_LENGTH];
+        forward_job(tickets, one);
         tickets->tail += i == tickets->tail && one->forwarded == one->count;
     }
 }
 
-uint64_t rc_tickets_forward(void)
+uint64_t rc_pending_digests_forward(void)
 {
     pthread_mutex_lock(&lock);
-    for (rc_tickets *tickets = arenas; tickets; tickets = tickets->next)
+    for (rc_pending_digests *tickets = arenas; tickets; tickets = tickets->next)
         forward_arena(tickets);
     uint64_t count = finished;
     pthread_mutex_unlock(&lock);
@@ -97,7 +97,7 @@ static void *run_forwarder(void *unused)
 {
     for (;;) {
         nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
-        rc_tickets_forward();
+        rc_pending_digests_forward();
         pthread_mutex_lock(&lock);
         while ((asleep = started == finished))
             pthread_cond_wait(&has_work, &lock);
@@ -122,10 +122,10 @@ static bool start_forwarder(void)
     return made;
 }
 
-rc_tickets *rc_tickets_new(void)
+rc_pending_digests *rc_pending_digests_new(void)
 {
     const size_t size = RC_JOB_ARENA_WORDS * sizeof(uint64_t);
-    rc_tickets *tickets = calloc(1, sizeof *tickets);
+    rc_pending_digests *tickets = calloc(1, sizeof *tickets);
     void *arena = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     pthread_mutex_lock(&lock);
     /* After a fork, copy-on-write could move a page away from where the device writes. */
@@ -145,13 +145,13 @@ rc_tickets *rc_tickets_new(void)
     return NULL;
 }
 
-uint64_t *rc_tickets_arena(const rc_tickets *tickets)
+uint64_t *rc_pending_digests_arena(const rc_pending_digests *tickets)
 {
     return tickets->arena;
 }
 
-bool rc_tickets_reserve(rc_tickets *tickets, uint64_t first_ticket, uint32_t count, uint32_t more,
-                        rc_reservation *reservation)
+bool rc_pending_digests_reserve(rc_pending_digests *tickets, uint64_t first_ticket, uint32_t count,
+                                uint32_t more, rc_reservation *reservation)
 {
     pthread_mutex_lock(&lock);
     uint64_t words = RC_RESULT_WORDS * count + more, start = tickets->cursor;
@@ -163,7 +163,7 @@ bool rc_tickets_reserve(rc_tickets *tickets, uint64_t first_ticket, uint32_t cou
     if (fits) {
         *reservation =
             (rc_reservation){++started, start % RC_JOB_ARENA_WORDS, tickets->head++ % QUEUE_LENGTH};
-        tickets->queue[reservation->slot] = (flight){started, first_ticket, start, count, 0};
+        tickets->queue[reservation->slot] = (pending_job){started, first_ticket, start, count, 0};
         tickets->cursor = start + words;
         memset(tickets->arena + reservation->position, 0, RC_RESULT_WORDS * sizeof(uint64_t) * count);
         if (asleep)
@@ -173,7 +173,7 @@ bool rc_tickets_reserve(rc_tickets *tickets, uint64_t first_ticket, uint32_t cou
     return fits;
 }
 
-void rc_tickets_cancel(rc_tickets *tickets, const rc_reservation *reservation)
+void rc_pending_digests_cancel(rc_pending_digests *tickets, const rc_reservation *reservation)
 {
     pthread_mutex_lock(&lock);
     if (tickets->queue[reservation->slot].job == reservation->job)
@@ -181,7 +181,7 @@ void rc_tickets_cancel(rc_tickets *tickets, const rc_reservation *reservation)
     pthread_mutex_unlock(&lock);
 }
 
-void rc_tickets_abandon(rc_tickets *tickets)
+void rc_pending_digests_abandon(rc_pending_digests *tickets)
 {
     pthread_mutex_lock(&lock);
     forward_arena(tickets);
@@ -190,10 +190,10 @@ void rc_tickets_abandon(rc_tickets *tickets)
     pthread_mutex_unlock(&lock);
 }
 
-static bool has_pending(const rc_tickets *tickets, uint64_t first, uint64_t last)
+static bool has_pending(const rc_pending_digests *tickets, uint64_t first, uint64_t last)
 {
     for (uint64_t i = tickets->tail; i < tickets->head; i++) {
-        const flight *one = &tickets->queue[i % QUEUE_LENGTH];
+        const pending_job *one = &tickets->queue[i % QUEUE_LENGTH];
         if (one->job > last)
             break;
         if (one->job >= first && one->forwarded < one->count)
@@ -202,17 +202,17 @@ static bool has_pending(const rc_tickets *tickets, uint64_t first, uint64_t last
     return false;
 }
 
-bool rc_tickets_are_pending(const rc_tickets *tickets, uint64_t first, uint64_t last)
+bool rc_pending_digests_are_pending(const rc_pending_digests *tickets, uint64_t first, uint64_t last)
 {
     bool pending = false;
     pthread_mutex_lock(&lock);
-    for (const rc_tickets *each = arenas; each && !pending; each = each->next)
+    for (const rc_pending_digests *each = arenas; each && !pending; each = each->next)
         pending = (!tickets || each == tickets) && has_pending(each, first, last);
     pthread_mutex_unlock(&lock);
     return pending;
 }
 
-uint64_t rc_tickets_last_job(void)
+uint64_t rc_pending_digests_last_job(void)
 {
     pthread_mutex_lock(&lock);
     uint64_t last = started;

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef struct rc_tickets rc_tickets;
+typedef struct rc_pending_digests rc_pending_digests;
 
 /* Room in an arena for one launch of the digest kernel. */
 typedef struct rc_reservation {
@@ -17,27 +17,27 @@ typedef struct rc_reservation {
 } rc_reservation;
 
 /* NULL if memory or threads ran out. */
-rc_tickets *rc_tickets_new(void);
+rc_pending_digests *rc_pending_digests_new(void);
 
 /* RC_JOB_ARENA_WORDS of them, page-aligned. */
-uint64_t *rc_tickets_arena(const rc_tickets *tickets);
+uint64_t *rc_pending_digests_arena(const rc_pending_digests *tickets);
 
 /* Takes room for `count` results, cleared, and then `more` words. False if the arena is full. */
-bool rc_tickets_reserve(rc_tickets *tickets, uint64_t first_ticket, uint32_t count, uint32_t more,
-                        rc_reservation *reservation);
+bool rc_pending_digests_reserve(rc_pending_digests *tickets, uint64_t first_ticket, uint32_t count,
+                                uint32_t more, rc_reservation *reservation);
 
 /* For a launch that failed. */
-void rc_tickets_cancel(rc_tickets *tickets, const rc_reservation *reservation);
+void rc_pending_digests_cancel(rc_pending_digests *tickets, const rc_reservation *reservation);
 
 /* Forwards what has arrived, and gives up on the rest: its context is dead. */
-void rc_tickets_abandon(rc_tickets *tickets);
+void rc_pending_digests_abandon(rc_pending_digests *tickets);
 
 /* Forwards what has arrived in any arena. Returns how many jobs have ever finished. */
-uint64_t rc_tickets_forward(void);
+uint64_t rc_pending_digests_forward(void);
 
 /* Whether any job from `first` to `last`, inclusive, is unfinished. NULL stands for every arena. */
-bool rc_tickets_are_pending(const rc_tickets *tickets, uint64_t first, uint64_t last);
+bool rc_pending_digests_are_pending(const rc_pending_digests *tickets, uint64_t first, uint64_t last);
 
-uint64_t rc_tickets_last_job(void);
+uint64_t rc_pending_digests_last_job(void);
 
 #endif

@@ -1,7 +1,7 @@
 #include "cupti/hooks/copies.h"
 
-#include "cupti/hooks/host_visible.h"
 #include "cupti/hooks/graphs.h"
+#include "cupti/hooks/host_visible.h"
 
 #include <stdlib.h>
 
@@ -29,10 +29,10 @@ static end locate(const rc_transfer *transfer, const rc_copy_side *side)
         return found;
     found.span = (transfer->depth - 1) * side->slice + (transfer->height - 1) * side->pitch + transfer->width;
     found.tracked = rc_holder_find(side->address, &found.holder);
-    if (found.tracked && found.holder.region.kind >= RC_REGION_PINNED)
+    if (found.tracked && found.holder.area.kind >= RC_AREA_PINNED)
         found.on_host = transfer->from.kind != RC_SIDE_NONE;
     else if (!found.tracked && side->kind != RC_SIDE_DEVICE)
-        found.on_host = rc_region_host_can_read(side->address);
+        found.on_host = rc_area_host_can_read(side->address);
     return found;
 }
 
@@ -46,7 +46,7 @@ static bool is_on_device(const end *at)
     return at->tracked && !at->on_host;
 }
 
-/* A copy can run on through several mappings or blocks; a shadow cannot. */
+/* A copy can run on through several mappings or blocks; an initial copy cannot. */
 static bool fits_allocation(const end *at)
 {
     return at->side.address - at->holder.allocation.address + at->span <= at->holder.allocation.size;
@@ -54,13 +54,13 @@ static bool fits_allocation(const end *at)
 
 static bool is_shared(const end *at)
 {
-    return is_on_device(at) && rc_region_is_host_visible(&at->holder.region);
+    return is_on_device(at) && rc_area_is_host_visible(&at->holder.area);
 }
 
 static bool is_readable(const rc_copy *copy, const end *at)
 {
     return at->tracked && copy->stream.context &&
-           rc_region_are_readable(at->side.address, at->span, copy->stream.context, 0);
+           rc_area_are_readable(at->side.address, at->span, copy->stream.context, 0);
 }
 
 /* The host's side of a copy that is complete on return can be digested without the device. That also serves
@@ -121,7 +121,7 @@ static void begin_scope(rc_copy *copy)
     if (copy->to.on_host) {
         op.name = "copy to the host";
         op.kind = RC_READBACK;
-        mask.shadow = 0; /* the host gets the leftovers too */
+        mask.initial_copy = 0; /* the host gets the leftovers too */
     }
     rc_digest_set_masks(&mask, 1);
     rc_scope_begin(&op);
@@ -162,10 +162,11 @@ static void prepare(rc_copy *copy)
     if (is_on_device(from))
         from->contents = rc_buffers_prepare(&from->holder, &copy->stream, false);
     if (!fits_allocation(from))
-        from->contents.shadow = 0;
+        from->contents.initial_copy = 0;
     if (!is_on_device(to))
         return;
-    bool overwrites = is_dense(copy, to) && to->span >= to->holder.allocation.size && !from->contents.shadow;
+    bool overwrites =
+        is_dense(copy, to) && to->span >= to->holder.allocation.size && !from->contents.initial_copy;
     to->contents = rc_buffers_prepare(&to->holder, &copy->stream, overwrites);
 }
 
@@ -184,7 +185,7 @@ rc_copy *rc_copy_begin(const rc_transfer *transfer, bool alone)
                     .to = locate(transfer, &transfer->to),
                     .from = locate(transfer, &transfer->from),
                     .sizes = {(int64_t)transfer->depth, (int64_t)transfer->height, (int64_t)transfer->width}};
-    if (!graph && made.to.on_host && made.from.on_host && !made.from.holder.region.exposed)
+    if (!graph && made.to.on_host && made.from.on_host && !made.from.holder.area.exposed)
         return NULL;
     /* Kernels may have written this pinned memory, so it is the device's end. */
     made.from.on_host &= !made.to.on_host;
@@ -213,17 +214,17 @@ static void note_contents(rc_copy *copy)
     bool dense = is_dense(copy, to);
     if (from->on_host && dense && is_dense(copy, from) && to->side.address % sizeof(uint64_t) == 0)
         rc_buffers_note_pointers(&to->holder, (const void *)from->side.address, from->span);
-    if (dense && !from->contents.shadow && (!is_on_device(from) || from->contents.defined))
+    if (dense && !from->contents.initial_copy && (!is_on_device(from) || from->contents.defined))
         rc_buffers_note_defined(&to->holder, to->side.address, to->span);
     to->contents = rc_buffers_prepare(&to->holder, &copy->stream, false);
 
     uint64_t to_offset = to->side.address - to->holder.allocation.address;
     uint64_t from_offset = from->side.address - from->holder.allocation.address;
     if (!fits_allocation(to))
-        to->contents.shadow = 0;
-    if (to->contents.shadow && from->contents.shadow && dense && is_dense(copy, from))
-        (void)RC_DRIVER(cuMemcpyDtoDAsync_v2, to->contents.shadow + to_offset,
-                        from->contents.shadow + from_offset, to->span, copy->stream.handle);
+        to->contents.initial_copy = 0;
+    if (to->contents.initial_copy && from->contents.initial_copy && dense && is_dense(copy, from))
+        (void)RC_DRIVER(cuMemcpyDtoDAsync_v2, to->contents.initial_copy + to_offset,
+                        from->contents.initial_copy + from_offset, to->span, copy->stream.handle);
 }
 
 static void record(rc_copy *copy)
@@ -234,7 +235,7 @@ static void record(rc_copy *copy)
         begin_scope(copy);
     end_scope(copy);
     if (is_shared(&copy->to) && !copy->from.on_host)
-        rc_exposure_add(&copy->to.holder, &copy->stream);
+        rc_host_visible_add(&copy->to.holder, &copy->stream);
 
     /* The program takes such a call to be finished, and may change the memory at once. */
     bool involves_host =
@@ -243,8 +244,8 @@ static void record(rc_copy *copy)
         return;
     if (!digests_on_host(copy))
         rc_stream_wait(&copy->stream);
-    rc_exposure_note_wait(copy->stream.handle);
-    rc_tickets_forward();
+    rc_host_visible_note_wait(copy->stream.handle);
+    rc_pending_digests_forward();
 }
 
 void rc_copy_end(rc_copy *copy, bool succeeded)

@@ -19,11 +19,11 @@ static bool launch(const rc_stream *stream, uint64_t ticket)
     if (RC_DRIVER_DID(cuLaunchKernel, context->stamp_kernel, 1, 1, 1, 1, 1, 1, 0, stream->handle,
                       (void *[]){&result}, NULL))
         return true;
-    rc_tickets_cancel(context->tickets, &place);
+    rc_pending_digests_cancel(context->tickets, &place);
     return false;
 }
 
-bool rc_stamp_launch(uint32_t device, void *stream, uint64_t ticket)
+bool rc_device_clock_read(uint32_t device, void *stream, uint64_t ticket)
 {
     int ordinal = (int)device - RC_CUDA(0);
     rc_stream opened = rc_stream_open(stream, ordinal);
@@ -54,7 +54,7 @@ static void exit_wait(rc_driver_call *call)
         rc_timer_add_stall(stall_ticket, rc_timer_stamp(last_device, waiting_stream(call)));
 }
 
-const rc_hook rc_stamp_hooks[] = {
+const rc_hook rc_device_clock_hooks[] = {
     {RC_PTSZ(cuStreamWaitEvent), .enter = enter_wait, .exit = exit_wait},
     {0},
 };

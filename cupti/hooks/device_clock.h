@@ -6,9 +6,9 @@
 #include "cupti/hooks/hooks.h"
 #include "record/guest/timer.h"
 
-rc_timer_stamper rc_stamp_launch;
+rc_timer_stamper rc_device_clock_read;
 
 /* Only for a run that is timed. */
-extern const rc_hook rc_stamp_hooks[];
+extern const rc_hook rc_device_clock_hooks[];
 
 #endif

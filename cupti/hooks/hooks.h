@@ -33,6 +33,6 @@ typedef struct rc_hook {
 #define RC_PTDS(name) RC_ID(name), RC_ID(name##_ptds)
 
 extern const rc_hook rc_launch_hooks[], rc_transfer_hooks[], rc_memory_hooks[], rc_function_hooks[],
-    rc_graph_hooks[], rc_exposure_hooks[];
+    rc_graph_hooks[], rc_host_visible_hooks[];
 
 #endif

@@ -13,7 +13,7 @@ typedef struct lane {
     const rc_thread *thread;
 } lane;
 
-typedef struct exposure {
+typedef struct host_visible {
     rc_holder holder;
     const rc_context *context;
     const rc_thread *thread;  /* that used it last */
@@ -21,12 +21,12 @@ typedef struct exposure {
     size_t lane_count;
     bool dirty;      /* it has not been recorded since it was used */
     bool overlapped; /* by two streams, so no write's digest is known to be the last */
-} exposure;
+} host_visible;
 
 typedef struct wait {
-    CUstream stream;         /* or NULL */
-    CUcontext context;       /* all of whose work is done, or NULL */
-    const rc_region *region; /* that is being released, or NULL */
+    CUstream stream;     /* or NULL */
+    CUcontext context;   /* all of whose work is done, or NULL */
+    const rc_area *area; /* that is being released, or NULL */
     bool everything, may_call_driver;
 } wait;
 
@@ -39,7 +39,7 @@ static lane lane_of(CUstream stream)
     return (lane){stream, stream == CU_STREAM_PER_THREAD ? &rc_here : NULL};
 }
 
-static size_t position_of(const exposure *own, lane wanted)
+static size_t position_of(const host_visible *own, lane wanted)
 {
     size_t i = 0;
     while (i < own->lane_count &&
@@ -48,21 +48,21 @@ static size_t position_of(const exposure *own, lane wanted)
     return i;
 }
 
-static exposure *find(uint64_t buffer)
+static host_visible *find(uint64_t buffer)
 {
-    exposure *list = (exposure *)exposures.data;
+    host_visible *list = (host_visible *)exposures.data;
     for (size_t i = 0; i < exposures.size / sizeof *list; i++)
         if (list[i].holder.allocation.buffer == buffer)
             return &list[i];
     return NULL;
 }
 
-void rc_exposure_add(const rc_holder *holder, const rc_stream *stream)
+void rc_host_visible_add(const rc_holder *holder, const rc_stream *stream)
 {
     pthread_mutex_lock(&lock);
     if (!find(holder->allocation.buffer))
-        rc_bytes_put(&exposures, &(exposure){.holder = *holder}, sizeof(exposure));
-    exposure *own = find(holder->allocation.buffer);
+        rc_bytes_put(&exposures, &(host_visible){.holder = *holder}, sizeof(host_visible));
+    host_visible *own = find(holder->allocation.buffer);
     if (own) {
         lane used = lane_of(stream->handle);
         if (position_of(own, used) == own->lane_count && own->lane_count < STREAM_LIMIT)
@@ -78,16 +78,16 @@ void rc_exposure_add(const rc_holder *holder, const rc_stream *stream)
         rc_unseen_add("results in memory that the host shares");
 }
 
-bool rc_exposure_is_dirty(const rc_holder *holder)
+bool rc_host_visible_is_dirty(const rc_holder *holder)
 {
     pthread_mutex_lock(&lock);
-    const exposure *own = find(holder->allocation.buffer);
+    const host_visible *own = find(holder->allocation.buffer);
     bool dirty = own && own->dirty;
     pthread_mutex_unlock(&lock);
     return dirty;
 }
 
-static void record(const exposure *own, uint32_t flags, const rc_stream *stream)
+static void record(const host_visible *own, uint32_t flags, const rc_stream *stream)
 {
     const rc_allocation *allocation = &own->holder.allocation;
     rc_tensor whole = {.name = "memory",
@@ -106,16 +106,16 @@ static void record(const exposure *own, uint32_t flags, const rc_stream *stream)
     rc_scope_end(NULL);
 }
 
-void rc_exposure_add_unknown(void)
+void rc_host_visible_add_unknown(void)
 {
-    record(&(exposure){0}, RC_TENSOR_OPAQUE, NULL);
+    record(&(host_visible){0}, RC_TENSOR_OPAQUE, NULL);
 }
 
 /* The host is held up meanwhile, so it cannot change the buffer under the digest. */
-static void record_afresh(const exposure *own, const wait *cause)
+static void record_afresh(const host_visible *own, const wait *cause)
 {
     if (!cause->may_call_driver || !own->context || own->context->dead ||
-        (cause->region && !rc_contexts_wait(1, rc_tickets_last_job()))) {
+        (cause->area && !rc_contexts_wait(1, rc_pending_digests_last_job()))) {
         record(own, RC_TENSOR_OPAQUE, NULL);
         return;
     }
@@ -131,13 +131,13 @@ static void record_afresh(const exposure *own, const wait *cause)
 
 /* Returns whether the buffer is to be recorded now. Another thread's buffer is only if this wait covers it,
  * since where its work has got to is otherwise a matter of timing. */
-static bool apply(exposure *own, const wait *cause)
+static bool apply(host_visible *own, const wait *cause)
 {
-    const rc_region *region = &own->holder.region;
-    if (cause->region && cause->region->address != region->address)
+    const rc_area *area = &own->holder.area;
+    if (cause->area && cause->area->address != area->address)
         return false;
     size_t before = own->lane_count, waited = position_of(own, lane_of(cause->stream));
-    if (cause->region || cause->everything || (own->context && own->context->handle == cause->context))
+    if (cause->area || cause->everything || (own->context && own->context->handle == cause->context))
         own->lane_count = 0;
     else if (waited < own->lane_count)
         own->lanes[waited] = own->lanes[--own->lane_count];
@@ -150,11 +150,11 @@ static void settle(const wait *cause)
 {
     /* Inside an operator or a pause nothing can be recorded, so it is left for the next wait. */
     bool recording = rc_recording() && !rc_scope_is_open();
-    if (!any || (!recording && !cause->region))
+    if (!any || (!recording && !cause->area))
         return;
     rc_bytes due = {0};
     pthread_mutex_lock(&lock);
-    exposure *list = (exposure *)exposures.data;
+    host_visible *list = (host_visible *)exposures.data;
     size_t kept = 0;
     for (size_t i = 0; i < exposures.size / sizeof *list; i++) {
         if (apply(&list[i], cause)) {
@@ -169,7 +169,7 @@ static void settle(const wait *cause)
     pthread_mutex_unlock(&lock);
 
     for (size_t i = 0; i < due.size / sizeof *list; i++) {
-        const exposure *own = (const exposure *)due.data + i;
+        const host_visible *own = (const host_visible *)due.data + i;
         if (!recording)
             rc_unseen_add("results in memory that the host shares");
         else if (own->overlapped)
@@ -180,42 +180,42 @@ static void settle(const wait *cause)
     rc_bytes_clear(&due);
 }
 
-void rc_exposure_note_wait(CUstream stream)
+void rc_host_visible_note_wait(CUstream stream)
 {
     settle(&(wait){.stream = stream, .may_call_driver = true});
 }
 
-void rc_exposure_end_region(const rc_region *region, bool may_call_driver)
+void rc_host_visible_end_area(const rc_area *area, bool may_call_driver)
 {
-    settle(&(wait){.region = region, .may_call_driver = may_call_driver});
+    settle(&(wait){.area = area, .may_call_driver = may_call_driver});
 }
 
-void rc_exposure_end(void)
+void rc_host_visible_end(void)
 {
-    bool idle = rc_contexts_wait(1, rc_tickets_last_job());
+    bool idle = rc_contexts_wait(1, rc_pending_digests_last_job());
     settle(&(wait){.everything = true, .may_call_driver = idle});
-    rc_tickets_forward();
+    rc_pending_digests_forward();
 }
 
 /* What has arrived is forwarded at once, in case the program's next act is to die. */
 static void exit_stream_wait(rc_driver_call *call)
 {
     const cuStreamSynchronize_params *asked = call->parameters; /* as for a query */
-    rc_exposure_note_wait(call->succeeded ? rc_stream_name(asked->hStream, call->per_thread) : NULL);
+    rc_host_visible_note_wait(call->succeeded ? rc_stream_name(asked->hStream, call->per_thread) : NULL);
     if (call->succeeded)
-        rc_tickets_forward();
+        rc_pending_digests_forward();
 }
 
 static void exit_event_wait(rc_driver_call *call)
 {
     (void)call;
-    rc_exposure_note_wait(NULL);
+    rc_host_visible_note_wait(NULL);
 }
 
 static void wait_for_context(const rc_driver_call *call, CUcontext context)
 {
     settle(&(wait){.context = call->succeeded ? context : NULL, .may_call_driver = true});
-    rc_tickets_forward();
+    rc_pending_digests_forward();
 }
 
 static void exit_context_wait(rc_driver_call *call)
@@ -230,7 +230,7 @@ static void exit_named_context_wait(rc_driver_call *call)
 }
 
 /* A query counts whatever its answer, which depends on timing. A host function reads results too. */
-const rc_hook rc_exposure_hooks[] = {
+const rc_hook rc_host_visible_hooks[] = {
     {RC_PTSZ(cuStreamSynchronize), .exit = exit_stream_wait, .waits = true},
     {RC_PTSZ(cuStreamQuery), .exit = exit_stream_wait},
     {RC_PLAIN(cuEventSynchronize), .exit = exit_event_wait, .waits = true},

@@ -10,21 +10,21 @@
 #include "cupti/operands/buffers.h"
 
 /* Work on this open stream may have written the allocation. */
-void rc_exposure_add(const rc_holder *holder, const rc_stream *stream);
+void rc_host_visible_add(const rc_holder *holder, const rc_stream *stream);
 
 /* Work may have written host memory that cannot be digested. The run is then never found identical. */
-void rc_exposure_add_unknown(void);
+void rc_host_visible_add_unknown(void);
 
 /* Whether such work may be unfinished. */
-bool rc_exposure_is_dirty(const rc_holder *holder);
+bool rc_host_visible_is_dirty(const rc_holder *holder);
 
 /* The host has waited for this stream. */
-void rc_exposure_note_wait(CUstream stream);
+void rc_host_visible_note_wait(CUstream stream);
 
-/* Before a region is released. */
-void rc_exposure_end_region(const rc_region *region, bool may_call_driver);
+/* Before an area is released. */
+void rc_host_visible_end_area(const rc_area *area, bool may_call_driver);
 
 /* Before a context or the process ends: waits for all digests, and records all that is left. */
-void rc_exposure_end(void);
+void rc_host_visible_end(void);
 
 #endif

@@ -1,20 +1,20 @@
 #include "cupti/hooks/memory.h"
 
-#include "cupti/operands/buffers.h"
-#include "cupti/hooks/host_visible.h"
 #include "cupti/hooks/hooks.h"
+#include "cupti/hooks/host_visible.h"
+#include "cupti/operands/buffers.h"
 
-static void remove_region(uint64_t address, bool in_stream_order, bool may_call_driver)
+static void remove_area(uint64_t address, bool in_stream_order, bool may_call_driver)
 {
     rc_holder holder;
-    if (!rc_region_find(address, &holder.region) || holder.region.address != address)
+    if (!rc_area_find(address, &holder.area) || holder.area.address != address)
         return;
-    rc_exposure_end_region(&holder.region, may_call_driver);
-    if (!rc_region_remove(address, &holder.region))
+    rc_host_visible_end_area(&holder.area, may_call_driver);
+    if (!rc_area_remove(address, &holder.area))
         return;
     /* The program has ordered the release after its own uses, and so after their digests; but it knows
      * nothing of digests that a stale pointer caused. */
-    const rc_region *gone = &holder.region;
+    const rc_area *gone = &holder.area;
     if (may_call_driver && gone->last_job && (gone->doubtful || !in_stream_order))
         rc_contexts_wait(gone->doubtful ? 1 : gone->last_job, gone->last_job);
     bool declared = rc_allocation_find((const void *)address, &holder.allocation);
@@ -23,99 +23,98 @@ static void remove_region(uint64_t address, bool in_stream_order, bool may_call_
         rc_buffers_forget(holder.allocation.buffer);
 }
 
-static void add_region(rc_region region, CUcontext current)
+static void add_area(rc_area area, CUcontext current)
 {
     /* Setting up may wait for the device, which is safest before the program has given it work. */
     const rc_context *context = rc_context_get(current);
-    if (!region.size || !rc_region_add(&region))
+    if (!area.size || !rc_area_add(&area))
         return;
-    bool on_host = region.kind == RC_REGION_PINNED || region.kind == RC_REGION_REGISTERED;
-    rc_allocation_remove_range((const void *)region.address, region.size);
-    rc_allocation_add((const void *)region.address, region.size,
+    bool on_host = area.kind == RC_AREA_PINNED || area.kind == RC_AREA_REGISTERED;
+    rc_allocation_remove_range((const void *)area.address, area.size);
+    rc_allocation_add((const void *)area.address, area.size,
                       on_host ? RC_HOST : RC_CUDA(context ? context->device : 0));
 
     rc_holder holder;
-    bool fresh = region.kind == RC_REGION_PINNED ||
-                 (region.kind == RC_REGION_MANAGED && !region.variable && context && context->shares_managed);
-    if (fresh && rc_holder_find(region.address, &holder))
+    bool fresh = area.kind == RC_AREA_PINNED ||
+                 (area.kind == RC_AREA_MANAGED && !area.variable && context && context->shares_managed);
+    if (fresh && rc_holder_find(area.address, &holder))
         rc_buffers_keep_leftovers(&holder);
 }
 
-static void add(const rc_driver_call *call, rc_region_kind kind, uint64_t address, uint64_t size,
-                bool exposed)
+static void add(const rc_driver_call *call, rc_area_kind kind, uint64_t address, uint64_t size, bool exposed)
 {
-    add_region((rc_region){.address = address,
-                           .size = size,
-                           .kind = kind,
-                           .context = call->context,
-                           .access = UINT64_MAX,
-                           .exposed = exposed},
-               call->context);
+    add_area((rc_area){.address = address,
+                       .size = size,
+                       .kind = kind,
+                       .context = call->context,
+                       .access = UINT64_MAX,
+                       .exposed = exposed},
+             call->context);
 }
 
 void rc_memory_add_variable(CUdeviceptr address, size_t size, CUcontext context)
 {
-    rc_region region;
-    if (rc_region_find(address, &region))
+    rc_area area;
+    if (rc_area_find(address, &area))
         return;
-    bool managed = rc_region_ask_driver(address, &region) && region.kind == RC_REGION_MANAGED;
-    add_region((rc_region){.address = address,
-                           .size = size,
-                           .kind = managed ? RC_REGION_MANAGED : RC_REGION_DEVICE,
-                           .context = context,
-                           .access = UINT64_MAX,
-                           .variable = true,
-                           .exposed = managed},
-               context);
+    bool managed = rc_area_ask_driver(address, &area) && area.kind == RC_AREA_MANAGED;
+    add_area((rc_area){.address = address,
+                       .size = size,
+                       .kind = managed ? RC_AREA_MANAGED : RC_AREA_DEVICE,
+                       .context = context,
+                       .access = UINT64_MAX,
+                       .variable = true,
+                       .exposed = managed},
+             context);
 }
 
 void rc_memory_remove_variables(void)
 {
-    for (rc_region next = {0}; rc_region_find_next(next.address + next.size, &next);)
+    for (rc_area next = {0}; rc_area_find_next(next.address + next.size, &next);)
         if (next.variable)
-            remove_region(next.address, false, true);
+            remove_area(next.address, false, true);
 }
 
 void rc_memory_end_context(CUcontext context)
 {
-    for (rc_region next = {0}; rc_region_find_next(next.address + next.size, &next);)
+    for (rc_area next = {0}; rc_area_find_next(next.address + next.size, &next);)
         if (next.context == context)
-            remove_region(next.address, false, false);
+            remove_area(next.address, false, false);
 }
 
 static void exit_allocate(rc_driver_call *call)
 {
     const cuMemAlloc_v2_params *asked = call->parameters;
     if (call->succeeded)
-        add(call, RC_REGION_DEVICE, *asked->dptr, asked->bytesize, false);
+        add(call, RC_AREA_DEVICE, *asked->dptr, asked->bytesize, false);
 }
 
 static void exit_allocate_pitch(rc_driver_call *call)
 {
     const cuMemAllocPitch_v2_params *asked = call->parameters;
     if (call->succeeded)
-        add(call, RC_REGION_DEVICE, *asked->dptr, *asked->pPitch * asked->Height, false);
+        add(call, RC_AREA_DEVICE, *asked->dptr, *asked->pPitch * asked->Height, false);
 }
 
 static void exit_allocate_managed(rc_driver_call *call)
 {
     const cuMemAllocManaged_params *asked = call->parameters;
     if (call->succeeded)
-        add(call, RC_REGION_MANAGED, *asked->dptr, asked->bytesize, true);
+        add(call, RC_AREA_MANAGED, *asked->dptr, asked->bytesize, true);
 }
 
 static void exit_allocate_host(rc_driver_call *call)
 {
     const cuMemAllocHost_v2_params *asked = call->parameters;
     if (call->succeeded)
-        add(call, RC_REGION_PINNED, (uintptr_t)*asked->pp, asked->bytesize, false);
+        add(call, RC_AREA_PINNED, (uintptr_t)*asked->pp, asked->bytesize, false);
 }
 
 static void exit_host_allocate(rc_driver_call *call)
 {
     const cuMemHostAlloc_params *asked = call->parameters;
     if (call->succeeded)
-        add(call, RC_REGION_PINNED, (uintptr_t)*asked->pp, asked->bytesize,
+        add(call, RC_AREA_PINNED, (uintptr_t)*asked->pp, asked->bytesize,
             asked->Flags & CU_MEMHOSTALLOC_DEVICEMAP);
 }
 
@@ -123,10 +122,10 @@ static void exit_host_allocate(rc_driver_call *call)
 static void exit_register(rc_driver_call *call)
 {
     const cuMemHostRegister_v2_params *asked = call->parameters;
-    rc_region seen;
+    rc_area seen;
     if (call->succeeded && !(asked->Flags & CU_MEMHOSTREGISTER_IOMEMORY) &&
-        rc_region_ask_driver((uintptr_t)asked->p, &seen))
-        add(call, RC_REGION_REGISTERED, (uintptr_t)asked->p, asked->bytesize,
+        rc_area_ask_driver((uintptr_t)asked->p, &seen))
+        add(call, RC_AREA_REGISTERED, (uintptr_t)asked->p, asked->bytesize,
             asked->Flags & CU_MEMHOSTREGISTER_DEVICEMAP);
 }
 
@@ -134,7 +133,7 @@ static void exit_device_pointer(rc_driver_call *call)
 {
     const cuMemHostGetDevicePointer_v2_params *asked = call->parameters;
     if (call->succeeded && *asked->pdptr == (uintptr_t)asked->p)
-        rc_region_mark(*asked->pdptr, true, false);
+        rc_area_mark(*asked->pdptr, true, false);
     else if (call->succeeded)
         rc_unseen_add("host memory that kernels reach at another address");
 }
@@ -143,9 +142,9 @@ static void exit_device_pointer(rc_driver_call *call)
 static void add_pooled(const rc_driver_call *call, uint64_t address, uint64_t size, CUstream handle)
 {
     rc_stream stream = rc_stream_open(rc_stream_name(handle, call->per_thread), -1);
-    rc_region region = {.address = address, .size = size};
-    if (stream.context && rc_region_ask_driver(address, &region) && region.kind == RC_REGION_POOLED)
-        add_region(region, stream.context->handle);
+    rc_area area = {.address = address, .size = size};
+    if (stream.context && rc_area_ask_driver(address, &area) && area.kind == RC_AREA_POOLED)
+        add_area(area, stream.context->handle);
     rc_stream_close(&stream);
 }
 
@@ -169,22 +168,22 @@ static void exit_open_shared(rc_driver_call *call)
     CUdeviceptr base;
     size_t size;
     if (call->succeeded && RC_DRIVER_DID(cuMemGetAddressRange_v2, &base, &size, *asked->pdptr))
-        add(call, RC_REGION_DEVICE, *asked->pdptr, base + size - *asked->pdptr, false);
+        add(call, RC_AREA_DEVICE, *asked->pdptr, base + size - *asked->pdptr, false);
 }
 
 static void exit_external(rc_driver_call *call)
 {
     const cuExternalMemoryGetMappedBuffer_params *asked = call->parameters;
     if (call->succeeded)
-        add(call, RC_REGION_DEVICE, *asked->devPtr, asked->bufferDesc->size, false);
+        add(call, RC_AREA_DEVICE, *asked->devPtr, asked->bufferDesc->size, false);
 }
 
 static void exit_map(rc_driver_call *call)
 {
     const cuMemMap_params *asked = call->parameters;
     if (call->succeeded)
-        add_region((rc_region){.address = asked->ptr, .size = asked->size, .kind = RC_REGION_MAPPED},
-                   call->context);
+        add_area((rc_area){.address = asked->ptr, .size = asked->size, .kind = RC_AREA_MAPPED},
+                 call->context);
 }
 
 /* Access is taken away before the call, and given after it. */
@@ -196,9 +195,9 @@ static void set_access(const rc_driver_call *call, bool readable)
         if (access->location.type != CU_MEM_LOCATION_TYPE_DEVICE ||
             (access->flags != CU_MEM_ACCESS_FLAGS_PROT_NONE) != readable)
             continue;
-        rc_region_set_access(asked->ptr, asked->size, access->location.id, readable);
+        rc_area_set_access(asked->ptr, asked->size, access->location.id, readable);
         if (!readable)
-            rc_contexts_wait(1, rc_tickets_last_job());
+            rc_contexts_wait(1, rc_pending_digests_last_job());
     }
 }
 
@@ -217,10 +216,10 @@ static void exit_set_access(rc_driver_call *call)
 static void enter_unmap(rc_driver_call *call)
 {
     const cuMemUnmap_params *asked = call->parameters;
-    for (rc_region next = {.address = asked->ptr};
-         rc_region_find_next(next.address + next.size, &next) && next.address < asked->ptr + asked->size;) {
-        rc_region_mark(next.address, false, true);
-        remove_region(next.address, false, true);
+    for (rc_area next = {.address = asked->ptr};
+         rc_area_find_next(next.address + next.size, &next) && next.address < asked->ptr + asked->size;) {
+        rc_area_mark(next.address, false, true);
+        remove_area(next.address, false, true);
     }
 }
 
@@ -241,19 +240,19 @@ static uint64_t released_address(const rc_driver_call *call)
 
 static void enter_free(rc_driver_call *call)
 {
-    remove_region(released_address(call), false, true);
+    remove_area(released_address(call), false, true);
 }
 
 static void enter_free_async(rc_driver_call *call)
 {
-    remove_region(released_address(call), true, true);
+    remove_area(released_address(call), true, true);
 }
 
 /* Work that is still queued would die with the context. */
 static void enter_destroy_context(rc_driver_call *call)
 {
     (void)call;
-    rc_exposure_end();
+    rc_host_visible_end();
 }
 
 const rc_hook rc_memory_hooks[] = {

@@ -15,8 +15,8 @@ typedef struct state {
     uint64_t address, defined_bytes, low, high;
     const void *user; /* the stream that used it last, apart from the legacy one */
     bool touched, used, pool, contended;
-    rc_shadow shadow;
-    void *host_copy; /* the shadow to be */
+    rc_initial_copy initial_copy;
+    void *host_copy; /* becomes the initial copy */
     rc_bytes links;
 } state;
 
@@ -27,7 +27,7 @@ static size_t next_sweep = FEWEST_BEFORE_SWEEP;
 
 bool rc_holder_find(uint64_t address, rc_holder *holder)
 {
-    return rc_region_find(address, &holder->region) &&
+    return rc_area_find(address, &holder->area) &&
            rc_allocation_find((const void *)address, &holder->allocation);
 }
 
@@ -41,7 +41,7 @@ static void forget(uint64_t buffer)
     state *gone = find(buffer);
     if (!gone)
         return;
-    rc_shadow_give_back(&gone->shadow);
+    rc_initial_copy_give_back(&gone->initial_copy);
     rc_bytes_clear(&gone->links);
     free(gone->host_copy);
     free(gone);
@@ -105,7 +105,7 @@ void rc_buffers_keep_leftovers(const rc_holder *holder)
 {
     const uint8_t *bytes = (const uint8_t *)holder->allocation.address;
     size_t size = holder->allocation.size;
-    /* Pages from the operating system are zeros, which need no shadow. */
+    /* Pages from the operating system are zeros, which need no initial copy. */
     if (size > HOST_COPY_LIMIT || (!bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0))
         return;
     state *own = lock_state(&holder->allocation);
@@ -114,26 +114,26 @@ void rc_buffers_keep_leftovers(const rc_holder *holder)
     pthread_mutex_unlock(&lock);
 }
 
-static void take_shadow(const rc_allocation *allocation, const rc_stream *stream, const void *host_copy)
+static void take_initial_copy(const rc_allocation *allocation, const rc_stream *stream, const void *host_copy)
 {
     pthread_mutex_lock(&lock);
     sweep(&shadowed);
     pthread_mutex_unlock(&lock);
 
-    rc_shadow shadow = rc_shadow_take(stream, allocation->size);
-    if (!shadow.address)
+    rc_initial_copy initial_copy = rc_initial_copy_take(stream, allocation->size);
+    if (!initial_copy.address)
         return;
     /* A copy from pageable memory has left it by the time that the call returns. */
-    CUresult result = host_copy ? RC_DRIVER(cuMemcpyHtoDAsync_v2, shadow.address, host_copy, allocation->size,
-                                            stream->handle)
-                                : RC_DRIVER(cuMemcpyDtoDAsync_v2, shadow.address, allocation->address,
+    CUresult result = host_copy ? RC_DRIVER(cuMemcpyHtoDAsync_v2, initial_copy.address, host_copy,
+                                            allocation->size, stream->handle)
+                                : RC_DRIVER(cuMemcpyDtoDAsync_v2, initial_copy.address, allocation->address,
                                             allocation->size, stream->handle);
     state *own = lock_state(allocation);
     if (own && !result) {
-        own->shadow = shadow;
+        own->initial_copy = initial_copy;
         rc_bytes_put_word(&shadowed, allocation->buffer);
     } else {
-        rc_shadow_give_back(&shadow);
+        rc_initial_copy_give_back(&initial_copy);
     }
     pthread_mutex_unlock(&lock);
 }
@@ -151,31 +151,31 @@ rc_contents rc_buffers_prepare(const rc_holder *holder, const rc_stream *stream,
 {
     const rc_allocation *allocation = &holder->allocation;
     bool readable =
-        stream->context && rc_region_are_readable(allocation->address, allocation->size, stream->context, 0);
-    bool on_device = !rc_region_is_host_visible(&holder->region) && !holder->region.variable;
+        stream->context && rc_area_are_readable(allocation->address, allocation->size, stream->context, 0);
+    bool on_device = !rc_area_is_host_visible(&holder->area) && !holder->area.variable;
     rc_contents contents = {0};
     state *own = lock_state(allocation);
     void *host_copy = own ? own->host_copy : NULL;
-    bool wants_shadow = own && !own->touched && readable && !overwrites && (on_device || host_copy);
+    bool wants_initial_copy = own && !own->touched && readable && !overwrites && (on_device || host_copy);
     if (own) {
         contents.first_use = !own->used;
         own->touched = own->used = true;
         own->host_copy = NULL;
         note_user(own, stream->handle);
     }
-    if (wants_shadow) {
+    if (wants_initial_copy) {
         pthread_mutex_unlock(&lock);
-        take_shadow(allocation, stream, host_copy);
+        take_initial_copy(allocation, stream, host_copy);
         own = lock_state(allocation);
     }
     if (own) {
-        if (own->shadow.context == stream->context) {
-            contents.shadow = own->shadow.address;
-            own->shadow.stream = stream->handle;
+        if (own->initial_copy.context == stream->context) {
+            contents.initial_copy = own->initial_copy.address;
+            own->initial_copy.stream = stream->handle;
         }
         contents.low = own->low;
         contents.span = own->high - own->low;
-        contents.defined = own->defined_bytes >= allocation->size || holder->region.variable;
+        contents.defined = own->defined_bytes >= allocation->size || holder->area.variable;
         contents.pool = own->pool;
         contents.contended = own->contended;
     }
@@ -191,7 +191,7 @@ void rc_buffers_note_defined(const rc_holder *holder, uint64_t address, uint64_t
     if (own && offset <= own->defined_bytes && offset + size > own->defined_bytes)
         own->defined_bytes = offset + size;
     if (own && own->defined_bytes >= holder->allocation.size)
-        rc_shadow_give_back(&own->shadow);
+        rc_initial_copy_give_back(&own->initial_copy);
     pthread_mutex_unlock(&lock);
 }
 

@@ -3,8 +3,8 @@
  * A launch says nothing of which bytes it uses, so whole allocations are digested. Two things in them change
  * from run to run and mean nothing:
  *
- *   leftovers   What a fresh buffer held. Before anything writes part of it, it is copied to a shadow, and
- *               words that still equal the shadow's count as zeros. The buffer itself is never changed, so a
+ *   leftovers   What a fresh buffer held. Before anything writes part of it, it is copied to an initial copy,
+ * and words that still equal the initial copy's count as zeros. The buffer itself is never changed, so a
  *               kernel that reads leftovers still gives different results.
  *   addresses   Pointers stored in a buffer. They count as zeros too. Those that come from the host are
  *               remembered, since a launch that is given the buffer may use what they point to. */
@@ -21,18 +21,18 @@ enum {
 
 /* The innermost allocation around an address, which is a pool's block if the pool declares them. */
 typedef struct rc_holder {
-    rc_region region;
+    rc_area area;
     rc_allocation allocation;
 } rc_holder;
 
 bool rc_holder_find(uint64_t address, rc_holder *holder);
 
 typedef struct rc_contents {
-    uint64_t shadow;    /* of the allocation's first byte, or 0 */
-    uint64_t low, span; /* around the pointers that it is known to hold */
-    bool defined;       /* copies and fills have covered all of it, so it has no leftovers */
-    bool pool;          /* operators use parts of it, which nobody declared */
-    bool contended;     /* several streams have used it */
+    uint64_t initial_copy; /* of the allocation's first byte, or 0 */
+    uint64_t low, span;    /* around the pointers that it is known to hold */
+    bool defined;          /* copies and fills have covered all of it, so it has no leftovers */
+    bool pool;             /* operators use parts of it, which nobody declared */
+    bool contended;        /* several streams have used it */
     bool first_use;
 } rc_contents;
 
@@ -45,7 +45,7 @@ rc_contents rc_buffers_prepare(const rc_holder *holder, const rc_stream *stream,
 /* A copy or fill has given these bytes values. */
 void rc_buffers_note_defined(const rc_holder *holder, uint64_t address, uint64_t size);
 
-/* An operator, or work that is not recorded, uses these bytes: it is too late to take a shadow. */
+/* An operator, or work that is not recorded, uses these bytes: it is too late to take an initial copy. */
 void rc_buffers_note_operand(uint64_t address, uint64_t size);
 
 /* Looks for pointers in host bytes that are, or are becoming, contents of the allocation. */

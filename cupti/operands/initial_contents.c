@@ -2,67 +2,68 @@
 
 #include "trace/bytes.h"
 
-#define BUDGET (4 * RC_SHADOW_LIMIT)
+#define BUDGET (4 * RC_INITIAL_COPY_LIMIT)
 #define SMALLEST 4096
 
 /* Libraries choose their algorithms by how much memory is free, so a nearly full device is left alone. */
 #define SPARE (4 * BUDGET)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static rc_bytes idle; /* shadows */
+static rc_bytes idle; /* initial copies */
 static _Atomic uint64_t allocated;
 
-static bool take_idle(rc_shadow *wanted)
+static bool take_idle(rc_initial_copy *wanted)
 {
     bool found = false;
     pthread_mutex_lock(&lock);
-    rc_shadow *shadows = (rc_shadow *)idle.data;
-    for (size_t i = idle.size / sizeof *shadows; i-- && !found;) {
-        const rc_shadow *each = &shadows[i];
+    rc_initial_copy *initial_copies = (rc_initial_copy *)idle.data;
+    for (size_t i = idle.size / sizeof *initial_copies; i-- && !found;) {
+        const rc_initial_copy *each = &initial_copies[i];
         found = each->context == wanted->context && each->capacity == wanted->capacity &&
                 ((each->stream == wanted->stream && each->stream != CU_STREAM_PER_THREAD) ||
-                 !rc_tickets_are_pending(each->context->tickets, 1, each->last_job));
+                 !rc_pending_digests_are_pending(each->context->tickets, 1, each->last_job));
         if (found)
             wanted->address = each->address;
         else if (each->context->dead)
             allocated -= each->capacity;
         else
             continue;
-        idle.size -= sizeof *shadows;
-        shadows[i] = shadows[idle.size / sizeof *shadows];
+        idle.size -= sizeof *initial_copies;
+        initial_copies[i] = initial_copies[idle.size / sizeof *initial_copies];
     }
     pthread_mutex_unlock(&lock);
     return found;
 }
 
-rc_shadow rc_shadow_take(const rc_stream *stream, uint64_t size)
+rc_initial_copy rc_initial_copy_take(const rc_stream *stream, uint64_t size)
 {
-    rc_shadow shadow = {.capacity = SMALLEST, .context = stream->context, .stream = stream->handle};
-    if (size > RC_SHADOW_LIMIT || !stream->context)
-        return shadow;
-    while (shadow.capacity < size)
-        shadow.capacity *= 2;
-    if (take_idle(&shadow) || allocated + shadow.capacity > BUDGET)
-        return shadow;
+    rc_initial_copy initial_copy = {
+        .capacity = SMALLEST, .context = stream->context, .stream = stream->handle};
+    if (size > RC_INITIAL_COPY_LIMIT || !stream->context)
+        return initial_copy;
+    while (initial_copy.capacity < size)
+        initial_copy.capacity *= 2;
+    if (take_idle(&initial_copy) || allocated + initial_copy.capacity > BUDGET)
+        return initial_copy;
 
     size_t free_bytes, total;
     CUstreamCaptureMode mode = rc_driver_relax_capture();
     if (RC_DRIVER_DID(cuMemGetInfo_v2, &free_bytes, &total) && free_bytes >= SPARE &&
-        RC_DRIVER_DID(cuMemAlloc_v2, &shadow.address, shadow.capacity))
-        allocated += shadow.capacity;
+        RC_DRIVER_DID(cuMemAlloc_v2, &initial_copy.address, initial_copy.capacity))
+        allocated += initial_copy.capacity;
     else
-        shadow.address = 0;
+        initial_copy.address = 0;
     rc_driver_restore_capture(mode);
-    return shadow;
+    return initial_copy;
 }
 
-void rc_shadow_give_back(rc_shadow *shadow)
+void rc_initial_copy_give_back(rc_initial_copy *initial_copy)
 {
-    if (!shadow->address)
+    if (!initial_copy->address)
         return;
-    shadow->last_job = rc_tickets_last_job();
+    initial_copy->last_job = rc_pending_digests_last_job();
     pthread_mutex_lock(&lock);
-    rc_bytes_put(&idle, shadow, sizeof *shadow);
+    rc_bytes_put(&idle, initial_copy, sizeof *initial_copy);
     pthread_mutex_unlock(&lock);
-    shadow->address = 0;
+    initial_copy->address = 0;
 }

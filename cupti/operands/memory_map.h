@@ -5,58 +5,58 @@
 
 #include "cupti/contexts.h"
 
-typedef enum rc_region_kind {
-    RC_REGION_DEVICE,  /* readable in its context */
-    RC_REGION_POOLED,  /* readable on the devices in `access` */
-    RC_REGION_MAPPED,  /* likewise; one mapping of a reservation, which may have holes */
-    RC_REGION_MANAGED, /* readable everywhere, and by the host, like the next two */
-    RC_REGION_PINNED,
-    RC_REGION_REGISTERED /* the program's own memory */
-} rc_region_kind;
+typedef enum rc_area_kind {
+    RC_AREA_DEVICE,  /* readable in its context */
+    RC_AREA_POOLED,  /* readable on the devices in `access` */
+    RC_AREA_MAPPED,  /* likewise; one mapping of a reservation, which may have holes */
+    RC_AREA_MANAGED, /* readable everywhere, and by the host, like the next two */
+    RC_AREA_PINNED,
+    RC_AREA_REGISTERED /* the program's own memory */
+} rc_area_kind;
 
-typedef struct rc_region {
+typedef struct rc_area {
     uint64_t address, size;
-    rc_region_kind kind;
+    rc_area_kind kind;
     CUcontext context; /* that it dies with, or NULL */
     uint64_t access;   /* a bit for each device */
     bool variable;     /* of a module, so it starts with a value */
     bool exposed;      /* the program means kernels and the host to share it */
     bool doubtful;     /* it was digested on the strength of a pointer that may be stale */
     uint64_t last_job; /* that reads it */
-} rc_region;
+} rc_area;
 
-static inline bool rc_region_is_host_visible(const rc_region *region)
+static inline bool rc_area_is_host_visible(const rc_area *area)
 {
-    return region->kind >= RC_REGION_MANAGED;
+    return area->kind >= RC_AREA_MANAGED;
 }
 
-/* False if memory ran out. It replaces any region that it overlaps. */
-bool rc_region_add(const rc_region *region);
+/* False if memory ran out. It replaces any area that it overlaps. */
+bool rc_area_add(const rc_area *area);
 
-bool rc_region_find(uint64_t address, rc_region *found);
+bool rc_area_find(uint64_t address, rc_area *found);
 
-/* The first region that ends after `address`. */
-bool rc_region_find_next(uint64_t address, rc_region *found);
+/* The first area that ends after `address`. */
+bool rc_area_find_next(uint64_t address, rc_area *found);
 
-/* Takes out the region that starts at `address`. On return, no new digest of it can be launched. */
-bool rc_region_remove(uint64_t address, rc_region *removed);
+/* Takes out the area that starts at `address`. On return, no new digest of it can be launched. */
+bool rc_area_remove(uint64_t address, rc_area *removed);
 
-void rc_region_set_access(uint64_t address, uint64_t size, int device, bool readable);
-void rc_region_mark(uint64_t address, bool exposed, bool doubtful);
+void rc_area_set_access(uint64_t address, uint64_t size, int device, bool readable);
+void rc_area_mark(uint64_t address, bool exposed, bool doubtful);
 
-/* Whether all of a range is in regions that kernels of this context can read. If so, and `job` is not 0,
+/* Whether all of a range is in areas that kernels of this context can read. If so, and `job` is not 0,
  * notes that this job reads them. */
-bool rc_region_are_readable(uint64_t address, uint64_t size, const rc_context *context, uint64_t job);
+bool rc_area_are_readable(uint64_t address, uint64_t size, const rc_context *context, uint64_t job);
 
 /* Held from the check of a digest's views until it is launched. Many threads may hold it. */
-void rc_region_hold(void);
-void rc_region_release(void);
+void rc_area_hold(void);
+void rc_area_release(void);
 
 /* Whether the processor can read the byte at an address, which is tried without a fault. */
-bool rc_region_host_can_read(uint64_t address);
+bool rc_area_host_can_read(uint64_t address);
 
 /* Asks the driver what lies at an address, and sets `kind` and `access`. False if it is nothing that a
  * kernel could read through that address. */
-bool rc_region_ask_driver(uint64_t address, rc_region *region);
+bool rc_area_ask_driver(uint64_t address, rc_area *area);
 
 #endif

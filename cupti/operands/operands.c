@@ -6,7 +6,7 @@
 
 enum {
     OPERAND_LIMIT = 1024,
-    WINDOW_BITS = 44
+    RANGE_BITS = 44
 };
 
 typedef struct entry {
@@ -61,11 +61,10 @@ bool rc_operands_add(rc_operands *operands, const rc_pointer *pointer)
 /* An array in a reserved range can run on through the mappings after the one that it starts in. */
 static void add_next_mapping(rc_operands *operands, const entry *from)
 {
-    rc_region next;
-    const rc_region *region = &from->holder.region;
-    if (region->kind != RC_REGION_MAPPED || from->holder.allocation.is_block ||
-        !rc_region_find(region->address + region->size, &next) || next.kind != RC_REGION_MAPPED ||
-        !next.access)
+    rc_area next;
+    const rc_area *area = &from->holder.area;
+    if (area->kind != RC_AREA_MAPPED || from->holder.allocation.is_block ||
+        !rc_area_find(area->address + area->size, &next) || next.kind != RC_AREA_MAPPED || !next.access)
         return;
     rc_pointer pointer = {.address = next.address, .doubtful = true};
     snprintf(pointer.name, sizeof pointer.name, "%.56s, cont.", from->pointer.name);
@@ -88,7 +87,7 @@ static void add_links(rc_operands *operands, const entry *from)
 static void add_exposed(rc_operands *operands)
 {
     unsigned count = 0;
-    for (rc_region next = {0}; rc_region_find_next(next.address + next.size, &next);) {
+    for (rc_area next = {0}; rc_area_find_next(next.address + next.size, &next);) {
         rc_pointer pointer = {.address = next.address, .doubtful = true};
         snprintf(pointer.name, sizeof pointer.name, "shared memory %u", count);
         count += next.exposed && rc_operands_add(operands, &pointer);
@@ -111,14 +110,14 @@ static void record_import(const entry *shared)
 static void prepare_entry(entry *own, const rc_stream *stream)
 {
     const rc_holder *holder = &own->holder;
-    bool shared = rc_region_is_host_visible(&holder->region);
+    bool shared = rc_area_is_host_visible(&holder->area);
     bool host_may_read =
-        holder->region.kind != RC_REGION_MANAGED || (stream->context && stream->context->shares_managed);
-    if (shared && host_may_read && (!own->pointer.doubtful || holder->region.exposed) &&
-        !rc_exposure_is_dirty(holder))
+        holder->area.kind != RC_AREA_MANAGED || (stream->context && stream->context->shares_managed);
+    if (shared && host_may_read && (!own->pointer.doubtful || holder->area.exposed) &&
+        !rc_host_visible_is_dirty(holder))
         rc_buffers_note_pointers(holder, (const void *)holder->allocation.address, holder->allocation.size);
     if (own->pointer.doubtful)
-        rc_region_mark(own->pointer.address, false, true);
+        rc_area_mark(own->pointer.address, false, true);
     own->contents = rc_buffers_prepare(holder, stream, false);
     own->prepared = true;
     if (shared && own->contents.first_use)
@@ -150,14 +149,14 @@ rc_mask rc_operands_mask(const rc_holder *holder, const rc_contents *contents, u
                          bool is_outcome)
 {
     rc_mask mask = {.data = address, .low = contents->low, .span = contents->span};
-    if (contents->shadow)
-        mask.shadow = contents->shadow + (address - holder->allocation.address);
-    /* Kernels store pointers too. The window is wide enough to be the same in every run. */
-    uint64_t window = address >> WINDOW_BITS << WINDOW_BITS;
-    if (!is_outcome && window &&
-        (!mask.span || (mask.low >= window && mask.low + mask.span - window < UINT64_C(1) << WINDOW_BITS))) {
-        mask.low = window;
-        mask.span = UINT64_C(1) << WINDOW_BITS;
+    if (contents->initial_copy)
+        mask.initial_copy = contents->initial_copy + (address - holder->allocation.address);
+    /* Kernels store pointers too. The range is wide enough to be the same in every run. */
+    uint64_t range = address >> RANGE_BITS << RANGE_BITS;
+    if (!is_outcome && range &&
+        (!mask.span || (mask.low >= range && mask.low + mask.span - range < UINT64_C(1) << RANGE_BITS))) {
+        mask.low = range;
+        mask.span = UINT64_C(1) << RANGE_BITS;
     }
     return mask;
 }
@@ -165,14 +164,13 @@ rc_mask rc_operands_mask(const rc_holder *holder, const rc_contents *contents, u
 static uint32_t flags_of(const entry *own, const rc_stream *stream, bool written)
 {
     const rc_allocation *allocation = &own->holder.allocation;
-    bool shared = rc_region_is_host_visible(&own->holder.region);
+    bool shared = rc_area_is_host_visible(&own->holder.area);
     uint32_t flags = written ? RC_TENSOR_IF_CHANGED : shared ? 0 : RC_TENSOR_SCRATCH;
-    /* A shadow cannot hide leftovers that share a word with results, and another stream may be at work in the
-     * buffer. Such a one is an outcome only where it is copied to the host. */
+    /* An initial copy cannot hide leftovers that share a word with results, and another stream may be at work
+     * in the buffer. Such a one is an outcome only where it is copied to the host. */
     if (written && (!own->contents.defined || own->contents.contended))
         flags |= RC_TENSOR_SECONDARY;
-    if (!stream->context ||
-        !rc_region_are_readable(allocation->address, allocation->size, stream->context, 0))
+    if (!stream->context || !rc_area_are_readable(allocation->address, allocation->size, stream->context, 0))
         flags |= RC_TENSOR_OPAQUE;
     return flags;
 }
@@ -195,7 +193,7 @@ static size_t describe(rc_operands *operands, const rc_stream *stream, bool writ
                             .flags = flags_of(own, stream, written),
                             .buffer = allocation->buffer};
         rc_mask mask = rc_operands_mask(&own->holder, &own->contents, allocation->address,
-                                        rc_region_is_host_visible(&own->holder.region));
+                                        rc_area_is_host_visible(&own->holder.area));
         if (!written && tensor.flags & RC_TENSOR_OPAQUE && stream->context)
             rc_unseen_add("a launch that was given another GPU's memory");
         rc_bytes_put(&operands->tensors, &tensor, sizeof tensor);
@@ -220,15 +218,15 @@ static void report_strays(const rc_operands *operands, const rc_stream *stream)
 {
     for (rc_cursor in = {.at = operands->strays.data, .left = operands->strays.size}; in.left;) {
         uint64_t address = rc_cursor_word(&in);
-        rc_region region;
-        if (rc_region_find(address - 1, &region))
+        rc_area area;
+        if (rc_area_find(address - 1, &area))
             continue; /* the end of an array */
-        bool known = rc_region_ask_driver(address, &region);
+        bool known = rc_area_ask_driver(address, &area);
         bool on_host =
-            known ? rc_region_is_host_visible(&region)
-                  : stream->context && stream->context->reaches_pageable && rc_region_host_can_read(address);
+            known ? rc_area_is_host_visible(&area)
+                  : stream->context && stream->context->reaches_pageable && rc_area_host_can_read(address);
         if (on_host)
-            rc_exposure_add_unknown();
+            rc_host_visible_add_unknown();
         if (known || on_host)
             rc_unseen_add("a launch that was given memory of unknown extent");
     }
@@ -241,8 +239,8 @@ void rc_operands_end(rc_operands *operands, const rc_stream *stream)
     rc_scope_end(&(rc_result){.writes = (const rc_tensor *)operands->tensors.data, .write_count = count});
     rc_digest_set_masks(NULL, 0);
     for (size_t i = 0; i < rc_operands_count(operands); i++)
-        if (rc_region_is_host_visible(&entry_at(operands, i)->holder.region))
-            rc_exposure_add(&entry_at(operands, i)->holder, stream);
+        if (rc_area_is_host_visible(&entry_at(operands, i)->holder.area))
+            rc_host_visible_add(&entry_at(operands, i)->holder, stream);
     report_strays(operands, stream);
     if (stream->refusal)
         rc_unseen_add(stream->refusal);

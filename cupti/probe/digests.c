@@ -95,7 +95,7 @@ static void compare(rc_view *views, size_t count, const uint8_t *pool, CUdevicep
         redeemed[i] = 0;
     }
     rc_probe_launch(views, count);
-    if (!rc_contexts_wait(1, rc_tickets_last_job()))
+    if (!rc_contexts_wait(1, rc_pending_digests_last_job()))
         rc_probe_fail("its results did not reach the host without a synchronisation");
     for (size_t i = 0; i < count; i++)
         if (redeemed[i] != expected[i])

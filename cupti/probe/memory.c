@@ -1,29 +1,29 @@
 /* What the driver says about memory. */
-#include "cupti/probe/probe.h"
 #include "cupti/operands/memory_map.h"
+#include "cupti/probe/probe.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
 
-static bool is_kind(uint64_t address, rc_region_kind kind)
+static bool is_kind(uint64_t address, rc_area_kind kind)
 {
-    rc_region region;
-    return rc_region_ask_driver(address, &region) && region.kind == kind && region.access & 1;
+    rc_area area;
+    return rc_area_ask_driver(address, &area) && area.kind == kind && area.access & 1;
 }
 
 static void probe_pointers(void)
 {
     CUdeviceptr managed, pooled;
-    rc_region region;
+    rc_area area;
     void *pinned;
     RC_MUST(cuMemAllocHost, &pinned, 64);
     RC_MUST(cuMemAllocManaged, &managed, 64, CU_MEM_ATTACH_GLOBAL);
-    RC_EXPECT(is_kind(rc_probe_new_number() + 3, RC_REGION_POOLED));
-    RC_EXPECT(is_kind((uintptr_t)pinned, RC_REGION_PINNED));
-    RC_EXPECT(is_kind(managed, RC_REGION_MANAGED));
-    RC_EXPECT(!rc_region_ask_driver((uintptr_t)&region, &region) && !rc_region_ask_driver(12345, &region));
+    RC_EXPECT(is_kind(rc_probe_new_number() + 3, RC_AREA_POOLED));
+    RC_EXPECT(is_kind((uintptr_t)pinned, RC_AREA_PINNED));
+    RC_EXPECT(is_kind(managed, RC_AREA_MANAGED));
+    RC_EXPECT(!rc_area_ask_driver((uintptr_t)&area, &area) && !rc_area_ask_driver(12345, &area));
     RC_MUST(cuMemAllocAsync, &pooled, 64, NULL);
-    RC_EXPECT(is_kind(pooled, RC_REGION_POOLED));
+    RC_EXPECT(is_kind(pooled, RC_AREA_POOLED));
 }
 
 static void probe_holes(void)
@@ -33,15 +33,15 @@ static void probe_holes(void)
     CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     CUmemGenericAllocationHandle memory;
     CUdeviceptr base;
-    rc_region region;
+    rc_area area;
     size_t page;
     RC_MUST(cuMemGetAllocationGranularity, &page, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
     RC_MUST(cuMemAddressReserve, &base, 2 * page, 0, 0, 0);
     RC_MUST(cuMemCreate, &memory, page, &properties, 0);
     RC_MUST(cuMemMap, base, page, 0, memory, 0);
     RC_MUST(cuMemSetAccess, base, page, &access, 1);
-    RC_EXPECT(is_kind(base + page - 1, RC_REGION_POOLED));
-    RC_EXPECT(!rc_region_ask_driver(base + page, &region));
+    RC_EXPECT(is_kind(base + page - 1, RC_AREA_POOLED));
+    RC_EXPECT(!rc_area_ask_driver(base + page, &area));
 }
 
 static void probe_reset(void)

@@ -94,9 +94,10 @@ static void read_buffers(rc_rerun_launch *launch, unsigned number, rc_cursor *in
         rc_rerun_buffer *buffer = &launch->buffers[i];
         rc_cursor_read(in, &buffer->saved, sizeof buffer->saved);
         buffer->name = rc_cursor_string(in);
-        bool has_shadow = rc_file_map(rc_path_format(RC_CAPSULE_SHADOW, number, i).text, &buffer->shadow);
+        bool has_initial_copy =
+            rc_file_map(rc_path_format(RC_CAPSULE_INITIAL_COPY, number, i).text, &buffer->initial_copy);
         in->failed |= !rc_file_map(rc_path_format(RC_CAPSULE_BUFFER, number, i).text, &buffer->content) ||
-                      (has_shadow && buffer->shadow.size != buffer->content.size) ||
+                      (has_initial_copy && buffer->initial_copy.size != buffer->content.size) ||
                       buffer->saved.dtype >= RC_DTYPE_COUNT;
     }
 }
@@ -170,9 +171,9 @@ size_t rc_rerun_launch_read(const rc_rerun_launch *launch, unsigned buffer, uint
         if (find(launch, word, true))
             memset(out + at, 0, WORD);
     }
-    for (size_t at = 0; at < read->shadow.size; at += LEFTOVER) {
+    for (size_t at = 0; at < read->initial_copy.size; at += LEFTOVER) {
         size_t length = size - at < LEFTOVER ? size - at : LEFTOVER;
-        if (memcmp(out + at, read->shadow.data + at, length) == 0)
+        if (memcmp(out + at, read->initial_copy.data + at, length) == 0)
             memset(out + at, 0, length);
     }
     return size;
@@ -186,7 +187,7 @@ void rc_rerun_launch_close(rc_rerun_launch *launch)
             RC_MUST(cuMemFree_v2, buffer->allocation);
         free(buffer->initial);
         rc_file_unmap(&buffer->content);
-        rc_file_unmap(&buffer->shadow);
+        rc_file_unmap(&buffer->initial_copy);
     }
     for (uint32_t i = 0; i < launch->saved.parameter_count; i++)
         free(launch->parameters[i]);

@@ -42,7 +42,7 @@ void rc_rerun_check(CUresult result, const char *call);
 typedef struct rc_rerun_buffer {
     rc_saved_buffer saved;
     const char *name;
-    rc_mapping content, shadow;
+    rc_mapping content, initial_copy;
     CUdeviceptr address, allocation; /* here. `allocation` is 0 unless this buffer owns one */
     uint8_t *initial;                /* its content, with its pointers moved */
 } rc_rerun_buffer;

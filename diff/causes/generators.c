@@ -72,7 +72,7 @@ static bool explain_jump(rc_case *facts, const chain chains[2], const size_t sha
 }
 
 /* `shared` are the latest draws that began in the same state. */
-static void explain_parting(rc_case *facts, const chain chains[2], const size_t shared[2])
+static void explain_outside_mismatch(rc_case *facts, const chain chains[2], const size_t shared[2])
 {
     const rc_node *draws[2] = {&chains[0].draws.items[shared[0]], &chains[1].draws.items[shared[1]]};
     bool alike = draws[0]->event->draw.after == draws[1]->event->draw.after;
@@ -129,7 +129,7 @@ bool rc_rule_generator(rc_case *facts)
     chain chains[2] = {read_chain(facts, 0), read_chain(facts, 1)};
     size_t shared[2] = {0, 0};
     if (chains[0].draws.count && chains[1].draws.count && find_shared(chains, shared))
-        explain_parting(facts, chains, shared);
+        explain_outside_mismatch(facts, chains, shared);
     else
         RC_REMEDY(facts,
                   "Draw alike in both runs after seeding. To resume, save torch.get_rng_state() in the "

@@ -87,16 +87,17 @@ typedef struct rc_spread {
     rc_bin shares[RC_BIN_LIMIT]; /* of the state's groups that differ after each step, from 0 to 1 */
 } rc_spread;
 
-typedef struct rc_course {
+typedef struct rc_chart_data {
     rc_axis axis;              /* of steps */
     RC_ARRAY(rc_curve) curves; /* the likeliest loss first */
     uint64_t more_curves;      /* that were left out */
     bool bundled;              /* some values were kept only as a digest: see store/bundles.h */
     rc_spread spread;
-} rc_course;
+} rc_chart_data;
 
-/* Fails only if a run is damaged. Clear the course either way. */
-bool rc_course_trace(rc_run *a, rc_run *b, const rc_finding *finding, rc_course *course, rc_error *error);
-void rc_course_clear(rc_course *course);
+/* Fails only if a run is damaged. Clear the chart data either way. */
+bool rc_chart_data_trace(rc_run *a, rc_run *b, const rc_finding *finding, rc_chart_data *chart_data,
+                         rc_error *error);
+void rc_chart_data_clear(rc_chart_data *chart_data);
 
 #endif

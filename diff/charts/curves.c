@@ -28,7 +28,7 @@ static uint64_t position_ahead(const cursor *at, const rc_curve *curve)
 {
     return curve->by_reading
                ? at->taken
-               : rc_teams_step(at->differ, at->side, at->readings.process, at->ahead.outcome.step);
+               : rc_process_pairs_step(at->differ, at->side, at->readings.process, at->ahead.outcome.step);
 }
 
 static double take_point(cursor *at, rc_curve *curve, uint64_t position)
@@ -89,10 +89,10 @@ static void draw(const rc_differ *differ, const rc_quantity *quantity, rc_curve 
         rc_readings_clear(&at[side].readings);
 }
 
-static void add_curve(const rc_differ *differ, const rc_quantity *quantity, rc_course *course)
+static void add_curve(const rc_differ *differ, const rc_quantity *quantity, rc_chart_data *chart_data)
 {
-    RC_RESERVE(&course->curves, course->curves.count + 1);
-    rc_curve *curve = memset(&course->curves.items[course->curves.count++], 0, sizeof *curve);
+    RC_RESERVE(&chart_data->curves, chart_data->curves.count + 1);
+    rc_curve *curve = memset(&chart_data->curves.items[chart_data->curves.count++], 0, sizeof *curve);
     curve->site = quantity->site;
     curve->writer = quantity->writer;
     curve->rank = quantity->rank;
@@ -107,27 +107,27 @@ static void add_curve(const rc_differ *differ, const rc_quantity *quantity, rc_c
         in_one_step &= !own->count || own->first.outcome.step == own->last_step;
     }
     curve->by_reading = in_one_step && most > 1;
-    curve->axis = curve->by_reading ? rc_axis_over(0, most - 1) : course->axis;
+    curve->axis = curve->by_reading ? rc_axis_over(0, most - 1) : chart_data->axis;
     draw(differ, quantity, curve);
 }
 
-void rc_curves_trace(const rc_differ *differ, uint64_t rank, rc_course *course)
+void rc_curves_trace(const rc_differ *differ, uint64_t rank, rc_chart_data *chart_data)
 {
-    rc_quantities all = rc_quantities_list(differ, rank, &course->bundled);
+    rc_quantities all = rc_quantities_list(differ, rank, &chart_data->bundled);
     bool *drawn = rc_memory_new(all.count, sizeof *drawn);
     rc_map places = {0};
     /* Each quantity is shown once before any is shown again for another rank. */
     for (int again = 0; again < 2; again++) {
-        for (size_t i = 0; i < all.count && course->curves.count < RC_CURVE_LIMIT; i++) {
+        for (size_t i = 0; i < all.count && chart_data->curves.count < RC_CURVE_LIMIT; i++) {
             const rc_quantity *quantity = &all.items[i];
             uint64_t place = rc_hash_mix(rc_site_key(quantity->site), quantity->strand);
             if (drawn[i] || !(rc_map_add(&places, place) || again))
                 continue;
             drawn[i] = true;
-            add_curve(differ, quantity, course);
+            add_curve(differ, quantity, chart_data);
         }
     }
-    course->more_curves = all.count - course->curves.count;
+    chart_data->more_curves = all.count - chart_data->curves.count;
     rc_map_clear(&places);
     free(drawn);
     free(all.items);

@@ -86,8 +86,8 @@ static rc_quantity *find(census *state, uint64_t owner, uint64_t key, uint32_t s
 static void count_process(census *state, int side, uint32_t process)
 {
     rc_run *run = state->differ->runs[side];
-    uint64_t team = rc_map_get(&state->differ->team_of[side], process);
-    uint64_t owner = team ? team : (uint64_t)(side + 1) << 32 | process;
+    uint64_t process_pair = rc_map_get(&state->differ->process_pair_of[side], process);
+    uint64_t owner = process_pair ? process_pair : (uint64_t)(side + 1) << 32 | process;
     rc_readings readings = {.run = run, .process = process, .end = rc_run_process(run, process)->outcomes};
     for (rc_reading reading; rc_readings_next(&readings, &reading);) {
         uint64_t key = reading.outcome.key;

@@ -16,7 +16,7 @@ typedef struct tally {
 
 typedef struct survey {
     const rc_differ *differ;
-    const rc_team *team;
+    const rc_process_pair *process_pair;
     rc_spread *spread;
     rc_rows rows, kernel_rows;
     bool has_modules;
@@ -64,12 +64,12 @@ static rc_lane lane_of(const rc_site *site)
 static uint64_t steps_before(const survey *state, int side, uint64_t step)
 {
     const rc_run *run = state->differ->runs[side];
-    uint32_t process = state->team->process[side];
+    uint32_t process = state->process_pair->process[side];
     uint64_t low = 0, high = rc_run_process(run, process)->steps + 1;
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
-        if (rc_teams_step(state->differ, side, process, rc_run_part_of(run, process)->first_step + middle) <
-            step)
+        if (rc_process_pairs_step(state->differ, side, process,
+                                  rc_run_part_of(run, process)->first_step + middle) < step)
             low = middle + 1;
         else
             high = middle;
@@ -82,7 +82,7 @@ static stretch find_stretch(const survey *state, uint64_t step)
     stretch found = {.has_kernels = true, .has_state = true};
     RC_EACH_SIDE (side) {
         rc_run *run = state->differ->runs[side];
-        uint32_t process = state->team->process[side];
+        uint32_t process = state->process_pair->process[side];
         const rc_part *part = rc_run_part_of(run, process);
         uint64_t first = steps_before(state, side, step), end = steps_before(state, side, step + 1), unused;
         if (first == end)
@@ -95,7 +95,7 @@ static stretch find_stretch(const survey *state, uint64_t step)
         if (found.has_state)
             found.steps[side] = rc_run_step(run, process, end - 1);
     }
-    found.has_state = found.has_state && rc_spread_steps_pair(state->team, found.steps);
+    found.has_state = found.has_state && rc_spread_steps_pair(state->process_pair, found.steps);
     return found;
 }
 
@@ -104,7 +104,7 @@ static void visit_kernels(survey *state, const stretch *step, void (*visit)(surv
     RC_EACH_SIDE (side) {
         rc_run *run = state->differ->runs[side];
         for (uint64_t i = step->first[side]; step->has_kernels && i < step->end[side]; i++) {
-            rc_node node = rc_run_node(run, state->team->process[side], i);
+            rc_node node = rc_run_node(run, state->process_pair->process[side], i);
             if (rc_run_is_damaged(run))
                 return;
             if (node.site->kind == RC_KERNEL)
@@ -188,8 +188,8 @@ static void compare_state(survey *state, const stretch *step, size_t column)
 {
     rc_node nodes[2];
     RC_EACH_SIDE (side) {
-        nodes[side] =
-            rc_run_node(state->differ->runs[side], state->team->process[side], step->steps[side].event);
+        nodes[side] = rc_run_node(state->differ->runs[side], state->process_pair->process[side],
+                                  step->steps[side].event);
         for (uint32_t i = 0; i < nodes[side].site->read_count; i++)
             add_operand(tally_of(state, rc_hash_mix_string(0, nodes[side].site->slots[i].name), NULL), side,
                         &nodes[side].event->operands[i]);
@@ -205,18 +205,19 @@ static void compare_state(survey *state, const stretch *step, size_t column)
     forget_tallies(state);
 }
 
-static void compare_sketches(survey *state, const stretch *step, size_t column)
+static void compare_fingerprints(survey *state, const stretch *step, size_t column)
 {
     const rc_step *a = &step->steps[0], *b = &step->steps[1];
     const rc_site *site = rc_run_site(state->differ->runs[0], a->site);
-    bool comparable = rc_sketches_are_comparable(site, rc_run_site(state->differ->runs[1], b->site));
-    uint8_t *cells = rc_sketch_cells(site);
+    bool comparable =
+        rc_state_fingerprints_are_comparable(site, rc_run_site(state->differ->runs[1], b->site));
+    uint8_t *cells = rc_state_fingerprint_cells(site);
     for (uint32_t i = 0; i < site->slot_count; i++) {
-        tally of = {.sums = {a->sketch[cells[i]], b->sketch[cells[i]]},
+        tally of = {.sums = {a->fingerprint[cells[i]], b->fingerprint[cells[i]]},
                     .unseen = !comparable || a->unseen || b->unseen};
         count(state, name_of_state(&site->slots[i]), column, RC_LANE_UPDATE, &of);
         state->spread->coarse |= i && cells[i] == cells[i - 1] && of.sums[0] != of.sums[1] &&
-                                 !rc_sketch_are_kin(&site->slots[i - 1], &site->slots[i]);
+                                 !rc_fingerprint_are_kin(&site->slots[i - 1], &site->slots[i]);
     }
     free(cells);
 }
@@ -226,7 +227,7 @@ static void mark_origin(const survey *state, const rc_origin *origin)
     rc_spread *spread = state->spread;
     const rc_site *site = origin->sides[origin->culprit].site;
     rc_spread_row *row = rc_rows_find(&state->rows, name_of_kernel(site, spread->by_kernel), spread);
-    bool is_here = site->kind == RC_KERNEL && origin->sides[0].at.process == state->team->process[0];
+    bool is_here = site->kind == RC_KERNEL && origin->sides[0].at.process == state->process_pair->process[0];
     for (size_t i = 0; row && is_here && i < spread->step_count; i++) {
         if (spread->steps[i] != origin->step)
             continue;
@@ -239,13 +240,13 @@ static void mark_origin(const survey *state, const rc_origin *origin)
     }
 }
 
-void rc_spread_trace(const rc_differ *differ, const rc_team *team, const rc_finding *finding,
+void rc_spread_trace(const rc_differ *differ, const rc_process_pair *process_pair, const rc_finding *finding,
                      rc_spread *spread)
 {
-    survey state = {.differ = differ, .team = team, .spread = spread};
+    survey state = {.differ = differ, .process_pair = process_pair, .spread = spread};
     stretch steps[RC_SPREAD_COLUMNS] = {0};
-    spread->rank = team->rank;
-    rc_spread_choose_steps(differ, team, finding, spread);
+    spread->rank = process_pair->rank;
+    rc_spread_choose_steps(differ, process_pair, finding, spread);
     /* The last step goes first, since the first one also builds the model, in an order of its own. */
     for (size_t i = spread->step_count; i--;) {
         steps[i] = find_stretch(&state, spread->steps[i]);
@@ -264,7 +265,7 @@ void rc_spread_trace(const rc_differ *differ, const rc_team *team, const rc_find
     for (size_t i = 0; i < spread->step_count; i++) {
         compare_results(&state, &steps[i], i);
         if (steps[i].has_state)
-            (steps[i].has_kernels ? compare_state : compare_sketches)(&state, &steps[i], i);
+            (steps[i].has_kernels ? compare_state : compare_fingerprints)(&state, &steps[i], i);
     }
     if (finding->origins.count)
         mark_origin(&state, finding->origins.items);

@@ -1,4 +1,4 @@
-/* The spread of a course: which modules' results and weights differ, in a few chosen steps. */
+/* The spread in the chart data: which modules' results and weights differ, in a few chosen steps. */
 #ifndef RC_CHARTS_SPREAD_H
 #define RC_CHARTS_SPREAD_H
 
@@ -6,19 +6,19 @@
 #include "diff/differ.h"
 
 /* spread.c */
-void rc_spread_trace(const rc_differ *differ, const rc_team *team, const rc_finding *finding,
+void rc_spread_trace(const rc_differ *differ, const rc_process_pair *process_pair, const rc_finding *finding,
                      rc_spread *spread);
 
 /* spread_steps.c */
-void rc_spread_choose_steps(const rc_differ *differ, const rc_team *team, const rc_finding *finding,
-                            rc_spread *spread);
+void rc_spread_choose_steps(const rc_differ *differ, const rc_process_pair *process_pair,
+                            const rc_finding *finding, rc_spread *spread);
 
 /* spread_shares.c: reads each step's roll-up, and no events. */
-void rc_spread_trace_shares(const rc_differ *differ, const rc_team *team, const rc_axis *axis,
+void rc_spread_trace_shares(const rc_differ *differ, const rc_process_pair *process_pair, const rc_axis *axis,
                             rc_spread *spread);
 
 /* Whether two steps are those of optimizers that were paired. */
-bool rc_spread_steps_pair(const rc_team *team, const rc_step steps[2]);
+bool rc_spread_steps_pair(const rc_process_pair *process_pair, const rc_step steps[2]);
 
 /* spread_rows.c: gathers names, then folds them into at most RC_SPREAD_ROWS rows. All zero is empty. */
 typedef struct rc_name {

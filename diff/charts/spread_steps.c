@@ -13,15 +13,15 @@ static void add_step(rc_spread *spread, uint64_t step)
         spread->steps[spread->step_count++] = step;
 }
 
-void rc_spread_choose_steps(const rc_differ *differ, const rc_team *team, const rc_finding *finding,
-                            rc_spread *spread)
+void rc_spread_choose_steps(const rc_differ *differ, const rc_process_pair *process_pair,
+                            const rc_finding *finding, rc_spread *spread)
 {
     uint64_t first = finding->first_step, end = UINT64_MAX;
     RC_EACH_SIDE (side) {
         const rc_run *run = differ->runs[side];
-        uint32_t process = team->process[side];
+        uint32_t process = process_pair->process[side];
         uint64_t own = rc_run_part_of(run, process)->first_step + rc_run_process(run, process)->steps;
-        uint64_t shared = rc_teams_step(differ, side, process, own);
+        uint64_t shared = rc_process_pairs_step(differ, side, process, own);
         end = shared < end ? shared : end;
     }
     if (end < first)

@@ -33,21 +33,21 @@ static void pair_lines(rc_listing *listing)
 {
     const rc_listing_line *a = listing->sides[0].items, *b = listing->sides[1].items;
     size_t n = listing->sides[0].count, m = listing->sides[1].count, done[2] = {0, 0};
-    rc_common common = rc_common_find(a, n, b, m, sizeof *a, offsetof(rc_listing_line, key));
+    rc_lcs lcs = rc_lcs_find(a, n, b, m, sizeof *a, offsetof(rc_listing_line, key));
     for (size_t i = 0, j = 0; i < n && j < m;) {
         if (a[i].key == b[j].key) {
             add_changes(listing, done, i, j);
             done[0] = ++i;
             done[1] = ++j;
             RC_PUSH(&listing->rows, (rc_listing_row){.lines = {i, j}});
-        } else if (rc_common_skips_first(common, i, j)) {
+        } else if (rc_lcs_skips_first(lcs, i, j)) {
             i++;
         } else {
             j++;
         }
     }
     add_changes(listing, done, n, m);
-    free(common.lengths);
+    free(lcs.lengths);
 }
 
 static bool is_notable(const rc_listing *listing, const rc_listing_row *row)

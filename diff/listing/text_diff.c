@@ -36,7 +36,7 @@ static lines split(const rc_bytes *text)
 
 static void compare(const line *a, size_t n, const line *b, size_t m, size_t first_number, rc_strings *out)
 {
-    rc_common common = rc_common_find(a, n, b, m, sizeof *a, offsetof(line, hash));
+    rc_lcs lcs = rc_lcs_find(a, n, b, m, sizeof *a, offsetof(line, hash));
     bool in_group = false;
     for (size_t i = 0, j = 0; (i < n || j < m) && out->count < SHOWN_LINES;) {
         if (i < n && j < m && a[i].hash == b[j].hash) {
@@ -48,11 +48,11 @@ static void compare(const line *a, size_t n, const line *b, size_t m, size_t fir
         if (!in_group)
             RC_PUSH(out, rc_string_format("@ %zu", first_number + i));
         in_group = true;
-        bool removed = j == m || (i < n && rc_common_skips_first(common, i, j));
+        bool removed = j == m || (i < n && rc_lcs_skips_first(lcs, i, j));
         const line *changed = removed ? &a[i++] : &b[j++];
         RC_PUSH(out, rc_string_format("%c %.*s", removed ? '-' : '+', changed->length, changed->text));
     }
-    free(common.lengths);
+    free(lcs.lengths);
 }
 
 void rc_text_diff(const rc_bytes *a, const rc_bytes *b, rc_strings *out)

@@ -22,22 +22,22 @@ static bool is_of_model(const rc_batch_finder *finder, rc_node node, uint32_t re
            (buffer && rc_map_find(&finder->of_model, buffer));
 }
 
-static void add_candidate(rc_batch_finder *finder, rc_node node, uint32_t read, rc_portrait *portrait)
+static void add_candidate(rc_batch_finder *finder, rc_node node, uint32_t read, rc_run_profile *profile)
 {
     const rc_slot *slot = &node.site->slots[read];
     const rc_operand *operand = &node.event->operands[read];
     uint64_t reader = rc_hash_mix(rc_hash_mix_string(rc_site_key(node.site), node.site->module),
                                   (uint64_t)read << 32 | slot->rank << 8 | slot->dtype);
-    if (!rc_map_find(&finder->by_reader, reader) && portrait->batch.count < CANDIDATE_LIMIT) {
+    if (!rc_map_find(&finder->by_reader, reader) && profile->batch.count < CANDIDATE_LIMIT) {
         rc_input fresh = {.site = node.site, .slot = slot, .first_digest = operand->digest};
         memcpy(fresh.least, slot->sizes, slot->rank * sizeof *slot->sizes);
-        RC_PUSH(&portrait->batch, fresh);
-        *rc_map_at(&finder->by_reader, reader) = portrait->batch.count;
+        RC_PUSH(&profile->batch, fresh);
+        *rc_map_at(&finder->by_reader, reader) = profile->batch.count;
     }
     uint64_t index = rc_map_get(&finder->by_reader, reader);
     if (!index)
         return;
-    rc_input *input = &portrait->batch.items[index - 1];
+    rc_input *input = &profile->batch.items[index - 1];
     input->steps += !input->steps || input->last_step != node.event->step;
     input->last_step = node.event->step;
     input->changes |= operand->digest != input->first_digest;
@@ -47,7 +47,7 @@ static void add_candidate(rc_batch_finder *finder, rc_node node, uint32_t read, 
     }
 }
 
-void rc_batch_finder_add(rc_batch_finder *finder, rc_node node, rc_portrait *portrait)
+void rc_batch_finder_add(rc_batch_finder *finder, rc_node node, rc_run_profile *profile)
 {
     const rc_site *site = node.site;
     if (node.event->step != finder->step)
@@ -62,27 +62,26 @@ void rc_batch_finder_add(rc_batch_finder *finder, rc_node node, rc_portrait *por
     for (uint32_t i = 0; i < site->read_count && !is_late; i++) {
         const rc_operand *read = &node.event->operands[i];
         const rc_slot *slot = &site->slots[i];
-        if (read->sight != RC_IGNORED && slot->rank && slot->rank <= RC_PORTRAIT_DIMENSIONS &&
+        if (read->sight != RC_IGNORED && slot->rank && slot->rank <= RC_RUN_PROFILE_DIMENSIONS &&
             !is_of_model(finder, node, i) &&
             (!read->buffer || rc_map_add(&finder->taken, rc_hash_mix(read->buffer, read->offset))))
-            add_candidate(finder, node, i, portrait);
+            add_candidate(finder, node, i, profile);
     }
     for (uint32_t i = site->read_count; i < site->slot_count; i++)
         rc_map_add(&finder->of_model, node.event->operands[i].buffer);
 }
 
-void rc_batch_finder_end(rc_batch_finder *finder, rc_portrait *portrait)
+void rc_batch_finder_end(rc_batch_finder *finder, rc_run_profile *profile)
 {
     bool any_changes = false;
     size_t kept = 0;
-    for (size_t i = 0; i < portrait->batch.count; i++)
-        any_changes |=
-            portrait->batch.items[i].changes && 2 * portrait->batch.items[i].steps >= portrait->steps;
-    for (size_t i = 0; i < portrait->batch.count && kept < BATCH_LIMIT; i++)
-        if (portrait->batch.items[i].changes == any_changes &&
-            2 * portrait->batch.items[i].steps >= portrait->steps)
-            portrait->batch.items[kept++] = portrait->batch.items[i];
-    portrait->batch.count = kept;
+    for (size_t i = 0; i < profile->batch.count; i++)
+        any_changes |= profile->batch.items[i].changes && 2 * profile->batch.items[i].steps >= profile->steps;
+    for (size_t i = 0; i < profile->batch.count && kept < BATCH_LIMIT; i++)
+        if (profile->batch.items[i].changes == any_changes &&
+            2 * profile->batch.items[i].steps >= profile->steps)
+            profile->batch.items[kept++] = profile->batch.items[i];
+    profile->batch.count = kept;
     rc_map_clear(&finder->of_model);
     rc_map_clear(&finder->taken);
     rc_map_clear(&finder->by_reader);

@@ -15,7 +15,7 @@ enum {
 typedef struct sitting {
     rc_run *run;
     uint32_t process;
-    rc_portrait *portrait;
+    rc_run_profile *profile;
     rc_batch_finder batch;
     rc_wait_finder waits;
     rc_map runs_of_site;
@@ -35,12 +35,12 @@ static uint64_t elements_of(const rc_slot *slot)
     return count;
 }
 
-const char *rc_portrait_mode(const rc_portrait *portrait)
+const char *rc_run_profile_mode(const rc_run_profile *profile)
 {
-    return !portrait->kernels                    ? NULL
-           : portrait->generated                 ? "compiled"
-           : portrait->bare == portrait->kernels ? "native"
-                                                 : "eager";
+    return !profile->kernels                   ? NULL
+           : profile->generated                ? "compiled"
+           : profile->bare == profile->kernels ? "native"
+                                               : "eager";
 }
 
 static int commonest_first(const void *left, const void *right)
@@ -50,7 +50,7 @@ static int commonest_first(const void *left, const void *right)
 }
 
 /* As the front ends name state: "3" is a parameter, "3.exp_avg" its state, and "0/norm.mean" a buffer. */
-static void add_optimizer(rc_portrait *portrait, const rc_site *state)
+static void add_optimizer(rc_run_profile *profile, const rc_site *state)
 {
     rc_optimizer found = {.state = state};
     for (const rc_slot *slot = state->slots; slot < state->slots + state->slot_count; slot++) {
@@ -66,7 +66,7 @@ static void add_optimizer(rc_portrait *portrait, const rc_site *state)
         }
     }
     RC_SORT(&found.types, commonest_first);
-    RC_PUSH(&portrait->optimizers, found);
+    RC_PUSH(&profile->optimizers, found);
 }
 
 static void list_optimizers(sitting *state)
@@ -75,7 +75,7 @@ static void list_optimizers(sitting *state)
     for (uint64_t i = 0; i < rc_run_process(state->run, state->process)->steps && i < EARLY_STEPS; i++) {
         rc_step step = rc_run_step(state->run, state->process, i);
         if (rc_map_add(&met, step.signature))
-            add_optimizer(state->portrait, rc_run_site(state->run, step.site));
+            add_optimizer(state->profile, rc_run_site(state->run, step.site));
     }
     rc_map_clear(&met);
 }
@@ -85,39 +85,39 @@ static uint64_t bytes_of(const rc_slot *slot)
     return slot ? elements_of(slot) * rc_dtype_size(slot->dtype) : 0;
 }
 
-static void rank_by_size(rc_portrait *portrait, rc_result_of result)
+static void rank_by_size(rc_run_profile *profile, rc_result_of result)
 {
-    for (size_t i = 0; i < RC_PORTRAIT_LARGEST && result.slot; i++) {
-        rc_result_of held = portrait->largest[i];
+    for (size_t i = 0; i < RC_RUN_PROFILE_LARGEST && result.slot; i++) {
+        rc_result_of held = profile->largest[i];
         if (bytes_of(held.slot) == bytes_of(result.slot))
             return;
         if (bytes_of(held.slot) < bytes_of(result.slot)) {
-            portrait->largest[i] = result;
+            profile->largest[i] = result;
             result = held;
         }
     }
 }
 
-static void add_site(rc_portrait *portrait, const rc_site *site, uint64_t runs)
+static void add_site(rc_run_profile *profile, const rc_site *site, uint64_t runs)
 {
-    portrait->phases[site->phase] += runs;
-    portrait->generated += site->flags & RC_OPERATOR_GENERATED ? runs : 0;
-    portrait->bare += site->flags & RC_OPERATOR_LAUNCH ? runs : 0;
-    portrait->graphs += site->flags & RC_OPERATOR_GRAPH ? runs : 0;
-    portrait->collectives += site->flags & RC_OPERATOR_COLLECTIVE ? runs : 0;
-    portrait->launches += site->launch_count * runs;
-    portrait->threads = site->threads > portrait->threads ? site->threads : portrait->threads;
-    for (const char *at = site->settings; *at && portrait->settings.count < LISTED; at += strspn(at, "; ")) {
-        rc_strings_add_once(&portrait->settings, rc_string_format("%.*s", (int)strcspn(at, ";"), at));
+    profile->phases[site->phase] += runs;
+    profile->generated += site->flags & RC_OPERATOR_GENERATED ? runs : 0;
+    profile->bare += site->flags & RC_OPERATOR_LAUNCH ? runs : 0;
+    profile->graphs += site->flags & RC_OPERATOR_GRAPH ? runs : 0;
+    profile->collectives += site->flags & RC_OPERATOR_COLLECTIVE ? runs : 0;
+    profile->launches += site->launch_count * runs;
+    profile->threads = site->threads > profile->threads ? site->threads : profile->threads;
+    for (const char *at = site->settings; *at && profile->settings.count < LISTED; at += strspn(at, "; ")) {
+        rc_strings_add_once(&profile->settings, rc_string_format("%.*s", (int)strcspn(at, ";"), at));
         at += strcspn(at, ";");
     }
     for (uint32_t i = site->read_count; i < site->slot_count; i++) {
         const rc_slot *slot = &site->slots[i];
         if (slot->flags & (RC_TENSOR_TRACE | RC_TENSOR_WORKSPACE))
             continue;
-        rc_counts_add(&portrait->types, rc_dtype_name(slot->dtype), runs);
-        rc_counts_add(&portrait->devices, rc_slot_device(slot).text, runs);
-        rank_by_size(portrait, (rc_result_of){site, slot});
+        rc_counts_add(&profile->types, rc_dtype_name(slot->dtype), runs);
+        rc_counts_add(&profile->devices, rc_slot_device(slot).text, runs);
+        rank_by_size(profile, (rc_result_of){site, slot});
     }
 }
 
@@ -130,10 +130,10 @@ static uint64_t read_events(sitting *state, uint64_t first, uint64_t end)
         if (node.site->kind == RC_KERNEL) {
             kernels++;
             ++*rc_map_at(&state->runs_of_site, node.event->site);
-            state->portrait->draws += node.event->drew;
+            state->profile->draws += node.event->drew;
         }
-        rc_batch_finder_add(&state->batch, node, state->portrait);
-        rc_wait_finder_add(&state->waits, node, state->portrait);
+        rc_batch_finder_add(&state->batch, node, state->profile);
+        rc_wait_finder_add(&state->waits, node, state->profile);
         rc_run_trim(state->run);
     }
     return kernels;
@@ -149,7 +149,7 @@ static rc_window choose_steps(sitting *state)
     end += window.from == end;
     window.to = window.to < end ? window.to : end;
     if (window.from == part->first_step && window.from + 1 < window.to) {
-        state->portrait->setup_kernels = rc_run_step(state->run, state->process, 0).kernels;
+        state->profile->setup_kernels = rc_run_step(state->run, state->process, 0).kernels;
         window.from++;
     }
     return window;
@@ -157,7 +157,7 @@ static rc_window choose_steps(sitting *state)
 
 static void read_sample(sitting *state)
 {
-    rc_portrait *portrait = state->portrait;
+    rc_run_profile *profile = state->profile;
     rc_window window = choose_steps(state);
     uint64_t counts[SAMPLE_STEPS], events = 0, first, end;
     /* The batch is told from the weights by the state that the first steps leave. */
@@ -169,26 +169,25 @@ static void read_sample(sitting *state)
         if ((events += end - first) >= SAMPLE_EVENTS)
             break;
     }
-    portrait->first_step = window.from;
-    for (events = 0; window.from + portrait->steps < window.to && portrait->steps < SAMPLE_STEPS &&
+    profile->first_step = window.from;
+    for (events = 0; window.from + profile->steps < window.to && profile->steps < SAMPLE_STEPS &&
                      events < SAMPLE_EVENTS;) {
-        rc_run_step_events(state->run, state->process, window.from + portrait->steps, &first, &end);
-        if (end - first > LONGEST_STEP && portrait->steps)
+        rc_run_step_events(state->run, state->process, window.from + profile->steps, &first, &end);
+        if (end - first > LONGEST_STEP && profile->steps)
             break;
-        portrait->is_partial = end - first > LONGEST_STEP;
+        profile->is_partial = end - first > LONGEST_STEP;
         events += end - first;
-        counts[portrait->steps] =
-            read_events(state, first, portrait->is_partial ? first + LONGEST_STEP : end);
-        portrait->kernels += counts[portrait->steps++];
+        counts[profile->steps] = read_events(state, first, profile->is_partial ? first + LONGEST_STEP : end);
+        profile->kernels += counts[profile->steps++];
     }
-    if (!portrait->kernels) {
-        portrait->steps = 0;
+    if (!profile->kernels) {
+        profile->steps = 0;
         return;
     }
-    rc_memory_sort(counts, portrait->steps, sizeof *counts, rc_order_uint64);
-    portrait->fewest = counts[0];
-    portrait->median = counts[portrait->steps / 2];
-    portrait->most = counts[portrait->steps - 1];
+    rc_memory_sort(counts, profile->steps, sizeof *counts, rc_order_uint64);
+    profile->fewest = counts[0];
+    profile->median = counts[profile->steps / 2];
+    profile->most = counts[profile->steps - 1];
 }
 
 static void add_sites(sitting *state)
@@ -199,40 +198,40 @@ static void add_sites(sitting *state)
             RC_PUSH(&sites, state->runs_of_site.entries[i].key);
     RC_SORT(&sites, rc_order_uint64);
     for (size_t i = 0; i < sites.count; i++)
-        add_site(state->portrait, rc_run_site(state->run, sites.items[i]),
+        add_site(state->profile, rc_run_site(state->run, sites.items[i]),
                  rc_map_get(&state->runs_of_site, sites.items[i]));
-    RC_SORT(&state->portrait->types, commonest_first);
-    RC_SORT(&state->portrait->devices, commonest_first);
+    RC_SORT(&state->profile->types, commonest_first);
+    RC_SORT(&state->profile->devices, commonest_first);
     free(sites.items);
 }
 
-void rc_portrait_init(rc_portrait *portrait, rc_run *run, const rc_summary *summary)
+void rc_run_profile_init(rc_run_profile *profile, rc_run *run, const rc_summary *summary)
 {
-    *portrait = (rc_portrait){0};
+    *profile = (rc_run_profile){0};
     if (!rc_run_process_count(run))
         return;
-    sitting state = {.run = run, .process = summary->leader, .portrait = portrait};
-    portrait->rank = rc_process_rank(rc_run_process(run, state.process));
+    sitting state = {.run = run, .process = summary->leader, .profile = profile};
+    profile->rank = rc_process_rank(rc_run_process(run, state.process));
     list_optimizers(&state);
-    rc_wait_finder_begin(&state.waits, run, state.process, portrait);
+    rc_wait_finder_begin(&state.waits, run, state.process, profile);
     read_sample(&state);
     add_sites(&state);
-    rc_batch_finder_end(&state.batch, portrait);
-    rc_wait_finder_end(&state.waits, portrait);
+    rc_batch_finder_end(&state.batch, profile);
+    rc_wait_finder_end(&state.waits, profile);
     rc_map_clear(&state.runs_of_site);
 }
 
-void rc_portrait_clear(rc_portrait *portrait)
+void rc_run_profile_clear(rc_run_profile *profile)
 {
-    for (size_t i = 0; i < portrait->optimizers.count; i++) {
-        rc_counts_clear(&portrait->optimizers.items[i].types);
-        rc_strings_clear(&portrait->optimizers.items[i].keeps);
+    for (size_t i = 0; i < profile->optimizers.count; i++) {
+        rc_counts_clear(&profile->optimizers.items[i].types);
+        rc_strings_clear(&profile->optimizers.items[i].keeps);
     }
-    rc_counts_clear(&portrait->types);
-    rc_counts_clear(&portrait->devices);
-    rc_strings_clear(&portrait->settings);
-    free(portrait->optimizers.items);
-    free(portrait->batch.items);
-    free(portrait->waits.items);
-    *portrait = (rc_portrait){0};
+    rc_counts_clear(&profile->types);
+    rc_counts_clear(&profile->devices);
+    rc_strings_clear(&profile->settings);
+    free(profile->optimizers.items);
+    free(profile->batch.items);
+    free(profile->waits.items);
+    *profile = (rc_run_profile){0};
 }

@@ -7,15 +7,15 @@
 #include "base/words.h"
 #include "store/summary.h"
 
-#define RC_PORTRAIT_DIMENSIONS 8
-#define RC_PORTRAIT_LARGEST 3
+#define RC_RUN_PROFILE_DIMENSIONS 8
+#define RC_RUN_PROFILE_LARGEST 3
 
 /* A tensor that enters the model or the loss in most steps, and is no weight. */
 typedef struct rc_input {
     const rc_site *site; /* its first reader */
     const rc_slot *slot;
-    int64_t least[RC_PORTRAIT_DIMENSIONS], most[RC_PORTRAIT_DIMENSIONS]; /* of each size */
-    bool changes;                                                        /* from step to step */
+    int64_t least[RC_RUN_PROFILE_DIMENSIONS], most[RC_RUN_PROFILE_DIMENSIONS]; /* of each size */
+    bool changes;                                                              /* from step to step */
     uint64_t steps, last_step, first_digest;
 } rc_input;
 
@@ -40,7 +40,7 @@ typedef struct rc_optimizer {
     rc_strings keeps; /* the kinds of state beside each parameter */
 } rc_optimizer;
 
-typedef struct rc_portrait {
+typedef struct rc_run_profile {
     uint64_t rank;
     uint64_t first_step, steps;             /* the sample; no steps if no kernel was recorded */
     bool is_partial;                        /* its only step was too long to be read to the end */
@@ -51,19 +51,19 @@ typedef struct rc_portrait {
     uint32_t threads;
     rc_counts types, devices; /* results of each, the commonest first */
     rc_strings settings;
-    rc_result_of largest[RC_PORTRAIT_LARGEST]; /* of different shapes; NULL where there are fewer */
+    rc_result_of largest[RC_RUN_PROFILE_LARGEST]; /* of different shapes; NULL where there are fewer */
     RC_ARRAY(rc_input) batch;
     RC_ARRAY(rc_wait) waits; /* the most frequent first */
     RC_ARRAY(rc_optimizer) optimizers;
-} rc_portrait;
+} rc_run_profile;
 
 /* No answer may be trusted without rc_run_check. */
-void rc_portrait_init(rc_portrait *portrait, rc_run *run, const rc_summary *summary);
-void rc_portrait_clear(rc_portrait *portrait);
+void rc_run_profile_init(rc_run_profile *profile, rc_run *run, const rc_summary *summary);
+void rc_run_profile_clear(rc_run_profile *profile);
 
 /* "compiled" if a compiler generated any of the sample's kernels, "native" if all are bare, or else "eager".
  * NULL without a sample. */
-const char *rc_portrait_mode(const rc_portrait *portrait);
+const char *rc_run_profile_mode(const rc_run_profile *profile);
 
 /* "cpu" or "cuda:0" */
 rc_phrase rc_slot_device(const rc_slot *slot);
@@ -79,8 +79,8 @@ typedef struct rc_batch_finder {
 } rc_batch_finder;
 
 void rc_batch_finder_add_state(rc_batch_finder *finder, rc_node node);
-void rc_batch_finder_add(rc_batch_finder *finder, rc_node node, rc_portrait *portrait);
-void rc_batch_finder_end(rc_batch_finder *finder, rc_portrait *portrait);
+void rc_batch_finder_add(rc_batch_finder *finder, rc_node node, rc_run_profile *profile);
+void rc_batch_finder_end(rc_batch_finder *finder, rc_run_profile *profile);
 
 /* waits.c: counts those among the outcomes, then the others in the sample's events. */
 typedef struct rc_wait_finder {
@@ -88,8 +88,8 @@ typedef struct rc_wait_finder {
     size_t outcomes; /* the waits that were found among them */
 } rc_wait_finder;
 
-void rc_wait_finder_begin(rc_wait_finder *finder, rc_run *run, uint32_t process, rc_portrait *portrait);
-void rc_wait_finder_add(rc_wait_finder *finder, rc_node node, rc_portrait *portrait);
-void rc_wait_finder_end(rc_wait_finder *finder, rc_portrait *portrait);
+void rc_wait_finder_begin(rc_wait_finder *finder, rc_run *run, uint32_t process, rc_run_profile *profile);
+void rc_wait_finder_add(rc_wait_finder *finder, rc_node node, rc_run_profile *profile);
+void rc_wait_finder_end(rc_wait_finder *finder, rc_run_profile *profile);
 
 #endif

@@ -48,27 +48,27 @@ static uint64_t place_of(const rc_site *site)
 }
 
 static void count(rc_wait_finder *finder, const rc_site *site, uint64_t step, uint64_t times,
-                  rc_portrait *portrait)
+                  rc_run_profile *profile)
 {
     /* Data loaders' indices and optimizers' counters stay on the host, even in a run on a GPU. */
     if ((site->phase == RC_PHASE_DATA || site->phase == RC_PHASE_OPTIMIZER) && !reads_device(site))
         return;
     uint64_t place = place_of(site);
-    if (!rc_map_find(&finder->by_place, place) && portrait->waits.count < WAIT_LIMIT) {
-        RC_PUSH(&portrait->waits, (rc_wait){.site = site});
-        *rc_map_at(&finder->by_place, place) = portrait->waits.count;
+    if (!rc_map_find(&finder->by_place, place) && profile->waits.count < WAIT_LIMIT) {
+        RC_PUSH(&profile->waits, (rc_wait){.site = site});
+        *rc_map_at(&finder->by_place, place) = profile->waits.count;
     }
     uint64_t index = rc_map_get(&finder->by_place, place);
     if (index <= finder->outcomes)
         return;
-    rc_wait *wait = &portrait->waits.items[index - 1];
+    rc_wait *wait = &profile->waits.items[index - 1];
     wait->busy_steps += !wait->busy_steps || wait->last_step != step;
     wait->count += times;
     wait->last_step = step;
     wait->on_device |= reads_device(site);
 }
 
-void rc_wait_finder_begin(rc_wait_finder *finder, rc_run *run, uint32_t process, rc_portrait *portrait)
+void rc_wait_finder_begin(rc_wait_finder *finder, rc_run *run, uint32_t process, rc_run_profile *profile)
 {
     const rc_process *manifest = rc_run_process(run, process);
     uint64_t first_step = rc_run_part_of(run, process)->first_step, end = UINT64_MAX, steps = manifest->steps;
@@ -81,18 +81,18 @@ void rc_wait_finder_begin(rc_wait_finder *finder, rc_run *run, uint32_t process,
     for (uint64_t i = 0; i < manifest->outcomes && i < OUTCOME_BUDGET && !rc_run_is_damaged(run); i++) {
         rc_outcome outcome = rc_run_outcome(run, process, i);
         if (!(outcome.flags & (RC_OUTCOME_FINAL | RC_OUTCOME_ADDED)) && outcome.step < end)
-            count(finder, rc_run_site(run, outcome.site), outcome.step, outcome.count, portrait);
+            count(finder, rc_run_site(run, outcome.site), outcome.step, outcome.count, profile);
         rc_run_trim(run);
     }
-    finder->outcomes = portrait->waits.count;
+    finder->outcomes = profile->waits.count;
     for (size_t i = 0; i < finder->outcomes; i++)
-        portrait->waits.items[i].steps = steps ? steps : 1;
+        profile->waits.items[i].steps = steps ? steps : 1;
 }
 
-void rc_wait_finder_add(rc_wait_finder *finder, rc_node node, rc_portrait *portrait)
+void rc_wait_finder_add(rc_wait_finder *finder, rc_node node, rc_run_profile *profile)
 {
     if (node.site->kind == RC_READBACK || (node.site->kind == RC_KERNEL && is_waiting_kernel(node.site)))
-        count(finder, node.site, node.event->step, 1, portrait);
+        count(finder, node.site, node.event->step, 1, profile);
 }
 
 static int most_frequent_first(const void *left, const void *right)
@@ -108,10 +108,10 @@ static int most_frequent_first(const void *left, const void *right)
     return order ? order : RC_ORDER(place_of(a->site), place_of(b->site));
 }
 
-void rc_wait_finder_end(rc_wait_finder *finder, rc_portrait *portrait)
+void rc_wait_finder_end(rc_wait_finder *finder, rc_run_profile *profile)
 {
-    for (size_t i = finder->outcomes; i < portrait->waits.count; i++)
-        portrait->waits.items[i].steps = portrait->steps ? portrait->steps : 1;
-    RC_SORT(&portrait->waits, most_frequent_first);
+    for (size_t i = finder->outcomes; i < profile->waits.count; i++)
+        profile->waits.items[i].steps = profile->steps ? profile->steps : 1;
+    RC_SORT(&profile->waits, most_frequent_first);
     rc_map_clear(&finder->by_place);
 }

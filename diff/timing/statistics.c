@@ -18,9 +18,9 @@ typedef struct plan {
 } plan;
 
 typedef struct reading {
-    rc_profile *profile;
+    rc_statistics *statistics;
     int side;
-    rc_lap_reader reader;
+    rc_step_time_reader reader;
     rc_unit unit;
     rc_map row_of_site;
     RC_ARRAY(size_t) pending; /* rows */
@@ -35,17 +35,17 @@ static double milliseconds(uint64_t nanoseconds)
 
 static size_t row_for(reading *state, uint64_t site_number)
 {
-    rc_profile *profile = state->profile;
+    rc_statistics *statistics = state->statistics;
     uint64_t *known = rc_map_at(&state->row_of_site, site_number);
     if (!*known) {
         const rc_site *site = rc_run_site(state->reader.run, site_number);
-        uint64_t *index = rc_map_at(&profile->row_of, rc_site_key(site));
+        uint64_t *index = rc_map_at(&statistics->row_of, rc_site_key(site));
         if (!*index) {
-            RC_PUSH(&profile->rows, (rc_profile_row){0});
-            *index = profile->rows.count;
+            RC_PUSH(&statistics->rows, (rc_statistics_row){0});
+            *index = statistics->rows.count;
         }
-        if (!profile->rows.items[*index - 1].calls[state->side])
-            profile->rows.items[*index - 1].site = site; /* B's, if it has one */
+        if (!statistics->rows.items[*index - 1].calls[state->side])
+            statistics->rows.items[*index - 1].site = site; /* B's, if it has one */
         *known = *index;
     }
     return *known - 1;
@@ -53,9 +53,9 @@ static size_t row_for(reading *state, uint64_t site_number)
 
 static void read_entries(reading *state)
 {
-    for (rc_lap_entry entry; rc_laps_next_entry(&state->reader, &entry);) {
+    for (rc_step_time_entry entry; rc_step_times_next_entry(&state->reader, &entry);) {
         size_t index = row_for(state, entry.site);
-        rc_profile_row *row = &state->profile->rows.items[index];
+        rc_statistics_row *row = &state->statistics->rows.items[index];
         if (!row->is_pending)
             RC_PUSH(&state->pending, index);
         row->is_pending = true;
@@ -65,24 +65,25 @@ static void read_entries(reading *state)
     }
 }
 
-/* Adds up the laps of the next step. What comes after the last one is no step, unless the run is one. */
-static bool next_step(reading *state, rc_lap *step)
+/* Adds up the step times of the next step. What comes after the last one is no step, unless the run is one.
+ */
+static bool next_step(reading *state, rc_step_time *step)
 {
     bool any = false;
-    *step = (rc_lap){0};
-    for (rc_lap lap; rc_laps_next(&state->reader, &lap); any = true) {
+    *step = (rc_step_time){0};
+    for (rc_step_time step_time; rc_step_times_next(&state->reader, &step_time); any = true) {
         for (int i = 0; i < RC_ACTIVITY_COUNT; i++)
-            step->parts[i] += lap.parts[i];
-        step->own += lap.own;
-        step->running += lap.running;
-        step->queueing += lap.queueing;
-        step->probe = lap.probe;
-        if (state->profile)
+            step->activities[i] += step_time.activities[i];
+        step->own += step_time.own;
+        step->running += step_time.running;
+        step->queueing += step_time.queueing;
+        step->probe = step_time.probe;
+        if (state->statistics)
             read_entries(state);
-        if (rc_unit_ends(state->unit, &lap))
+        if (rc_unit_ends(state->unit, &step_time))
             return true;
     }
-    return any && state->unit.end == RC_LAP_PROCESS;
+    return any && state->unit.end == RC_STEP_TIME_PROCESS;
 }
 
 /* Steps that compile are warm-up wherever they come, unless most do: that is then how the program runs. */
@@ -90,8 +91,8 @@ static bool make_plan(rc_run *run, uint32_t process, rc_unit unit, plan *made, r
 {
     reading state = {.reader = {.run = run, .process = process}, .unit = unit};
     uint64_t steps = 0, compiling = 0, early[WARM_UP_LIMIT + 1] = {0};
-    for (rc_lap step; next_step(&state, &step);) {
-        compiling += step.parts[RC_ACTIVITY_COMPILING] > 0;
+    for (rc_step_time step; next_step(&state, &step);) {
+        compiling += step.activities[RC_ACTIVITY_COMPILING] > 0;
         if (++steps <= WARM_UP_LIMIT)
             early[steps] = compiling;
     }
@@ -101,42 +102,42 @@ static bool make_plan(rc_run *run, uint32_t process, rc_unit unit, plan *made, r
     steps -= made->warm_up;
     made->keeps_compiling = compiling > steps / 2;
     made->kept = made->keeps_compiling ? steps : steps - compiling;
-    return rc_laps_close(&state.reader, error);
+    return rc_step_times_close(&state.reader, error);
 }
 
 /* `weight` is the step's in the mean of its stretch, or 0 if it is left out. */
 static void settle_rows(reading *state, size_t stretch, double weight)
 {
     for (size_t i = 0; i < state->pending.count; i++) {
-        rc_profile_row *row = &state->profile->rows.items[state->pending.items[i]];
+        rc_statistics_row *row = &state->statistics->rows.items[state->pending.items[i]];
         row->inside[state->side].means[stretch] += weight * milliseconds(row->pending.inside);
         row->before[state->side].means[stretch] += weight * milliseconds(row->pending.before);
         row->calls[state->side] += weight > 0 ? (double)row->pending.calls : 0;
-        row->pending = (rc_lap_entry){0};
+        row->pending = (rc_step_time_entry){0};
         row->is_pending = false;
     }
     state->pending.count = 0;
 }
 
 /* Past the limit, the sample is a reservoir, with a hash for its random numbers. */
-static void keep_step(reading *state, const rc_lap *step, uint64_t index, uint64_t count)
+static void keep_step(reading *state, const rc_step_time *step, uint64_t index, uint64_t count)
 {
-    rc_profile *profile = state->profile;
-    uint64_t stretches = profile->noise[state->side].stretches, stretch = index * stretches / count;
+    rc_statistics *statistics = state->statistics;
+    uint64_t stretches = statistics->noise[state->side].stretches, stretch = index * stretches / count;
     uint64_t first = (stretch * count + stretches - 1) / stretches;
     uint64_t end = ((stretch + 1) * count + stretches - 1) / stretches;
     uint64_t slot = index < SAMPLE_LIMIT ? index : rc_hash_mix(0, index) % (index + 1);
     double weight = 1 / (double)(end - first), total = 0;
     for (int i = 0; i <= RC_ACTIVITY_ALL; i++) {
-        double time = i == RC_ACTIVITY_ALL ? total : milliseconds(step->parts[i]);
+        double time = i == RC_ACTIVITY_ALL ? total : milliseconds(step->activities[i]);
         total += i == RC_ACTIVITY_ALL ? 0 : time;
-        profile->parts[i][state->side].means[stretch] += weight * time;
+        statistics->activities[i][state->side].means[stretch] += weight * time;
         if (slot < SAMPLE_LIMIT)
             state->samples[i][slot] = time;
     }
     settle_rows(state, stretch, weight);
-    profile->rank.sides[state->side].own += milliseconds(step->own) / (double)count;
-    profile->rank.sides[state->side].probe += milliseconds(step->probe) / (double)count;
+    statistics->rank.sides[state->side].own += milliseconds(step->own) / (double)count;
+    statistics->rank.sides[state->side].probe += milliseconds(step->probe) / (double)count;
     state->wall += total + milliseconds(step->own);
     state->running += milliseconds(step->running);
     state->queueing += milliseconds(step->queueing);
@@ -145,7 +146,7 @@ static void keep_step(reading *state, const rc_lap *step, uint64_t index, uint64
 /* The recorder has queued too, for its share of the time. One thread that queues can hold up all others. */
 static void measure_noise(const reading *state, rc_noise *noise, rc_timing_side *side)
 {
-    rc_stretches whole = state->profile->parts[RC_ACTIVITY_ALL][state->side];
+    rc_stretches whole = state->statistics->activities[RC_ACTIVITY_ALL][state->side];
     noise->step = rc_noise_quantile(whole.means, noise->stretches, 0.5);
     noise->running = state->running > 0 ? state->running / (double)side->steps : noise->step;
     if (state->queueing <= 0 || state->wall <= 0)
@@ -159,38 +160,39 @@ static void measure_noise(const reading *state, rc_noise *noise, rc_timing_side 
 
 static void summarise(reading *state)
 {
-    rc_profile *profile = state->profile;
-    rc_timing_side *side = &profile->rank.sides[state->side];
+    rc_statistics *statistics = state->statistics;
+    rc_timing_side *side = &statistics->rank.sides[state->side];
     size_t sampled = side->steps < SAMPLE_LIMIT ? side->steps : SAMPLE_LIMIT;
     for (int i = 0; i <= RC_ACTIVITY_ALL; i++) {
-        profile->rank.parts[i].median[state->side] = rc_noise_quantile(state->samples[i], sampled, 0.5);
-        profile->rank.parts[i].p90[state->side] = rc_noise_quantile(state->samples[i], sampled, 0.9);
+        statistics->rank.activities[i].median[state->side] =
+            rc_noise_quantile(state->samples[i], sampled, 0.5);
+        statistics->rank.activities[i].p90[state->side] = rc_noise_quantile(state->samples[i], sampled, 0.9);
     }
-    for (size_t i = 0; side->steps && i < profile->rows.count; i++)
-        profile->rows.items[i].calls[state->side] /= (double)side->steps;
-    measure_noise(state, &profile->noise[state->side], side);
+    for (size_t i = 0; side->steps && i < statistics->rows.count; i++)
+        statistics->rows.items[i].calls[state->side] /= (double)side->steps;
+    measure_noise(state, &statistics->noise[state->side], side);
 }
 
-bool rc_profile_read(rc_profile *profile, int side, rc_run *run, uint32_t process, rc_unit unit,
-                     rc_error *error)
+bool rc_statistics_read(rc_statistics *statistics, int side, rc_run *run, uint32_t process, rc_unit unit,
+                        rc_error *error)
 {
     plan steps;
     if (!make_plan(run, process, unit, &steps, error))
         return false;
     reading state = {
-        .profile = profile, .side = side, .reader = {.run = run, .process = process}, .unit = unit};
+        .statistics = statistics, .side = side, .reader = {.run = run, .process = process}, .unit = unit};
     for (int i = 0; i <= RC_ACTIVITY_ALL; i++)
         state.samples[i] =
             rc_memory_new(steps.kept < SAMPLE_LIMIT ? steps.kept : SAMPLE_LIMIT, sizeof(double));
-    rc_timing_side *counts = &profile->rank.sides[side];
-    profile->noise[side].stretches = rc_noise_stretches(steps.kept);
-    for (rc_lap step; next_step(&state, &step);) {
-        bool compiles = step.parts[RC_ACTIVITY_COMPILING] && !steps.keeps_compiling;
+    rc_timing_side *counts = &statistics->rank.sides[side];
+    statistics->noise[side].stretches = rc_noise_stretches(steps.kept);
+    for (rc_step_time step; next_step(&state, &step);) {
+        bool compiles = step.activities[RC_ACTIVITY_COMPILING] && !steps.keeps_compiling;
         if (counts->skipped >= steps.warm_up && !compiles && counts->steps < steps.kept) {
             keep_step(&state, &step, counts->steps++, steps.kept);
         } else {
             settle_rows(&state, 0, 0);
-            counts->compiling += milliseconds(step.parts[RC_ACTIVITY_COMPILING]);
+            counts->compiling += milliseconds(step.activities[RC_ACTIVITY_COMPILING]);
             counts->skipped++;
         }
     }
@@ -200,12 +202,12 @@ bool rc_profile_read(rc_profile *profile, int side, rc_run *run, uint32_t proces
         free(state.samples[i]);
     free(state.pending.items);
     rc_map_clear(&state.row_of_site);
-    return rc_laps_close(&state.reader, error);
+    return rc_step_times_close(&state.reader, error);
 }
 
-void rc_profile_clear(rc_profile *profile)
+void rc_statistics_clear(rc_statistics *statistics)
 {
-    free(profile->rows.items);
-    rc_map_clear(&profile->row_of);
-    *profile = (rc_profile){0};
+    free(statistics->rows.items);
+    rc_map_clear(&statistics->row_of);
+    *statistics = (rc_statistics){0};
 }

@@ -7,25 +7,25 @@
 #include "trace/map.h"
 
 /* One operator at one line, in both runs. */
-typedef struct rc_profile_row {
+typedef struct rc_statistics_row {
     const rc_site *site;
     rc_stretches inside[2], before[2];
     double calls[2];
-    rc_lap_entry pending; /* in the step that is being read */
+    rc_step_time_entry pending; /* in the step that is being read */
     bool is_pending;
-} rc_profile_row;
+} rc_statistics_row;
 
 /* All zero is empty. */
-typedef struct rc_profile {
+typedef struct rc_statistics {
     rc_timing_rank rank; /* all but each part's `change` */
     rc_noise noise[2];
-    rc_stretches parts[RC_ACTIVITY_ALL + 1][2];
-    RC_ARRAY(rc_profile_row) rows;
+    rc_stretches activities[RC_ACTIVITY_ALL + 1][2];
+    RC_ARRAY(rc_statistics_row) rows;
     rc_map row_of; /* by rc_site_key: 1 + the index */
-} rc_profile;
+} rc_statistics;
 
-bool rc_profile_read(rc_profile *profile, int side, rc_run *run, uint32_t process, rc_unit unit,
-                     rc_error *error);
-void rc_profile_clear(rc_profile *profile);
+bool rc_statistics_read(rc_statistics *statistics, int side, rc_run *run, uint32_t process, rc_unit unit,
+                        rc_error *error);
+void rc_statistics_clear(rc_statistics *statistics);
 
 #endif

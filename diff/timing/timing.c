@@ -1,7 +1,7 @@
 /* Each rank's two processes are compared by themselves. Ranks wait for each other, so all of them slow down
  * alike, and the one to look at is the one that changed most outside its collectives.
  *
- * A process's laps are read three times: to choose what a step is (unit.c), to count the steps, and to
+ * A process's step times are read three times: to choose what a step is (unit.c), to count the steps, and to
  * add them up (statistics.c). No event is read. noise.c says which changes are clear. */
 #include "diff/timing/timing.h"
 
@@ -23,7 +23,7 @@ static rc_map choose_processes(const rc_run *run)
     rc_map chosen = {0};
     for (uint32_t i = 0; i < rc_run_process_count(run); i++) {
         const rc_process *process = rc_run_process(run, i);
-        if (!process->laps || rc_process_is_loader(process))
+        if (!process->step_times || rc_process_is_loader(process))
             continue;
         uint64_t *slot = rc_map_at(&chosen, rc_process_rank(process));
         const rc_process *rival = *slot ? rc_run_process(run, (uint32_t)*slot - 1) : NULL;
@@ -70,13 +70,13 @@ static int by_place_change(const void *left, const void *right)
 
 static int by_name(const void *left, const void *right)
 {
-    const rc_site *a = ((const rc_profile_row *)left)->site, *b = ((const rc_profile_row *)right)->site;
+    const rc_site *a = ((const rc_statistics_row *)left)->site, *b = ((const rc_statistics_row *)right)->site;
     int order = strcmp(a->name, b->name);
     return order ? order : RC_ORDER(a->line_key, b->line_key);
 }
 
 /* `rows` have one name. */
-static rc_timing_kernel judge_kernel(const rc_profile_row *rows, size_t count, const rc_noise noise[2])
+static rc_timing_kernel judge_kernel(const rc_statistics_row *rows, size_t count, const rc_noise noise[2])
 {
     rc_timing_kernel kernel = {.name = rows->site->name};
     rc_stretches sums[2] = {0};
@@ -104,19 +104,19 @@ static bool takes_time(const rc_timing_change *change)
     return change->typical[0] > 0 || change->typical[1] > 0;
 }
 
-static void rank_rows(rc_timing *timing, rc_profile *profile)
+static void rank_rows(rc_timing *timing, rc_statistics *statistics)
 {
-    RC_SORT(&profile->rows, by_name);
-    const rc_profile_row *rows = profile->rows.items;
+    RC_SORT(&statistics->rows, by_name);
+    const rc_statistics_row *rows = statistics->rows.items;
     timing->kernels.count = timing->gaps.count = 0;
-    for (size_t first = 0, end = 0; first < profile->rows.count; first = end) {
-        for (; end < profile->rows.count && strcmp(rows[end].site->name, rows[first].site->name) == 0;
+    for (size_t first = 0, end = 0; first < statistics->rows.count; first = end) {
+        for (; end < statistics->rows.count && strcmp(rows[end].site->name, rows[first].site->name) == 0;
              end++) {
-            rc_timing_place gap = {rc_noise_judge(rows[end].before, profile->noise), rows[end].site};
+            rc_timing_place gap = {rc_noise_judge(rows[end].before, statistics->noise), rows[end].site};
             if (takes_time(&gap.change))
                 RC_PUSH(&timing->gaps, gap);
         }
-        rc_timing_kernel kernel = judge_kernel(rows + first, end - first, profile->noise);
+        rc_timing_kernel kernel = judge_kernel(rows + first, end - first, statistics->noise);
         if (kernel.place.site && takes_time(&kernel.change))
             RC_PUSH(&timing->kernels, kernel);
     }
@@ -127,8 +127,8 @@ static void rank_rows(rc_timing *timing, rc_profile *profile)
 /* How far the rank's own work has moved the way that its steps have. */
 static double blame(const rc_timing_rank *rank)
 {
-    double whole = rc_timing_growth(&rank->parts[RC_ACTIVITY_ALL].change);
-    double own = whole - rc_timing_growth(&rank->parts[RC_ACTIVITY_COLLECTIVES].change);
+    double whole = rc_timing_growth(&rank->activities[RC_ACTIVITY_ALL].change);
+    double own = whole - rc_timing_growth(&rank->activities[RC_ACTIVITY_COLLECTIVES].change);
     return whole < 0 ? -own : own;
 }
 
@@ -139,36 +139,37 @@ static const char *processor(const rc_run *run, uint32_t process)
 }
 
 /* Another model of processor is a finding. The same one at another speed is noise. */
-static void allow_for_speed(rc_profile *profile, rc_run *const runs[2], const uint32_t processes[2])
+static void allow_for_speed(rc_statistics *statistics, rc_run *const runs[2], const uint32_t processes[2])
 {
-    const rc_timing_side *sides = profile->rank.sides;
+    const rc_timing_side *sides = statistics->rank.sides;
     int slow = sides[1].probe > sides[0].probe;
     if (sides[!slow].probe > 0 &&
         strcmp(processor(runs[0], processes[0]), processor(runs[1], processes[1])) == 0)
-        profile->noise[slow].sluggish = 1 - sides[!slow].probe / sides[slow].probe;
+        statistics->noise[slow].sluggish = 1 - sides[!slow].probe / sides[slow].probe;
 }
 
 static bool compare_rank(rc_timing *timing, rc_run *const runs[2], const uint32_t processes[2],
                          rc_error *error)
 {
     rc_unit units[2];
-    rc_profile profile = {0};
+    rc_statistics statistics = {0};
     bool good = rc_unit_choose(runs, processes, units, error) &&
-                rc_profile_read(&profile, 0, runs[0], processes[0], units[0], error) &&
-                rc_profile_read(&profile, 1, runs[1], processes[1], units[1], error);
+                rc_statistics_read(&statistics, 0, runs[0], processes[0], units[0], error) &&
+                rc_statistics_read(&statistics, 1, runs[1], processes[1], units[1], error);
     if (good) {
-        profile.rank.rank = rc_process_rank(rc_run_process(runs[0], processes[0]));
-        profile.rank.unit = units[0].end;
-        allow_for_speed(&profile, runs, processes);
+        statistics.rank.rank = rc_process_rank(rc_run_process(runs[0], processes[0]));
+        statistics.rank.unit = units[0].end;
+        allow_for_speed(&statistics, runs, processes);
         for (int i = 0; i <= RC_ACTIVITY_ALL; i++)
-            profile.rank.parts[i].change = rc_noise_judge(profile.parts[i], profile.noise);
-        RC_PUSH(&timing->ranks, profile.rank);
-        if (timing->ranks.count == 1 || blame(&profile.rank) > blame(&timing->ranks.items[timing->chosen])) {
+            statistics.rank.activities[i].change = rc_noise_judge(statistics.activities[i], statistics.noise);
+        RC_PUSH(&timing->ranks, statistics.rank);
+        if (timing->ranks.count == 1 ||
+            blame(&statistics.rank) > blame(&timing->ranks.items[timing->chosen])) {
             timing->chosen = timing->ranks.count - 1;
-            rank_rows(timing, &profile);
+            rank_rows(timing, &statistics);
         }
     }
-    rc_profile_clear(&profile);
+    rc_statistics_clear(&statistics);
     return good;
 }
 
@@ -244,18 +245,18 @@ void rc_timing_clear(rc_timing *timing)
 
 rc_activity rc_timing_main_activity(const rc_timing_rank *rank)
 {
-    double sign = rc_timing_growth(&rank->parts[RC_ACTIVITY_ALL].change) < 0 ? -1 : 1;
+    double sign = rc_timing_growth(&rank->activities[RC_ACTIVITY_ALL].change) < 0 ? -1 : 1;
     rc_activity main = 0;
     for (rc_activity i = 1; i < RC_ACTIVITY_COUNT; i++)
-        if (sign * rc_timing_growth(&rank->parts[i].change) >
-            sign * rc_timing_growth(&rank->parts[main].change))
+        if (sign * rc_timing_growth(&rank->activities[i].change) >
+            sign * rc_timing_growth(&rank->activities[main].change))
             main = i;
     return main;
 }
 
 const rc_timing_kernel *rc_timing_main_kernel(const rc_timing *timing)
 {
-    const rc_timing_change *whole = &timing->ranks.items[timing->chosen].parts[RC_ACTIVITY_ALL].change;
+    const rc_timing_change *whole = &timing->ranks.items[timing->chosen].activities[RC_ACTIVITY_ALL].change;
     const rc_timing_kernel *kernel = timing->kernels.count ? timing->kernels.items : NULL;
     bool is_main = kernel && rc_timing_is_clear(whole) && kernel->change.pace == whole->pace &&
                    rc_timing_growth(&kernel->change) / rc_timing_growth(whole) > 0.5;

@@ -8,10 +8,10 @@
 
 #define RC_ACTIVITY_ALL RC_ACTIVITY_COUNT /* as an index: the whole step */
 
-typedef struct rc_timing_part {
+typedef struct rc_timing_activity {
     rc_timing_change change;
     double median[2], p90[2];
-} rc_timing_part;
+} rc_timing_activity;
 
 /* An operator at one line. */
 typedef struct rc_timing_place {
@@ -37,9 +37,9 @@ typedef struct rc_timing_side {
 
 typedef struct rc_timing_rank {
     uint64_t rank;
-    rc_lap_end unit; /* what ends a step */
+    rc_step_time_end unit; /* what ends a step */
     rc_timing_side sides[2];
-    rc_timing_part parts[RC_ACTIVITY_ALL + 1];
+    rc_timing_activity activities[RC_ACTIVITY_ALL + 1];
 } rc_timing_rank;
 
 typedef RC_ARRAY(rc_timing_kernel) rc_timing_kernels;

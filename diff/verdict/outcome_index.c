@@ -33,7 +33,7 @@ typedef struct place {
     size_t conflicts;
 } place;
 
-struct rc_places {
+struct rc_outcome_index {
     rc_differ *differ;
     RC_ARRAY(place) list;
     rc_map index;     /* by key, 1 + the position in `list` */
@@ -41,10 +41,10 @@ struct rc_places {
     rc_samples *samples, *weights;
 };
 
-typedef void sample_visitor(rc_places *places, int side, const rc_sample *sample);
+typedef void sample_visitor(rc_outcome_index *places, int side, const rc_sample *sample);
 
 typedef struct visitor {
-    rc_places *places;
+    rc_outcome_index *places;
     int side;
     uint32_t process;
     uint64_t rank;
@@ -70,7 +70,7 @@ static void visit_outcome(void *context, const rc_outcome *outcome)
         at->visit(at->places, at->side, &sample);
 }
 
-static void visit_outcomes(rc_places *places, sample_visitor *visit)
+static void visit_outcomes(rc_outcome_index *places, sample_visitor *visit)
 {
     const rc_differ *differ = places->differ;
     RC_EACH_SIDE (side) {
@@ -79,7 +79,7 @@ static void visit_outcomes(rc_places *places, sample_visitor *visit)
             const rc_process *manifest = rc_run_process(run, process);
             visitor at = {places, side, process, rc_process_rank(manifest), visit};
             rc_outcome_view view = {rc_map_get(&places->agreed[side], process), differ->window,
-                                    rc_teams_lone_steps(differ, side, process), differ->as_format_1};
+                                    rc_process_pairs_lone_steps(differ, side, process), differ->as_format_1};
             if (!rc_process_is_loader(manifest))
                 rc_bundles_read(run, process, &view, visit_outcome, &at);
         }
@@ -104,7 +104,7 @@ static bool belongs_to_a_place(const rc_differ *differ, const rc_sample *sample)
            !is_outside_window(differ, sample);
 }
 
-static void take_apart(rc_places *places, int side, const rc_sample *sample)
+static void take_apart(rc_outcome_index *places, int side, const rc_sample *sample)
 {
     rc_differ *differ = places->differ;
     bool is_unreported = (sample->flags & (RC_OUTCOME_WEIGHT | RC_OUTCOME_STEPPED)) == RC_OUTCOME_WEIGHT;
@@ -124,13 +124,13 @@ static void take_apart(rc_places *places, int side, const rc_sample *sample)
         RC_PUSH(&places->weights[side], *sample);
 }
 
-static place *find_place(const rc_places *places, uint64_t key)
+static place *find_place(const rc_outcome_index *places, uint64_t key)
 {
     uint64_t index = rc_map_get(&places->index, key);
     return index ? &places->list.items[index - 1] : NULL;
 }
 
-static void roll_up(rc_places *places, int side, const rc_sample *sample)
+static void roll_up(rc_outcome_index *places, int side, const rc_sample *sample)
 {
     if (!belongs_to_a_place(places->differ, sample)) {
         take_apart(places, side, sample);
@@ -156,7 +156,7 @@ static void roll_up(rc_places *places, int side, const rc_sample *sample)
     at->flags |= sample->flags;
 }
 
-static void forget_survey(rc_places *places)
+static void forget_survey(rc_outcome_index *places)
 {
     for (size_t i = 0; i < places->list.count; i++)
         RC_EACH_SIDE (side)
@@ -169,7 +169,7 @@ static void forget_survey(rc_places *places)
     }
 }
 
-void rc_places_free(rc_places *places)
+void rc_outcome_index_free(rc_outcome_index *places)
 {
     forget_survey(places);
     free(places->list.items);
@@ -194,16 +194,16 @@ static bool is_irregular(place *at)
 }
 
 /* Returns how many of the outcomes that it passes over count as compared. */
-static uint64_t pass_over_agreed(rc_places *places)
+static uint64_t pass_over_agreed(rc_outcome_index *places)
 {
     uint64_t tally = 0;
-    for (size_t i = 0; i < places->differ->teams.count; i++) {
-        const rc_team *team = &places->differ->teams.items[i];
-        rc_agreed agreed = rc_agreed_marks(places->differ, team, RC_OUTCOMES);
+    for (size_t i = 0; i < places->differ->process_pairs.count; i++) {
+        const rc_process_pair *process_pair = &places->differ->process_pairs.items[i];
+        rc_equal_prefix agreed = rc_equal_prefix_find(places->differ, process_pair, RC_OUTCOMES);
         tally += agreed.tally;
         RC_EACH_SIDE (side)
             if (agreed.count)
-                *rc_map_at(&places->agreed[side], team->process[side]) = agreed.count;
+                *rc_map_at(&places->agreed[side], process_pair->process[side]) = agreed.count;
     }
     return tally;
 }
@@ -220,9 +220,9 @@ static void count_equal_stretches(const place *at, rc_matches *tally)
     }
 }
 
-rc_places *rc_places_survey(rc_differ *differ, rc_matches *tally, rc_samples weights[2])
+rc_outcome_index *rc_outcome_index_new(rc_differ *differ, rc_matches *tally, rc_samples weights[2])
 {
-    rc_places *places = rc_memory_new(1, sizeof *places);
+    rc_outcome_index *places = rc_memory_new(1, sizeof *places);
     places->differ = differ;
     places->weights = weights;
     uint64_t passed_over = pass_over_agreed(places);
@@ -248,7 +248,7 @@ rc_places *rc_places_survey(rc_differ *differ, rc_matches *tally, rc_samples wei
     return places;
 }
 
-static void keep_if_wanted(rc_places *places, int side, const rc_sample *sample)
+static void keep_if_wanted(rc_outcome_index *places, int side, const rc_sample *sample)
 {
     place *at = belongs_to_a_place(places->differ, sample) ? find_place(places, sample->key) : NULL;
     if (!at || !at->is_wanted)
@@ -260,7 +260,7 @@ static void keep_if_wanted(rc_places *places, int side, const rc_sample *sample)
         RC_PUSH(&places->samples[side], *sample);
 }
 
-static bool read_wanted(rc_places *places, rc_samples samples[2])
+static bool read_wanted(rc_outcome_index *places, rc_samples samples[2])
 {
     bool any = false;
     for (size_t i = 0; i < places->list.count; i++)
@@ -271,7 +271,7 @@ static bool read_wanted(rc_places *places, rc_samples samples[2])
     return any && !rc_differ_is_damaged(places->differ);
 }
 
-void rc_places_read_irregular(rc_places *places, rc_samples samples[2])
+void rc_outcome_index_read_irregular(rc_outcome_index *places, rc_samples samples[2])
 {
     for (size_t i = 0; i < places->list.count; i++)
         places->list.items[i].is_wanted = places->list.items[i].is_irregular;
@@ -289,7 +289,7 @@ static void take_stretches(place *at, size_t *spare)
     at->reach = 2 * further + 1;
 }
 
-bool rc_places_read_stretches(rc_places *places, rc_samples samples[2])
+bool rc_outcome_index_read_stretches(rc_outcome_index *places, rc_samples samples[2])
 {
     size_t enough = places->differ->exhaustive ? RC_SERIES_CONFLICT_LIMIT : 1, spare = SPARE_STRETCHES;
     for (size_t i = 0; i < places->list.count; i++) {
@@ -302,7 +302,7 @@ bool rc_places_read_stretches(rc_places *places, rc_samples samples[2])
     return read_wanted(places, samples);
 }
 
-void rc_places_count_conflict(rc_places *places, uint64_t key)
+void rc_outcome_index_count_conflict(rc_outcome_index *places, uint64_t key)
 {
     place *at = find_place(places, key);
     if (at) {

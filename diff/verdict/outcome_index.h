@@ -8,20 +8,20 @@
 #include "diff/verdict/matches.h"
 #include "diff/verdict/series.h"
 
-typedef struct rc_places rc_places;
+typedef struct rc_outcome_index rc_outcome_index;
 
 /* Counts in `tally` the outcomes that agree without a closer look. The last values of weights go to
  * `weights`. */
-rc_places *rc_places_survey(rc_differ *differ, rc_matches *tally, rc_samples weights[2]);
-void rc_places_free(rc_places *places);
+rc_outcome_index *rc_outcome_index_new(rc_differ *differ, rc_matches *tally, rc_samples weights[2]);
+void rc_outcome_index_free(rc_outcome_index *places);
 
 /* Adds all the samples of the places that differ and are not in lockstep. */
-void rc_places_read_irregular(rc_places *places, rc_samples samples[2]);
+void rc_outcome_index_read_irregular(rc_outcome_index *places, rc_samples samples[2]);
 
 /* Adds the next stretch that differs, and perhaps some after it, of each place in lockstep that has too few
  * conflicts. False if none has one. */
-bool rc_places_read_stretches(rc_places *places, rc_samples samples[2]);
+bool rc_outcome_index_read_stretches(rc_outcome_index *places, rc_samples samples[2]);
 
-void rc_places_count_conflict(rc_places *places, uint64_t key);
+void rc_outcome_index_count_conflict(rc_outcome_index *places, uint64_t key);
 
 #endif

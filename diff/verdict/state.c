@@ -15,7 +15,7 @@ static uint64_t slot_key(const rc_site *site, uint32_t slot, bool by_label)
     if (!by_label)
         return rc_hash_mix_string(slot - first, own->name);
     return rc_hash_mix_string(rc_hash_mix_string(slot - first, rc_describe_label(own)),
-                              rc_sketch_member(own));
+                              rc_fingerprint_member(own));
 }
 
 /* Whether no two tensors of a state share a label, and each of the smaller state's is in the larger. */
@@ -58,7 +58,7 @@ static void compare_pair(void *context, const rc_sample *a, const rc_sample *b)
                      *y = &state->nodes[1].event->operands[b->at.operand];
     state->paired++;
     if (x->sight == RC_SEEN && y->sight == RC_SEEN && x->digest != y->digest) {
-        RC_PUSH(&state->differ->seeds, (rc_seed){{{a->at, b->at}}, a->step, false});
+        RC_PUSH(&state->differ->mismatches, (rc_mismatch){{{a->at, b->at}}, a->step, false});
         state->differing++;
     }
 }

@@ -7,7 +7,7 @@ enum {
     NAMED_CELLS = 8
 };
 
-bool rc_sketches_are_comparable(const rc_site *a, const rc_site *b)
+bool rc_state_fingerprints_are_comparable(const rc_site *a, const rc_site *b)
 {
     bool same = a->slot_count == b->slot_count;
     for (uint32_t i = 0; same && i < a->slot_count; i++)
@@ -15,16 +15,17 @@ bool rc_sketches_are_comparable(const rc_site *a, const rc_site *b)
     return same;
 }
 
-char *rc_sketches_describe(const rc_site *state, const rc_step *a, const rc_step *b)
+char *rc_state_fingerprints_describe(const rc_site *state, const rc_step *a, const rc_step *b)
 {
-    uint8_t *cells = rc_sketch_cells(state);
+    uint8_t *cells = rc_state_fingerprint_cells(state);
     char *list = NULL;
     size_t differing = 0, used = 0;
     for (uint32_t first = 0, end = 0; first < state->slot_count; first = end, used++) {
         uint32_t last_family = first;
         for (end = first + 1; end < state->slot_count && cells[end] == cells[first]; end++)
-            last_family = rc_sketch_are_kin(&state->slots[end - 1], &state->slots[end]) ? last_family : end;
-        if (a->sketch[cells[first]] == b->sketch[cells[first]] || differing++ >= NAMED_CELLS)
+            last_family =
+                rc_fingerprint_are_kin(&state->slots[end - 1], &state->slots[end]) ? last_family : end;
+        if (a->fingerprint[cells[first]] == b->fingerprint[cells[first]] || differing++ >= NAMED_CELLS)
             continue;
         if (last_family == first)
             rc_string_append(&list, "%s%s", list ? ", " : "", rc_describe_label(&state->slots[first]));

@@ -1,7 +1,7 @@
 /* Compares the state that each step left: parameters, module buffers and optimizer state. */
-#include "diff/verdict/state_fingerprints.h"
 #include "diff/verdict/equal_prefix.h"
 #include "diff/verdict/state.h"
+#include "diff/verdict/state_fingerprints.h"
 #include "diff/walk/window.h"
 
 #include "base/words.h"
@@ -42,11 +42,11 @@ static bool roll_ups_agree(const cursor *a, const cursor *b)
 
 /* After an overflow, one optimizer is not called and another does nothing. Such steps are passed over only if
  * the runs then agree again, or both end: a learning rate of zero in one run has to show where it begins. */
-static void pass_idle_steps(rc_differ *differ, rc_team *team, cursor at[2])
+static void pass_idle_steps(rc_differ *differ, rc_process_pair *process_pair, cursor at[2])
 {
     RC_EACH_SIDE (side) {
         cursor ahead = at[side];
-        rc_step_list *lone = &team->lone_steps[side];
+        rc_step_list *lone = &process_pair->lone_steps[side];
         size_t before = lone->count;
         while (ahead.has_step && ahead.step.flags & RC_STEP_IDLE && !roll_ups_agree(&ahead, &at[!side])) {
             RC_PUSH(lone, ahead.number);
@@ -68,23 +68,24 @@ static void pass_idle_steps(rc_differ *differ, rc_team *team, cursor at[2])
 }
 
 /* Outside the window there are only the roll-ups. */
-static rc_verdict add_parting(rc_differ *differ, const cursor at[2], uint64_t step)
+static rc_verdict add_outside_mismatch(rc_differ *differ, const cursor at[2], uint64_t step)
 {
     const rc_site *a = rc_run_site(at[0].run, at[0].step.site), *b = rc_run_site(at[1].run, at[1].step.site);
     bool is_reordered = rc_state_is_reordered(a, b);
-    if (is_reordered ? differ->as_format_1 : !rc_sketches_are_comparable(a, b)) {
+    if (is_reordered ? differ->as_format_1 : !rc_state_fingerprints_are_comparable(a, b)) {
         rc_ledger_open(rc_differ_ledger(differ), RC_WEIGHTS, "Record both at level kernel.",
                        "The runs' steps leave different kinds of state, which can be compared only in steps "
                        "whose kernels both have.");
         return RC_INCONCLUSIVE;
     }
-    rc_parting parting = {
+    rc_outside_mismatch outside_mismatch = {
         .step = step,
         .rank = rc_process_rank(rc_run_process(at[0].run, at[0].process)),
         .is_state = true,
         .zoom = {at[at[1].since < at[0].since].since, at[at[1].number > at[0].number].number + 1}};
-    RC_PUSH(&parting.evidence, rc_sketches_describe(a, &at[0].step, &at[!is_reordered].step));
-    rc_window_add_parting(differ, parting);
+    RC_PUSH(&outside_mismatch.evidence,
+            rc_state_fingerprints_describe(a, &at[0].step, &at[!is_reordered].step));
+    rc_window_add_outside_mismatch(differ, outside_mismatch);
     return RC_DIVERGED;
 }
 
@@ -96,7 +97,7 @@ static rc_verdict compare_step(rc_differ *differ, const cursor at[2])
                        "Keep them in plain tensors, on the CPU or CUDA.",
                        "Some of the weights or optimizer state could not be digested.");
     rc_verdict verdict = RC_IDENTICAL;
-    uint64_t step = rc_teams_step(differ, 0, at[0].process, at[0].number);
+    uint64_t step = rc_process_pairs_step(differ, 0, at[0].process, at[0].number);
     if (roll_ups_agree(&at[0], &at[1]))
         verdict = RC_IDENTICAL;
     else if (rc_window_holds(differ->window, at[0].number) && rc_window_holds(differ->window, at[1].number))
@@ -104,7 +105,7 @@ static rc_verdict compare_step(rc_differ *differ, const cursor at[2])
             differ, (rc_pair){{{at[0].step.event, at[0].process, 0}, {at[1].step.event, at[1].process, 0}}},
             step);
     else if (is_whole) /* a part that has no digest on one side is left out of that roll-up */
-        verdict = add_parting(differ, at, step);
+        verdict = add_outside_mismatch(differ, at, step);
     if (verdict == RC_DIVERGED) {
         rc_ledger_conflict(rc_differ_ledger(differ), RC_WEIGHTS);
         differ->finding->weights_step =
@@ -114,11 +115,11 @@ static rc_verdict compare_step(rc_differ *differ, const cursor at[2])
 }
 
 /* `shared` is a number of the run's steps only if it has one optimizer. */
-static void note_length(rc_differ *differ, const rc_team *team, int longer, uint64_t shared)
+static void note_length(rc_differ *differ, const rc_process_pair *process_pair, int longer, uint64_t shared)
 {
     const char *stopped = rc_differ_name(differ, !longer), *other = rc_differ_name(differ, longer);
     const char *settle = "Run both for as many steps.";
-    if (team->optimizers[0].count == 1)
+    if (process_pair->optimizers[0].count == 1)
         rc_ledger_open(rc_differ_ledger(differ), RC_RUNS, settle, "%s stops after %s, and %s goes on.",
                        stopped, rc_words_count(shared, "step").text, other);
     else
@@ -128,22 +129,23 @@ static void note_length(rc_differ *differ, const rc_team *team, int longer, uint
 }
 
 /* Returns how many steps matched, after the `agreed` ones of all optimizers. */
-static uint64_t compare_optimizer(rc_differ *differ, rc_team *team, size_t optimizer, uint64_t agreed)
+static uint64_t compare_optimizer(rc_differ *differ, rc_process_pair *process_pair, size_t optimizer,
+                                  uint64_t agreed)
 {
     cursor at[2];
     RC_EACH_SIDE (side)
         at[side] = (cursor){.run = differ->runs[side],
-                            .process = team->process[side],
-                            .signature = team->optimizers[side].items[optimizer],
+                            .process = process_pair->process[side],
+                            .signature = process_pair->optimizers[side].items[optimizer],
                             .next = agreed};
     uint64_t shared = 0, matched = 0, differing = 0;
     while (differing < (differ->exhaustive ? EXHAUSTIVE_STEPS : 1)) {
         RC_EACH_SIDE (side)
             advance(&at[side], differ->finding->first_step);
         if (!differing && !roll_ups_agree(&at[0], &at[1]))
-            pass_idle_steps(differ, team, at);
+            pass_idle_steps(differ, process_pair, at);
         if (at[0].has_step != at[1].has_step)
-            note_length(differ, team, at[1].has_step, agreed + shared);
+            note_length(differ, process_pair, at[1].has_step, agreed + shared);
         if (!at[0].has_step || !at[1].has_step)
             return matched;
         rc_verdict verdict = compare_step(differ, at);
@@ -161,15 +163,16 @@ static uint64_t compare_optimizer(rc_differ *differ, rc_team *team, size_t optim
 void rc_steps_compare(rc_differ *differ)
 {
     uint64_t most = 0;
-    for (size_t i = 0; i < differ->teams.count; i++) {
-        rc_team *team = &differ->teams.items[i];
+    for (size_t i = 0; i < differ->process_pairs.count; i++) {
+        rc_process_pair *process_pair = &differ->process_pairs.items[i];
         /* Where one run stops early, the steps of each optimizer have to be counted. */
-        bool countable =
-            team->optimizers[0].count == 1 || rc_run_process(differ->runs[0], team->process[0])->steps ==
-                                                  rc_run_process(differ->runs[1], team->process[1])->steps;
-        uint64_t agreed = countable ? rc_agreed_marks(differ, team, RC_STEPS).count : 0, matched = agreed;
-        for (size_t j = 0; j < team->optimizers[0].count; j++)
-            matched += compare_optimizer(differ, team, j, agreed);
+        bool countable = process_pair->optimizers[0].count == 1 ||
+                         rc_run_process(differ->runs[0], process_pair->process[0])->steps ==
+                             rc_run_process(differ->runs[1], process_pair->process[1])->steps;
+        uint64_t agreed = countable ? rc_equal_prefix_find(differ, process_pair, RC_STEPS).count : 0,
+                 matched = agreed;
+        for (size_t j = 0; j < process_pair->optimizers[0].count; j++)
+            matched += compare_optimizer(differ, process_pair, j, agreed);
         most = matched > most ? matched : most;
     }
     rc_ledger_match(rc_differ_ledger(differ), RC_COMPARED_STEP, most);

@@ -99,14 +99,15 @@ static int by_process_and_step(const void *left, const void *right)
 /* Adds the digests of all that the other run's kernels read and wrote in the step of this sample. */
 static void list_others_values(const rc_differ *differ, int side, const rc_sample *sample, rc_map *digests)
 {
-    uint64_t team = rc_map_get(&differ->team_of[side], sample->at.process);
-    if (!team)
+    uint64_t process_pair = rc_map_get(&differ->process_pair_of[side], sample->at.process);
+    if (!process_pair)
         return;
     rc_run *run = differ->runs[!side];
-    uint32_t process = differ->teams.items[team - 1].process[!side];
-    for (uint64_t own = sample->step; rc_teams_step(differ, !side, process, own) <= sample->step; own++) {
+    uint32_t process = differ->process_pairs.items[process_pair - 1].process[!side];
+    for (uint64_t own = sample->step; rc_process_pairs_step(differ, !side, process, own) <= sample->step;
+         own++) {
         uint64_t first = 0, end = 0;
-        if (rc_teams_step(differ, !side, process, own) == sample->step)
+        if (rc_process_pairs_step(differ, !side, process, own) == sample->step)
             rc_run_step_events(run, process, own, &first, &end);
         for (uint64_t i = first; i < end && !rc_run_is_damaged(run); i++) {
             const rc_event *event = rc_run_node(run, process, i).event;
@@ -205,7 +206,7 @@ static void enter_both(rc_values *values, const rc_sample *a, const rc_sample *b
 {
     if (!values->differ->finding->summaries[0].steps && a->flags & b->flags & RC_OUTCOME_FINAL &&
         have_one_shape(values, a, b)) {
-        rc_values_add_seed(values, a, b);
+        rc_values_add_mismatch(values, a, b);
         return;
     }
     rc_ledger_open(
@@ -247,7 +248,7 @@ static void enter_surplus(rc_values *values, int side)
                        describe(values, side, surplus->items).text);
 }
 
-void rc_leftovers_compare(rc_values *values)
+void rc_unpaired_values_compare(rc_values *values)
 {
     rc_samples *left = values->unpaired;
     for (rc_fallback kind = 0; kind < RC_FALLBACK_COUNT && left[0].count && left[1].count; kind++)

@@ -26,11 +26,11 @@ void rc_values_match(void *context, const rc_sample *a, const rc_sample *b)
         rc_matches_add(&((rc_values *)context)->tally, a);
 }
 
-void rc_values_add_seed(rc_values *values, const rc_sample *a, const rc_sample *b)
+void rc_values_add_mismatch(rc_values *values, const rc_sample *a, const rc_sample *b)
 {
     bool incidental = a->flags & RC_OUTCOME_INCIDENTAL;
-    RC_PUSH(&values->differ->seeds,
-            (rc_seed){{{a->at, b->at}}, a->step < b->step ? a->step : b->step, incidental});
+    RC_PUSH(&values->differ->mismatches,
+            (rc_mismatch){{{a->at, b->at}}, a->step < b->step ? a->step : b->step, incidental});
     if (!incidental)
         rc_ledger_conflict(values->ledger, rc_topic_of(a->flags & b->flags));
 }
@@ -74,9 +74,9 @@ bool rc_values_enter_pair(rc_values *values, const rc_sample *a, const rc_sample
             rc_matches_add(&values->tally, a);
         return false;
     } else {
-        rc_values_add_seed(values, a, b);
+        rc_values_add_mismatch(values, a, b);
     }
-    rc_places_count_conflict(values->places, a->key);
+    rc_outcome_index_count_conflict(values->places, a->key);
     return true;
 }
 
@@ -95,17 +95,17 @@ void rc_values_compare(rc_differ *differ)
 {
     rc_values values = {.differ = differ, .ledger = rc_differ_ledger(differ)};
     rc_samples samples[2] = {0}, weights[2] = {0};
-    values.places = rc_places_survey(differ, &values.tally, weights);
+    values.places = rc_outcome_index_new(differ, &values.tally, weights);
     rc_weights_compare(&values, weights);
     values.is_vouched = values.ledger->matched[RC_COMPARED_STEP] || values.tally.weights ||
                         values.ledger->conflicts[RC_WEIGHTS];
-    for (; rc_places_read_stretches(values.places, samples); samples[0].count = samples[1].count = 0)
+    for (; rc_outcome_index_read_stretches(values.places, samples); samples[0].count = samples[1].count = 0)
         rc_series_each(samples, compare_in_lockstep, &values);
-    rc_places_read_irregular(values.places, samples);
+    rc_outcome_index_read_irregular(values.places, samples);
     rc_series_each(samples, rc_lines_compare, &values);
-    rc_leftovers_compare(&values);
+    rc_unpaired_values_compare(&values);
     rc_matches_enter(&values.tally, values.ledger);
-    rc_places_free(values.places);
+    rc_outcome_index_free(values.places);
     RC_EACH_SIDE (side) {
         free(samples[side].items);
         free(weights[side].items);

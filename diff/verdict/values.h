@@ -8,7 +8,7 @@
 typedef struct rc_values {
     rc_differ *differ;
     rc_ledger *ledger;
-    rc_places *places;
+    rc_outcome_index *places;
     rc_matches tally;
     bool is_vouched;        /* weights were compared, so timings can be told from results that matter */
     rc_samples unpaired[2]; /* all the samples of the places that the other run lacks */
@@ -16,13 +16,13 @@ typedef struct rc_values {
     rc_samples surplus[2];  /* results left at the end, of which the other run has fewer */
 } rc_values;
 
-/* Enters two samples that play the same part. True if they conflict. */
+/* Enters two samples that play the same role. True if they conflict. */
 bool rc_values_enter_pair(rc_values *values, const rc_sample *a, const rc_sample *b);
 
 /* For two with equal digests. `context` is the rc_values. */
 rc_sample_pair_visitor rc_values_match;
 
-void rc_values_add_seed(rc_values *values, const rc_sample *a, const rc_sample *b);
+void rc_values_add_mismatch(rc_values *values, const rc_sample *a, const rc_sample *b);
 
 const rc_site *rc_values_site(const rc_values *values, int side, const rc_sample *sample);
 
@@ -38,7 +38,7 @@ void rc_lines_compare(void *context, const rc_series *series);
 bool rc_lines_is_internal(const rc_site *site);
 
 /* Enters what no place could pair. */
-void rc_leftovers_compare(rc_values *values);
+void rc_unpaired_values_compare(rc_values *values);
 
 /* Enters the last values of weights. */
 void rc_weights_compare(rc_values *values, rc_samples weights[2]);

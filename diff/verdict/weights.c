@@ -36,7 +36,7 @@ static void enter_pair(void *context, const rc_sample *a, const rc_sample *b)
     else if (a->flags & b->flags & RC_OUTCOME_UNUSED)
         rc_ledger_excuse(values->ledger, "weights that differ, and were freed without ever being trained.");
     else
-        rc_values_add_seed(values, a, b);
+        rc_values_add_mismatch(values, a, b);
 }
 
 static const char *first_label(const rc_values *values, int side, const rc_samples *weights)

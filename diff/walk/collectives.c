@@ -23,7 +23,7 @@ typedef struct rank_calls {
 
 typedef struct step_calls {
     uint64_t steps[2];
-    rank_calls *teams; /* NULL while unused */
+    rank_calls *process_pairs; /* NULL while unused */
 } step_calls;
 
 struct rc_collectives {
@@ -41,11 +41,11 @@ rc_collectives *rc_collectives_new(const rc_differ *differ)
 
 static void clear_step(const rc_differ *differ, step_calls *step)
 {
-    for (size_t i = 0; step->teams && i < differ->teams.count; i++) {
-        free(step->teams[i].entries.items);
-        rc_map_clear(&step->teams[i].counts);
+    for (size_t i = 0; step->process_pairs && i < differ->process_pairs.count; i++) {
+        free(step->process_pairs[i].entries.items);
+        rc_map_clear(&step->process_pairs[i].counts);
     }
-    free(step->teams);
+    free(step->process_pairs);
 }
 
 void rc_collectives_free(rc_collectives *collectives)
@@ -74,13 +74,13 @@ static bool inputs_differ(rc_node a, rc_node b)
     return false;
 }
 
-static void list_calls(const rc_differ *differ, const rc_team *team, const uint64_t steps[2],
+static void list_calls(const rc_differ *differ, const rc_process_pair *process_pair, const uint64_t steps[2],
                        rank_calls *calls)
 {
-    rc_pair at = {{{.process = team->process[0]}, {.process = team->process[1]}}};
+    rc_pair at = {{{.process = process_pair->process[0]}, {.process = process_pair->process[1]}}};
     uint64_t ends[2];
     RC_EACH_SIDE (side)
-        rc_run_step_events(differ->runs[side], team->process[side], steps[side], &at.at[side].event,
+        rc_run_step_events(differ->runs[side], process_pair->process[side], steps[side], &at.at[side].event,
                            &ends[side]);
     for (;; at.at[0].event++, at.at[1].event++) {
         bool more[2] = {next_call(differ->runs[0], &at.at[0], ends[0]),
@@ -106,14 +106,16 @@ static const rank_calls *calls_in(rc_collectives *collectives, const uint64_t st
 {
     const rc_differ *differ = collectives->differ;
     for (size_t i = 0; i < CACHED_STEPS; i++)
-        if (collectives->cache[i].teams && memcmp(collectives->cache[i].steps, steps, 2 * sizeof *steps) == 0)
-            return collectives->cache[i].teams;
+        if (collectives->cache[i].process_pairs &&
+            memcmp(collectives->cache[i].steps, steps, 2 * sizeof *steps) == 0)
+            return collectives->cache[i].process_pairs;
     step_calls *step = &collectives->cache[collectives->next_evicted++ % CACHED_STEPS];
     clear_step(differ, step);
-    *step = (step_calls){{steps[0], steps[1]}, rc_memory_new(differ->teams.count, sizeof *step->teams)};
-    for (size_t i = 0; i < differ->teams.count; i++)
-        list_calls(differ, &differ->teams.items[i], steps, &step->teams[i]);
-    return step->teams;
+    *step = (step_calls){{steps[0], steps[1]},
+                         rc_memory_new(differ->process_pairs.count, sizeof *step->process_pairs)};
+    for (size_t i = 0; i < differ->process_pairs.count; i++)
+        list_calls(differ, &differ->process_pairs.items[i], steps, &step->process_pairs[i]);
+    return step->process_pairs;
 }
 
 /* The rank whose input a broadcast hands to all, counted within its group; or RC_RANK_UNKNOWN. */
@@ -146,10 +148,11 @@ static void add_neighbours(rc_collectives *collectives, const uint64_t steps[2],
                            rc_pairs *sources)
 {
     for (int shift = -1; shift <= 1; shift++) {
-        const rank_calls *teams = calls_in(collectives, (uint64_t[]){steps[0] + shift, steps[1] + shift});
-        for (size_t i = 0; i < collectives->differ->teams.count; i++)
+        const rank_calls *process_pairs =
+            calls_in(collectives, (uint64_t[]){steps[0] + shift, steps[1] + shift});
+        for (size_t i = 0; i < collectives->differ->process_pairs.count; i++)
             if (i != own)
-                add_differing(&teams[i], NULL, sources);
+                add_differing(&process_pairs[i], NULL, sources);
     }
 }
 
@@ -164,17 +167,18 @@ static const entry *find_entry(const rank_calls *calls, rc_pair call)
 }
 
 /* Returns whether each rank's counterpart was certain. */
-static bool add_counterparts(const rc_differ *differ, const rank_calls *teams, size_t own, const entry *call,
-                             uint64_t only_rank, rc_pairs *sources)
+static bool add_counterparts(const rc_differ *differ, const rank_calls *process_pairs, size_t own,
+                             const entry *call, uint64_t only_rank, rc_pairs *sources)
 {
     bool exact = true;
-    for (size_t i = 0; i < differ->teams.count; i++) {
-        if (i == own || (only_rank != RC_RANK_UNKNOWN && differ->teams.items[i].rank != only_rank))
+    for (size_t i = 0; i < differ->process_pairs.count; i++) {
+        if (i == own || (only_rank != RC_RANK_UNKNOWN && differ->process_pairs.items[i].rank != only_rank))
             continue;
-        bool matched = call && !teams[i].uneven && !teams[own].uneven &&
-                       rc_map_get(&teams[i].counts, call->name) == rc_map_get(&teams[own].counts, call->name);
+        bool matched = call && !process_pairs[i].uneven && !process_pairs[own].uneven &&
+                       rc_map_get(&process_pairs[i].counts, call->name) ==
+                           rc_map_get(&process_pairs[own].counts, call->name);
         size_t before = sources->count;
-        add_differing(&teams[i], matched ? call : NULL, sources);
+        add_differing(&process_pairs[i], matched ? call : NULL, sources);
         exact &= matched || sources->count == before;
     }
     return exact;
@@ -186,7 +190,7 @@ bool rc_collectives_sources(rc_collectives *collectives, rc_pair call, rc_pairs 
     rc_node a = rc_run_node(differ->runs[0], call.at[0].process, call.at[0].event),
             b = rc_run_node(differ->runs[1], call.at[1].process, call.at[1].event);
     uint64_t steps[2] = {a.event->step, b.event->step}, root = broadcast_root(a);
-    size_t own = rc_map_get(&differ->team_of[0], a.process);
+    size_t own = rc_map_get(&differ->process_pair_of[0], a.process);
     bool own_differs = inputs_differ(a, b);
     sources->count = 0;
     if (!own--) {
@@ -197,17 +201,17 @@ bool rc_collectives_sources(rc_collectives *collectives, rc_pair call, rc_pairs 
         add_neighbours(collectives, steps, own, sources);
         return !sources->count;
     }
-    const rank_calls *teams = calls_in(collectives, steps);
-    const entry *found = find_entry(&teams[own], call);
-    if (own_differs && (root == RC_RANK_UNKNOWN || root == differ->teams.items[own].rank))
+    const rank_calls *process_pairs = calls_in(collectives, steps);
+    const entry *found = find_entry(&process_pairs[own], call);
+    if (own_differs && (root == RC_RANK_UNKNOWN || root == differ->process_pairs.items[own].rank))
         RC_PUSH(sources, call);
-    bool exact = add_counterparts(differ, teams, own, found, root, sources);
+    bool exact = add_counterparts(differ, process_pairs, own, found, root, sources);
     if (sources->count || root == RC_RANK_UNKNOWN)
         return exact;
     /* In a subgroup, the root is another rank than its number says. */
     if (own_differs)
         RC_PUSH(sources, call);
-    add_counterparts(differ, teams, own, found, RC_RANK_UNKNOWN, sources);
+    add_counterparts(differ, process_pairs, own, found, RC_RANK_UNKNOWN, sources);
     return !sources->count;
 }
 
@@ -229,8 +233,8 @@ static bool writes_same_buffer(rc_run *run, rc_ref read, rc_ref *call)
 bool rc_collectives_delivered(rc_collectives *collectives, rc_pair reads, rc_pair *call)
 {
     const rc_differ *differ = collectives->differ;
-    size_t own = rc_map_get(&differ->team_of[0], reads.at[0].process);
-    if (!own-- || differ->teams.items[own].process[1] != reads.at[1].process ||
+    size_t own = rc_map_get(&differ->process_pair_of[0], reads.at[0].process);
+    if (!own-- || differ->process_pairs.items[own].process[1] != reads.at[1].process ||
         differ->finding->summaries[0].ranks < 2)
         return false;
     uint64_t steps[2];

@@ -5,16 +5,16 @@
 #include "trace/hash.h"
 
 enum {
-    WINDOW = 1 << 16,      /* events of each run that are paired at once */
-    NOTE_BUDGET = 1 << 20, /* events to read for the sake of a note */
-    SEED_LIMIT = 1 << 12
+    PAIRED_AT_ONCE = 1 << 16, /* events of each run that are paired at once */
+    NOTE_BUDGET = 1 << 20,    /* events to read for the sake of a note */
+    MISMATCH_LIMIT = 1 << 12
 };
 
 typedef struct search {
     rc_differ *differ;
-    const rc_team *team;
+    const rc_process_pair *process_pair;
     uint64_t budget;
-    size_t seeds_before;
+    size_t mismatches_before;
 } search;
 
 /* The events of each side, `end` excluded. */
@@ -24,37 +24,37 @@ typedef struct stretch {
 
 static bool is_done(const search *state)
 {
-    size_t found = state->differ->seeds.count - state->seeds_before;
-    return !state->budget || found >= (state->differ->exhaustive ? SEED_LIMIT : 1) ||
+    size_t found = state->differ->mismatches.count - state->mismatches_before;
+    return !state->budget || found >= (state->differ->exhaustive ? MISMATCH_LIMIT : 1) ||
            rc_differ_is_damaged(state->differ);
 }
 
 static void sample_results(const search *state, int side, uint64_t index, rc_samples *samples)
 {
-    rc_node node = rc_run_node(state->differ->runs[side], state->team->process[side], index);
+    rc_node node = rc_run_node(state->differ->runs[side], state->process_pair->process[side], index);
     const rc_site *site = node.site;
     for (uint32_t i = site->read_count; site->kind == RC_KERNEL && i < site->slot_count; i++) {
         const rc_operand *result = &node.event->operands[i];
         if (result->sight == RC_SEEN && !(site->slots[i].flags & RC_TENSOR_SECONDARY))
-            RC_PUSH(samples,
-                    (rc_sample){.key = rc_hash_mix(rc_site_key(site), i - site->read_count),
-                                .digest = result->digest,
-                                .step = rc_teams_step(state->differ, side, node.process, node.event->step),
-                                .at = {index, node.process, i},
-                                .thread = node.event->thread});
+            RC_PUSH(samples, (rc_sample){.key = rc_hash_mix(rc_site_key(site), i - site->read_count),
+                                         .digest = result->digest,
+                                         .step = rc_process_pairs_step(state->differ, side, node.process,
+                                                                       node.event->step),
+                                         .at = {index, node.process, i},
+                                         .thread = node.event->thread});
     }
 }
 
-static void add_seed(void *context, const rc_sample *a, const rc_sample *b)
+static void add_mismatch(void *context, const rc_sample *a, const rc_sample *b)
 {
     rc_differ *differ = context;
-    RC_PUSH(&differ->seeds, (rc_seed){{{a->at, b->at}}, a->step, false});
+    RC_PUSH(&differ->mismatches, (rc_mismatch){{{a->at, b->at}}, a->step, false});
 }
 
 static void compare_place(void *context, const rc_series *series)
 {
     const search *state = context;
-    rc_series_first_conflict(series, add_seed, state->differ);
+    rc_series_first_conflict(series, add_mismatch, state->differ);
 }
 
 static void compare_stretch(search *state, stretch left)
@@ -62,7 +62,7 @@ static void compare_stretch(search *state, stretch left)
     while (left.first[0] < left.end[0] && left.first[1] < left.end[1] && !is_done(state)) {
         rc_samples samples[2] = {0};
         RC_EACH_SIDE (side) {
-            for (int i = 0; i < WINDOW && left.first[side] < left.end[side]; i++) {
+            for (int i = 0; i < PAIRED_AT_ONCE && left.first[side] < left.end[side]; i++) {
                 sample_results(state, side, left.first[side]++, &samples[side]);
                 state->budget -= state->budget > 0;
             }
@@ -83,7 +83,7 @@ typedef struct cursor {
 static uint64_t take_step(const search *state, int side, cursor *at, stretch *taken, bool *is_last)
 {
     rc_run *run = state->differ->runs[side];
-    uint32_t process = state->team->process[side];
+    uint32_t process = state->process_pair->process[side];
     const rc_process *manifest = rc_run_process(run, process);
     uint64_t before = at->results_so_far, first_step = rc_run_part_of(run, process)->first_step;
     taken->first[side] = at->next_event;
@@ -95,8 +95,8 @@ static uint64_t take_step(const search *state, int side, cursor *at, stretch *ta
         if (number < state->differ->finding->first_step) {
             taken->first[side] = at->next_event;
             before = at->results_so_far;
-        } else if (rc_teams_step(state->differ, side, process, number + 1) >
-                   rc_teams_step(state->differ, side, process, number)) {
+        } else if (rc_process_pairs_step(state->differ, side, process, number + 1) >
+                   rc_process_pairs_step(state->differ, side, process, number)) {
             return at->results_so_far - before;
         }
     }
@@ -107,12 +107,13 @@ static uint64_t take_step(const search *state, int side, cursor *at, stretch *ta
 
 void rc_results_compare(rc_differ *differ, bool thoroughly)
 {
-    search state = {differ, NULL, thoroughly ? UINT64_MAX : NOTE_BUDGET, differ->seeds.count};
-    for (size_t i = 0; i < differ->teams.count; i++) {
-        state.team = &differ->teams.items[i];
+    search state = {differ, NULL, thoroughly ? UINT64_MAX : NOTE_BUDGET, differ->mismatches.count};
+    for (size_t i = 0; i < differ->process_pairs.count; i++) {
+        state.process_pair = &differ->process_pairs.items[i];
         cursor at[2] = {0};
-        bool is_last = !thoroughly && rc_run_process(differ->runs[0], state.team->process[0])->results ==
-                                          rc_run_process(differ->runs[1], state.team->process[1])->results;
+        bool is_last =
+            !thoroughly && rc_run_process(differ->runs[0], state.process_pair->process[0])->results ==
+                               rc_run_process(differ->runs[1], state.process_pair->process[1])->results;
         while (!is_last && !is_done(&state)) {
             stretch step;
             uint64_t a = take_step(&state, 0, &at[0], &step, &is_last);

@@ -59,11 +59,11 @@ void rc_loaders_look_behind(rc_differ *differ, rc_candidate *candidate)
     if ((in_worker[0] && in_worker[1] && replace_with_draw(differ, candidate, false)) ||
         (!in_worker[0] && !in_worker[1]))
         return;
-    rc_seed seed = {.incidental = true};
-    if (!find_differing_readback(differ, candidate->named, &seed.pair))
+    rc_mismatch mismatch = {.incidental = true};
+    if (!find_differing_readback(differ, candidate->named, &mismatch.pair))
         return;
     rc_differ nested = *differ;
-    nested.seeds.items = &seed;
-    nested.seeds.count = 1;
+    nested.mismatches.items = &mismatch;
+    nested.mismatches.count = 1;
     replace_with_draw(&nested, candidate, true);
 }

@@ -1,4 +1,4 @@
-/* The walk holds pairs of values that play the same part and differ. For each:
+/* The walk holds pairs of values that play the same role and differ. For each:
  *
  * 1. The same operator wrote both: follow the operands that differ. If none does, this is a candidate.
  * 2. Different operators wrote them: compare their regions. Resume at the earliest twins in them, if any;
@@ -10,10 +10,10 @@
  * past a budget it is used only while there is no candidate. Memory is the frontier and a few blocks. */
 #include "diff/walk/walk.h"
 
+#include "diff/frameworks/operators.h"
 #include "diff/walk/candidates.h"
 #include "diff/walk/collectives.h"
 #include "diff/walk/frontier.h"
-#include "diff/frameworks/operators.h"
 #include "diff/walk/regions.h"
 #include "diff/walk/window.h"
 #include "trace/hash.h"
@@ -63,7 +63,7 @@ static void propose(walk *state, const rc_lead *lead, rc_candidate candidate, rc
     candidate.readers = lead->readers;
     RC_EACH_SIDE (side) {
         rc_node node = rc_differ_node(state->differ, side, &placed.at[side]);
-        uint64_t step = rc_teams_step(state->differ, side, node.process, node.event->step);
+        uint64_t step = rc_process_pairs_step(state->differ, side, node.process, node.event->step);
         if (candidate.relation == RC_EXTRA_WORK ? side == candidate.culprit : !side || step < candidate.step)
             candidate.step = step;
         candidate.rank = rc_process_rank(rc_run_process(state->differ->runs[side], node.process));
@@ -263,7 +263,7 @@ static bool has_own_fault(const walk *state, rc_pair kernels)
     const rc_differ *differ = state->differ;
     rc_node a = rc_differ_node(differ, 0, &kernels.at[0]), b = rc_differ_node(differ, 1, &kernels.at[1]);
     if (!differ->exhaustive ||
-        rc_teams_step(differ, 0, a.process, a.event->step) > differ->finding->weights_step ||
+        rc_process_pairs_step(differ, 0, a.process, a.event->step) > differ->finding->weights_step ||
         a.site->read_count != b.site->read_count || a.site->scalar_count != b.site->scalar_count ||
         strcmp(a.site->variant, b.site->variant) != 0)
         return false;
@@ -362,12 +362,12 @@ rc_candidates rc_walk(rc_differ *differ, bool incidental, uint64_t last_step)
 {
     walk state = {
         .differ = differ, .regions = rc_regions_new(differ), .collectives = rc_collectives_new(differ)};
-    const rc_seed *first = NULL;
-    for (size_t i = 0; i < differ->seeds.count; i++) {
-        const rc_seed *seed = &differ->seeds.items[i];
-        if (seed->incidental == incidental && seed->step <= last_step) {
-            first = first && first->step <= seed->step ? first : seed;
-            start(&state, seed->pair);
+    const rc_mismatch *first = NULL;
+    for (size_t i = 0; i < differ->mismatches.count; i++) {
+        const rc_mismatch *mismatch = &differ->mismatches.items[i];
+        if (mismatch->incidental == incidental && mismatch->step <= last_step) {
+            first = first && first->step <= mismatch->step ? first : mismatch;
+            start(&state, mismatch->pair);
             rc_differ_trim(differ);
         }
     }

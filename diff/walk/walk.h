@@ -20,8 +20,8 @@ typedef struct rc_candidate {
 
 typedef RC_ARRAY(rc_candidate) rc_candidates;
 
-/* Walks from the seeds that `incidental` selects, up to `last_step`. Returns one candidate of each kind, the
- * earliest first; if there are seeds, there is at least one. */
+/* Walks from the mismatches that `incidental` selects, up to `last_step`. Returns one candidate of each kind,
+ * the earliest first; if there are mismatches, there is at least one. */
 rc_candidates rc_walk(rc_differ *differ, bool incidental, uint64_t last_step);
 
 /* For qsort: the earlier first. */

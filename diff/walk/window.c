@@ -60,64 +60,66 @@ bool rc_window_open(rc_differ *differ)
 }
 
 /* A step's values are read back before its state is marked. */
-static uint64_t moment(const rc_parting *parting)
+static uint64_t moment(const rc_outside_mismatch *outside_mismatch)
 {
-    return 2 * parting->step + parting->is_state;
+    return 2 * outside_mismatch->step + outside_mismatch->is_state;
 }
 
-void rc_window_add_parting(rc_differ *differ, rc_parting parting)
+void rc_window_add_outside_mismatch(rc_differ *differ, rc_outside_mismatch outside_mismatch)
 {
-    rc_parting *kept = &differ->parting;
-    if (!kept->evidence.count || moment(&parting) < moment(kept)) {
+    rc_outside_mismatch *kept = &differ->outside_mismatch;
+    if (!kept->evidence.count || moment(&outside_mismatch) < moment(kept)) {
         rc_strings_clear(&kept->evidence);
-        *kept = parting;
+        *kept = outside_mismatch;
         return;
     }
-    if (moment(&parting) == moment(kept) && parting.rank != kept->rank)
+    if (moment(&outside_mismatch) == moment(kept) && outside_mismatch.rank != kept->rank)
         kept->rank = RC_RANK_UNKNOWN;
-    rc_strings_clear(&parting.evidence);
+    rc_strings_clear(&outside_mismatch.evidence);
 }
 
 /* A value that is read back just after a step was computed in it. */
-static void add_value_parting(rc_differ *differ, const rc_seed *seed, rc_node reader, uint64_t last)
+static void add_value_outside_mismatch(rc_differ *differ, const rc_mismatch *mismatch, rc_node reader,
+                                       uint64_t last)
 {
-    rc_parting parting = {.step = seed->step,
-                          .rank = rc_process_rank(rc_run_process(differ->runs[0], reader.process)),
-                          .zoom = {seed->step - (seed->step > 0), last + 1}};
+    rc_outside_mismatch outside_mismatch = {
+        .step = mismatch->step,
+        .rank = rc_process_rank(rc_run_process(differ->runs[0], reader.process)),
+        .zoom = {mismatch->step - (mismatch->step > 0), last + 1}};
     const rc_site *site = reader.site;
-    uint32_t operand = seed->pair.at[0].operand;
+    uint32_t operand = mismatch->pair.at[0].operand;
     if (site->flags & RC_INSPECT_WEIGHT && operand < site->slot_count)
-        rc_say(&parting.evidence, "The last value of a weight differs: %s, %s.",
+        rc_say(&outside_mismatch.evidence, "The last value of a weight differs: %s, %s.",
                rc_describe_label(&site->slots[operand]), rc_describe_slot(&site->slots[operand]).text);
     else if (site->flags & (RC_INSPECT_LIVE | RC_INSPECT_LENT) && operand < site->slot_count)
-        rc_say(&parting.evidence, "A tensor that is left at the end differs: %s.",
+        rc_say(&outside_mismatch.evidence, "A tensor that is left at the end differs: %s.",
                rc_describe_slot(&site->slots[operand]).text);
     else
-        rc_say(&parting.evidence, "A value that is %s%s differs.",
+        rc_say(&outside_mismatch.evidence, "A value that is %s%s differs.",
                site->flags & RC_OPERATOR_SAVED ? "saved" : "read back", rc_describe_at(site).text);
-    rc_window_add_parting(differ, parting);
+    rc_window_add_outside_mismatch(differ, outside_mismatch);
 }
 
-bool rc_window_sift_seeds(rc_differ *differ)
+bool rc_window_sift_mismatches(rc_differ *differ)
 {
     size_t kept = 0;
     uint64_t earliest = UINT64_MAX;
-    for (size_t i = 0; i < differ->seeds.count; i++) {
-        rc_seed seed = differ->seeds.items[i];
-        rc_node a = rc_run_node(differ->runs[0], seed.pair.at[0].process, seed.pair.at[0].event),
-                b = rc_run_node(differ->runs[1], seed.pair.at[1].process, seed.pair.at[1].event);
+    for (size_t i = 0; i < differ->mismatches.count; i++) {
+        rc_mismatch mismatch = differ->mismatches.items[i];
+        rc_node a = rc_run_node(differ->runs[0], mismatch.pair.at[0].process, mismatch.pair.at[0].event),
+                b = rc_run_node(differ->runs[1], mismatch.pair.at[1].process, mismatch.pair.at[1].event);
         if (rc_window_holds(differ->window, a.event->step) &&
             rc_window_holds(differ->window, b.event->step)) {
-            differ->seeds.items[kept++] = seed;
-            earliest = seed.incidental ? earliest : least(earliest, seed.step);
-        } else if (!seed.incidental) {
-            add_value_parting(differ, &seed, a,
-                              a.event->step > b.event->step ? a.event->step : b.event->step);
+            differ->mismatches.items[kept++] = mismatch;
+            earliest = mismatch.incidental ? earliest : least(earliest, mismatch.step);
+        } else if (!mismatch.incidental) {
+            add_value_outside_mismatch(differ, &mismatch, a,
+                                       a.event->step > b.event->step ? a.event->step : b.event->step);
         }
         rc_differ_trim(differ);
     }
-    differ->seeds.count = kept;
-    return !differ->parting.evidence.count || earliest < differ->parting.step;
+    differ->mismatches.count = kept;
+    return !differ->outside_mismatch.evidence.count || earliest < differ->outside_mismatch.step;
 }
 
 void rc_window_sift_writers(const rc_differ *differ, int side, rc_ref_list *writers)
@@ -155,13 +157,13 @@ static char *add_record_command(const rc_differ *differ, int side, rc_origin *or
     return quoted;
 }
 
-static void add_origin(rc_differ *differ, rc_parting *parting)
+static void add_origin(rc_differ *differ, rc_outside_mismatch *outside_mismatch)
 {
     rc_origin origin;
-    rc_origin_init_unrecorded(&origin, parting->step, parting->rank);
-    origin.evidence = parting->evidence;
-    parting->evidence = (rc_strings){0};
-    origin.zoom = parting->zoom;
+    rc_origin_init_unrecorded(&origin, outside_mismatch->step, outside_mismatch->rank);
+    origin.evidence = outside_mismatch->evidence;
+    outside_mismatch->evidence = (rc_strings){0};
+    origin.zoom = outside_mismatch->zoom;
     if (origin.zoom.from < differ->finding->first_step)
         origin.zoom.from = differ->finding->first_step;
     char *a = add_record_command(differ, 0, &origin), *b = add_record_command(differ, 1, &origin);
@@ -177,9 +179,9 @@ static void add_origin(rc_differ *differ, rc_parting *parting)
 
 void rc_window_close(rc_differ *differ)
 {
-    if (differ->parting.evidence.count && !differ->finding->origins.count)
-        add_origin(differ, &differ->parting);
-    rc_strings_clear(&differ->parting.evidence);
+    if (differ->outside_mismatch.evidence.count && !differ->finding->origins.count)
+        add_origin(differ, &differ->outside_mismatch);
+    rc_strings_clear(&differ->outside_mismatch.evidence);
 }
 
 /* A worker takes no steps, so all its kernels count as the first step's. */
@@ -252,20 +254,20 @@ static void blame_earlier_steps(rc_differ *differ, const rc_candidate *candidate
 {
     uint64_t from = differ->window.from, end = candidate->step < from ? from + 1 : candidate->step + 1;
     /* It still has to hold the outcomes that differ, from which the walk starts. */
-    for (size_t i = 0; i < differ->seeds.count; i++)
-        end = differ->seeds.items[i].step < end ? end : differ->seeds.items[i].step + 1;
+    for (size_t i = 0; i < differ->mismatches.count; i++)
+        end = differ->mismatches.items[i].step < end ? end : differ->mismatches.items[i].step + 1;
     rc_ref at = candidate->named.at[0];
     const rc_site *site = rc_differ_node(differ, 0, &at).site;
-    rc_parting parting = {.step = candidate->step,
-                          .rank = candidate->rank,
-                          .zoom = {least(written, from - least(from, end - from)), end}};
-    rc_say(&parting.evidence,
+    rc_outside_mismatch outside_mismatch = {.step = candidate->step,
+                                            .rank = candidate->rank,
+                                            .zoom = {least(written, from - least(from, end - from)), end}};
+    rc_say(&outside_mismatch.evidence,
            "%s%s reads a value that differs already. It was written in step %" PRIu64
            ", whose kernels were not recorded in both runs.",
            rc_describe_name(site->name).text, rc_describe_at(site).text, written);
     if (written == differ->finding->first_step && has_unrecorded_workers(differ))
-        rc_say(&parting.evidence, "All kernels of a data loader's workers count as that step's.");
-    add_origin(differ, &parting);
+        rc_say(&outside_mismatch.evidence, "All kernels of a data loader's workers count as that step's.");
+    add_origin(differ, &outside_mismatch);
 }
 
 static bool comes_from_missing_rank(const rc_differ *differ, const rc_candidate *candidate)

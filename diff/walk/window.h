@@ -15,10 +15,10 @@
 bool rc_window_open(rc_differ *differ);
 
 /* Takes note of an outcome that differs outside the window, and takes over its evidence. */
-void rc_window_add_parting(rc_differ *differ, rc_parting parting);
+void rc_window_add_outside_mismatch(rc_differ *differ, rc_outside_mismatch outside_mismatch);
 
-/* Drops the seeds that lie outside the window. False if a difference shows there first. */
-bool rc_window_sift_seeds(rc_differ *differ);
+/* Drops the mismatches that lie outside the window. False if a difference shows there first. */
+bool rc_window_sift_mismatches(rc_differ *differ);
 
 /* Drops the writes of kernels outside the window, which the other run may not have. */
 void rc_window_sift_writers(const rc_differ *differ, int side, rc_ref_list *writers);

@@ -82,7 +82,7 @@ static void start_witness(rc_child *child)
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return;
-    child->witness = rc_bystander_start(&(rc_bystander){
+    child->witness = rc_idle_process_start(&(rc_idle_process){
         .name = "signal-witness", .kept = sockets[1], .work = be_witness, .context = &sockets[1]});
     close(sockets[1]);
     child->witness_socket = sockets[0];
@@ -183,7 +183,7 @@ void rc_child_free(rc_child *child)
         return;
     if (child->witness_socket >= 0)
         close(child->witness_socket);
-    rc_bystander_end(child->witness);
+    rc_idle_process_end(child->witness);
     while (sigtimedwait(&child->awaited, NULL, &(struct timespec){0}) > 0)
         continue;
     sigaction(SIGCHLD, &child->reaping_before, NULL);

@@ -4,14 +4,14 @@
 #include "base/shell.h"
 #include "base/words.h"
 #include "record/collect/child.h"
-#include "record/collect/folder_lock.h"
 #include "record/collect/descendants.h"
+#include "record/collect/disk_budget.h"
 #include "record/collect/environment.h"
+#include "record/collect/folder_lock.h"
 #include "record/collect/launcher.h"
 #include "record/collect/recipe.h"
 #include "record/collect/ring_folder.h"
 #include "record/collect/rings.h"
-#include "record/collect/disk_budget.h"
 #include "store/folder.h"
 #include "trace/hash.h"
 #include "trace/ring.h"
@@ -39,7 +39,7 @@ typedef struct collector {
     rc_rings *rings; /* NULL once the recording has stopped */
     rc_file_log *files;
     rc_descendants *descendants;
-    rc_room room;
+    rc_disk_budget room;
     rc_child *child;
 } collector;
 
@@ -110,10 +110,11 @@ static void commit(collector *state)
 {
     rc_error error;
     if (state->rings)
-        rc_rings_note_flights(state->rings);
+        rc_rings_note_in_flight(state->rings);
     bool ended = rc_writer_part(state->writer)->finished;
-    bool written = rc_writer_commit(state->writer, &error) &&
-                   (ended || rc_room_check(&state->room, state->options->run, state->options->part, &error));
+    bool written =
+        rc_writer_commit(state->writer, &error) &&
+        (ended || rc_disk_budget_check(&state->room, state->options->run, state->options->part, &error));
     if (!written)
         stop_recording(state);
     rc_progress progress = {.command = rc_child_pid(state->child), .ended = ended, .writer = state->writer};
@@ -174,7 +175,7 @@ bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
     collector state = {.options = options};
     rc_environment_note(&state.environment, &options->variables);
     if ((state.folder = rc_ring_folder_make(error)))
-        state.writer = rc_claim_run(options, describe, &state, error);
+        state.writer = rc_folder_lock_and_create(options, describe, &state, error);
     rc_facts_clear(&state.environment);
     if (!state.writer) {
         int reason = state.folder ? error->number : 0;

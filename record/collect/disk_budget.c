@@ -11,7 +11,7 @@ enum {
     CHECKS = 16 /* while the part grows by as much as it must leave */
 };
 
-bool rc_room_check(rc_room *room, const char *run, const char *part, rc_error *error)
+bool rc_disk_budget_check(rc_disk_budget *room, const char *run, const char *part, rc_error *error)
 {
     char *path = rc_folder_part_path(run, part);
     int64_t size = rc_file_size(path), wanted = size < PLENTY ? size : PLENTY;

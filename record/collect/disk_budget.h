@@ -6,11 +6,11 @@
 
 #include <stdint.h>
 
-typedef struct rc_room {
+typedef struct rc_disk_budget {
     int64_t next_check; /* a size of the part; asking a cluster's file system for its room can be slow */
-} rc_room;
+} rc_disk_budget;
 
 /* False once the disk has less room left than the part takes, and less than a gibibyte. */
-bool rc_room_check(rc_room *room, const char *run, const char *part, rc_error *error);
+bool rc_disk_budget_check(rc_disk_budget *room, const char *run, const char *part, rc_error *error);
 
 #endif

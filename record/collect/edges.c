@@ -171,7 +171,7 @@ static void link_writes(rc_flow *flow, const rc_known_site *known, const rc_even
     }
 }
 
-void rc_links_add(rc_flow *flow, const rc_known_site *known, rc_event *event, bool whole)
+void rc_edges_add(rc_flow *flow, const rc_known_site *known, rc_event *event, bool whole)
 {
     for (uint32_t i = 0; i < known->site->slot_count; i++)
         if (event->operands[i].buffer)

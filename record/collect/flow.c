@@ -75,7 +75,7 @@ void rc_flow_add(rc_flow *flow, const rc_known_site *known, rc_event *event)
     }
     bool only_reads = site->kind == RC_STATE || site->kind == RC_READBACK || site->kind == RC_INSPECT;
     bool bare = only_reads && !rc_flow_is_in_window(flow), needed = true;
-    rc_links_add(flow, known, event, !bare);
+    rc_edges_add(flow, known, event, !bare);
     if (site->kind == RC_KERNEL) {
         flow->manifest->kernels++;
         flow->step.kernels++;
@@ -113,7 +113,7 @@ void rc_flow_free_buffer(rc_flow *flow, uint64_t serial)
 {
     const rc_buffer *buffer = rc_buffers_find(&flow->buffers, serial);
     if (buffer && buffer->parameter)
-        rc_leftovers_add_freed(flow, buffer);
+        rc_unread_results_add_freed(flow, buffer);
     rc_buffers_remove(&flow->buffers, serial);
 }
 
@@ -122,7 +122,7 @@ void rc_flow_end(rc_flow *flow, bool ended)
     rc_flow_note_last_kernel(flow);
     rc_outcomes_flush(flow);
     if (ended)
-        rc_leftovers_add_live(flow);
+        rc_unread_results_add_live(flow);
     rc_timeline_end(flow->timeline);
     rc_writer_end_process(flow->writer, flow->process);
     rc_buffers_clear(&flow->buffers);

@@ -39,7 +39,7 @@ static inline bool rc_flow_is_in_window(const rc_flow *flow)
 }
 
 /* edges.c gives an event's reads their writers, and notes its writes if it is to be stored whole. */
-void rc_links_add(rc_flow *flow, const rc_known_site *known, rc_event *event, bool whole);
+void rc_edges_add(rc_flow *flow, const rc_known_site *known, rc_event *event, bool whole);
 
 /* history.c follows every event, stored or not. It comes last, so the others see what was before. */
 void rc_history_add(rc_flow *flow, const rc_known_site *known, const rc_event *event);
@@ -58,7 +58,7 @@ bool rc_outcomes_add_inspection(rc_flow *flow, const rc_known_site *known, const
 void rc_outcomes_flush(rc_flow *flow);
 
 /* unread_results.c stores the writes that count although the program never read them back. */
-void rc_leftovers_add_freed(rc_flow *flow, const rc_buffer *buffer);
-void rc_leftovers_add_live(rc_flow *flow);
+void rc_unread_results_add_freed(rc_flow *flow, const rc_buffer *buffer);
+void rc_unread_results_add_live(rc_flow *flow);
 
 #endif

@@ -40,8 +40,9 @@ static rc_writer *create(const rc_collect_options *options, rc_error *error)
     return writer;
 }
 
-rc_writer *rc_claim_run(const rc_collect_options *options, void (*describe)(rc_part *part, void *context),
-                        void *context, rc_error *error)
+rc_writer *rc_folder_lock_and_create(const rc_collect_options *options,
+                                     void (*describe)(rc_part *part, void *context), void *context,
+                                     rc_error *error)
 {
     struct sigaction before;
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &before);

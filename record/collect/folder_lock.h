@@ -5,7 +5,8 @@
 #include "record/collect/collect.h"
 
 /* Makes the part, has `describe` fill in its manifest, and commits that. A failure leaves no empty run. */
-rc_writer *rc_claim_run(const rc_collect_options *options, void (*describe)(rc_part *part, void *context),
-                        void *context, rc_error *error);
+rc_writer *rc_folder_lock_and_create(const rc_collect_options *options,
+                                     void (*describe)(rc_part *part, void *context), void *context,
+                                     rc_error *error);
 
 #endif

@@ -27,20 +27,20 @@ static void close_all_but(int one, int other)
     rc_strings_clear(&names);
 }
 
-_Noreturn static void be_bystander(const rc_bystander *bystander, int settled)
+_Noreturn static void be_idle_process(const rc_idle_process *idle_process, int settled)
 {
-    prctl(PR_SET_NAME, bystander->name);
-    if (bystander->apart)
+    prctl(PR_SET_NAME, idle_process->name);
+    if (idle_process->apart)
         setsid();
     else
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-    close_all_but(bystander->kept, settled);
+    close_all_but(idle_process->kept, settled);
     close(settled);
-    bystander->work(bystander->context);
+    idle_process->work(idle_process->context);
     _exit(0);
 }
 
-pid_t rc_bystander_start(const rc_bystander *bystander)
+pid_t rc_idle_process_start(const rc_idle_process *idle_process)
 {
     int settled[2];
     if (pipe2(settled, O_CLOEXEC) != 0)
@@ -50,7 +50,7 @@ pid_t rc_bystander_start(const rc_bystander *bystander)
     sigprocmask(SIG_BLOCK, &all, &before);
     pid_t pid = fork();
     if (pid == 0)
-        be_bystander(bystander, settled[1]);
+        be_idle_process(idle_process, settled[1]);
     sigprocmask(SIG_SETMASK, &before, NULL);
     close(settled[1]);
     for (char nothing; read(settled[0], &nothing, 1) < 0 && errno == EINTR;)
@@ -60,7 +60,7 @@ pid_t rc_bystander_start(const rc_bystander *bystander)
 }
 
 /* Where SIGCHLD is ignored, the id of a child that has ended may be another's by now. */
-void rc_bystander_end(pid_t pid)
+void rc_idle_process_end(pid_t pid)
 {
     if (pid > 0 && waitpid(pid, NULL, WNOHANG) == 0) {
         kill(pid, SIGKILL);

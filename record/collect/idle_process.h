@@ -6,18 +6,18 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-typedef struct rc_bystander {
+typedef struct rc_idle_process {
     const char *name; /* as `ps` shows it */
     bool apart;       /* in a session of its own, where it outlives the collector and its process group */
     int kept;         /* the one descriptor that stays open, or -1 */
     void (*work)(void *context);
     void *context;
-} rc_bystander;
+} rc_idle_process;
 
 /* Returns once the process has settled, or -1 if there can be none. */
-pid_t rc_bystander_start(const rc_bystander *bystander);
+pid_t rc_idle_process_start(const rc_idle_process *idle_process);
 
 /* Does nothing unless `pid` is positive. */
-void rc_bystander_end(pid_t pid);
+void rc_idle_process_end(pid_t pid);
 
 #endif

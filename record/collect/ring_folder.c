@@ -118,7 +118,7 @@ rc_ring_folder *rc_ring_folder_make(rc_error *error)
     for (size_t i = 0; i < 2 * RC_COUNT(bases); i++) {
         if (make_in(folder, bases[i % RC_COUNT(bases)],
                     i < RC_COUNT(bases) ? ROOMY_BYTES : 2 * RC_RING_SMALLEST)) {
-            folder->janitor = rc_bystander_start(&(rc_bystander){
+            folder->janitor = rc_idle_process_start(&(rc_idle_process){
                 .name = "ring-janitor", .apart = true, .kept = -1, .work = be_janitor, .context = folder});
             return folder;
         }
@@ -139,7 +139,7 @@ void rc_ring_folder_remove(rc_ring_folder *folder)
     if (!folder)
         return;
     remove_all(folder->path.text);
-    rc_bystander_end(folder->janitor);
+    rc_idle_process_end(folder->janitor);
     close(folder->lock);
     free(folder);
 }

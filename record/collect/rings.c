@@ -145,24 +145,24 @@ static double drain(rc_rings *rings, guest *from)
     return (double)size / (double)from->capacity;
 }
 
-static void note_flights(rc_rings *rings, const guest *of)
+static void note_in_flight(rc_rings *rings, const guest *of)
 {
     rc_process *process = manifest(rings, of);
     rc_flow_note_last_kernel(rc_intake_flow(of->intake));
     rc_strings_clear(&process->in_flight);
-    for (size_t i = 0; i < RC_RING_FLIGHTS; i++) {
-        const rc_flight copy = of->ring->flights[i], *flight = &copy; /* the guest may be writing it */
-        if (flight->kernel[0])
-            RC_PUSH(&process->in_flight, rc_string_format("%.*s%s%.*s", (int)sizeof flight->kernel,
-                                                          flight->kernel, flight->place[0] ? " at " : "",
-                                                          (int)sizeof flight->place, flight->place));
+    for (size_t i = 0; i < RC_RING_IN_FLIGHT; i++) {
+        const rc_in_flight copy = of->ring->in_flight[i], *kernel = &copy; /* the guest may be writing it */
+        if (kernel->kernel[0])
+            RC_PUSH(&process->in_flight, rc_string_format("%.*s%s%.*s", (int)sizeof kernel->kernel,
+                                                          kernel->kernel, kernel->place[0] ? " at " : "",
+                                                          (int)sizeof kernel->place, kernel->place));
     }
 }
 
-void rc_rings_note_flights(rc_rings *rings)
+void rc_rings_note_in_flight(rc_rings *rings)
 {
     for (size_t i = 0; i < rings->guests.count; i++) {
-        note_flights(rings, &rings->guests.items[i]);
+        note_in_flight(rings, &rings->guests.items[i]);
         rc_intake_note_waiting(rings->guests.items[i].intake);
     }
 }
@@ -173,7 +173,7 @@ static void detach(rc_rings *rings, size_t index)
     rc_process *process = manifest(rings, gone);
     gone->ring->closed = 1;
     process->broken |= gone->ring->broken != 0;
-    note_flights(rings, gone);
+    note_in_flight(rings, gone);
     for (size_t i = 0; i < rings->guests.count; i++)
         if (rings->guests.items[i].parent == gone->id)
             rc_flow_inherit(rc_intake_flow(rings->guests.items[i].intake), NULL, 0);

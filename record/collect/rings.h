@@ -16,7 +16,7 @@ rc_rings *rc_rings_open(rc_writer *writer, const char *folder, rc_file_log *file
 double rc_rings_drain(rc_rings *rings);
 
 /* Writes down what each guest is running now, for the case that this process is killed. */
-void rc_rings_note_flights(rc_rings *rings);
+void rc_rings_note_in_flight(rc_rings *rings);
 
 /* How many guests are still alive. */
 size_t rc_rings_count(const rc_rings *rings);

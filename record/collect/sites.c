@@ -57,14 +57,14 @@ static uint64_t hash_label(const rc_slot *slot)
 static void describe_state(rc_known_site *known)
 {
     const rc_site *site = known->site;
-    known->cells = rc_sketch_cells(site);
+    known->cells = rc_state_fingerprint_cells(site);
     known->names = rc_memory_new(site->slot_count, sizeof *known->names);
     known->members = rc_memory_new(site->slot_count, sizeof *known->members);
     for (uint32_t i = 0; i < site->slot_count; i++) {
         const rc_slot *slot = &site->slots[i];
-        bool is_head = !i || !rc_sketch_are_kin(slot - 1, slot);
+        bool is_head = !i || !rc_fingerprint_are_kin(slot - 1, slot);
         known->names[i] = rc_hash_mix_string(slot->dtype, slot->name);
-        known->members[i] = rc_hash_mix_string(slot->dtype, rc_sketch_member(slot)) << 1 | is_head;
+        known->members[i] = rc_hash_mix_string(slot->dtype, rc_fingerprint_member(slot)) << 1 | is_head;
     }
 }
 

@@ -53,7 +53,7 @@ static uint64_t flags_of(const rc_flow *flow, const rc_site *site, const rc_even
     bool changed = !event->operand_count, borrows = false;
     for (uint32_t i = 0; i < event->operand_count; i++) {
         /* Those change in the forward pass, and optimizers of different parts of a model all report them. */
-        if (rc_sketch_is_module_buffer(&site->slots[i]))
+        if (rc_fingerprint_is_module_buffer(&site->slots[i]))
             continue;
         const rc_history *history = rc_history_of(flow, event->operands[i].buffer);
         changed = changed || !is_unchanged(flow, &event->operands[i]);
@@ -72,7 +72,7 @@ void rc_steps_add(rc_flow *flow, const rc_known_site *known, const rc_event *eve
         if (event->operands[i].sight == RC_SEEN) {
             uint64_t hash = rc_hash_mix(known->names[i], event->operands[i].digest);
             step->state += hash;
-            rc_sketch_add(step, known->cells[i], hash);
+            rc_state_fingerprint_add(step, known->cells[i], hash);
         }
         step->unseen += event->operands[i].sight == RC_UNSEEN;
     }

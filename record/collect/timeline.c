@@ -1,4 +1,4 @@
-/* Every moment of the program's time is charged to one activity, so a lap's parts add up to its length.
+/* Every moment of the program's time is charged to one activity, so a step time's activities add up to it.
  *
  * The time is that of the foreground: the thread that takes the steps, and any that runs a forward pass, a
  * backward pass or an optimizer. What other threads do overlaps it, and shows only among the kernels.
@@ -17,17 +17,17 @@ struct rc_timeline {
     rc_tick tick; /* of the next event, if `has_tick` */
     bool has_tick;
     uint32_t main_thread;
-    rc_map foreground; /* the other threads, in this lap */
+    rc_map foreground; /* the other threads, in this step time */
     uint64_t now, running, queueing;
     uint64_t gap;      /* that has yet to be charged */
     uint64_t unplaced; /* that has yet to be put before a kernel */
     uint64_t ahead;
-    uint64_t ticks; /* in this lap, whose `probe` is their sum until it ends */
+    uint64_t ticks; /* in this step time, whose `probe` is their sum until it ends */
     bool has_device, has_collectives;
-    bool in_backward, has_worked; /* since the last lap that each of these ended */
+    bool in_backward, has_worked; /* since the last step time that each of these ended */
     rc_situation situation;
-    rc_lap lap;
-    RC_ARRAY(rc_lap_entry) entries;
+    rc_step_time step_time;
+    RC_ARRAY(rc_step_time_entry) entries;
     rc_map entry_of; /* by rc_site_key: 1 + the index */
     rc_bytes encoding;
 };
@@ -57,26 +57,28 @@ static const rc_process *manifest(const rc_timeline *timeline)
 }
 
 /* A loader's time shows in the process that waits for it. */
-static void end_lap(rc_timeline *timeline, rc_lap_end end, uint64_t key)
+static void end_step_time(rc_timeline *timeline, rc_step_time_end end, uint64_t key)
 {
-    timeline->lap.end = end;
-    timeline->lap.key = key;
-    timeline->lap.probe = timeline->ticks ? timeline->lap.probe / timeline->ticks : timeline->tick.probe;
+    timeline->step_time.end = end;
+    timeline->step_time.key = key;
+    timeline->step_time.probe =
+        timeline->ticks ? timeline->step_time.probe / timeline->ticks : timeline->tick.probe;
     timeline->ticks = 0;
-    rc_lap_encode(&timeline->encoding, &timeline->lap, timeline->entries.items, timeline->entries.count);
+    rc_step_time_encode(&timeline->encoding, &timeline->step_time, timeline->entries.items,
+                        timeline->entries.count);
     if (!rc_process_is_loader(manifest(timeline)))
-        rc_writer_add_lap(timeline->writer, timeline->process, &timeline->encoding);
-    timeline->lap = (rc_lap){0};
+        rc_writer_add_step_time(timeline->writer, timeline->process, &timeline->encoding);
+    timeline->step_time = (rc_step_time){0};
     timeline->entries.count = 0;
     rc_map_clear(&timeline->entry_of);
     rc_map_clear(&timeline->foreground);
 }
 
-/* A process that takes steps needs no other laps. */
-static void end_turn(rc_timeline *timeline, rc_lap_end end, uint64_t key)
+/* A process that takes steps needs no other step times. */
+static void end_turn(rc_timeline *timeline, rc_step_time_end end, uint64_t key)
 {
     if (!manifest(timeline)->steps)
-        end_lap(timeline, end, key);
+        end_step_time(timeline, end, key);
 }
 
 /* Returns how much of it the device did not hide. */
@@ -84,7 +86,7 @@ static uint64_t charge_host(rc_timeline *timeline, rc_activity activity, uint64_
 {
     uint64_t exposed = excess(time, timeline->ahead);
     timeline->ahead = excess(timeline->ahead, time);
-    timeline->lap.parts[activity] += exposed;
+    timeline->step_time.activities[activity] += exposed;
     return exposed;
 }
 
@@ -92,7 +94,7 @@ static void charge_device(rc_timeline *timeline, rc_activity activity, uint64_t 
 {
     timeline->has_device = true;
     timeline->ahead += time;
-    timeline->lap.parts[activity] += time;
+    timeline->step_time.activities[activity] += time;
 }
 
 static void charge_gap(rc_timeline *timeline, rc_activity activity)
@@ -119,7 +121,7 @@ static uint64_t advance(rc_timeline *timeline, const rc_tick *tick)
 {
     uint64_t elapsed = excess(tick->now, timeline->now), passed = excess(elapsed, tick->own);
     timeline->now += elapsed;
-    timeline->lap.own += elapsed - passed;
+    timeline->step_time.own += elapsed - passed;
     timeline->gap += excess(passed, tick->duration);
     return least(passed, tick->duration);
 }
@@ -132,7 +134,7 @@ static void enter_span(rc_timeline *timeline, rc_span span)
     charge_gap(timeline, rc_activity_before_span(situation, span));
     if (span == RC_SPAN_DATA && timeline->has_worked) {
         timeline->has_worked = false;
-        end_turn(timeline, RC_LAP_BATCH, 0);
+        end_turn(timeline, RC_STEP_TIME_BATCH, 0);
     }
     rc_situation_enter(situation, span);
 }
@@ -144,12 +146,12 @@ void rc_timeline_add_tick(rc_timeline *timeline, const rc_tick *tick)
         timeline->now = excess(tick->now, tick->own + tick->duration);
     } else {
         /* The counts fall when a thread ends. */
-        timeline->lap.running += excess(tick->running, timeline->running);
-        timeline->lap.queueing += excess(tick->queueing, timeline->queueing);
+        timeline->step_time.running += excess(tick->running, timeline->running);
+        timeline->step_time.queueing += excess(tick->queueing, timeline->queueing);
     }
     timeline->running = tick->running;
     timeline->queueing = tick->queueing;
-    timeline->lap.probe += tick->probe;
+    timeline->step_time.probe += tick->probe;
     timeline->ticks++;
     timeline->tick = *tick;
     timeline->has_tick = tick->kind == RC_TICK_EVENT;
@@ -163,11 +165,11 @@ void rc_timeline_add_tick(rc_timeline *timeline, const rc_tick *tick)
                       excess(tick->stamps[1], tick->stamps[0]));
 }
 
-static rc_lap_entry *entry_for(rc_timeline *timeline, const rc_known_site *known)
+static rc_step_time_entry *entry_for(rc_timeline *timeline, const rc_known_site *known)
 {
     uint64_t *index = rc_map_at(&timeline->entry_of, known->key);
     if (!*index) {
-        RC_PUSH(&timeline->entries, (rc_lap_entry){.site = known->id});
+        RC_PUSH(&timeline->entries, (rc_step_time_entry){.site = known->id});
         *index = timeline->entries.count;
     }
     return &timeline->entries.items[*index - 1];
@@ -194,7 +196,7 @@ static void charge_event(rc_timeline *timeline, const rc_known_site *known, cons
     bool backward = activity == RC_ACTIVITY_BACKWARD;
     if (timeline->in_backward && !backward && activity != RC_ACTIVITY_COLLECTIVES && site->kind != RC_STATE) {
         timeline->in_backward = false;
-        end_turn(timeline, RC_LAP_BACKWARD, 0);
+        end_turn(timeline, RC_STEP_TIME_BACKWARD, 0);
     }
     timeline->in_backward |= backward;
     timeline->has_worked |= activity != RC_ACTIVITY_DATA;
@@ -233,15 +235,15 @@ uint64_t rc_timeline_add_event(rc_timeline *timeline, const rc_known_site *known
     if (foreground)
         charge_event(timeline, known, event, host, duration);
     if (site->kind != RC_STATE) {
-        rc_lap_entry *entry = entry_for(timeline, known);
+        rc_step_time_entry *entry = entry_for(timeline, known);
         entry->calls++;
         entry->inside += duration;
     }
     if (site->kind == RC_STATE) {
         timeline->in_backward = false;
-        end_lap(timeline, RC_LAP_STEP, site->signature);
+        end_step_time(timeline, RC_STEP_TIME_STEP, site->signature);
     } else if (site->kind == RC_READBACK && foreground && site->phase == RC_PHASE_OTHER) {
-        end_turn(timeline, RC_LAP_READBACK, known->key);
+        end_turn(timeline, RC_STEP_TIME_READBACK, known->key);
     }
     return duration;
 }
@@ -252,8 +254,8 @@ void rc_timeline_end(rc_timeline *timeline)
         return;
     charge_gap(timeline, RC_ACTIVITY_OTHER);
     if (timeline->in_backward)
-        end_turn(timeline, RC_LAP_BACKWARD, 0);
-    end_lap(timeline, RC_LAP_PROCESS, 0);
+        end_turn(timeline, RC_STEP_TIME_BACKWARD, 0);
+    end_step_time(timeline, RC_STEP_TIME_PROCESS, 0);
     free(timeline->entries.items);
     rc_map_clear(&timeline->situation.weights);
     rc_bytes_clear(&timeline->encoding);

@@ -1,4 +1,4 @@
-/* Turns one process's ticks into laps: see store/step_times.h. */
+/* Turns one process's ticks into step times: see store/step_times.h. */
 #ifndef RC_COLLECT_TIMELINE_H
 #define RC_COLLECT_TIMELINE_H
 
@@ -15,7 +15,7 @@ void rc_timeline_add_tick(rc_timeline *timeline, const rc_tick *tick);
 /* Returns its duration: on the device if it ran on one, and 0 if it had no tick. */
 uint64_t rc_timeline_add_event(rc_timeline *timeline, const rc_known_site *known, const rc_event *event);
 
-/* Stores the last lap, and frees the timeline. It may be NULL. */
+/* Stores the last step time, and frees the timeline. It may be NULL. */
 void rc_timeline_end(rc_timeline *timeline);
 
 #endif

@@ -58,14 +58,14 @@ static void store_all(rc_flow *flow, outcomes *finals)
     free(finals->items);
 }
 
-void rc_leftovers_add_freed(rc_flow *flow, const rc_buffer *buffer)
+void rc_unread_results_add_freed(rc_flow *flow, const rc_buffer *buffer)
 {
     outcomes finals = {0};
     gather(flow, buffer, false, &finals);
     store_all(flow, &finals);
 }
 
-void rc_leftovers_add_live(rc_flow *flow)
+void rc_unread_results_add_live(rc_flow *flow)
 {
     outcomes finals = {0};
     size_t position = 0;

@@ -270,10 +270,10 @@ void rc_channel_break(void)
     active = false;
 }
 
-rc_flight *rc_channel_flight(uint32_t thread)
+rc_in_flight *rc_channel_in_flight(uint32_t thread)
 {
     rc_ring *current = ring;
-    return current ? &current->flights[thread % RC_RING_FLIGHTS] : NULL;
+    return current ? &current->in_flight[thread % RC_RING_IN_FLIGHT] : NULL;
 }
 
 uint64_t rc_buffer_new(void)

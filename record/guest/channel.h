@@ -35,6 +35,6 @@ void rc_channel_open(void);
 void rc_channel_break(void);
 
 /* This thread's slot for the operator in flight, or NULL. Needs no lock once the ring exists. */
-rc_flight *rc_channel_flight(uint32_t thread);
+rc_in_flight *rc_channel_in_flight(uint32_t thread);
 
 #endif

@@ -28,7 +28,7 @@ void rc_file_add(const char *path, bool written)
     make_absolute(path, whole);
     rc_channel_lock();
     /* A pool's worker that has recorded nothing gets no ring for the sake of a read. */
-    if (*whole && (written || !rc_channel_forks() || rc_channel_flight(0)))
+    if (*whole && (written || !rc_channel_forks() || rc_channel_in_flight(0)))
         rc_channel_write(RC_RECORD_FILE, &how, sizeof how, whole, strlen(whole) + 1);
     rc_channel_unlock();
     errno = saved;

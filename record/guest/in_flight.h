@@ -5,13 +5,13 @@
 #include "trace/ring.h"
 
 /* The texts of a flight, if they are short, to be used again. `kernel` is "" if they are not. */
-typedef struct rc_flight_label {
+typedef struct rc_in_flight_label {
     char kernel[32], place[32];
-} rc_flight_label;
+} rc_in_flight_label;
 
 /* Fills in `label`, which may be NULL, or else uses what it holds. */
-void rc_flight_take_off(uint32_t thread, const rc_operator *op, rc_flight_label *label);
+void rc_in_flight_set(uint32_t thread, const rc_operator *op, rc_in_flight_label *label);
 
-void rc_flight_land(uint32_t thread);
+void rc_in_flight_clear(uint32_t thread);
 
 #endif

@@ -34,7 +34,7 @@ void rc_unseen_add(const char *reason)
 
 __attribute__((destructor)) void rc_process_end(void)
 {
-    if (!rc_channel_active() || !rc_channel_flight(0))
+    if (!rc_channel_active() || !rc_channel_in_flight(0))
         return;
     int saved = errno;
     rc_device_drain();

@@ -1,11 +1,11 @@
-/* Operator scopes. Each builds two things as it goes: the draft of its site, and its event. */
+/* Operator scopes. Each builds two things as it goes: its site and its event. */
 #include "record/guest/capture.h"
 #include "record/guest/channel.h"
 #include "record/guest/device.h"
-#include "record/guest/site_builder.h"
 #include "record/guest/libraries.h"
 #include "record/guest/operands.h"
 #include "record/guest/outline.h"
+#include "record/guest/site_builder.h"
 #include "record/guest/timer.h"
 
 #include <errno.h>
@@ -19,7 +19,7 @@ typedef struct scope {
     rc_bytes operands, scalars;
     rc_bytes trace_operands; /* kept apart, to come after the operator's own writes */
     rc_operand_scratch scratch;
-    rc_draft site;
+    rc_site_builder site;
 } scope;
 
 static _Thread_local struct {
@@ -34,7 +34,7 @@ static pthread_once_t scope_key_once = PTHREAD_ONCE_INIT;
 static void free_scope(void *pointer)
 {
     scope *gone = pointer;
-    rc_draft_clear(&gone->site);
+    rc_site_builder_clear(&gone->site);
     rc_bytes_clear(&gone->operands);
     rc_bytes_clear(&gone->scalars);
     rc_bytes_clear(&gone->trace_operands);
@@ -117,8 +117,8 @@ __attribute__((noinline)) static void begin(const rc_operator *op, bool lasting)
         here.open = true;
         current->stream = op->stream;
         current->operands.size = current->scalars.size = current->trace_operands.size = current->launches = 0;
-        rc_draft_open(&current->site, op, lasting);
-        rc_flight_take_off(current->thread, op, current->site.opening ? &current->site.opening->label : NULL);
+        rc_site_builder_open(&current->site, op, lasting);
+        rc_in_flight_set(current->thread, op, current->site.cached ? &current->site.cached->label : NULL);
         add_operands(current, op->reads, op->read_count, op->scalars, op->scalar_count);
         if (!current->site.outlined && current->operands.size == op->read_count * sizeof(rc_record_operand))
             rc_capture_consider(op, (const rc_record_operand *)current->operands.data);
@@ -178,8 +178,9 @@ void rc_scope_add_trace(const rc_tensor *tensors, size_t count, void *stream)
 static void send(scope *current, const rc_result *result)
 {
     const rc_draw *draw = result ? result->draw : NULL;
-    rc_record_event event = {
-        .site = rc_draft_close(&current->site, result), .thread = current->thread, .drew = draw != NULL};
+    rc_record_event event = {.site = rc_site_builder_close(&current->site, result),
+                             .thread = current->thread,
+                             .drew = draw != NULL};
     if (draw)
         event.draw = *draw;
     rc_bytes_put(&current->operands, current->trace_operands.data, current->trace_operands.size);
@@ -200,7 +201,7 @@ void rc_scope_cancel(void)
     if (!here.depth || --here.depth || !here.open)
         return;
     here.open = false;
-    rc_flight_land(here.scope->thread);
+    rc_in_flight_clear(here.scope->thread);
     rc_capture_leave();
     if (rc_timed)
         rc_timer_leave_kernel();

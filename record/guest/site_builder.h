@@ -6,22 +6,22 @@
 #include "record/guest/site_cache.h"
 
 /* All zero is ready for use. */
-typedef struct rc_draft {
+typedef struct rc_site_builder {
     uint32_t place;
     bool outlined;
-    rc_opening *opening;  /* if there is one, `items` holds only what comes after it */
-    rc_bytes items;       /* the scope appends those that come up while the operator runs */
-    rc_bytes trace_slots; /* kept apart, to come after the operator's own writes */
-    rc_openings openings;
-    rc_bytes spare; /* for joining the opening to the rest */
-} rc_draft;
+    rc_cached_site *cached; /* if there is one, `items` holds only what comes after it */
+    rc_bytes items;         /* the scope appends those that come up while the operator runs */
+    rc_bytes trace_slots;   /* kept apart, to come after the operator's own writes */
+    rc_site_cache site_cache;
+    rc_bytes spare; /* for joining the cached part to the rest */
+} rc_site_builder;
 
 /* `lasting` is as for rc_scope_begin_lasting. */
-void rc_draft_open(rc_draft *draft, const rc_operator *op, bool lasting);
+void rc_site_builder_open(rc_site_builder *builder, const rc_operator *op, bool lasting);
 
 /* The key of the site, which the collector then knows. `result` may be NULL. */
-uint64_t rc_draft_close(rc_draft *draft, const rc_result *result);
+uint64_t rc_site_builder_close(rc_site_builder *builder, const rc_result *result);
 
-void rc_draft_clear(rc_draft *draft);
+void rc_site_builder_clear(rc_site_builder *builder);
 
 #endif

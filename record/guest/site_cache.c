@@ -40,7 +40,7 @@ __attribute__((noinline)) static uint64_t mix_operands(uint64_t hash, const rc_t
     return hash;
 }
 
-uint64_t rc_opening_fingerprint(const rc_operator *op, bool outlined)
+uint64_t rc_site_cache_key(const rc_operator *op, bool outlined)
 {
     uint64_t hash = mix(0, (uintptr_t)op->name, (uintptr_t)op->variant);
     hash = mix(hash, (uintptr_t)op->origins, pair(op->kind, op->flags));
@@ -50,7 +50,7 @@ uint64_t rc_opening_fingerprint(const rc_operator *op, bool outlined)
     return mix_operands(hash, op->reads, op->read_count, op->scalars, op->scalar_count, outlined);
 }
 
-uint64_t rc_closing_fingerprint(uint64_t rest, const rc_result *result, bool outlined)
+uint64_t rc_site_cache_result_key(uint64_t rest, const rc_result *result, bool outlined)
 {
     if (!result)
         return mix(rest, 0, 0);
@@ -58,36 +58,36 @@ uint64_t rc_closing_fingerprint(uint64_t rest, const rc_result *result, bool out
                         result->scalar_count, outlined);
 }
 
-rc_opening *rc_openings_find(const rc_openings *openings, uint64_t fingerprint)
+rc_cached_site *rc_site_cache_find(const rc_site_cache *site_cache, uint64_t fingerprint)
 {
-    const uint64_t *at = rc_map_find(&openings->by_fingerprint, fingerprint);
-    return at ? (rc_opening *)(openings->all.data + *at) : NULL;
+    const uint64_t *at = rc_map_find(&site_cache->by_fingerprint, fingerprint);
+    return at ? (rc_cached_site *)(site_cache->all.data + *at) : NULL;
 }
 
-rc_opening *rc_openings_add(rc_openings *openings, uint64_t fingerprint, const rc_bytes *encoding)
+rc_cached_site *rc_site_cache_add(rc_site_cache *site_cache, uint64_t fingerprint, const rc_bytes *encoding)
 {
-    if (openings->all.size + openings->encodings.size > BYTES_LIMIT)
-        rc_openings_clear(openings);
-    bool has_room = !encoding->failed && rc_bytes_reserve(&openings->all, sizeof(rc_opening)) &&
-                    rc_bytes_reserve(&openings->encodings, encoding->size);
-    uint64_t *at = has_room ? rc_map_insert(&openings->by_fingerprint, fingerprint) : NULL;
+    if (site_cache->all.size + site_cache->encodings.size > BYTES_LIMIT)
+        rc_site_cache_clear(site_cache);
+    bool has_room = !encoding->failed && rc_bytes_reserve(&site_cache->all, sizeof(rc_cached_site)) &&
+                    rc_bytes_reserve(&site_cache->encodings, encoding->size);
+    uint64_t *at = has_room ? rc_map_insert(&site_cache->by_fingerprint, fingerprint) : NULL;
     if (!at)
         return NULL;
-    *at = openings->all.size;
-    rc_opening added = {.encoding_at = openings->encodings.size, .encoding_size = encoding->size};
-    rc_bytes_put(&openings->all, &added, sizeof added);
-    rc_bytes_put(&openings->encodings, encoding->data, encoding->size);
-    return (rc_opening *)(openings->all.data + *at);
+    *at = site_cache->all.size;
+    rc_cached_site added = {.encoding_at = site_cache->encodings.size, .encoding_size = encoding->size};
+    rc_bytes_put(&site_cache->all, &added, sizeof added);
+    rc_bytes_put(&site_cache->encodings, encoding->data, encoding->size);
+    return (rc_cached_site *)(site_cache->all.data + *at);
 }
 
-void rc_openings_put_encoding(const rc_openings *openings, const rc_opening *opening, rc_bytes *site)
+void rc_site_cache_put_encoding(const rc_site_cache *site_cache, const rc_cached_site *cached, rc_bytes *site)
 {
-    rc_bytes_put(site, openings->encodings.data + opening->encoding_at, opening->encoding_size);
+    rc_bytes_put(site, site_cache->encodings.data + cached->encoding_at, cached->encoding_size);
 }
 
-void rc_openings_clear(rc_openings *openings)
+void rc_site_cache_clear(rc_site_cache *site_cache)
 {
-    rc_map_clear(&openings->by_fingerprint);
-    rc_bytes_clear(&openings->all);
-    rc_bytes_clear(&openings->encodings);
+    rc_map_clear(&site_cache->by_fingerprint);
+    rc_bytes_clear(&site_cache->all);
+    rc_bytes_clear(&site_cache->encodings);
 }

@@ -9,29 +9,30 @@
 #include "trace/map.h"
 
 /* What is known of a site before its operator runs: all that rc_operator holds. */
-typedef struct rc_opening {
-    uint64_t closing, site; /* the rest's fingerprint and the whole's key, when it was last sent */
-    rc_flight_label label;
+typedef struct rc_cached_site {
+    uint64_t result_key, site; /* the rest's fingerprint and the whole's key, when it was last sent */
+    rc_in_flight_label label;
     size_t encoding_at, encoding_size;
-} rc_opening;
+} rc_cached_site;
 
 /* All zero is empty. */
-typedef struct rc_openings {
+typedef struct rc_site_cache {
     rc_map by_fingerprint;
     rc_bytes all, encodings;
-} rc_openings;
+} rc_site_cache;
 
-uint64_t rc_opening_fingerprint(const rc_operator *op, bool outlined);
+uint64_t rc_site_cache_key(const rc_operator *op, bool outlined);
 
 /* Extends `rest` by the part of a site that a result decides. `result` may be NULL. */
-uint64_t rc_closing_fingerprint(uint64_t rest, const rc_result *result, bool outlined);
+uint64_t rc_site_cache_result_key(uint64_t rest, const rc_result *result, bool outlined);
 
-/* Openings last until the next is added. Both of these may return NULL. */
-rc_opening *rc_openings_find(const rc_openings *openings, uint64_t fingerprint);
-rc_opening *rc_openings_add(rc_openings *openings, uint64_t fingerprint, const rc_bytes *encoding);
+/* Cached sites last until the next is added. Both of these may return NULL. */
+rc_cached_site *rc_site_cache_find(const rc_site_cache *site_cache, uint64_t fingerprint);
+rc_cached_site *rc_site_cache_add(rc_site_cache *site_cache, uint64_t fingerprint, const rc_bytes *encoding);
 
-void rc_openings_put_encoding(const rc_openings *openings, const rc_opening *opening, rc_bytes *site);
+void rc_site_cache_put_encoding(const rc_site_cache *site_cache, const rc_cached_site *cached,
+                                rc_bytes *site);
 
-void rc_openings_clear(rc_openings *openings);
+void rc_site_cache_clear(rc_site_cache *site_cache);
 
 #endif

@@ -85,7 +85,7 @@ static void send_tick(rc_tick tick)
 {
     int saved = errno;
     rc_channel_lock();
-    if (rc_channel_flight(0))
+    if (rc_channel_in_flight(0))
         write_tick(tick);
     rc_channel_unlock();
     errno = saved;

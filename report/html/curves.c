@@ -1,5 +1,5 @@
-#include "diff/describe.h"
 #include "diff/charts/readings.h"
+#include "diff/describe.h"
 #include "report/html/chart.h"
 #include "report/html/page.h"
 
@@ -137,12 +137,12 @@ static rc_phrase title_of(const rc_curve *curve)
 
 void rc_page_put_other_curves(rc_html *out, const rc_page *page)
 {
-    const rc_course *course = &page->course;
-    if (course->curves.count < 2)
+    const rc_chart_data *chart_data = &page->chart_data;
+    if (chart_data->curves.count < 2)
         return;
     rc_html_put(out, "<section id=\"others\">\n<h2>Other values read back</h2>\n<div class=\"multiples\">\n");
-    for (size_t i = 1; i < course->curves.count; i++) {
-        const rc_curve *curve = &course->curves.items[i];
+    for (size_t i = 1; i < chart_data->curves.count; i++) {
+        const rc_curve *curve = &chart_data->curves.items[i];
         rc_html_put(out, "<figure><h4>%s%s</h4>\n", title_of(curve).text,
                     rc_page_rank(page, curve->rank).text);
         rc_chart chart = chart_of(page, curve);
@@ -157,24 +157,25 @@ void rc_page_put_other_curves(rc_html *out, const rc_page *page)
         rc_html_put(out, "</figure>\n");
     }
     rc_html_put(out, "</div>\n");
-    if (course->more_curves)
+    if (chart_data->more_curves)
         rc_html_put(out, "<p class=\"aside\">Not drawn: %s.</p>\n",
-                    rc_words_count(course->more_curves, "more curve").text);
+                    rc_words_count(chart_data->more_curves, "more curve").text);
     rc_html_put(out, "</section>\n");
 }
 
 void rc_page_put_curves(rc_html *out, const rc_page *page)
 {
-    const rc_course *course = &page->course;
+    const rc_chart_data *chart_data = &page->chart_data;
     rc_html_put(out, "<section id=\"loss\">\n");
-    if (course->curves.count)
-        put_main_curve(out, page, course->curves.items);
+    if (chart_data->curves.count)
+        put_main_curve(out, page, chart_data->curves.items);
     else
         rc_html_put(out, "<h2>Loss</h2>\n<p>There is no curve to draw. %s</p>\n",
-                    course->bundled ? ""
-                                    : "A run keeps a number only where the program reads it back, as with "
-                                      "loss.item(), and these runs have none.");
-    if (course->bundled)
+                    chart_data->bundled
+                        ? ""
+                        : "A run keeps a number only where the program reads it back, as with "
+                          "loss.item(), and these runs have none.");
+    if (chart_data->bundled)
         rc_html_put(
             out, "<p class=\"aside\">Where a step&#39;s kernels are not recorded, several values that one "
                  "line reads in it are compared together, and their numbers are not kept. To see them, read "

@@ -13,7 +13,7 @@ typedef struct rc_page {
     const rc_finding *finding;
     const rc_timing *timing; /* or NULL */
     const rc_run *runs[2];
-    rc_course course;
+    rc_chart_data chart_data;
     rc_origin_code codes[RC_PAGE_CODES]; /* of the first origins */
 } rc_page;
 

@@ -82,7 +82,7 @@ static bool shares_vary(const rc_spread *spread)
 void rc_page_put_spread(rc_html *out, const rc_page *page)
 {
     const rc_finding *finding = page->finding;
-    const rc_spread *spread = &page->course.spread;
+    const rc_spread *spread = &page->chart_data.spread;
     if (!spread->rows.count)
         return;
     rc_html_put(out, "<section id=\"spread\">\n<h2>%s</h2>\n<p>Each row is a %s, compared%s in %s.</p>\n",
@@ -95,7 +95,7 @@ void rc_page_put_spread(rc_html *out, const rc_page *page)
     if (shares_vary(spread)) {
         rc_chart chart = {.kind = RC_CHART_SHARE,
                           .title = "Groups of weights that differ, after every step",
-                          .axis = &page->course.axis,
+                          .axis = &page->chart_data.axis,
                           .unit = "step",
                           .lines = {spread->shares},
                           .mark = finding->origins.count ? &finding->origins.items->step : NULL};

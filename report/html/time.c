@@ -49,7 +49,7 @@ static void put_heading(rc_html *out, const char *title)
 
 static void put_answer(rc_html *out, const rc_page *page, const rc_timing_rank *rank)
 {
-    const rc_timing_change *whole = &rank->parts[RC_ACTIVITY_ALL].change;
+    const rc_timing_change *whole = &rank->activities[RC_ACTIVITY_ALL].change;
     rc_html_put(out,
                 "<p>%s%s: %s ms in A and %s ms in B. The recorder&#39;s own time is left out, and so is the "
                 "warm-up.</p>\n",
@@ -67,15 +67,15 @@ void rc_page_put_time(rc_html *out, const rc_page *page)
     if (!timing)
         return;
     const rc_timing_rank *rank = &timing->ranks.items[timing->chosen];
-    const rc_timing_change *whole = &rank->parts[RC_ACTIVITY_ALL].change;
+    const rc_timing_change *whole = &rank->activities[RC_ACTIVITY_ALL].change;
     double longest = fmax(whole->typical[0], whole->typical[1]);
     rc_html_put(out, "<section id=\"time\">\n<h2>Time for one %s</h2>\n", rc_timing_unit_phrase(rank->unit));
     put_answer(out, page, rank);
     rc_html_put(out, "<figure><table class=\"times\">\n");
     put_heading(out, "Milliseconds");
     for (size_t i = 0; i < RC_COUNT(activities); i++)
-        if (rank->parts[i].change.typical[0] > 0 || rank->parts[i].change.typical[1] > 0)
-            put_row(out, activities[i], "", &rank->parts[i].change, longest);
+        if (rank->activities[i].change.typical[0] > 0 || rank->activities[i].change.typical[1] > 0)
+            put_row(out, activities[i], "", &rank->activities[i].change, longest);
     rc_timing_notable notable = rc_timing_notable_kernels(timing);
     if (notable.count)
         put_heading(out, "Kernels that changed most");

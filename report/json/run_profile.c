@@ -1,6 +1,6 @@
-#include "diff/describe.h"
-#include "diff/charts/readings.h"
 #include "report/run_profile.h"
+#include "diff/charts/readings.h"
+#include "diff/describe.h"
 #include "trace/view.h"
 
 static void add_counts(cJSON *object, const char *name, const rc_counts *counts)
@@ -38,20 +38,20 @@ static cJSON *append_tensor(cJSON *array, const rc_site *site, const rc_slot *sl
     return item;
 }
 
-static void add_tensors(cJSON *object, const rc_portrait *portrait)
+static void add_tensors(cJSON *object, const rc_run_profile *profile)
 {
-    add_counts(object, "types", &portrait->types);
-    add_counts(object, "devices", &portrait->devices);
+    add_counts(object, "types", &profile->types);
+    add_counts(object, "devices", &profile->devices);
     cJSON *batch = cJSON_AddArrayToObject(object, "batch"),
           *largest = cJSON_AddArrayToObject(object, "largest");
-    for (size_t i = 0; i < portrait->batch.count; i++) {
-        const rc_input *input = &portrait->batch.items[i];
+    for (size_t i = 0; i < profile->batch.count; i++) {
+        const rc_input *input = &profile->batch.items[i];
         cJSON *item = append_tensor(batch, input->site, input->slot, input->most);
         add_sizes(item, "least_sizes", input->least, input->slot->rank);
         cJSON_AddBoolToObject(item, "changes", input->changes);
     }
-    for (const rc_result_of *result = portrait->largest;
-         result < portrait->largest + RC_PORTRAIT_LARGEST && result->slot; result++)
+    for (const rc_result_of *result = profile->largest;
+         result < profile->largest + RC_RUN_PROFILE_LARGEST && result->slot; result++)
         append_tensor(largest, result->site, result->slot, result->slot->sizes);
 }
 
@@ -60,39 +60,39 @@ static void add_mean(cJSON *object, const char *name, uint64_t count, uint64_t s
     cJSON_AddNumberToObject(object, name, (double)count / (double)steps);
 }
 
-static void add_sample(cJSON *sample, const rc_portrait *portrait)
+static void add_sample(cJSON *sample, const rc_run_profile *profile)
 {
-    rc_json_add_count(sample, "rank", portrait->rank);
-    rc_json_add_count(sample, "first_step", portrait->first_step);
-    rc_json_add_count(sample, "steps", portrait->steps);
-    cJSON_AddBoolToObject(sample, "partial", portrait->is_partial);
-    cJSON_AddStringToObject(sample, "mode", rc_portrait_mode(portrait));
-    rc_json_add_count(sample, "threads", portrait->threads);
-    rc_json_add_strings(sample, "settings", &portrait->settings);
-    add_tensors(sample, portrait);
+    rc_json_add_count(sample, "rank", profile->rank);
+    rc_json_add_count(sample, "first_step", profile->first_step);
+    rc_json_add_count(sample, "steps", profile->steps);
+    cJSON_AddBoolToObject(sample, "partial", profile->is_partial);
+    cJSON_AddStringToObject(sample, "mode", rc_run_profile_mode(profile));
+    rc_json_add_count(sample, "threads", profile->threads);
+    rc_json_add_strings(sample, "settings", &profile->settings);
+    add_tensors(sample, profile);
     cJSON *step = cJSON_AddObjectToObject(sample, "per_step");
-    rc_json_add_count(step, "kernels", portrait->median);
-    rc_json_add_count(step, "fewest", portrait->fewest);
-    rc_json_add_count(step, "most", portrait->most);
+    rc_json_add_count(step, "kernels", profile->median);
+    rc_json_add_count(step, "fewest", profile->fewest);
+    rc_json_add_count(step, "most", profile->most);
     cJSON *phases = cJSON_AddObjectToObject(step, "phases");
     for (rc_phase phase = 0; phase < RC_PHASE_COUNT; phase++)
-        add_mean(phases, rc_phase_name(phase), portrait->phases[phase], portrait->steps);
-    add_mean(step, "generated", portrait->generated, portrait->steps);
-    add_mean(step, "launches", portrait->launches, portrait->steps);
-    add_mean(step, "graphs", portrait->graphs, portrait->steps);
-    add_mean(step, "collectives", portrait->collectives, portrait->steps);
-    add_mean(step, "draws", portrait->draws, portrait->steps);
+        add_mean(phases, rc_phase_name(phase), profile->phases[phase], profile->steps);
+    add_mean(step, "generated", profile->generated, profile->steps);
+    add_mean(step, "launches", profile->launches, profile->steps);
+    add_mean(step, "graphs", profile->graphs, profile->steps);
+    add_mean(step, "collectives", profile->collectives, profile->steps);
+    add_mean(step, "draws", profile->draws, profile->steps);
 }
 
-void rc_portrait_add(cJSON *document, const rc_portrait *portrait)
+void rc_run_profile_add(cJSON *document, const rc_run_profile *profile)
 {
-    if (portrait->steps)
-        add_sample(cJSON_AddObjectToObject(document, "sample"), portrait);
+    if (profile->steps)
+        add_sample(cJSON_AddObjectToObject(document, "sample"), profile);
     else
         cJSON_AddNullToObject(document, "sample");
     cJSON *optimizers = cJSON_AddArrayToObject(document, "optimizers");
-    for (size_t i = 0; i < portrait->optimizers.count; i++) {
-        const rc_optimizer *optimizer = &portrait->optimizers.items[i];
+    for (size_t i = 0; i < profile->optimizers.count; i++) {
+        const rc_optimizer *optimizer = &profile->optimizers.items[i];
         cJSON *item = rc_json_append(optimizers);
         cJSON_AddStringToObject(item, "name", optimizer->state->name);
         rc_json_add_count(item, "parameters", optimizer->parameters);
@@ -102,8 +102,8 @@ void rc_portrait_add(cJSON *document, const rc_portrait *portrait)
         rc_json_add_strings(item, "state", &optimizer->keeps);
     }
     cJSON *readbacks = cJSON_AddArrayToObject(document, "readbacks");
-    for (size_t i = 0; i < portrait->waits.count; i++) {
-        const rc_wait *wait = &portrait->waits.items[i];
+    for (size_t i = 0; i < profile->waits.count; i++) {
+        const rc_wait *wait = &profile->waits.items[i];
         cJSON *item = append_site(readbacks, wait->site, rc_readings_line(wait->site));
         rc_json_add_count(item, "count", wait->count);
         rc_json_add_count(item, "steps", wait->steps);

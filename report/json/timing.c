@@ -1,5 +1,5 @@
-#include "diff/describe.h"
 #include "report/timing.h"
+#include "diff/describe.h"
 
 enum {
     GAP_LIMIT = 20
@@ -9,7 +9,8 @@ static const char *const paces[] = {[RC_PACE_UNKNOWN] = "too-few-steps",
                                     [RC_PACE_UNCLEAR] = "no-clear-change",
                                     [RC_PACE_SLOWER] = "slower",
                                     [RC_PACE_FASTER] = "faster"};
-static const char *const units[RC_LAP_END_COUNT] = {"step", "backward-pass", "batch", "read-back", "run"};
+static const char *const units[RC_STEP_TIME_END_COUNT] = {"step", "backward-pass", "batch", "read-back",
+                                                          "run"};
 static const char *const activities[RC_ACTIVITY_COUNT] = {"data",        "forward",   "backward", "optimizer",
                                                           "collectives", "compiling", "other"};
 
@@ -31,7 +32,7 @@ static void add_change(cJSON *object, const rc_timing_change *change)
     cJSON_AddStringToObject(object, "verdict", paces[change->pace]);
 }
 
-static void fill_part(cJSON *object, const rc_timing_part *part)
+static void fill_part(cJSON *object, const rc_timing_activity *part)
 {
     add_change(object, &part->change);
     add_pair(object, "median_ms", part->median);
@@ -42,10 +43,10 @@ static void fill_rank(cJSON *object, const rc_timing_rank *rank)
 {
     rc_json_add_count(object, "rank", rank->rank);
     cJSON_AddStringToObject(object, "unit", units[rank->unit]);
-    fill_part(cJSON_AddObjectToObject(object, "step"), &rank->parts[RC_ACTIVITY_ALL]);
+    fill_part(cJSON_AddObjectToObject(object, "step"), &rank->activities[RC_ACTIVITY_ALL]);
     cJSON *phases = cJSON_AddObjectToObject(object, "phases");
     for (int i = 0; i < RC_ACTIVITY_COUNT; i++)
-        fill_part(cJSON_AddObjectToObject(phases, activities[i]), &rank->parts[i]);
+        fill_part(cJSON_AddObjectToObject(phases, activities[i]), &rank->activities[i]);
     for (int side = 0; side < 2; side++) {
         const rc_timing_side *run = &rank->sides[side];
         cJSON *item = cJSON_AddObjectToObject(object, rc_side_name(side));
@@ -72,7 +73,7 @@ static void fill_place(cJSON *object, const rc_timing_place *place)
 void rc_timing_add_json(cJSON *document, const rc_timing *timing)
 {
     const rc_timing_rank *chosen = &timing->ranks.items[timing->chosen];
-    const rc_timing_change *whole = &chosen->parts[RC_ACTIVITY_ALL].change;
+    const rc_timing_change *whole = &chosen->activities[RC_ACTIVITY_ALL].change;
     cJSON *time = cJSON_AddObjectToObject(document, "time");
     cJSON_AddStringToObject(time, "verdict", paces[whole->pace]);
     rc_json_add_optional(time, "phase",

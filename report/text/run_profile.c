@@ -1,6 +1,6 @@
-#include "diff/describe.h"
-#include "diff/charts/readings.h"
 #include "report/run_profile.h"
+#include "diff/charts/readings.h"
+#include "diff/describe.h"
 #include "trace/view.h"
 
 #include <inttypes.h>
@@ -43,17 +43,17 @@ static char *join(const rc_strings *items)
     return list;
 }
 
-static void print_mode(rc_terminal out, const rc_portrait *portrait)
+static void print_mode(rc_terminal out, const rc_run_profile *profile)
 {
-    char *devices = list_shares(&portrait->devices), *types = list_shares(&portrait->types);
-    char *settings = join(&portrait->settings), *text = rc_string_copy(rc_portrait_mode(portrait));
-    if (portrait->generated)
+    char *devices = list_shares(&profile->devices), *types = list_shares(&profile->types);
+    char *settings = join(&profile->settings), *text = rc_string_copy(rc_run_profile_mode(profile));
+    if (profile->generated)
         rc_string_append(&text, " (%s of %s kernels a step are generated)",
-                         rate(portrait->generated, portrait->steps).text,
-                         rate(portrait->kernels, portrait->steps).text);
+                         rate(profile->generated, profile->steps).text,
+                         rate(profile->kernels, profile->steps).text);
     rc_string_append(&text, "%s%s", *devices ? ", on " : "", devices);
-    if (portrait->threads)
-        rc_string_append(&text, ", with %s", rc_words_count(portrait->threads, "thread").text);
+    if (profile->threads)
+        rc_string_append(&text, ", with %s", rc_words_count(profile->threads, "thread").text);
     rc_terminal_field(out, "ran", "%s", text);
     if (*settings)
         rc_terminal_field(out, "set", "%s", settings);
@@ -97,37 +97,37 @@ static void print_input(rc_terminal out, const char *label, const rc_input *inpu
     free(shape);
 }
 
-static void print_kernels(rc_terminal out, const rc_portrait *portrait, const rc_summary *summary)
+static void print_kernels(rc_terminal out, const rc_run_profile *profile, const rc_summary *summary)
 {
     static const rc_phase order[] = {RC_PHASE_DATA, RC_PHASE_FORWARD, RC_PHASE_BACKWARD, RC_PHASE_OPTIMIZER,
                                      RC_PHASE_OTHER};
     const struct {
         uint64_t count;
         const char *name;
-    } kinds[] = {{portrait->launches, "GPU launches"},
-                 {portrait->graphs, "whole graphs"},
-                 {portrait->collectives, "collectives"},
-                 {portrait->draws, "random draws"}};
-    char *text = rc_string_format("%s%s%s", portrait->is_partial ? "more than " : "",
-                                  rc_words_number(portrait->median).text, summary->steps ? " a step" : "");
-    if (portrait->fewest != portrait->most)
-        rc_string_append(&text, " (from %s to %s)", rc_words_number(portrait->fewest).text,
-                         rc_words_number(portrait->most).text);
-    const char *separator = portrait->fewest == portrait->most ? ": " : ", on average ";
-    for (size_t i = 0; i < RC_COUNT(order) && portrait->phases[RC_PHASE_OTHER] < portrait->kernels; i++) {
-        if (!portrait->phases[order[i]])
+    } kinds[] = {{profile->launches, "GPU launches"},
+                 {profile->graphs, "whole graphs"},
+                 {profile->collectives, "collectives"},
+                 {profile->draws, "random draws"}};
+    char *text = rc_string_format("%s%s%s", profile->is_partial ? "more than " : "",
+                                  rc_words_number(profile->median).text, summary->steps ? " a step" : "");
+    if (profile->fewest != profile->most)
+        rc_string_append(&text, " (from %s to %s)", rc_words_number(profile->fewest).text,
+                         rc_words_number(profile->most).text);
+    const char *separator = profile->fewest == profile->most ? ": " : ", on average ";
+    for (size_t i = 0; i < RC_COUNT(order) && profile->phases[RC_PHASE_OTHER] < profile->kernels; i++) {
+        if (!profile->phases[order[i]])
             continue;
-        rc_string_append(&text, "%s%s %s", separator, rate(portrait->phases[order[i]], portrait->steps).text,
+        rc_string_append(&text, "%s%s %s", separator, rate(profile->phases[order[i]], profile->steps).text,
                          rc_phase_name(order[i]));
         separator = ", ";
     }
     for (size_t i = 0; i < RC_COUNT(kinds); i++)
         if (kinds[i].count)
-            rc_string_append(&text, "; %s: %s", kinds[i].name, rate(kinds[i].count, portrait->steps).text);
+            rc_string_append(&text, "; %s: %s", kinds[i].name, rate(kinds[i].count, profile->steps).text);
     rc_terminal_field(out, "kernels", "%s", text);
-    if (portrait->setup_kernels && portrait->setup_kernels != portrait->median)
+    if (profile->setup_kernels && profile->setup_kernels != profile->median)
         rc_terminal_field(out, "", "%s in the first step, with all that came before it",
-                          rc_words_number(portrait->setup_kernels).text);
+                          rc_words_number(profile->setup_kernels).text);
     free(text);
 }
 
@@ -157,55 +157,55 @@ static void print_wait(rc_terminal out, const rc_wait *wait, bool has_device)
     free(text);
 }
 
-static void print_waits(rc_terminal out, const rc_portrait *portrait)
+static void print_waits(rc_terminal out, const rc_run_profile *profile)
 {
-    const rc_wait *waits = portrait->waits.items;
-    bool has_device = portrait->launches || (portrait->waits.count && waits->on_device);
-    if (!portrait->waits.count) {
+    const rc_wait *waits = profile->waits.items;
+    bool has_device = profile->launches || (profile->waits.count && waits->on_device);
+    if (!profile->waits.count) {
         rc_terminal_field(out, "syncs", "no read-back was seen");
         return;
     }
     rc_terminal_field(out, "syncs",
                       has_device ? "these read-backs make the host wait for the GPU:"
                                  : "on a GPU, these read-backs would make the host wait:");
-    for (size_t i = 0; i < portrait->waits.count && i < SHOWN_WAITS; i++)
+    for (size_t i = 0; i < profile->waits.count && i < SHOWN_WAITS; i++)
         print_wait(out, &waits[i], has_device);
-    if (portrait->waits.count > SHOWN_WAITS)
-        rc_terminal_field(out, "", "and %zu more, which --json lists", portrait->waits.count - SHOWN_WAITS);
+    if (profile->waits.count > SHOWN_WAITS)
+        rc_terminal_field(out, "", "and %zu more, which --json lists", profile->waits.count - SHOWN_WAITS);
 }
 
-static void print_sample(rc_terminal out, const rc_portrait *portrait, const rc_summary *summary)
+static void print_sample(rc_terminal out, const rc_run_profile *profile, const rc_summary *summary)
 {
     rc_phrase rank =
-        summary->ranks > 1 ? rc_words_format(" of rank %" PRIu64, portrait->rank) : (rc_phrase){0};
-    if (!portrait->steps)
+        summary->ranks > 1 ? rc_words_format(" of rank %" PRIu64, profile->rank) : (rc_phrase){0};
+    if (!profile->steps)
         rc_terminal_field(out, "from", "the outcomes%s alone: shapes and types need a step at level kernel",
                           rank.text);
-    else if (portrait->steps == 1)
-        rc_terminal_field(out, "from", "%sstep %" PRIu64 "%s", portrait->is_partial ? "the start of " : "",
-                          portrait->first_step, rank.text);
+    else if (profile->steps == 1)
+        rc_terminal_field(out, "from", "%sstep %" PRIu64 "%s", profile->is_partial ? "the start of " : "",
+                          profile->first_step, rank.text);
     else
-        rc_terminal_field(out, "from", "steps %" PRIu64 " to %" PRIu64 "%s", portrait->first_step,
-                          portrait->first_step + portrait->steps - 1, rank.text);
+        rc_terminal_field(out, "from", "steps %" PRIu64 " to %" PRIu64 "%s", profile->first_step,
+                          profile->first_step + profile->steps - 1, rank.text);
 }
 
-void rc_portrait_print(rc_terminal out, const rc_portrait *portrait, const rc_summary *summary)
+void rc_run_profile_print(rc_terminal out, const rc_run_profile *profile, const rc_summary *summary)
 {
-    if (!portrait->steps && !portrait->optimizers.count && !portrait->waits.count)
+    if (!profile->steps && !profile->optimizers.count && !profile->waits.count)
         return;
-    if (portrait->steps)
-        print_mode(out, portrait);
-    for (size_t i = 0; i < portrait->optimizers.count; i++)
-        print_optimizer(out, i ? "" : "model", &portrait->optimizers.items[i]);
-    for (size_t i = 0; i < portrait->batch.count; i++)
-        print_input(out, i ? "" : "batch", &portrait->batch.items[i], portrait->steps);
-    for (size_t i = 0; i < RC_PORTRAIT_LARGEST && portrait->largest[i].slot; i++)
+    if (profile->steps)
+        print_mode(out, profile);
+    for (size_t i = 0; i < profile->optimizers.count; i++)
+        print_optimizer(out, i ? "" : "model", &profile->optimizers.items[i]);
+    for (size_t i = 0; i < profile->batch.count; i++)
+        print_input(out, i ? "" : "batch", &profile->batch.items[i], profile->steps);
+    for (size_t i = 0; i < RC_RUN_PROFILE_LARGEST && profile->largest[i].slot; i++)
         rc_terminal_field(out, i ? "" : "largest", "%s from %s",
-                          rc_describe_slot(portrait->largest[i].slot).text,
-                          describe_reader(portrait->largest[i].site).text);
-    if (portrait->steps)
-        print_kernels(out, portrait, summary);
-    print_waits(out, portrait);
-    print_sample(out, portrait, summary);
+                          rc_describe_slot(profile->largest[i].slot).text,
+                          describe_reader(profile->largest[i].site).text);
+    if (profile->steps)
+        print_kernels(out, profile, summary);
+    print_waits(out, profile);
+    print_sample(out, profile, summary);
     rc_terminal_end_line(out);
 }

@@ -1,5 +1,5 @@
-#include "diff/describe.h"
 #include "report/timing.h"
+#include "diff/describe.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -20,9 +20,10 @@ static const struct {
                                    {"compiling", "in compiling"},
                                    {"the rest", "outside the passes and the optimizer"}};
 
-const char *rc_timing_unit_phrase(rc_lap_end unit)
+const char *rc_timing_unit_phrase(rc_step_time_end unit)
 {
-    static const char *const units[RC_LAP_END_COUNT] = {"step", "backward pass", "batch", "read-back", "run"};
+    static const char *const units[RC_STEP_TIME_END_COUNT] = {"step", "backward pass", "batch", "read-back",
+                                                              "run"};
     return units[unit];
 }
 
@@ -57,7 +58,7 @@ static rc_phrase describe_blame(const rc_timing *timing, const rc_timing_rank *r
 
 static void print_answer(rc_terminal out, const rc_timing *timing, const rc_timing_rank *rank)
 {
-    const rc_timing_change *change = &rank->parts[RC_ACTIVITY_ALL].change;
+    const rc_timing_change *change = &rank->activities[RC_ACTIVITY_ALL].change;
     bool slower = change->pace == RC_PACE_SLOWER;
     if (rc_timing_is_clear(change)) {
         rc_terminal_put(out, slower ? RC_BAD : RC_GOOD, "%s is ", timing->paths[1]);
@@ -90,7 +91,7 @@ static void put_pair(rc_terminal out, const double values[2])
                     figure(values[1]).text);
 }
 
-static void print_part(rc_terminal out, const char *name, const rc_timing_part *part)
+static void print_part(rc_terminal out, const char *name, const rc_timing_activity *part)
 {
     rc_terminal_put(out, RC_PLAIN, "  %-*s", NAME_WIDTH, name);
     put_pair(out, part->change.typical);
@@ -106,9 +107,9 @@ static void print_parts(rc_terminal out, const rc_timing_rank *rank)
                 rc_words_format("%-*s    mean A    mean B    change   median A  median B     p90 A     p90 B",
                                 NAME_WIDTH, "ms")
                     .text);
-    print_part(out, rc_timing_unit_phrase(rank->unit), &rank->parts[RC_ACTIVITY_ALL]);
+    print_part(out, rc_timing_unit_phrase(rank->unit), &rank->activities[RC_ACTIVITY_ALL]);
     for (int i = 0; i < RC_ACTIVITY_COUNT; i++) {
-        const rc_timing_part *part = &rank->parts[i];
+        const rc_timing_activity *part = &rank->activities[i];
         if (part->p90[0] > 0 || part->p90[1] > 0 || part->change.typical[0] > 0 ||
             part->change.typical[1] > 0)
             print_part(out, rc_words_format("  %s", activities[i].row).text, part);
@@ -175,11 +176,11 @@ static void print_basis(rc_terminal out, const rc_timing *timing, const rc_timin
     if (timing->ranks.count > 1)
         rc_terminal_field(out, "", "Of %zu ranks, this is rank %" PRIu64 ", whose own work changed most.",
                           timing->ranks.count, rank->rank);
-    if (rank->unit != RC_LAP_STEP)
+    if (rank->unit != RC_STEP_TIME_STEP)
         rc_terminal_field(out, "", "The runs do not both have an optimizer, so each %s counts as a step.",
                           rc_timing_unit_phrase(rank->unit));
     rc_terminal_field(out, "", "The recorder's own time is left out. %s",
-                      rank->parts[RC_ACTIVITY_ALL].change.pace == RC_PACE_UNKNOWN
+                      rank->activities[RC_ACTIVITY_ALL].change.pace == RC_PACE_UNKNOWN
                           ? "Judging a change takes at least 7 steps."
                           : "A change in brackets may be noise.");
     for (size_t i = 0; i < timing->notes.count; i++)

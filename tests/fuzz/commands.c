@@ -31,10 +31,10 @@ static void print_page(rc_run *a, rc_run *b, const rc_finding *finding, const rc
     page->runs[1] = b;
     if (finding->origins.count)
         rc_origin_code_read((rc_run *[]){a, b}, finding->origins.items, rc_instructions_list, page->codes);
-    if (rc_course_trace(a, b, finding, &page->course, &error))
+    if (rc_chart_data_trace(a, b, finding, &page->chart_data, &error))
         rc_page_print(fuzz_output().file, page);
     rc_origin_code_clear(page->codes);
-    rc_course_clear(&page->course);
+    rc_chart_data_clear(&page->chart_data);
     free(page);
 }
 
@@ -71,16 +71,16 @@ static void show(rc_run *run)
 {
     rc_summary summary;
     rc_summary_init(&summary, run);
-    rc_portrait portrait;
-    rc_portrait_init(&portrait, run, &summary);
+    rc_run_profile profile;
+    rc_run_profile_init(&profile, run, &summary);
     rc_show_print(fuzz_output(), run, &summary);
-    rc_portrait_print(fuzz_output(), &portrait, &summary);
+    rc_run_profile_print(fuzz_output(), &profile, &summary);
     rc_show_step_print(fuzz_output(), run, summary.first_step + summary.steps);
     cJSON *document = rc_show_json(run, &summary);
     rc_show_step_add(document, run, summary.first_step);
-    rc_portrait_add(document, &portrait);
+    rc_run_profile_add(document, &profile);
     cJSON_Delete(document);
-    rc_portrait_clear(&portrait);
+    rc_run_profile_clear(&profile);
     rc_summary_clear(&summary);
 }
 

@@ -64,7 +64,7 @@ static void add_marks(builder *state, const instruction *in, uint32_t process, c
                                       .results = digest,
                                       .unseen = in->lie == 2,
                                       .site = event->site,
-                                      .sketch = {(uint16_t)digest}});
+                                      .fingerprint = {(uint16_t)digest}});
     if (event->operand_count && (site->kind == RC_READBACK || in->outcome))
         rc_writer_add_outcome(state->writer, process,
                               &(rc_outcome){.event = in->lie == 3 ? manifest->events / 2 : manifest->events,
@@ -78,16 +78,17 @@ static void add_marks(builder *state, const instruction *in, uint32_t process, c
                                             .value = PICK(numbers, in->shape) * (double)(digest % 7)});
 }
 
-static void add_lap(builder *state, const instruction *in, uint32_t process, uint32_t site)
+static void add_step_time(builder *state, const instruction *in, uint32_t process, uint32_t site)
 {
     uint64_t time = in->lie == 7 ? UINT64_MAX : (uint64_t)in->name << (10 + 4 * state->side);
-    rc_lap lap = {
-        .end = in->kind % RC_LAP_END_COUNT, .own = in->draw, .running = time, .queueing = in->sight};
-    lap.parts[in->place % RC_ACTIVITY_COUNT] = time;
+    rc_step_time step_time = {
+        .end = in->kind % RC_STEP_TIME_END_COUNT, .own = in->draw, .running = time, .queueing = in->sight};
+    step_time.activities[in->place % RC_ACTIVITY_COUNT] = time;
     rc_bytes encoding = {0};
-    rc_lap_encode(&encoding, &lap, &(rc_lap_entry){site, 1 - in->counts / 128, time / 2, in->shape}, 1);
+    rc_step_time_encode(&encoding, &step_time,
+                        &(rc_step_time_entry){site, 1 - in->counts / 128, time / 2, in->shape}, 1);
     for (int i = 0; i < 1 + in->process / 64; i++)
-        rc_writer_add_lap(state->writer, process, &encoding);
+        rc_writer_add_step_time(state->writer, process, &encoding);
     rc_bytes_clear(&encoding);
 }
 
@@ -123,7 +124,7 @@ static void add_event(builder *state, const instruction *in, twist how)
                       .drew = in->draw,
                       .draw = {in->draw / 128, in->draw % 8, in->draw / 8 % 8}};
     add_marks(state, in, process, site, &event, digest);
-    add_lap(state, in, process, event.site);
+    add_step_time(state, in, process, event.site);
     state->events[process][manifest->events % INSTRUCTIONS] = (made){digest, site->slot_count};
     manifest->kernels += site->kind == RC_KERNEL;
     manifest->results += digest;

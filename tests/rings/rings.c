@@ -149,7 +149,7 @@ int main(int argc, char **argv)
 {
     rc_error error;
     rc_collect_options options = {.run = argc > 1 ? argv[1] : "", .part = "0"};
-    rc_writer *writer = rc_claim_run(&options, describe, NULL, &error);
+    rc_writer *writer = rc_folder_lock_and_create(&options, describe, NULL, &error);
     if (!writer)
         fail(&error);
     rc_rings *rings = rc_rings_open(writer, rc_ring_folder_path(folder), NULL);

@@ -8,6 +8,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+
 from support.shell import BUILD, ROOT
 
 SAMPLES = ROOT / "samples" / "cuda"

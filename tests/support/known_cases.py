@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+
 from support.shell import ROOT, lines_in
 
 CASES = sorted(path.parent for path in (ROOT / "tests" / "cases").glob("*/case.json"))

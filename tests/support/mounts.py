@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from support.shell import Shell
 
 # The second needs no privilege where user namespaces are allowed.

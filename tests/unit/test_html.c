@@ -27,28 +27,29 @@ static void fill_listing(rc_listing *listing, size_t period)
     rc_listing_align(listing);
 }
 
-static void fill_course(rc_course *course, const rc_site *site)
+static void fill_chart_data(rc_chart_data *chart_data, const rc_site *site)
 {
-    course->axis = rc_axis_over(UINT64_MAX / 4, UINT64_MAX / 2);
-    course->curves.items = rc_memory_new(RC_CURVE_LIMIT, sizeof(rc_curve));
-    for (course->curves.count = 0; course->curves.count < RC_CURVE_LIMIT; course->curves.count++) {
-        rc_curve *curve = &course->curves.items[course->curves.count];
+    chart_data->axis = rc_axis_over(UINT64_MAX / 4, UINT64_MAX / 2);
+    chart_data->curves.items = rc_memory_new(RC_CURVE_LIMIT, sizeof(rc_curve));
+    for (chart_data->curves.count = 0; chart_data->curves.count < RC_CURVE_LIMIT;
+         chart_data->curves.count++) {
+        rc_curve *curve = &chart_data->curves.items[chart_data->curves.count];
         curve->site = site;
-        curve->axis = course->axis;
+        curve->axis = chart_data->axis;
         curve->points[0] = curve->points[1] = curve->pairs = 2;
-        for (size_t i = 0; i < 3 * course->axis.bins; i++) {
+        for (size_t i = 0; i < 3 * chart_data->axis.bins; i++) {
             rc_bin *bin = &(i % 3 == 2 ? curve->gaps : curve->values[i % 3])[i / 3];
-            uint64_t position = course->axis.first + i / 3 * course->axis.width;
+            uint64_t position = chart_data->axis.first + i / 3 * chart_data->axis.width;
             rc_bin_add(bin, position, i % 3 == 2 ? 5e-324 : -1.7e308);
             rc_bin_add(bin, position + 1, 1.7e308);
             rc_bin_add(bin, position + 2, NAN);
         }
     }
-    course->spread.step_count = RC_SPREAD_COLUMNS;
+    chart_data->spread.step_count = RC_SPREAD_COLUMNS;
     for (int i = 0; i < RC_SPREAD_ROWS; i++) {
         rc_spread_row row = {.name = rc_string_copy(longest), .last_name = rc_string_copy(longest)};
         memset(row.cells, 0xFF, sizeof row.cells);
-        RC_PUSH(&course->spread.rows, row);
+        RC_PUSH(&chart_data->spread.rows, row);
     }
 }
 
@@ -96,7 +97,7 @@ static void the_fullest_page_is_under_five_megabytes(void **state)
     rc_page *page = rc_memory_new(1, sizeof *page);
     page->finding = finding;
     page->runs[0] = page->runs[1] = diff.runs[0];
-    fill_course(&page->course, &site);
+    fill_chart_data(&page->chart_data, &site);
     for (int i = 0; i < RC_PAGE_CODES; i++) {
         fill_listing(&page->codes[i].source, 2);
         fill_listing(&page->codes[i].instructions, 8);
@@ -115,7 +116,7 @@ static void the_fullest_page_is_under_five_megabytes(void **state)
     free(text);
     for (int i = 0; i < RC_PAGE_CODES; i++)
         rc_origin_code_clear(&page->codes[i]);
-    rc_course_clear(&page->course);
+    rc_chart_data_clear(&page->chart_data);
     free(page);
     free(slots);
     fake_diff_clear(&diff);

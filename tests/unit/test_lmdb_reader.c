@@ -60,19 +60,19 @@ static void every_value_is_found_and_no_other(void **state)
 
     rc_error error;
     rc_bytes value = {0};
-    rc_pages *pages = rc_pages_open(test_path("file"), &error);
+    rc_lmdb_reader *pages = rc_lmdb_reader_open(test_path("file"), &error);
     assert_non_null(pages);
     for (uint64_t key = 0; key < KEYS; key++) {
         int last = COMMITS - 1;
         while (last >= 0 && !is_written(key, last))
             last--;
-        rc_lookup result = rc_pages_find(pages, &(uint64_t){key / 2}, length_of(key), &value, &error);
+        rc_lookup result = rc_lmdb_reader_find(pages, &(uint64_t){key / 2}, length_of(key), &value, &error);
         assert_int_equal(result, last < 0 ? RC_NOT_FOUND : RC_FOUND);
         assert_true(last < 0 ||
                     (value.size == size_of(key, last) && memcmp(value.data, noise + key, value.size) == 0));
     }
     rc_bytes_clear(&value);
-    rc_pages_close(pages);
+    rc_lmdb_reader_close(pages);
 }
 
 int main(void)

@@ -12,10 +12,10 @@ typedef struct script {
 
 static const script plain = {4200, NEVER, NEVER, NEVER, NEVER, NEVER, NEVER};
 
-static void write_run(const char *name, script plan, bool has_milestones)
+static void write_run(const char *name, script plan, bool has_prefix_hashes)
 {
     fake_run run = fake_begin(name);
-    rc_writer_process(run.writer, 0)->has_milestones = has_milestones;
+    rc_writer_process(run.writer, 0)->has_prefix_hashes = has_prefix_hashes;
     for (uint64_t step = 0; step < plan.end; step++) {
         fake_value loss = fake_kernel(&run, (fake_call){.name = "sum", .line = 2},
                                       2 * step + (step == plan.metric_differs));
@@ -106,8 +106,8 @@ static void blocks_that_agree_are_passed_over(void **state)
     write_run("b", late, true);
     fake_diff diff = fake_compare("a", "b", (rc_diff_options){0});
     rc_differ differ = {.runs = {diff.runs[0], diff.runs[1]}, .finding = &diff.finding};
-    assert_int_equal(rc_agreed_marks(&differ, &(rc_team){0}, RC_STEPS).count, 3072);
-    assert_int_equal(rc_agreed_marks(&differ, &(rc_team){0}, RC_OUTCOMES).count, 7168);
+    assert_int_equal(rc_equal_prefix_find(&differ, &(rc_process_pair){0}, RC_STEPS).count, 3072);
+    assert_int_equal(rc_equal_prefix_find(&differ, &(rc_process_pair){0}, RC_OUTCOMES).count, 7168);
     fake_diff_clear(&diff);
 }
 

@@ -1,9 +1,9 @@
 /* A site that a thread recalls must be the one that it would have encoded. The channel and the places are
  * stand-ins. */
 #include "record/guest/channel.h"
-#include "record/guest/site_builder.h"
 #include "record/guest/outline.h"
 #include "record/guest/places.h"
+#include "record/guest/site_builder.h"
 #include "tests/unit/support.h"
 
 #include <stdio.h>
@@ -90,7 +90,7 @@ enum {
     FIELDS = 44
 };
 
-static uint64_t key_of(rc_draft *draft, uint64_t bits, bool lasting)
+static uint64_t key_of(rc_site_builder *builder, uint64_t bits, bool lasting)
 {
     /* These two stay at one address whatever they say, as they do in the binding. */
     static char arguments[8], settings[8];
@@ -114,56 +114,56 @@ static uint64_t key_of(rc_draft *draft, uint64_t bits, bool lasting)
     op.place = bit(&bits);
     op.code = bit(&bits);
     op.source = bit(&bits);
-    rc_draft_open(draft, &op, lasting);
+    rc_site_builder_open(builder, &op, lasting);
     if (bit(&bits))
-        rc_site_put_launch(&draft->items, &(rc_launch){.name = "launch"});
+        rc_site_put_launch(&builder->items, &(rc_launch){.name = "launch"});
     if (bit(&bits))
-        rc_site_put_slot(&draft->trace_slots, &writes.tensor, true);
+        rc_site_put_slot(&builder->trace_slots, &writes.tensor, true);
     rc_result result = {.writes = &writes.tensor,
                         .write_count = writes.count,
                         .scalars = &writes.scalar,
                         .scalar_count = writes.scalar_count};
-    return rc_draft_close(draft, bit(&bits) ? NULL : &result);
+    return rc_site_builder_close(builder, bit(&bits) ? NULL : &result);
 }
 
 static void every_field_tells_two_sites_apart(void **state)
 {
     (void)state;
-    rc_draft recalled = {0}, encoded = {0};
+    rc_site_builder recalled = {0}, encoded = {0};
     for (int field = 0; field < FIELDS; field++) {
         uint64_t before = key_of(&recalled, 0, true), after = key_of(&recalled, 1ULL << field, true);
         assert_int_equal(before, key_of(&encoded, 0, false));
         assert_int_equal(after, key_of(&encoded, 1ULL << field, false));
         assert_int_not_equal(before, after);
     }
-    rc_draft_clear(&recalled);
-    rc_draft_clear(&encoded);
+    rc_site_builder_clear(&recalled);
+    rc_site_builder_clear(&encoded);
 }
 
 static void ever_new_sites_are_right_and_take_bounded_memory(void **state)
 {
     (void)state;
-    rc_draft recalled = {0}, encoded = {0};
+    rc_site_builder recalled = {0}, encoded = {0};
     uint64_t seed = 1, bits = 0;
     for (int round = 0; round < 250000; round++) {
         bits ^= 1ULL << test_below(&seed, FIELDS);
         assert_int_equal(key_of(&recalled, bits, true), key_of(&encoded, bits, false));
-        assert_true(recalled.openings.all.size + recalled.openings.encodings.size < 17 << 20);
+        assert_true(recalled.site_cache.all.size + recalled.site_cache.encodings.size < 17 << 20);
     }
-    rc_draft_clear(&recalled);
-    rc_draft_clear(&encoded);
+    rc_site_builder_clear(&recalled);
+    rc_site_builder_clear(&encoded);
 }
 
 static void a_site_is_encoded_once_and_again_after_a_fork(void **state)
 {
     (void)state;
-    rc_draft draft = {0};
+    rc_site_builder builder = {0};
     fake.encoded = 0;
     for (fake.forks = 0; fake.forks < 3; fake.forks++)
         for (int repeat = 0; repeat < 5; repeat++)
-            key_of(&draft, 0, true);
+            key_of(&builder, 0, true);
     assert_int_equal(fake.encoded, 3);
-    rc_draft_clear(&draft);
+    rc_site_builder_clear(&builder);
 }
 
 int main(void)

@@ -117,15 +117,15 @@ static const rc_timing_rank *compare(const char *a, const char *b)
 
 static rc_pace pace(const char *a, const char *b)
 {
-    return compare(a, b)->parts[RC_ACTIVITY_ALL].change.pace;
+    return compare(a, b)->activities[RC_ACTIVITY_ALL].change.pace;
 }
 
 static void assert_parts(const rc_timing_rank *rank, const double expected[RC_ACTIVITY_COUNT])
 {
     double sum = 0;
     for (int i = 0; i < RC_ACTIVITY_COUNT; sum += expected[i++])
-        assert_near(rank->parts[i].median[0], expected[i]);
-    assert_near(rank->parts[RC_ACTIVITY_ALL].median[0], sum);
+        assert_near(rank->activities[i].median[0], expected[i]);
+    assert_near(rank->activities[RC_ACTIVITY_ALL].median[0], sum);
 }
 
 static void every_moment_but_the_recorders_has_one_part(void **state)
@@ -222,7 +222,7 @@ static void quantiles_leave_out_warm_up(void **state)
     (void)state;
     make_run("a", 121, after_warm_up, 0);
     make_run("b", 40020, after_warm_up, 0);
-    const rc_timing_part *whole = &compare("a", "b")->parts[RC_ACTIVITY_ALL];
+    const rc_timing_activity *whole = &compare("a", "b")->activities[RC_ACTIVITY_ALL];
     assert_near(whole->median[0], 50);
     assert_near(whole->p90[0], 90);
     assert_float_equal(whole->median[1], 20000, 400);
@@ -330,22 +330,22 @@ static void compiling_is_warm_up_unless_it_never_ends(void **state)
     const rc_timing_rank *rank = compare("a", "b");
     assert_int_equal(rank->sides[0].skipped, 6);
     assert_near(rank->sides[0].compiling, 3000);
-    assert_near(rank->parts[RC_ACTIVITY_ALL].p90[0], 10);
+    assert_near(rank->activities[RC_ACTIVITY_ALL].p90[0], 10);
     assert_int_equal(rc_timing_main_activity(rank), RC_ACTIVITY_COMPILING);
 }
 
-static void make_stepless_run(const char *name, rc_lap_end unit, int logging)
+static void make_stepless_run(const char *name, rc_step_time_end unit, int logging)
 {
     pacer clock = begin(name);
     for (int i = 0; i < 20; i++) {
-        if (unit <= RC_LAP_BATCH)
+        if (unit <= RC_STEP_TIME_BATCH)
             spend(&clock, RC_SPAN_DATA, 0);
         perform(&clock, (work){"mm", RC_PHASE_FORWARD, .host = 10});
         if (i % logging == 0)
             perform(&clock, (work){"item", .kind = RC_READBACK});
-        if (unit <= RC_LAP_BACKWARD)
+        if (unit <= RC_STEP_TIME_BACKWARD)
             perform(&clock, (work){"mm", .phase = RC_PHASE_BACKWARD});
-        if (unit == RC_LAP_STEP) {
+        if (unit == RC_STEP_TIME_STEP) {
             perform(&clock, (work){"critic", .kind = RC_STATE});
             perform(&clock, (work){"generator", .kind = RC_STATE});
         }
@@ -356,19 +356,19 @@ static void make_stepless_run(const char *name, rc_lap_end unit, int logging)
 static void a_step_is_one_turn_of_the_loop(void **state)
 {
     (void)state;
-    for (rc_lap_end unit = RC_LAP_STEP; unit < RC_LAP_PROCESS; unit++) {
+    for (rc_step_time_end unit = RC_STEP_TIME_STEP; unit < RC_STEP_TIME_PROCESS; unit++) {
         make_stepless_run("a", unit, 1);
         const rc_timing_rank *rank = compare("a", "a");
         assert_int_equal(rank->unit, unit);
-        assert_near(rank->parts[RC_ACTIVITY_ALL].median[0], 10);
-        assert_near(rank->parts[RC_ACTIVITY_ALL].p90[0], 10);
+        assert_near(rank->activities[RC_ACTIVITY_ALL].median[0], 10);
+        assert_near(rank->activities[RC_ACTIVITY_ALL].p90[0], 10);
         forget(NULL);
     }
-    make_stepless_run("b", RC_LAP_READBACK, 2);
+    make_stepless_run("b", RC_STEP_TIME_READBACK, 2);
     const rc_timing_rank *rank = compare("a", "b");
-    assert_int_equal(rank->unit, RC_LAP_PROCESS);
-    assert_int_equal(rank->parts[RC_ACTIVITY_ALL].change.pace, RC_PACE_UNKNOWN);
-    assert_near(rank->parts[RC_ACTIVITY_ALL].median[1], 200);
+    assert_int_equal(rank->unit, RC_STEP_TIME_PROCESS);
+    assert_int_equal(rank->activities[RC_ACTIVITY_ALL].change.pace, RC_PACE_UNKNOWN);
+    assert_near(rank->activities[RC_ACTIVITY_ALL].median[1], 200);
 }
 
 static void make_ranks(const char *name, double delay)
@@ -402,15 +402,16 @@ static void the_rank_that_the_others_wait_for_is_named(void **state)
     assert_int_equal(rc_timing_main_activity(&answer.timing.ranks.items[2]), RC_ACTIVITY_COLLECTIVES);
 }
 
-static void malformed_laps_are_damage(void **state)
+static void malformed_step_times_are_damage(void **state)
 {
     (void)state;
     rc_error error;
     rc_bytes whole = {0};
-    rc_lap_encode(&whole, &(rc_lap){.parts = {1000}}, &(rc_lap_entry){.site = 99, .calls = 1}, 1);
+    rc_step_time_encode(&whole, &(rc_step_time){.activities = {1000}},
+                        &(rc_step_time_entry){.site = 99, .calls = 1}, 1);
     for (size_t size = 1; size <= whole.size; size++) {
         fake_run run = fake_begin("a");
-        rc_writer_add_lap(run.writer, 0, &(rc_bytes){.data = whole.data, .size = size});
+        rc_writer_add_step_time(run.writer, 0, &(rc_bytes){.data = whole.data, .size = size});
         fake_end(&run);
         assert_non_null(answer.runs[0] = rc_run_open(test_path("a"), &error));
         assert_false(rc_timing_compare(answer.runs[0], answer.runs[0], &answer.timing, &error));
@@ -433,6 +434,6 @@ int main(void)
                                        TEST(compiling_is_warm_up_unless_it_never_ends),
                                        TEST(a_step_is_one_turn_of_the_loop),
                                        TEST(the_rank_that_the_others_wait_for_is_named),
-                                       TEST(malformed_laps_are_damage)};
+                                       TEST(malformed_step_times_are_damage)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -104,10 +104,11 @@ bool rc_diff_page_write(const char *path, rc_run *a, rc_run *b, const rc_finding
     for (size_t i = 0; i < finding->origins.count && i < RC_PAGE_CODES; i++)
         rc_origin_code_read((rc_run *[]){a, b}, &finding->origins.items[i], rc_instructions_list,
                             &page->codes[i]);
-    bool written = rc_course_trace(a, b, finding, &page->course, error) && write_page(path, page, error);
+    bool written =
+        rc_chart_data_trace(a, b, finding, &page->chart_data, error) && write_page(path, page, error);
     for (size_t i = 0; i < RC_PAGE_CODES; i++)
         rc_origin_code_clear(&page->codes[i]);
-    rc_course_clear(&page->course);
+    rc_chart_data_clear(&page->chart_data);
     free(page);
     return written;
 }

@@ -14,15 +14,15 @@ static bool show(const rc_call *call, rc_run *run, const rc_summary *summary, rc
         return RC_FAIL(
             error, "the run '%s' has no step %" PRIu64 ": its kernels are in steps %" PRIu64 " to %" PRIu64,
             rc_run_path(run), step, summary->first_step, last);
-    rc_portrait portrait = {0};
+    rc_run_profile profile = {0};
     if (!one_step)
-        rc_portrait_init(&portrait, run, summary);
+        rc_run_profile_init(&profile, run, summary);
     if (rc_call_value(call, "json")) {
         cJSON *document = rc_show_json(run, summary);
         if (one_step)
             rc_show_step_add(document, run, step);
         else
-            rc_portrait_add(document, &portrait);
+            rc_run_profile_add(document, &profile);
         if (rc_run_is_damaged(run))
             cJSON_Delete(document);
         else
@@ -33,10 +33,10 @@ static bool show(const rc_call *call, rc_run *run, const rc_summary *summary, rc
         rc_terminal out = rc_terminal_for(stdout);
         rc_show_print(out, run, summary);
         if (!rc_run_is_damaged(run))
-            rc_portrait_print(out, &portrait, summary);
+            rc_run_profile_print(out, &profile, summary);
         rc_show_print_environment(out, summary);
     }
-    rc_portrait_clear(&portrait);
+    rc_run_profile_clear(&profile);
     return rc_run_check(run, error);
 }
 
