@@ -8,15 +8,8 @@
 #ifndef RC_DIFF_DIFF_H
 #define RC_DIFF_DIFF_H
 
-#include "diff/accept.h"
 #include "diff/finding.h"
-#include "diff/machine_code.h"
-
-typedef struct rc_diff_options {
-    bool all, strict;
-    const rc_accept_list *accept; /* or NULL */
-    rc_code_reader code;          /* may be NULL */
-} rc_diff_options;
+#include "diff/options.h"
 
 /* Fails only if a run is damaged. Clear the finding either way. */
 bool rc_diff(rc_run *a, rc_run *b, const rc_diff_options *options, rc_finding *finding, rc_error *error);

@@ -4,7 +4,9 @@
 
 #include "base/table.h"
 #include "diff/describe.h"
-#include "diff/diff.h"
+#include "diff/finding.h"
+#include "diff/frameworks/pytorch.h"
+#include "diff/options.h"
 #include "store/step_list.h"
 
 #include <inttypes.h>
@@ -64,6 +66,12 @@ static inline const char *rc_differ_name(const rc_differ *differ, int side)
 static inline rc_ledger *rc_differ_ledger(const rc_differ *differ)
 {
     return &differ->finding->ledger;
+}
+
+static inline bool rc_differ_is_of_pytorch(const rc_differ *differ)
+{
+    return rc_pytorch_is_in(&differ->finding->summaries[0]) ||
+           rc_pytorch_is_in(&differ->finding->summaries[1]);
 }
 
 static inline rc_node rc_differ_node(const rc_differ *differ, int side, rc_ref *ref)

@@ -3,20 +3,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-const char *rc_cause_name(rc_cause cause)
+void rc_origin_set_remedy(rc_origin *origin, rc_remedy remedy)
 {
-    static const char *const names[RC_CAUSE_COUNT] = {"uninitialised-memory",
-                                                      "input-data",
-                                                      "rng-state",
-                                                      "argument",
-                                                      "precision",
-                                                      "fma-contraction",
-                                                      "reduction-order",
-                                                      "different-kernel",
-                                                      "atomic-order",
-                                                      "race",
-                                                      "unknown"};
-    return names[cause];
+    free(origin->remedy);
+    origin->remedy = rc_string_copy(rc_remedy_text(remedy, origin->in_pytorch));
+}
+
+bool rc_origin_is_worth_replaying(const rc_origin *origin)
+{
+    return rc_cause_lies_in_kernel(origin->cause) &&
+           (origin->relation == RC_SAME_OPERATOR || origin->relation == RC_REGIONS);
 }
 
 void rc_origin_init_unrecorded(rc_origin *origin, uint64_t step, uint64_t rank)

@@ -2,25 +2,9 @@
 #ifndef RC_DIFF_FINDING_H
 #define RC_DIFF_FINDING_H
 
+#include "diff/causes/kinds.h"
 #include "diff/verdict/ledger.h"
 #include "store/summary.h"
-
-typedef enum rc_cause {
-    RC_CAUSE_UNINITIALISED,
-    RC_CAUSE_INPUT_DATA,
-    RC_CAUSE_RNG_STATE,
-    RC_CAUSE_ARGUMENT,
-    RC_CAUSE_PRECISION,
-    RC_CAUSE_FMA,
-    RC_CAUSE_REDUCTION_ORDER,
-    RC_CAUSE_DIFFERENT_KERNEL,
-    RC_CAUSE_ATOMIC_ORDER,
-    RC_CAUSE_RACE,
-    RC_CAUSE_UNKNOWN,
-    RC_CAUSE_COUNT
-} rc_cause;
-
-const char *rc_cause_name(rc_cause cause);
 
 /* How the two sides of an origin relate. */
 typedef enum rc_relation {
@@ -63,6 +47,7 @@ typedef struct rc_origin {
     size_t source_count;
     rc_cause cause;
     bool confirmed;
+    bool in_pytorch; /* so its remedy may name PyTorch's functions */
     rc_strings evidence;
     char *remedy;
     rc_strings source_diff; /* of generated code, as from rc_text_diff */
@@ -95,7 +80,13 @@ void rc_origin_init_unrecorded(rc_origin *origin, uint64_t step, uint64_t rank);
 
 /* Adds a line unless the origin has it already, or is full. */
 void rc_origin_add_source(rc_origin *origin, const rc_line *line, const char *role);
+void rc_origin_set_remedy(rc_origin *origin, rc_remedy remedy);
+
+/* Whether running its kernels again could show something new. */
+bool rc_origin_is_worth_replaying(const rc_origin *origin);
+
 void rc_origin_clear(rc_origin *origin);
+
 /* Reads the verdicts from the ledger, and adds what that has to say to the notes. */
 void rc_finding_close(rc_finding *finding);
 

@@ -1,9 +1,11 @@
 # The front end is shipped as source: its binding is built on first use, against the user's own PyTorch.
 file(GLOB package CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} sitecustomize.py reprocheck_torch/*.py)
-file(GLOB binding CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} binding/*)
+file(GLOB binding CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} binding/*
+     ../diff/frameworks/pytorch_operators.h)
 
 foreach(source IN LISTS package binding)
-  set(target ${source})
+  get_filename_component(name ${source} NAME)
+  set(target binding/${name})
   if(source IN_LIST package)
     set(target python/${source})
   endif()

@@ -67,6 +67,15 @@ bool rc_capsule_save(const char *path, const rc_replay *replay, const cJSON *fin
     return saved;
 }
 
+static bool was_captured_in_pytorch(const char *folder)
+{
+    rc_error ignored; /* the runner reports it */
+    cJSON *described = rc_description_read(folder, RC_CAPSULE_KERNEL, &ignored);
+    bool is_pytorch = strcmp(rc_description_text(described, "front_end"), "pytorch") == 0;
+    cJSON_Delete(described);
+    return is_pytorch;
+}
+
 static bool read_manifest(rc_capsule *capsule, rc_replay *replay, rc_error *error)
 {
     if (!(capsule->manifest = rc_description_read(replay->scratch, RC_CAPSULE_MANIFEST, error)))
@@ -86,6 +95,7 @@ static bool read_manifest(rc_capsule *capsule, rc_replay *replay, rc_error *erro
            strcmp(rc_cause_name(origin->cause), rc_description_text(first, "cause")) != 0)
         origin->cause++;
     origin->remedy = rc_string_copy(rc_description_text(first, "remedy"));
+    origin->in_pytorch = was_captured_in_pytorch(replay->kernels[0]);
     const cJSON *evidence = cJSON_GetObjectItem(first, "evidence");
     cJSON_ArrayForEach (line, evidence)
         if (cJSON_IsString(line))

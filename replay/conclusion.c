@@ -4,14 +4,13 @@
 
 #include <inttypes.h>
 
-static void correct(rc_origin *origin, rc_cause cause, const char *remedy)
+static void correct(rc_origin *origin, rc_cause cause, rc_remedy remedy)
 {
     if (origin->cause != RC_CAUSE_UNKNOWN)
         rc_say(&origin->evidence, "The traces alone suggested %s, and the replay corrects that.",
                rc_cause_name(origin->cause));
     origin->cause = cause;
-    free(origin->remedy);
-    origin->remedy = rc_string_copy(remedy);
+    rc_origin_set_remedy(origin, remedy);
 }
 
 static void state_repeats(const rc_measurement *measurement, const rc_subject *subject, rc_origin *origin)
@@ -54,13 +53,9 @@ static void conclude_racing(const rc_measurement *measurement, const rc_subject 
     bool atomic = (subject->atomic || origin->cause == RC_CAUSE_ATOMIC_ORDER) &&
                   measurement->judgement != RC_BEYOND_ROUNDING;
     if (atomic && origin->cause != RC_CAUSE_ATOMIC_ORDER)
-        correct(origin, RC_CAUSE_ATOMIC_ORDER,
-                "Have it add in a fixed order: in PyTorch, call torch.use_deterministic_algorithms(True).");
+        correct(origin, RC_CAUSE_ATOMIC_ORDER, RC_REMEDY_ADD_IN_FIXED_ORDER);
     else if (!atomic && origin->cause != RC_CAUSE_RACE)
-        correct(
-            origin, RC_CAUSE_RACE,
-            "Look for threads that write the same element or read it unsynchronised, and for state that the "
-            "kernel keeps between calls.");
+        correct(origin, RC_CAUSE_RACE, RC_REMEDY_FIND_RACE_OR_KEPT_STATE);
     origin->confirmed = true;
 }
 
@@ -71,8 +66,7 @@ static void conclude_stable(const rc_measurement *measurement, const rc_subject 
     if (as_recorded)
         rc_say(&origin->evidence, "Each side repeats exactly the result that it recorded.");
     if (as_recorded && origin->cause == RC_CAUSE_RACE) {
-        correct(origin, RC_CAUSE_UNKNOWN,
-                "Look for what the kernel depends on besides its arguments: globals, variables, libraries.");
+        correct(origin, RC_CAUSE_UNKNOWN, RC_REMEDY_FIND_HIDDEN_DEPENDENCY);
     } else if (rc_cause_is_racy(origin->cause)) {
         rc_say(&origin->evidence,
                "The race did not fire between repeats. More of them, or more idle cores, may "

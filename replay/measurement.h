@@ -45,7 +45,8 @@ void rc_measurement_clear(rc_measurement *measurement);
 /* Whether the kernels' results still differ, between repeats or between the sides. */
 rc_verdict rc_measurement_verdict(const rc_measurement *measurement);
 
-/* Confirms or corrects the origin's cause, and adds to its evidence. It uses nothing else of the origin. */
+/* Confirms or corrects the origin's cause, and adds to its evidence. It uses neither its sides nor its
+ * sources. */
 void rc_measurement_conclude(const rc_measurement *measurement, const rc_subject *subject, rc_origin *origin);
 
 /* Whether repeats of one kernel on the same inputs are expected to differ. */

@@ -45,9 +45,6 @@ bool rc_rule_argument(rc_case *facts)
     differ |=
         rc_case_compare_lists(facts, (const char *[]){a->arguments, b->arguments}, "argument", "*", absent);
     if (differ && a->phase == RC_PHASE_OPTIMIZER)
-        RC_REMEDY(
-            facts,
-            "Give both runs the same learning rate, schedule and optimizer settings. To resume, save and "
-            "load the scheduler's state_dict() too.");
+        facts->remedy = RC_REMEDY_SAME_OPTIMIZER_SETTINGS;
     return differ;
 }

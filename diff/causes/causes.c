@@ -39,29 +39,6 @@ static const struct {
     {RC_SAME_OPERATOR, RC_CAUSE_UNKNOWN, rc_rule_unknown},
 };
 
-// NOLINTBEGIN(bugprone-suspicious-missing-comma)
-static const char *const remedies[RC_CAUSE_COUNT] = {
-    [RC_CAUSE_UNINITIALISED] =
-        "Initialise the tensor: torch.zeros in place of torch.empty, or a function of nn.init.",
-    [RC_CAUSE_INPUT_DATA] =
-        "Give both runs the same data in the same order, and seed every generator that prepares it.",
-    [RC_CAUSE_RNG_STATE] = "Call torch.manual_seed with the same number before the first random draw.",
-    [RC_CAUSE_ARGUMENT] =
-        "Give both runs the same value: compare their configurations, and the Python that computes it.",
-    [RC_CAUSE_PRECISION] = "Use the same types and precision settings in both runs.",
-    [RC_CAUSE_FMA] =
-        "Compile both with the same contraction setting: -fmad=false for nvcc, enable_fp_fusion=False for "
-        "Triton, -ffp-contract=off for C++.",
-    [RC_CAUSE_REDUCTION_ORDER] = "Have both runs add in the same order, or accept a difference of rounding.",
-    [RC_CAUSE_DIFFERENT_KERNEL] = "Use the same implementation in both runs.",
-    [RC_CAUSE_ATOMIC_ORDER] = "Call torch.use_deterministic_algorithms(True).",
-    [RC_CAUSE_RACE] = "Look for threads that write the same element, or read it unsynchronised. Try "
-                      "torch.use_deterministic_algorithms(True), or one thread.",
-    [RC_CAUSE_UNKNOWN] =
-        "Look for state that this kernel reads besides its arguments: globals, files, the clock.",
-};
-// NOLINTEND(bugprone-suspicious-missing-comma)
-
 static const char *role_name(const rc_line *line, const rc_site *site)
 {
     static const char *const names[RC_LINE_ROLE_COUNT] = {"call", "library", "forward", "fused"};
@@ -192,6 +169,18 @@ static void state_equal_inputs(rc_case *facts)
         RC_EVIDENCE(facts, "Its result, %s, differs.", result.text);
 }
 
+static void apply_rules(rc_case *facts)
+{
+    for (size_t i = 0; i < RC_COUNT(rules); i++) {
+        facts->remedy = rc_cause_remedy(rules[i].cause);
+        if (rules[i].relation == facts->candidate->relation && rules[i].holds(facts)) {
+            facts->origin->cause = rules[i].cause;
+            break;
+        }
+    }
+    rc_origin_set_remedy(facts->origin, facts->remedy);
+}
+
 void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_origin *origin)
 {
     *origin = (rc_origin){.step = candidate->step,
@@ -199,6 +188,7 @@ void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_orig
                           .count = candidate->count,
                           .relation = candidate->relation,
                           .culprit = candidate->culprit,
+                          .in_pytorch = rc_differ_is_of_pytorch(differ),
                           .cause = RC_CAUSE_UNKNOWN};
     rc_case facts = {.differ = differ, .candidate = candidate, .origin = origin};
     rc_regions *regions = rc_regions_new(differ);
@@ -217,14 +207,7 @@ void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_orig
             rc_regions_narrow(regions);
         list_regions(&facts);
     }
-    for (size_t i = 0; i < RC_COUNT(rules); i++) {
-        if (rules[i].relation == candidate->relation && rules[i].holds(&facts)) {
-            origin->cause = rules[i].cause;
-            break;
-        }
-    }
-    if (!origin->remedy)
-        origin->remedy = rc_string_copy(remedies[origin->cause]);
+    apply_rules(&facts);
     choose_sources(&facts);
     rc_regions_free(regions);
     rc_differ_trim(differ);

@@ -20,14 +20,13 @@ typedef struct rc_case {
     const char *names[2]; /* of the runs */
     const rc_line *clue;  /* a further line to show, and its role */
     const char *clue_role;
+    rc_remedy remedy; /* at first, the usual one of the rule's cause */
 } rc_case;
 
 /* A rule that holds adds its evidence, and may set a remedy that fits better than its cause's usual one. */
 typedef bool rc_rule(rc_case *facts);
 
 #define RC_EVIDENCE(facts, ...) rc_say(&(facts)->origin->evidence, __VA_ARGS__)
-#define RC_REMEDY(facts, ...)                                                                                \
-    (free((facts)->origin->remedy), (facts)->origin->remedy = rc_string_format(__VA_ARGS__))
 
 static inline const rc_slot *rc_case_slot(const rc_case *facts, int side)
 {

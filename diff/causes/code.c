@@ -1,6 +1,7 @@
 /* Rules for one operator that ran other code on equal inputs. */
 #include "diff/causes/comparisons.h"
 #include "diff/frameworks/operators.h"
+#include "diff/frameworks/pytorch.h"
 #include "trace/view.h"
 
 #include <fnmatch.h>
@@ -35,9 +36,7 @@ bool rc_rule_precision(rc_case *facts)
     }
     if (rc_case_compare_lists(facts, (const char *[]){a->settings, b->settings}, "setting", "precision.*",
                               "the default")) {
-        RC_REMEDY(
-            facts,
-            "Use the same torch.set_float32_matmul_precision, TF32 and denormal settings in both runs.");
+        facts->remedy = RC_REMEDY_SAME_PRECISION_SETTINGS;
         return true;
     }
     const rc_code_facts *code = facts->code;
@@ -47,9 +46,7 @@ bool rc_rule_precision(rc_case *facts)
                 rc_words_count(code[0].coarse, "instruction").text, facts->names[0], code[1].coarse,
                 facts->names[1], code[code[1].coarse > code[0].coarse].coarse_example);
     state_options(facts);
-    RC_REMEDY(
-        facts,
-        "Compile both with the same precision: without --use_fast_math, and with the same TF32 setting.");
+    facts->remedy = RC_REMEDY_SAME_COMPILED_PRECISION;
     return true;
 }
 
@@ -72,53 +69,26 @@ bool rc_rule_fma(rc_case *facts)
     state_options(facts);
     rc_case_add_code_line(facts, &code[more].fused_line);
     if (!rc_operator_is_on_device(facts->nodes[0].site))
-        RC_REMEDY(
-            facts,
-            "Set TORCHINDUCTOR_CPP_ENABLE_FLOATING_POINT_CONTRACT_FLAG=off in both runs, and use the same "
-            "C++ compiler.");
+        facts->remedy = RC_REMEDY_SAME_HOST_CONTRACTION;
     return true;
 }
-
-/* Facts of the environment that choose an operator's code. */
-static const struct {
-    const char *key;
-    bool on_host, on_device, products_only;
-    const char *remedy;
-} code_choosers[] = {
-    {"cpu.capability", true, false, false,
-     "Use the same instruction set in both runs: set ATEN_CPU_CAPABILITY to one that both processors have."},
-    {"torch", true, true, false, "Use the same version of PyTorch in both runs."},
-    {"library.libtorch_cpu*", true, false, false, "Use the same build of PyTorch in both runs."},
-    {"library.libtorch_cuda*", false, true, false, "Use the same build of PyTorch in both runs."},
-    {"env.MKL_[CE]*", true, false, true, "Give MKL the same settings in both runs."},
-    {"env.*DNN*_[MD]*", true, false, true, "Give oneDNN the same settings in both runs."},
-    {"cpu", true, false, true,
-     "MKL and oneDNN choose code by processor. Use the same model, or set MKL_CBWR=COMPATIBLE and "
-     "ONEDNN_MAX_CPU_ISA."},
-    {"library.lib*blas*", true, true, true, "Use the same version of that library in both runs."},
-    {"library.libmkl*", true, false, true, "Use the same version of that library in both runs."},
-    {"library.libcudnn*", false, true, true, "Use the same version of that library in both runs."},
-    {"gpu", false, true, false, "Use the same model of GPU in both runs."},
-    {"library.libm.*", true, false, false,
-     "Use the same C library in both runs, for example through a container."},
-};
 
 static bool compare_environments(rc_case *facts)
 {
     const rc_site *site = facts->nodes[0].site;
     bool on_device = rc_operator_is_on_device(site);
-    for (size_t i = 0; i < RC_COUNT(code_choosers); i++) {
-        if (!(on_device ? code_choosers[i].on_device : code_choosers[i].on_host) ||
-            (code_choosers[i].products_only && !rc_operator_is_product(site)))
+    for (const rc_code_chooser *chooser = rc_code_choosers; chooser->key; chooser++) {
+        if (!(on_device ? chooser->on_device : chooser->on_host) ||
+            (chooser->products_only && !rc_operator_is_product(site)))
             continue;
         for (size_t j = 0; j < facts->differ->finding->environment.count; j++) {
             const rc_change *change = &facts->differ->finding->environment.items[j];
-            if (fnmatch(code_choosers[i].key, change->key, 0) != 0)
+            if (fnmatch(chooser->key, change->key, 0) != 0)
                 continue;
             rc_case_state_both(facts, rc_words_format("Its code depends on %s, which", change->key).text,
                                *change->values[0] ? change->values[0] : "unset",
                                *change->values[1] ? change->values[1] : "unset");
-            RC_REMEDY(facts, "%s", code_choosers[i].remedy);
+            facts->remedy = chooser->remedy;
             return true;
         }
     }
@@ -133,28 +103,25 @@ static bool compare_code(rc_case *facts)
     if (rc_operator_is_on_device(a) != rc_operator_is_on_device(b)) {
         rc_case_state_both(facts, "Its device", rc_operator_is_on_device(a) ? "a GPU" : "the CPU",
                            rc_operator_is_on_device(b) ? "a GPU" : "the CPU");
-        RC_REMEDY(facts, "Run it on the same kind of device in both runs.");
+        facts->remedy = RC_REMEDY_SAME_DEVICE;
     } else if (launches[0] || launches[1]) {
         rc_case_state_both(facts, "The function that it launches",
                            launches[0] ? rc_describe_name(launches[0]->name).text : "none",
                            launches[1] ? rc_describe_name(launches[1]->name).text : "none");
-        RC_REMEDY(
-            facts,
-            "Set torch.backends.cudnn.benchmark = False, and use the same GPU and libraries in both runs.");
+        facts->remedy = RC_REMEDY_SAME_FUNCTION;
     } else if (a->source != b->source) {
         RC_EVIDENCE(facts, "Its generated source differs.");
-        RC_REMEDY(facts,
-                  "Compile with the same version, settings, thread count and instruction set in both runs.");
+        facts->remedy = RC_REMEDY_SAME_GENERATED_SOURCE;
     } else if (are_rebuilds(facts) && code[0].instructions != code[1].instructions) {
         rc_case_state_both(facts, "Its machine code",
                            rc_words_count(code[0].instructions, "instruction").text,
                            rc_words_count(code[1].instructions, "instruction").text);
         state_options(facts);
-        RC_REMEDY(facts, "Use the same compiler and options in both runs.");
+        facts->remedy = RC_REMEDY_SAME_COMPILER;
     } else if (!rc_sites_share_binaries(a, b) && !are_rebuilds(facts) && !rc_operator_is_atomic(a)) {
         RC_EVIDENCE(facts, "Its compiled code differs, and could not be read: %s",
                     code[code[0].known].missing);
-        RC_REMEDY(facts, "Use the same compiler and options in both runs.");
+        facts->remedy = RC_REMEDY_SAME_COMPILER;
     } else {
         return false;
     }
@@ -166,7 +133,7 @@ bool rc_rule_other_code(rc_case *facts)
     RC_SITES(facts);
     if (rc_case_compare_lists(facts, (const char *[]){a->settings, b->settings}, "setting", "*",
                               "the default")) {
-        RC_REMEDY(facts, "Use the same setting in both runs.");
+        facts->remedy = RC_REMEDY_SAME_SETTING;
         return true;
     }
     /* A racing kernel differs from itself, so an environment that differs as well proves nothing. */

@@ -86,6 +86,6 @@ bool rc_case_compare_tuning(rc_case *facts)
         rc_case_state_both(facts, "The autotuner's choice", a->variant, b->variant);
     else
         return false;
-    RC_REMEDY(facts, "Set TORCHINDUCTOR_DETERMINISTIC=1, or let both runs share one warm compile cache.");
+    facts->remedy = RC_REMEDY_SAME_TUNING;
     return true;
 }

@@ -37,9 +37,7 @@ static void explain_extra_draw(rc_case *facts, int side, const rc_node *extra, s
     if (library)
         RC_EVIDENCE(facts, "That draw is made in %s, at %s:%" PRIu32 ".", library->function,
                     rc_describe_file(library->file), library->number);
-    RC_REMEDY(facts,
-              "Give that draw a torch.Generator of its own (a DataLoader takes generator=), or put it inside "
-              "torch.random.fork_rng().");
+    facts->remedy = RC_REMEDY_ISOLATE_EXTRA_DRAW;
     rc_case_set_clue(facts, extra->site, "draw");
 }
 
@@ -61,9 +59,7 @@ static bool explain_jump(rc_case *facts, const chain chains[2], const size_t sha
                 facts,
                 "In %s the generator was seeded or restored before %s%s, to another state than %s had.",
                 facts->names[side], next->name, rc_describe_at(next).text, facts->names[!side]);
-            RC_REMEDY(facts,
-                      "Seed at the same points in both runs. To resume, save torch.get_rng_state() in the "
-                      "checkpoint, and restore it last.");
+            facts->remedy = RC_REMEDY_SEED_AT_SAME_POINTS;
             rc_case_set_clue(facts, next, "draw");
             return true;
         }
@@ -91,7 +87,7 @@ static void explain_outside_mismatch(rc_case *facts, const chain chains[2], cons
     }
     RC_EVIDENCE(facts, "The generators part at %s%s, which draws another amount in each run.",
                 draws[0]->site->name, rc_describe_at(draws[0]->site).text);
-    RC_REMEDY(facts, "Give that draw a torch.Generator of its own, or make it the same size in both runs.");
+    facts->remedy = RC_REMEDY_ISOLATE_UNEVEN_DRAW;
     rc_case_set_clue(facts, draws[0]->site, "draw");
 }
 
@@ -120,9 +116,7 @@ bool rc_rule_generator(rc_case *facts)
                     a->draw.seed, facts->names[0], b->draw.seed, facts->names[1]);
         RC_EACH_SIDE (side)
             if (rc_process_is_loader(rc_run_process(facts->differ->runs[side], facts->nodes[side].process)))
-                RC_REMEDY(facts,
-                          "Each DataLoader worker has a seed of its own, so use the same num_workers in both "
-                          "runs, or seed each sample from its index.");
+                facts->remedy = RC_REMEDY_SEED_WORKERS;
         return true;
     }
     RC_EVIDENCE(facts, "Its generator has the same seed in both runs, but is in another state.");
@@ -131,9 +125,7 @@ bool rc_rule_generator(rc_case *facts)
     if (chains[0].draws.count && chains[1].draws.count && find_shared(chains, shared))
         explain_outside_mismatch(facts, chains, shared);
     else
-        RC_REMEDY(facts,
-                  "Draw alike in both runs after seeding. To resume, save torch.get_rng_state() in the "
-                  "checkpoint, and restore it last.");
+        facts->remedy = RC_REMEDY_DRAW_ALIKE;
     RC_EACH_SIDE (side) {
         free(chains[side].draws.items);
         rc_map_clear(&chains[side].by_before);

@@ -83,7 +83,7 @@ bool rc_rule_restarted_state(rc_case *facts)
             facts,
             "In %s the optimizer starts its state afresh in this step (%s), while in %s it carries on.",
             facts->names[side], kinds, facts->names[!side]);
-        RC_REMEDY(facts, "Save optimizer.state_dict() in the checkpoint, and load it when resuming.");
+        facts->remedy = RC_REMEDY_RESTORE_OPTIMIZER;
         free(kinds);
         return true;
     }
@@ -160,16 +160,12 @@ static void suggest_seed(rc_case *facts)
     if (python)
         RC_EVIDENCE(facts, "Python's random module was used, and its state differs between the runs.");
     if (numpy || python)
-        RC_REMEDY(facts, "Call %s%s%s at the start, and draw from %s alike in both runs.",
-                  numpy ? "np.random.seed" : "", numpy && python ? " and " : "", python ? "random.seed" : "",
-                  numpy && python ? "them" : "it");
+        facts->remedy = !python  ? RC_REMEDY_SEED_NUMPY
+                        : !numpy ? RC_REMEDY_SEED_PYTHON
+                                 : RC_REMEDY_SEED_NUMPY_AND_PYTHON;
     else if (*process_fact(facts, 0, RC_FACT_PROCESS "hash"))
-        RC_REMEDY(
-            facts,
-            "Give both runs the same data in the same order. NumPy's and Python's global generators "
-            "show no difference, so check files, the order of directory listings, and private generators "
-            "such as np.random.default_rng() with no seed.%s",
-            hash ? " The hash seeds differ, which reorders sets of strings: set PYTHONHASHSEED=0." : "");
+        facts->remedy =
+            hash ? RC_REMEDY_FIND_PRIVATE_GENERATOR_OR_HASH_SEED : RC_REMEDY_FIND_PRIVATE_GENERATOR;
 }
 
 static bool explain_export(rc_case *facts)
@@ -190,9 +186,7 @@ static bool explain_export(rc_case *facts)
         facts,
         "Kernels wrote the same values to it, so it changed between kernels. In %s it was last exported%s.",
         facts->names[side], rc_describe_at(export).text);
-    RC_REMEDY(
-        facts,
-        "An array from .numpy() shares the tensor's memory. Copy it before changing it: .numpy().copy().");
+    facts->remedy = RC_REMEDY_COPY_SHARED_ARRAY;
     rc_case_set_clue(facts, export, "exported");
     return true;
 }
@@ -223,7 +217,8 @@ static void explain_origin_of_data(rc_case *facts)
         if (!source)
             RC_EVIDENCE(facts, "No recorded kernel wrote it: it came from outside.");
         else if (imports[side])
-            RC_EVIDENCE(facts, "%s came from outside PyTorch%s.", run.text, rc_describe_at(source).text);
+            RC_EVIDENCE(facts, "%s came from outside%s%s.", run.text,
+                        facts->origin->in_pytorch ? " PyTorch" : "", rc_describe_at(source).text);
         else
             RC_EVIDENCE(facts, "%s was written by %s%s.", run.text, rc_describe_name(source->name).text,
                         rc_describe_at(source).text);

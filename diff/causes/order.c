@@ -9,9 +9,7 @@ static bool compare_threads(rc_case *facts)
         return false;
     RC_EVIDENCE(facts, "It ran on %s in %s and on %" PRIu32 " in %s, which divides its work differently.",
                 rc_words_count(a->threads, "thread").text, facts->names[0], b->threads, facts->names[1]);
-    RC_REMEDY(
-        facts,
-        "Use the same number of threads in both runs: set OMP_NUM_THREADS, or call torch.set_num_threads.");
+    facts->remedy = RC_REMEDY_SAME_THREADS;
     return true;
 }
 
@@ -24,11 +22,10 @@ static bool compare_layouts(rc_case *facts)
         rc_case_state_both(facts,
                            rc_words_format("The layout of '%s', by its strides,", a->slots[i].name).text,
                            rc_describe_strides(&a->slots[i]).text, rc_describe_strides(&b->slots[i]).text);
-        RC_REMEDY(facts,
-                  (a->line_key != b->line_key && rc_operator_is_product(a) && a->slots[i].rank == 4)
-                      ? "Use the same memory format in both runs. If torch.compile chose channels-last, "
-                        "TORCHINDUCTOR_LAYOUT_OPTIMIZATION=0 stops it."
-                      : "Use the same memory format in both runs, or call .contiguous() first.");
+        bool is_other_code = a->line_key != b->line_key;
+        facts->remedy = is_other_code && rc_operator_is_product(a) && a->slots[i].rank == 4
+                            ? RC_REMEDY_SAME_IMAGE_LAYOUT
+                            : RC_REMEDY_SAME_LAYOUT;
         return true;
     }
     return false;
@@ -51,7 +48,7 @@ static bool compare_geometry(rc_case *facts)
         if (strcmp(x.text, y.text) == 0)
             continue;
         rc_case_state_both(facts, "Its launch", x.text, y.text);
-        RC_REMEDY(facts, "Launch it with the same grid and blocks in both runs, on the same model of GPU.");
+        facts->remedy = RC_REMEDY_SAME_GRID;
         return true;
     }
     return false;
@@ -90,9 +87,6 @@ bool rc_rule_atomic_order(rc_case *facts)
         RC_EVIDENCE(facts, "It adds floats atomically from %s, in no fixed order.",
                     rc_words_count(racing->threads, "thread").text);
     }
-    if (!*rc_case_fact(facts, 0, "torch"))
-        RC_REMEDY(facts,
-                  "Add in a fixed order: write each block's partial sum, then add those in a second kernel.");
     return true;
 }
 
@@ -110,25 +104,16 @@ static bool has_unseen_input(const rc_case *facts)
     return false;
 }
 
-/* Code that PyTorch does not own may be Python, which can read anything. */
-static bool is_foreign_operator(const rc_site *site)
-{
-    return strstr(site->name, "::") && strncmp(site->name, "aten::", 6) != 0 && !site->launch_count &&
-           !(site->flags & RC_OPERATOR_GENERATED);
-}
-
 bool rc_rule_race(rc_case *facts)
 {
     const rc_site *site = facts->nodes[0].site;
     bool unread = rc_operator_is_on_device(site) && !facts->code[0].known;
-    if (!rc_operator_is_parallel(site) || has_unseen_input(facts) || unread || is_foreign_operator(site) ||
+    if (!rc_operator_is_parallel(site) || has_unseen_input(facts) || unread || rc_operator_is_foreign(site) ||
         facts->candidate->weak || site->flags & (RC_OPERATOR_GRAPH | RC_OPERATOR_COLLECTIVE))
         return false;
     RC_EVIDENCE(
         facts,
         "Its code and settings are the same, it has no known float atomics, and it ran on several threads.");
-    if (!*rc_case_fact(facts, 0, "torch"))
-        RC_REMEDY(facts, "Look for threads that write the same element, or read it without a barrier.");
     return true;
 }
 
@@ -140,11 +125,10 @@ bool rc_rule_unknown(rc_case *facts)
     } else if (site->flags & RC_OPERATOR_COLLECTIVE) {
         RC_EVIDENCE(facts,
                     "No rank gave this collective a different input, and its result differs all the same.");
-        RC_REMEDY(facts,
-                  "Use the same ranks, topology and algorithm in both runs: fix NCCL_ALGO and NCCL_PROTO.");
+        facts->remedy = RC_REMEDY_SAME_COLLECTIVE;
     } else if (site->flags & RC_OPERATOR_GRAPH) {
         RC_EVIDENCE(facts, "It is a whole graph, whose kernels were not seen one by one.");
-        RC_REMEDY(facts, "Record again without cpp_wrapper or CUDA graphs, to see inside it.");
+        facts->remedy = RC_REMEDY_RECORD_WITHOUT_GRAPH;
     } else if (*facts->code[0].missing) {
         RC_EVIDENCE(facts, "Its machine code could not be read: %s", facts->code[0].missing);
     } else {

@@ -84,8 +84,7 @@ static bool explain_cast(rc_case *facts)
                 rc_describe_slot(&first->slots[0]).text, rc_dtype_name(first->slots[1].dtype),
                 rc_describe_at(first).text, facts->names[!side],
                 rc_describe_name(facts->nodes[!side].site->name).text);
-    RC_REMEDY(facts,
-              "Use the same types in both runs: check torch.autocast, and calls of .to, .half and .float.");
+    facts->remedy = RC_REMEDY_SAME_CASTS;
     return true;
 }
 
@@ -112,9 +111,7 @@ bool rc_rule_region_types(rc_case *facts)
     state_regions(facts);
     RC_EVIDENCE(facts, "%s rounds to %s after each operator. A fused kernel keeps float32 in between.",
                 facts->names[!compiled], rc_dtype_name(a));
-    RC_REMEDY(
-        facts,
-        "Set TORCHINDUCTOR_EMULATE_PRECISION_CASTS=1 to have the compiled run round as the eager one does.");
+    facts->remedy = RC_REMEDY_ROUND_AS_EAGER;
     return true;
 }
 
@@ -127,16 +124,8 @@ bool rc_rule_region_generator(rc_case *facts)
     RC_EVIDENCE(
         facts,
         "The eager operators draw from PyTorch's generator. Inductor generates random numbers its own way.");
-    RC_REMEDY(facts, "Set torch._inductor.config.fallback_random = True to have the compiled run draw as the "
-                     "eager one does.");
+    facts->remedy = RC_REMEDY_DRAW_AS_EAGER;
     return true;
-}
-
-static void advise_on_compiling(rc_case *facts)
-{
-    RC_REMEDY(facts,
-              "Compare like with like: compile both runs or neither. To keep this part eager in a compiled "
-              "model, wrap it in torch.compiler.disable.");
 }
 
 bool rc_rule_region_order(rc_case *facts)
@@ -147,7 +136,7 @@ bool rc_rule_region_order(rc_case *facts)
     if (is_generated(facts->nodes[0]) != is_generated(facts->nodes[1])) {
         state_regions(facts);
         RC_EVIDENCE(facts, "Both reduce, and a generated kernel adds in an order of its own.");
-        advise_on_compiling(facts);
+        facts->remedy = RC_REMEDY_COMPILE_BOTH_OR_NEITHER;
         return true;
     }
     if (rc_operator_form(a) != rc_operator_form(b) || rc_operator_sizes(a) == rc_operator_sizes(b) ||
@@ -159,7 +148,7 @@ bool rc_rule_region_order(rc_case *facts)
     RC_EVIDENCE(facts, "The sum is split differently: %s takes %s at a time in %s, and %s in %s.",
                 rc_describe_name(a->name).text, rc_describe_slot(&a->slots[i]).text, facts->names[0],
                 rc_describe_slot(&b->slots[i]).text, facts->names[1]);
-    RC_REMEDY(facts, "Use the same batch size and number of accumulation steps in both runs.");
+    facts->remedy = RC_REMEDY_SAME_BATCH;
     return true;
 }
 
@@ -168,13 +157,11 @@ bool rc_rule_region_kernels(rc_case *facts)
     const rc_site *a = facts->nodes[0].site, *b = facts->nodes[1].site;
     state_regions(facts);
     if (any_member(facts, 0, is_generated) != any_member(facts, 1, is_generated))
-        advise_on_compiling(facts);
+        facts->remedy = RC_REMEDY_COMPILE_BOTH_OR_NEITHER;
     else if (a->phase == RC_PHASE_OPTIMIZER && b->phase == RC_PHASE_OPTIMIZER)
-        RC_REMEDY(facts, "Use the same optimizer in both runs, with the same foreach= and fused= arguments.");
-    else if (strstr(a->name, "attention") || strstr(b->name, "attention"))
-        RC_REMEDY(
-            facts,
-            "Use the same attention backend in both runs: choose it with torch.nn.attention.sdpa_kernel.");
+        facts->remedy = RC_REMEDY_SAME_OPTIMIZER;
+    else if (rc_operator_is_attention(a) || rc_operator_is_attention(b))
+        facts->remedy = RC_REMEDY_SAME_ATTENTION;
     return true;
 }
 
@@ -185,7 +172,7 @@ bool rc_rule_extra_work(rc_case *facts)
     RC_EVIDENCE(facts, "Only %s runs %s%s. %s gives the value to %s as it is.", facts->names[side], list,
                 rc_describe_at(facts->nodes[side].site).text, facts->names[!side],
                 rc_describe_name(facts->nodes[!side].site->name).text);
-    RC_REMEDY(facts, "Do that work in both runs, or in neither.");
+    facts->remedy = RC_REMEDY_SAME_WORK;
     free(list);
     return true;
 }

@@ -1,12 +1,12 @@
 #include "diff/charts/readings.h"
 
 #include "diff/describe.h"
+#include "diff/frameworks/pytorch.h"
 
 const rc_line *rc_readings_line(const rc_site *site)
 {
     const rc_line *library = rc_site_line(site, RC_LINE_LIBRARY);
-    bool is_pytorchs = library && strncmp(rc_describe_file(library->file), "torch/", strlen("torch/")) == 0;
-    return library && !is_pytorchs ? library : rc_describe_line(site);
+    return library && !rc_pytorch_owns_line(library) ? library : rc_describe_line(site);
 }
 
 static const rc_site *last_write(rc_run *run, rc_ref read, rc_ref *write)

@@ -1,82 +1,25 @@
 #include "diff/frameworks/operators.h"
 
+#include "diff/frameworks/pytorch_operators.h"
 #include "trace/hash.h"
 #include "trace/view.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 
-static const char *const products[] = {
-    "*mm",         "*mm_",  "*mm_activation", "*mv",       "dot",    "vdot", "*convolution*",
-    "*attention*", "*rnn*", "*linear",        "*linalg_*", "_fft_*", NULL};
-
-static const char *const reductions[] = {"sum",
-                                         "nansum",
-                                         "mean",
-                                         "prod",
-                                         "var*",
-                                         "std*",
-                                         "*norm*",
-                                         "cumsum*",
-                                         "cumprod*",
-                                         "*logsumexp",
-                                         "*softmax*",
-                                         "*_loss*",
-                                         "*cross_entropy*",
-                                         "trace",
-                                         "*avg_pool*",
-                                         "*dist*",
-                                         "*embedding*_backward",
-                                         "_embedding_bag*",
-                                         "segment_reduce",
-                                         "*all*reduce*",
-                                         "*reduce_scatter*",
-                                         NULL};
-
-static const char *const not_reductions[] = {"normal*", "log_normal*", NULL};
-
-/* `argument` must be among the site's arguments. Those on a device are from the list of operators that
- * torch.use_deterministic_algorithms replaces or refuses. */
-static const struct {
-    const char *name, *argument;
-    bool on_host;
-} atomics[] = {
-    {"*index_put*", "accumulate=True", true},
-    {"put*", "accumulate=True", true},
-    {"_unsafe_masked_index_put_accumulate", "", true},
-    {"index_add*", "", false},
-    {"index_reduce*", "", false},
-    {"scatter_add*", "", false},
-    {"scatter_reduce*", "", false},
-    {"scatter*", "reduce=", false},
-    {"bincount", "", false},
-    {"histc", "", false},
-    {"_embedding_bag*backward", "", false},
-    {"_ctc_loss_backward", "", false},
-    {"nll_loss2d_forward", "", false},
-    {"grid_sampler_*_backward", "", false},
-    {"*upsample_*linear*_backward", "", false},
-    {"*upsample_bicubic*_backward", "", false},
-    {"re*_pad*_backward", "", false},
-    {"*adaptive_*_pool*_backward", "", false},
-    {"avg_pool3d_backward", "", false},
-    {"max_pool3d_*backward", "", false},
-    {"fractional_max_pool*_backward", "", false},
-    {"*flash_attention_backward", "", false},
-    {"*efficient_attention_backward", "", false},
-};
-
-static const char *bare_name(const rc_site *site)
+static bool has(const rc_site *site, rc_pytorch_trait trait)
 {
-    const char *colons = strstr(site->name, "::");
-    return colons ? colons + 2 : site->name;
+    return !(site->flags & (RC_OPERATOR_GENERATED | RC_OPERATOR_LAUNCH)) &&
+           rc_pytorch_operator_has(site->name, trait);
 }
 
-static bool is_among(const rc_site *site, const char *const *patterns)
+static bool accumulates(const rc_site *site)
 {
-    while (*patterns && fnmatch(*patterns, bare_name(site), 0) != 0)
-        patterns++;
-    return *patterns && !(site->flags & (RC_OPERATOR_GENERATED | RC_OPERATOR_LAUNCH));
+    return strstr(site->arguments, "accumulate=True");
+}
+
+static bool is_given_a_reduction(const rc_site *site)
+{
+    return strstr(site->arguments, "reduce=");
 }
 
 /* Equal for the same operator, in place or not, and for a generated kernel under another number. */
@@ -108,44 +51,37 @@ uint64_t rc_operator_sizes(const rc_site *site)
 
 bool rc_operator_is_product(const rc_site *site)
 {
-    return is_among(site, products);
+    return has(site, RC_PYTORCH_MULTIPLIES) || has(site, RC_PYTORCH_CONVOLVES) ||
+           has(site, RC_PYTORCH_RECURS) || has(site, RC_PYTORCH_CALLS_LIBRARY);
 }
 
 bool rc_operator_is_reduction(const rc_site *site)
 {
     return site->flags & RC_OPERATOR_REDUCTION || rc_operator_is_product(site) ||
-           (is_among(site, reductions) && !is_among(site, not_reductions));
+           (has(site, RC_PYTORCH_REDUCES) && !has(site, RC_PYTORCH_DRAWS_NORMAL));
 }
 
 bool rc_operator_is_gather(const rc_site *site)
 {
-    static const char *const gathers[] = {"index", "index_select", "embedding", "gather", "take", NULL};
-    return site->read_count && is_among(site, gathers);
+    return site->read_count && has(site, RC_PYTORCH_GATHERS);
 }
 
 bool rc_operator_is_scatter(const rc_site *site)
 {
-    static const char *const scatters[] = {
-        "*index_put*",  "index_copy*",   "index_fill*",    "scatter", "scatter_", "masked_scatter*",
-        "masked_fill*", "slice_scatter", "select_scatter", "put*",    NULL};
-    return site->read_count && is_among(site, scatters) && !strstr(site->arguments, "accumulate=True") &&
-           !strstr(site->arguments, "reduce=");
+    return site->read_count && has(site, RC_PYTORCH_SCATTERS) && !accumulates(site) &&
+           !is_given_a_reduction(site);
 }
 
 bool rc_operator_is_commutative(const rc_site *site)
 {
-    static const char *const commutative[] = {"add",         "mul",        "maximum",     "minimum",
-                                              "eq",          "ne",         "logical_and", "logical_or",
-                                              "bitwise_and", "bitwise_or", "bitwise_xor", NULL};
-    return is_among(site, commutative);
+    return has(site, RC_PYTORCH_COMMUTES);
 }
 
 bool rc_operator_is_cast(const rc_site *site)
 {
-    static const char *const copies[] = {"_to_copy", "copy_", NULL};
     return site->read_count == 1 && site->slot_count == 2 && site->slots[0].dtype != site->slots[1].dtype &&
            rc_dtype_is_float(site->slots[0].dtype) && rc_dtype_is_float(site->slots[1].dtype) &&
-           is_among(site, copies);
+           has(site, RC_PYTORCH_COPIES);
 }
 
 bool rc_operator_is_on_device(const rc_site *site)
@@ -169,10 +105,33 @@ bool rc_operator_is_atomic(const rc_site *site)
         strstr(site->settings, "deterministic=on") == site->settings ||
         strstr(site->settings, " deterministic=on"))
         return false;
-    for (size_t i = 0; i < sizeof atomics / sizeof *atomics; i++)
-        if (is_among(site, (const char *const[]){atomics[i].name, NULL}) &&
-            strstr(site->arguments, atomics[i].argument) &&
-            (atomics[i].on_host || rc_operator_is_on_device(site)))
-            return true;
-    return false;
+    if (has(site, RC_PYTORCH_ATOMIC) || (has(site, RC_PYTORCH_ATOMIC_IF_ACCUMULATING) && accumulates(site)))
+        return true;
+    return rc_operator_is_on_device(site) &&
+           (has(site, RC_PYTORCH_ATOMIC_ON_DEVICE) ||
+            (has(site, RC_PYTORCH_ATOMIC_ON_DEVICE_IF_REDUCING) && is_given_a_reduction(site)));
+}
+
+bool rc_operator_is_attention(const rc_site *site)
+{
+    return rc_pytorch_operator_has(site->name, RC_PYTORCH_ATTENDS);
+}
+
+bool rc_operator_counts_results(const rc_site *site)
+{
+    return has(site, RC_PYTORCH_COUNTS_RESULTS);
+}
+
+bool rc_operator_is_foreign(const rc_site *site)
+{
+    return strstr(site->name, "::") && strncmp(site->name, "aten::", strlen("aten::")) != 0 &&
+           !site->launch_count && !(site->flags & RC_OPERATOR_GENERATED);
+}
+
+const rc_scalar *rc_operator_broadcast_root(const rc_site *site)
+{
+    for (uint32_t i = 0; i < site->scalar_count; i++)
+        if (strcmp(site->scalars[i].name, "root_rank") == 0 || strcmp(site->scalars[i].name, "src") == 0)
+            return rc_pytorch_operator_has(site->name, RC_PYTORCH_BROADCASTS) ? &site->scalars[i] : NULL;
+    return NULL;
 }

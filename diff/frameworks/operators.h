@@ -1,4 +1,4 @@
-/* What the differ knows about operators by their names. */
+/* What the differ knows about operators by their names. pytorch_operators.h has the names. */
 #ifndef RC_FRAMEWORKS_OPERATORS_H
 #define RC_FRAMEWORKS_OPERATORS_H
 
@@ -31,5 +31,16 @@ bool rc_operator_is_parallel(const rc_site *site);
 
 /* Whether it adds floats atomically from several threads, going by its source or by a table. */
 bool rc_operator_is_atomic(const rc_site *site);
+
+bool rc_operator_is_attention(const rc_site *site);
+
+/* Whether the size of its result depends on its inputs' values. */
+bool rc_operator_counts_results(const rc_site *site);
+
+/* Whether a library or the user defined it. Its code may then be Python, which can read anything. */
+bool rc_operator_is_foreign(const rc_site *site);
+
+/* The argument that says whose input a broadcast hands to all ranks. NULL if it is no broadcast. */
+const rc_scalar *rc_operator_broadcast_root(const rc_site *site);
 
 #endif

@@ -1,19 +1,15 @@
 /* Outcomes are cheap to read, and are kept at every level, so they count the read-backs of many more steps
  * than the sample has. The sample adds what is no outcome: read-backs inside an optimizer, copies to the
  * host, and operators whose result has a size that only the device knows. */
+#include "diff/frameworks/operators.h"
 #include "diff/profile/run_profile.h"
 #include "store/bundles.h"
 #include "trace/hash.h"
-
-#include <fnmatch.h>
 
 enum {
     OUTCOME_BUDGET = 1 << 19,
     WAIT_LIMIT = 1 << 10
 };
-
-static const char *const sized_by_data[] = {"aten::nonzero", "aten::masked_select", "aten::*unique*",
-                                            "aten::bincount"};
 
 static bool reads_device(const rc_site *site)
 {
@@ -33,10 +29,7 @@ static bool is_waiting_kernel(const rc_site *site)
         if (site->slots[i].device == RC_HOST && site->slots[i].span && site->read_count == 1 &&
             !(site->slots[i].flags & (RC_TENSOR_DEFERRED | RC_TENSOR_WORKSPACE | RC_TENSOR_SECONDARY)))
             return true;
-    for (size_t i = 0; i < RC_COUNT(sized_by_data); i++)
-        if (fnmatch(sized_by_data[i], site->name, 0) == 0)
-            return true;
-    return false;
+    return rc_operator_counts_results(site);
 }
 
 static uint64_t place_of(const rc_site *site)

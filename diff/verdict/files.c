@@ -122,10 +122,8 @@ static void add_origin(const comparison *state, const rc_sample *a, const rc_sam
                rc_differ_name(differ, 1));
     if (site)
         rc_origin_add_source(&origin, rc_describe_line(site), "call");
-    origin.remedy =
-        rc_string_copy(at_other_steps ? "Have both runs decide alike when to save it."
-                                      : "No recorded kernel explains that. Look at the code outside "
-                                        "PyTorch that makes it, and seed its generators.");
+    origin.in_pytorch = rc_differ_is_of_pytorch(differ);
+    rc_origin_set_remedy(&origin, at_other_steps ? RC_REMEDY_SAVE_ALIKE : RC_REMEDY_FIND_FILE_WRITER);
     RC_PUSH(&differ->file_origins, origin);
 }
 

@@ -5,6 +5,7 @@
  * elsewhere. */
 #include "diff/verdict/values.h"
 
+#include "diff/frameworks/pytorch.h"
 #include <inttypes.h>
 
 typedef struct line {
@@ -26,7 +27,7 @@ bool rc_lines_is_internal(const rc_site *site)
     const rc_line *library = rc_site_line(site, RC_LINE_LIBRARY);
     return site->phase == RC_PHASE_DATA || site->phase == RC_PHASE_BACKWARD ||
            (site->phase == RC_PHASE_FORWARD && (library || site->kind == RC_INSPECT)) ||
-           (library && strstr(library->file, "/torch/amp/") && strstr(library->function, "step"));
+           (library && rc_pytorch_scales_loss_at(library));
 }
 
 static bool surplus_is_internal(const rc_values *values, const rc_series *series)

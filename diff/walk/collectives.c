@@ -2,6 +2,7 @@
 
 #include "trace/hash.h"
 
+#include "diff/frameworks/operators.h"
 #include <fnmatch.h>
 
 enum {
@@ -121,11 +122,8 @@ static const rank_calls *calls_in(rc_collectives *collectives, const uint64_t st
 /* The rank whose input a broadcast hands to all, counted within its group; or RC_RANK_UNKNOWN. */
 static uint64_t broadcast_root(rc_node call)
 {
-    for (uint32_t i = 0; strstr(call.site->name, "broadcast") && i < call.site->scalar_count; i++)
-        if (strcmp(call.site->scalars[i].name, "root_rank") == 0 ||
-            strcmp(call.site->scalars[i].name, "src") == 0)
-            return call.event->scalars[i];
-    return RC_RANK_UNKNOWN;
+    const rc_scalar *root = rc_operator_broadcast_root(call.site);
+    return root ? call.event->scalars[root - call.site->scalars] : RC_RANK_UNKNOWN;
 }
 
 static bool is_point_to_point(const rc_site *site)

@@ -287,7 +287,7 @@ static void blame_missing_rank(rc_differ *differ, const rc_candidate *candidate)
     rc_say(&origin.evidence,
            "The difference arrives through %s%s, and may have begun on a rank that is missing.",
            rc_describe_name(site->name).text, rc_describe_at(site).text);
-    origin.remedy = rc_string_copy("Copy the parts of every node into the run's folder, and compare again.");
+    rc_origin_set_remedy(&origin, RC_REMEDY_GATHER_PARTS);
     RC_PUSH(&differ->finding->origins, origin);
 }
 

@@ -2,6 +2,7 @@
 
 #include "lock.hpp"
 #include "memo.hpp"
+#include "pytorch_operators.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <reprocheck.h>
@@ -181,7 +182,7 @@ Treatment treatment_of(const c10::OperatorHandle &op, const OperatorRule &rule)
 void apply_collective(const std::string &op, ArgumentRule &rule)
 {
     rule.write_flags |= RC_TENSOR_DEFERRED;
-    if (matches("*broadcast*", op))
+    if (rc_pytorch_operator_has(op.c_str(), RC_PYTORCH_BROADCASTS))
         rule.read_flags |= RC_TENSOR_SCRATCH;
     if (!matches("c10d::*", op) || matches({"c10d::send", "c10d::check_for_nan"}, op) ||
         !matches({"tensors", "output*"}, rule.name))
@@ -240,12 +241,11 @@ const OperatorRule *make_rule(const c10::OperatorHandle &op)
     rule->sized_by_data = op.hasTag(at::Tag::dynamic_output_shape);
     rule->autocast_cpu = is_cast(op, c10::DispatchKey::AutocastCPU);
     rule->autocast_cuda = is_cast(op, c10::DispatchKey::AutocastCUDA);
-    rule->multiplies =
-        matches({"*mm", "*mm_", "*mm_activation", "*mv", "*attention*", "*linear"}, rule->name);
-    rule->gathers = matches(
-        {"aten::index", "aten::index_select", "aten::embedding", "aten::gather", "aten::take"}, rule->name);
-    rule->convolves = matches("*convolution*", rule->name);
-    rule->recurs = matches("*rnn*", rule->name);
+    const char *name = rule->name.c_str();
+    rule->multiplies = rc_pytorch_operator_has(name, RC_PYTORCH_MULTIPLIES);
+    rule->convolves = rc_pytorch_operator_has(name, RC_PYTORCH_CONVOLVES);
+    rule->recurs = rc_pytorch_operator_has(name, RC_PYTORCH_RECURS);
+    rule->gathers = matches("aten::*", rule->name) && rc_pytorch_operator_has(name, RC_PYTORCH_GATHERS);
     for (const c10::Argument &argument : schema.arguments()) {
         int index = static_cast<int>(rule->arguments.size());
         rule->arguments.push_back(argument_rule(*rule, argument, index == 0));

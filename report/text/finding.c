@@ -1,6 +1,6 @@
+#include "report/finding.h"
 #include "base/shell.h"
 #include "diff/describe.h"
-#include "report/finding.h"
 
 #include <inttypes.h>
 
@@ -84,15 +84,9 @@ static void print_origin(rc_terminal out, const rc_finding *finding, const rc_or
         rc_terminal_field(out, "seen", "%s", rc_words_count(origin->count, "time").text);
 }
 
-/* Other causes lie in what the kernel was given, and running it again shows nothing new. */
 static void print_next(rc_terminal out, const rc_finding *finding, const rc_origin *origin)
 {
-    static const bool lies_in_kernel[RC_CAUSE_COUNT] = {
-        [RC_CAUSE_PRECISION] = true,        [RC_CAUSE_FMA] = true,          [RC_CAUSE_REDUCTION_ORDER] = true,
-        [RC_CAUSE_DIFFERENT_KERNEL] = true, [RC_CAUSE_ATOMIC_ORDER] = true, [RC_CAUSE_RACE] = true,
-        [RC_CAUSE_UNKNOWN] = true};
-    if (!lies_in_kernel[origin->cause] ||
-        (origin->relation != RC_SAME_OPERATOR && origin->relation != RC_REGIONS))
+    if (!rc_origin_is_worth_replaying(origin))
         return;
     char *a = rc_shell_quote(finding->paths[0]), *b = rc_shell_quote(finding->paths[1]);
     bool like_options = finding->paths[0][0] == '-' || finding->paths[1][0] == '-';

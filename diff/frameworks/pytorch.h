@@ -1,0 +1,25 @@
+/* What the differ knows about PyTorch's runs and source files, and about what chooses an operator's code. */
+#ifndef RC_FRAMEWORKS_PYTORCH_H
+#define RC_FRAMEWORKS_PYTORCH_H
+
+#include "diff/frameworks/remedies.h"
+#include "store/summary.h"
+
+/* Whether PyTorch was loaded in this run. */
+bool rc_pytorch_is_in(const rc_summary *summary);
+
+/* Whether a line is in PyTorch's own Python, or in the step of its loss scaler. */
+bool rc_pytorch_owns_line(const rc_line *line);
+bool rc_pytorch_scales_loss_at(const rc_line *line);
+
+/* A fact of the environment that chooses an operator's code. */
+typedef struct rc_code_chooser {
+    const char *key; /* for fnmatch */
+    bool on_host, on_device, products_only;
+    rc_remedy remedy;
+} rc_code_chooser;
+
+/* The likeliest first. The last has no key. */
+extern const rc_code_chooser rc_code_choosers[];
+
+#endif

@@ -1,0 +1,14 @@
+/* What a comparison is asked for. */
+#ifndef RC_DIFF_OPTIONS_H
+#define RC_DIFF_OPTIONS_H
+
+#include "diff/accept.h"
+#include "diff/machine_code.h"
+
+typedef struct rc_diff_options {
+    bool all, strict;
+    const rc_accept_list *accept; /* or NULL */
+    rc_code_reader code;          /* may be NULL */
+} rc_diff_options;
+
+#endif
