@@ -1,28 +1,11 @@
 #include "store/state_fingerprint.h"
 
 #include "base/memory.h"
-
-static size_t family_length(const char *name)
-{
-    /* A buffer's name holds a slash, and then its module's path. A parameter's starts with its number. */
-    const char *dot = strchr(name, '/') ? strrchr(name, '.') : strchr(name, '.');
-    return dot ? (size_t)(dot - name) : strlen(name);
-}
-
-const char *rc_fingerprint_member(const rc_slot *slot)
-{
-    return slot->name + family_length(slot->name);
-}
-
-bool rc_fingerprint_are_kin(const rc_slot *a, const rc_slot *b)
-{
-    size_t length = family_length(a->name);
-    return length == family_length(b->name) && strncmp(a->name, b->name, length) == 0;
-}
+#include "store/state_slot.h"
 
 static bool starts_family(const rc_site *state, uint32_t slot)
 {
-    return slot && !rc_fingerprint_are_kin(&state->slots[slot - 1], &state->slots[slot]);
+    return slot && !rc_state_slots_share_family(&state->slots[slot - 1], &state->slots[slot]);
 }
 
 uint8_t *rc_state_fingerprint_cells(const rc_site *state)

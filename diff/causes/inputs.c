@@ -1,5 +1,6 @@
 /* Rules for kernels that read different values, which no kernel's write explains. */
 #include "diff/causes/causes.h"
+#include "store/state_slot.h"
 #include "trace/view.h"
 
 /* The latest writer of this kind behind a side's read. */
@@ -58,10 +59,12 @@ static char *restarted_state(const rc_case *facts, int side)
             return NULL;
     rc_strings kinds = {0};
     for (uint32_t i = 0; i < states[side].site->read_count && i < states[!side].site->read_count; i++) {
-        const char *name = states[side].site->slots[i].name, *dot = strchr(name, '.');
-        if (dot && !strchr(name, '/') && strcmp(name, states[!side].site->slots[i].name) == 0 &&
+        const rc_slot *slot = &states[side].site->slots[i];
+        rc_state_slot held = rc_state_slot_read(slot);
+        if (held.role != RC_STATE_BUFFER && *held.member &&
+            strcmp(slot->name, states[!side].site->slots[i].name) == 0 &&
             is_made_in_step(facts, side, states[side], i) && !is_made_in_step(facts, !side, states[!side], i))
-            rc_say(&kinds, "%s", dot + 1);
+            rc_say(&kinds, "%s", held.member + 1);
     }
     char *list = NULL;
     for (size_t i = 0; i < kinds.count; i++)

@@ -5,6 +5,7 @@
 #include "diff/describe.h"
 #include "diff/verdict/state_fingerprints.h"
 #include "store/state_fingerprint.h"
+#include "store/state_slot.h"
 #include "trace/hash.h"
 #include "trace/view.h"
 
@@ -46,10 +47,8 @@ static rc_name name_of_kernel(const rc_site *site, bool by_kernel)
 /* "exp_avg of blocks.0.up.weight" belongs to "blocks.0.up". */
 static rc_name name_of_state(const rc_slot *slot)
 {
-    const char *label = rc_describe_label(slot), *of = strstr(label, " of ");
-    label = of ? of + strlen(" of ") : label;
-    const char *dot = strrchr(label, '.');
-    return dot ? (rc_name){label, (size_t)(dot - label)} : whole(label);
+    const char *weight = rc_state_slot_read(slot).weight, *dot = strrchr(weight, '.');
+    return dot ? (rc_name){weight, (size_t)(dot - weight)} : whole(weight);
 }
 
 static rc_lane lane_of(const rc_site *site)
@@ -198,7 +197,8 @@ static void compare_state(survey *state, const stretch *step, size_t column)
         const rc_slot *slot = &nodes[0].site->slots[i];
         const tally *of = tally_of(state, rc_hash_mix_string(0, slot->name), NULL);
         /* A counter of steps agrees however far the weights have parted. */
-        bool is_counter = !slot->rank && (strstr(slot->label, " of ") || !rc_dtype_is_float(slot->dtype));
+        bool is_counter = !slot->rank && (rc_state_slot_read(slot).role == RC_STATE_OF_OPTIMIZER ||
+                                          !rc_dtype_is_float(slot->dtype));
         if (!is_counter || of->sums[0] != of->sums[1])
             count(state, name_of_state(slot), column, RC_LANE_UPDATE, of);
     }
@@ -217,7 +217,7 @@ static void compare_fingerprints(survey *state, const stretch *step, size_t colu
                     .unseen = !comparable || a->unseen || b->unseen};
         count(state, name_of_state(&site->slots[i]), column, RC_LANE_UPDATE, &of);
         state->spread->coarse |= i && cells[i] == cells[i - 1] && of.sums[0] != of.sums[1] &&
-                                 !rc_fingerprint_are_kin(&site->slots[i - 1], &site->slots[i]);
+                                 !rc_state_slots_share_family(&site->slots[i - 1], &site->slots[i]);
     }
     free(cells);
 }

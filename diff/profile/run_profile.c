@@ -2,6 +2,7 @@
  * until it has read enough. */
 #include "diff/profile/run_profile.h"
 
+#include "store/state_slot.h"
 #include "trace/view.h"
 
 enum {
@@ -49,20 +50,19 @@ static int commonest_first(const void *left, const void *right)
     return a->count != b->count ? RC_ORDER(b->count, a->count) : strcmp(a->reason, b->reason);
 }
 
-/* As the front ends name state: "3" is a parameter, "3.exp_avg" its state, and "0/norm.mean" a buffer. */
 static void add_optimizer(rc_run_profile *profile, const rc_site *state)
 {
     rc_optimizer found = {.state = state};
     for (const rc_slot *slot = state->slots; slot < state->slots + state->slot_count; slot++) {
-        const char *of = strstr(slot->label, " of ");
-        if (strchr(slot->name, '/')) {
+        rc_state_slot held = rc_state_slot_read(slot);
+        if (held.role == RC_STATE_BUFFER) {
             found.buffers++;
-        } else if (!of) {
+        } else if (held.role == RC_STATE_PARAMETER) {
             found.tensors++;
             found.parameters += elements_of(slot);
             rc_counts_add(&found.types, rc_dtype_name(slot->dtype), elements_of(slot));
         } else if (found.keeps.count < LISTED) {
-            rc_strings_add_once(&found.keeps, rc_string_format("%.*s", (int)(of - slot->label), slot->label));
+            rc_strings_add_once(&found.keeps, rc_string_format("%.*s", (int)held.kind_length, held.kind));
         }
     }
     RC_SORT(&found.types, commonest_first);

@@ -2,7 +2,7 @@
 
 #include "diff/describe.h"
 #include "diff/verdict/series.h"
-#include "store/state_fingerprint.h"
+#include "store/state_slot.h"
 #include "trace/hash.h"
 
 /* The parts of a sparse tensor share a name, and are told apart by their order. */
@@ -15,7 +15,7 @@ static uint64_t slot_key(const rc_site *site, uint32_t slot, bool by_label)
     if (!by_label)
         return rc_hash_mix_string(slot - first, own->name);
     return rc_hash_mix_string(rc_hash_mix_string(slot - first, rc_describe_label(own)),
-                              rc_fingerprint_member(own));
+                              rc_state_slot_read(own).member);
 }
 
 /* Whether no two tensors of a state share a label, and each of the smaller state's is in the larger. */

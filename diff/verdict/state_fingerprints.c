@@ -2,6 +2,7 @@
 
 #include "diff/describe.h"
 #include "store/state_fingerprint.h"
+#include "store/state_slot.h"
 
 enum {
     NAMED_CELLS = 8
@@ -24,7 +25,7 @@ char *rc_state_fingerprints_describe(const rc_site *state, const rc_step *a, con
         uint32_t last_family = first;
         for (end = first + 1; end < state->slot_count && cells[end] == cells[first]; end++)
             last_family =
-                rc_fingerprint_are_kin(&state->slots[end - 1], &state->slots[end]) ? last_family : end;
+                rc_state_slots_share_family(&state->slots[end - 1], &state->slots[end]) ? last_family : end;
         if (a->fingerprint[cells[first]] == b->fingerprint[cells[first]] || differing++ >= NAMED_CELLS)
             continue;
         if (last_family == first)

@@ -3,6 +3,7 @@
 #include "base/table.h"
 #include "record/collect/sources.h"
 #include "store/state_fingerprint.h"
+#include "store/state_slot.h"
 #include "trace/hash.h"
 
 struct rc_sites {
@@ -62,9 +63,9 @@ static void describe_state(rc_known_site *known)
     known->members = rc_memory_new(site->slot_count, sizeof *known->members);
     for (uint32_t i = 0; i < site->slot_count; i++) {
         const rc_slot *slot = &site->slots[i];
-        bool is_head = !i || !rc_fingerprint_are_kin(slot - 1, slot);
+        bool is_head = !i || !rc_state_slots_share_family(slot - 1, slot);
         known->names[i] = rc_hash_mix_string(slot->dtype, slot->name);
-        known->members[i] = rc_hash_mix_string(slot->dtype, rc_fingerprint_member(slot)) << 1 | is_head;
+        known->members[i] = rc_hash_mix_string(slot->dtype, rc_state_slot_read(slot).member) << 1 | is_head;
     }
 }
 

@@ -2,6 +2,7 @@
 #include "record/collect/flow_inside.h"
 
 #include "store/state_fingerprint.h"
+#include "store/state_slot.h"
 #include "trace/hash.h"
 
 /* A parameter with its optimizer state, or one module's buffers. */
@@ -53,7 +54,7 @@ static uint64_t flags_of(const rc_flow *flow, const rc_site *site, const rc_even
     bool changed = !event->operand_count, borrows = false;
     for (uint32_t i = 0; i < event->operand_count; i++) {
         /* Those change in the forward pass, and optimizers of different parts of a model all report them. */
-        if (rc_fingerprint_is_module_buffer(&site->slots[i]))
+        if (rc_state_slot_read(&site->slots[i]).role == RC_STATE_BUFFER)
             continue;
         const rc_history *history = rc_history_of(flow, event->operands[i].buffer);
         changed = changed || !is_unchanged(flow, &event->operands[i]);
