@@ -3,7 +3,7 @@
 #ifndef RC_CERTIFY_FILES_H
 #define RC_CERTIFY_FILES_H
 
-#include "certify/statement.h"
+#include "certify/agreement.h"
 #include "diff/finding.h"
 
 void rc_certified_files_add(cJSON *document, const rc_agreement *agreement);

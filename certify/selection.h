@@ -3,7 +3,7 @@
 #ifndef RC_CERTIFY_SELECTION_H
 #define RC_CERTIFY_SELECTION_H
 
-#include "certify/statement.h"
+#include "certify/agreement.h"
 
 /* Fills in the agreement's digests and counts, from a tally of each of its runs. */
 void rc_selection_make(rc_agreement *agreement, const rc_tally *tallies);

@@ -3,6 +3,7 @@
 #define RC_CUPTI_CAPTURE_H
 
 #include "cupti/operands/arguments.h"
+#include "trace/site.h"
 
 typedef struct rc_launch_capture {
     const rc_launch *launch;

@@ -3,6 +3,7 @@
 #include "diff/causes/causes.h"
 #include "diff/verdict/parts.h"
 #include "diff/walk/loaders.h"
+#include "diff/walk/walk.h"
 #include "diff/walk/window.h"
 
 enum {

@@ -1,7 +1,6 @@
 #include "cupti/digest/digest.h"
 
 #include "cupti/digest/job.h"
-#include "cupti/digest/job_view.h"
 #include "cupti/operands/buffers.h"
 #include "cupti/operands/memory_map.h"
 #include "cupti/streams.h"

@@ -3,13 +3,8 @@
 #define RC_CUPTI_DIGEST_H
 
 #include "cupti/contexts.h"
+#include "cupti/digest/job_view.h"
 #include "record/guest/device.h"
-
-/* What a view's digest leaves out; see RC_JOB_INITIAL_COPY and the words after it. */
-typedef struct rc_mask {
-    uint64_t data; /* the view's first byte, to tell which view is meant */
-    uint64_t initial_copy, low, span;
-} rc_mask;
 
 /* Applies masks to the views that this thread digests from now on. They are in the order of the views, and
  * must last until the next call. */

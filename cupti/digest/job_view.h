@@ -2,7 +2,13 @@
 #ifndef RC_DIGEST_JOB_VIEW_H
 #define RC_DIGEST_JOB_VIEW_H
 
-#include "cupti/digest/digest.h"
+#include "trace/view.h"
+
+/* What a view's digest leaves out; see RC_JOB_INITIAL_COPY and the words after it. */
+typedef struct rc_mask {
+    uint64_t data; /* the view's first byte, to tell which view is meant */
+    uint64_t initial_copy, low, span;
+} rc_mask;
 
 /* At least as many as rc_job_view_encode writes. */
 uint32_t rc_job_view_words(const rc_view *view);

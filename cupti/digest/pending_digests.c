@@ -1,12 +1,13 @@
 #include "cupti/digest/pending_digests.h"
 
 #include "cupti/digest/job.h"
-#include "record/guest/device.h"
+#include "record/guest/device_digests.h"
 #include "trace/digest/digest.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 

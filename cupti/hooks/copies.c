@@ -1,7 +1,10 @@
 #include "cupti/hooks/copies.h"
 
+#include "cupti/digest/digest.h"
 #include "cupti/hooks/graphs.h"
 #include "cupti/hooks/host_visible.h"
+#include "cupti/operands/mask.h"
+#include "record/guest/scope.h"
 
 #include <stdlib.h>
 
@@ -105,7 +108,7 @@ static void begin_scope(rc_copy *copy)
     rc_operator op = {
         .name = "copy on the device", .flags = RC_OPERATOR_LAUNCH, .stream = copy->stream.handle};
     rc_tensor source;
-    rc_mask mask = rc_operands_mask(&from->holder, &from->contents, from->side.address, copy->to.on_host);
+    rc_mask mask = rc_mask_for(&from->holder, &from->contents, from->side.address, copy->to.on_host);
     if (from->side.kind == RC_SIDE_NONE) {
         op.name = "fill";
         op.scalars = &value;
@@ -139,7 +142,7 @@ static void end_scope(const rc_copy *copy)
     rc_tensor target = describe(copy, to, digests_on_host(copy) ? &copy->from : to, "destination");
     if (is_on_device(&copy->from) && !copy->from.contents.defined)
         target.flags |= RC_TENSOR_SECONDARY;
-    rc_mask mask = rc_operands_mask(&to->holder, &to->contents, to->side.address, is_shared(to));
+    rc_mask mask = rc_mask_for(&to->holder, &to->contents, to->side.address, is_shared(to));
     rc_digest_set_masks(&mask, 1);
     rc_scope_end(&(rc_result){.writes = &target, .write_count = 1});
     rc_digest_set_masks(NULL, 0);

@@ -2,6 +2,7 @@
 
 #include "cupti/digest/digest.h"
 #include "cupti/streams.h"
+#include "record/guest/scope.h"
 
 /* Of the latest stamp. */
 static _Atomic uint32_t last_device;

@@ -1,6 +1,7 @@
 #include "cupti/hooks/graphs.h"
 
 #include "cupti/hooks/hooks.h"
+#include "record/guest/scope.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,6 +4,7 @@
 #define RC_HOOKS_GRAPHS_H
 
 #include "cupti/operands/operands.h"
+#include "trace/site.h"
 
 /* Whether the program has ever begun a capture. Until then no stream needs asking. */
 bool rc_graphs_are_captured(void);

@@ -1,7 +1,9 @@
 #include "cupti/hooks/host_visible.h"
 
+#include "cupti/digest/digest.h"
 #include "cupti/hooks/hooks.h"
-#include "cupti/operands/operands.h"
+#include "cupti/operands/mask.h"
+#include "record/guest/scope.h"
 
 enum {
     STREAM_LIMIT = 32
@@ -121,7 +123,7 @@ static void record_afresh(const host_visible *own, const wait *cause)
     }
     rc_stream stream = rc_stream_open(own->context->probe, -1);
     rc_contents contents = rc_buffers_prepare(&own->holder, &stream, false);
-    rc_mask mask = rc_operands_mask(&own->holder, &contents, own->holder.allocation.address, true);
+    rc_mask mask = rc_mask_for(&own->holder, &contents, own->holder.allocation.address, true);
     rc_digest_set_masks(&mask, 1);
     record(own, 0, &stream);
     rc_digest_set_masks(NULL, 0);

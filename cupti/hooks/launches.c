@@ -1,7 +1,8 @@
 /* Kernel launches. One inside an operator's scope is listed under it. Any other is a kernel of its own. */
-#include "cupti/operands/arguments.h"
 #include "cupti/capture.h"
 #include "cupti/hooks/graphs.h"
+#include "cupti/operands/arguments.h"
+#include "record/guest/scope.h"
 #include "trace/ring.h"
 
 #include <stdlib.h>

@@ -3,6 +3,7 @@
 #include "cupti/hooks/hooks.h"
 #include "cupti/hooks/host_visible.h"
 #include "cupti/operands/buffers.h"
+#include "record/guest/allocations.h"
 
 static void remove_area(uint64_t address, bool in_stream_order, bool may_call_driver)
 {

@@ -1,6 +1,7 @@
 /* Turns each form of copy and fill into transfers. */
 #include "cupti/hooks/copies.h"
 #include "cupti/hooks/hooks.h"
+#include "record/guest/scope.h"
 
 #include <stdlib.h>
 

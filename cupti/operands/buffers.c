@@ -1,6 +1,8 @@
 #include "cupti/operands/buffers.h"
 
 #include "cupti/operands/initial_contents.h"
+#include "record/guest/allocations.h"
+#include "trace/bytes.h"
 #include "trace/map.h"
 
 #include <stdlib.h>

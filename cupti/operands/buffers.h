@@ -11,9 +11,9 @@
 #ifndef RC_OPERANDS_BUFFERS_H
 #define RC_OPERANDS_BUFFERS_H
 
-#include "cupti/digest/digest.h"
 #include "cupti/operands/memory_map.h"
 #include "cupti/streams.h"
+#include "record/guest/allocations.h"
 
 enum {
     RC_BUFFER_LINK_LIMIT = 128

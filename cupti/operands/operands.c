@@ -1,12 +1,14 @@
 #include "cupti/operands/operands.h"
 
+#include "cupti/digest/digest.h"
 #include "cupti/hooks/host_visible.h"
+#include "cupti/operands/mask.h"
+#include "record/guest/scope.h"
 
 #include <stdio.h>
 
 enum {
-    OPERAND_LIMIT = 1024,
-    RANGE_BITS = 44
+    OPERAND_LIMIT = 1024
 };
 
 typedef struct entry {
@@ -145,22 +147,6 @@ void rc_operands_prepare(rc_operands *operands, const rc_stream *stream)
     }
 }
 
-rc_mask rc_operands_mask(const rc_holder *holder, const rc_contents *contents, uint64_t address,
-                         bool is_outcome)
-{
-    rc_mask mask = {.data = address, .low = contents->low, .span = contents->span};
-    if (contents->initial_copy)
-        mask.initial_copy = contents->initial_copy + (address - holder->allocation.address);
-    /* Kernels store pointers too. The range is wide enough to be the same in every run. */
-    uint64_t range = address >> RANGE_BITS << RANGE_BITS;
-    if (!is_outcome && range &&
-        (!mask.span || (mask.low >= range && mask.low + mask.span - range < UINT64_C(1) << RANGE_BITS))) {
-        mask.low = range;
-        mask.span = UINT64_C(1) << RANGE_BITS;
-    }
-    return mask;
-}
-
 static uint32_t flags_of(const entry *own, const rc_stream *stream, bool written)
 {
     const rc_allocation *allocation = &own->holder.allocation;
@@ -192,8 +178,8 @@ static size_t describe(rc_operands *operands, const rc_stream *stream, bool writ
                             .device = RC_CUDA(rc_stream_device(stream)),
                             .flags = flags_of(own, stream, written),
                             .buffer = allocation->buffer};
-        rc_mask mask = rc_operands_mask(&own->holder, &own->contents, allocation->address,
-                                        rc_area_is_host_visible(&own->holder.area));
+        rc_mask mask = rc_mask_for(&own->holder, &own->contents, allocation->address,
+                                   rc_area_is_host_visible(&own->holder.area));
         if (!written && tensor.flags & RC_TENSOR_OPAQUE && stream->context)
             rc_unseen_add("a launch that was given another GPU's memory");
         rc_bytes_put(&operands->tensors, &tensor, sizeof tensor);

@@ -6,6 +6,7 @@
 #define RC_OPERANDS_OPERANDS_H
 
 #include "cupti/operands/buffers.h"
+#include "trace/bytes.h"
 #include "trace/map.h"
 
 /* A reason to think that a buffer is used. */
@@ -44,9 +45,5 @@ void rc_operands_end(rc_operands *operands, const rc_stream *stream);
 void rc_operands_trace(rc_operands *operands, const rc_stream *stream, const char *launch);
 
 void rc_operands_clear(rc_operands *operands);
-
-/* The mask for bytes of an allocation. Outcomes lose only the pointers that are known to be there. */
-rc_mask rc_operands_mask(const rc_holder *holder, const rc_contents *contents, uint64_t address,
-                         bool is_outcome);
 
 #endif

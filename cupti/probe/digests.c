@@ -3,6 +3,7 @@
 #include "cupti/contexts.h"
 #include "cupti/digest/digest.h"
 #include "cupti/probe/probe.h"
+#include "record/guest/device_digests.h"
 #include "trace/digest/digest.h"
 #include "trace/hash.h"
 

@@ -2,8 +2,8 @@
 #ifndef RC_CAUSES_CAUSES_H
 #define RC_CAUSES_CAUSES_H
 
+#include "diff/walk/candidates.h"
 #include "diff/walk/regions.h"
-#include "diff/walk/walk.h"
 
 /* Fills in an empty origin. */
 void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_origin *origin);

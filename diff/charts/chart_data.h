@@ -95,9 +95,6 @@ typedef struct rc_chart_data {
     rc_spread spread;
 } rc_chart_data;
 
-/* Fails only if a run is damaged. Clear the chart data either way. */
-bool rc_chart_data_trace(rc_run *a, rc_run *b, const rc_finding *finding, rc_chart_data *chart_data,
-                         rc_error *error);
 void rc_chart_data_clear(rc_chart_data *chart_data);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef RC_TIMING_STATISTICS_H
 #define RC_TIMING_STATISTICS_H
 
-#include "diff/timing/timing.h"
+#include "diff/timing/rank.h"
 #include "diff/timing/unit.h"
 #include "trace/map.h"
 

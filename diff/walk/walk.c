@@ -11,7 +11,6 @@
 #include "diff/walk/walk.h"
 
 #include "diff/frameworks/operators.h"
-#include "diff/walk/candidates.h"
 #include "diff/walk/collectives.h"
 #include "diff/walk/frontier.h"
 #include "diff/walk/regions.h"

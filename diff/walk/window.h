@@ -7,7 +7,7 @@
 #ifndef RC_WALK_WINDOW_H
 #define RC_WALK_WINDOW_H
 
-#include "diff/walk/walk.h"
+#include "diff/walk/candidates.h"
 #include "diff/walk/writers.h"
 
 /* Sets the differ's window, and says what the runs' windows and first steps leave out. False if the runs have

@@ -4,7 +4,7 @@
 #include <reprocheck.h>
 
 extern "C" {
-// From record/guest/device.h.
+// From record/guest/scope.h.
 RC_API void rc_scope_begin_lasting(const rc_operator *op);
 RC_API void rc_step_mark_lasting(const char *optimizer, uint64_t signature, const rc_tensor *state,
                                  size_t count, void *stream);

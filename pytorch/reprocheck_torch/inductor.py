@@ -10,7 +10,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from reprocheck_torch import cpp_source, graphs, guest, imports, kernels, provenance, triton_kernels
+from reprocheck_torch import (
+    cpp_source,
+    graphs,
+    guest,
+    imports,
+    kernel_scopes,
+    kernels,
+    provenance,
+    triton_kernels,
+)
 from reprocheck_torch.binding import Binding
 
 BASIC_PROVENANCE = 2  # keeps stack traces, without the bookkeeping that level 1 adds to graph passes
@@ -67,7 +76,9 @@ def _watch_cpp_kernels(hook: Binding, async_compile: Any) -> None:
         result = original_wait(self, scope, *args, **kwargs)
         for name, (_, types, source) in named.items():
             with guest.guarded("a generated C++ kernel"):
-                scope[name] = kernels.scoped(hook, _describe(name, scope[name], types, source), scope[name])
+                scope[name] = kernel_scopes.scoped(
+                    hook, _describe(name, scope[name], types, source), scope[name]
+                )
         return result
 
     compiler.cpp_pybinding, compiler.wait = cpp_pybinding, wait
@@ -122,6 +133,8 @@ def watch(torch: Any, hook: Binding) -> None:
     _after_import("torch._inductor.output_code", functools.partial(_watch_graphs, hook))
     _after_import("torch._inductor.codecache", _key_cache_by_source, cosmetic=True)
     _after_import("torch._inductor.compile_fx", functools.partial(graphs.watch_cuda_graphs, hook))
-    _after_import("torch._inductor.runtime.triton_heuristics", functools.partial(triton_kernels.watch, hook))
+    _after_import(
+        "torch._inductor.runtime.triton_heuristics", functools.partial(kernel_scopes.watch_triton, hook)
+    )
     for name in triton_kernels.BENCHMARKS:
         _after_import(name, triton_kernels.mask_benchmarks)

@@ -1,10 +1,6 @@
-"""Wraps a generated kernel in an operator scope."""
+"""What the recorder knows of a generated kernel."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
-
-from reprocheck_torch import guest
-from reprocheck_torch.binding import Binding
+from typing import NamedTuple
 
 
 class Kernel(NamedTuple):
@@ -21,23 +17,3 @@ class Kernel(NamedTuple):
     # A letter for each parameter: r(ead), w(ritten), b(oth), s(cratch: both, if anything has written it), or
     # - for a workspace.
     roles: str
-
-
-def scoped(hook: Binding, kernel: Kernel, function: Callable[..., Any]) -> Callable[..., Any]:
-    def run(*arguments: Any) -> Any:
-        if not hook.begin(kernel, arguments):
-            return function(*arguments)
-        results = None
-        try:
-            if guest.CAPTURING and guest.capture_folder():
-                from reprocheck_torch import capture
-
-                capture.capture_generated(kernel, function, arguments)
-            returned = function(*arguments)
-            results = ()
-            return returned
-        finally:
-            hook.end(results)
-
-    vars(run)["kernel"] = kernel
-    return run

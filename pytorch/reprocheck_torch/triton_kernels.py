@@ -1,4 +1,4 @@
-"""Records Inductor's Triton kernels, with autotuning masked and its winner kept.
+"""Describes Inductor's Triton kernels, masks their autotuning and finds its winner.
 
 A user's own Triton kernel, called outside torch.compile, is seen by the CUDA recorder as a bare launch.
 """
@@ -11,7 +11,6 @@ from collections.abc import Callable
 from typing import Any
 
 from reprocheck_torch import guest, kernels
-from reprocheck_torch.binding import Binding
 
 # How often these run a kernel depends on timing. By module, then class.
 BENCHMARKS = {
@@ -30,7 +29,7 @@ REFINEMENTS = (
 )
 
 _REDUCTION = re.compile(r"tl\.(sum|dot|cumsum|reduce|associative_scan)\(|welford|online_softmax")
-_described: weakref.WeakKeyDictionary[Any, kernels.Kernel] = weakref.WeakKeyDictionary()
+described: weakref.WeakKeyDictionary[Any, kernels.Kernel] = weakref.WeakKeyDictionary()
 
 
 def mask_benchmarks(module: Any) -> None:
@@ -86,8 +85,8 @@ def _describe(tuner: Any) -> kernels.Kernel:
 
 
 def kernel_of(tuner: Any) -> kernels.Kernel:
-    if (kernel := _described.get(tuner)) is None:
-        kernel = _described[tuner] = _describe(tuner)
+    if (kernel := described.get(tuner)) is None:
+        kernel = described[tuner] = _describe(tuner)
     return kernel
 
 
@@ -105,36 +104,9 @@ def settle(tuner: Any, arguments: tuple[Any, ...]) -> Any:
     return tuner.launchers[0].config
 
 
-def _winner(tuner: Any) -> str:
+def winner(tuner: Any) -> str:
     if len(tuner.launchers) != 1:
         return ""
     config = tuner.launchers[0].config
     choices = {**config.kwargs, "num_warps": config.num_warps, "num_stages": config.num_stages}
     return ", ".join(f"{name}={value}" for name, value in choices.items())
-
-
-def watch(hook: Binding, heuristics: Any) -> None:
-    original = heuristics.CachingAutotuner.run
-
-    @functools.wraps(original)
-    def run(self: Any, *arguments: Any, **options: Any) -> Any:
-        if (kernel := _described.get(self)) is None:
-            with guest.guarded("a Triton kernel"):
-                kernel = kernel_of(self)
-        if kernel is None or not hook.begin(kernel, arguments):
-            return original(self, *arguments, **options)
-        results = None
-        try:
-            if guest.CAPTURING and guest.capture_folder():
-                from reprocheck_torch import capture
-
-                capture.capture_triton(kernel, self, arguments, options)
-            returned = original(self, *arguments, **options)
-            results = ()
-            with guest.guarded("an autotuner's choice", cosmetic=True):
-                guest.set_variant(_winner(self))  # the first call decides it
-            return returned
-        finally:
-            hook.end(results)
-
-    heuristics.CachingAutotuner.run = run

@@ -2,7 +2,7 @@
 #ifndef RC_COLLECT_FOLDER_LOCK_H
 #define RC_COLLECT_FOLDER_LOCK_H
 
-#include "record/collect/collect.h"
+#include "record/collect/options.h"
 
 /* Makes the part, has `describe` fill in its manifest, and commits that. A failure leaves no empty run. */
 rc_writer *rc_folder_lock_and_create(const rc_collect_options *options,

@@ -1,7 +1,8 @@
 /* Finds a buffer by an address inside it. Allocations do not overlap, except that a pool's blocks lie
  * inside the pool; each knows its blocks, so the table is a tree of search trees. */
+#include "record/guest/allocations.h"
+
 #include "record/guest/channel.h"
-#include "record/guest/device.h"
 
 #include <errno.h>
 #include <search.h>
@@ -66,26 +67,12 @@ static bool insert(const rc_allocation *allocation, bool located)
     return false;
 }
 
-void rc_allocation_add(const void *address, size_t size, uint32_t device)
+void rc_allocation_insert(const rc_allocation *allocation)
 {
-    if (!rc_channel_active() || !address || !size)
-        return;
-    int saved = errno;
-    rc_allocation allocation = {(uintptr_t)address, size, rc_buffer_new(), device, false};
     rc_channel_lock();
-    if (!insert(&allocation, false))
+    if (!insert(allocation, false))
         rc_channel_break();
     rc_channel_unlock();
-
-    rc_tensor whole = {.name = "memory",
-                       .rank = 1,
-                       .sizes = &(int64_t){(int64_t)size},
-                       .device = device,
-                       .flags = RC_TENSOR_DEFERRED,
-                       .buffer = allocation.buffer};
-    rc_scope_begin(&(rc_operator){.name = "allocate", .kind = RC_ALLOCATE});
-    rc_scope_end(&(rc_result){.writes = &whole, .write_count = 1});
-    errno = saved;
 }
 
 void rc_buffer_locate(uint64_t buffer, const void *address, size_t size, uint32_t device)

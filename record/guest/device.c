@@ -1,9 +1,6 @@
 #include "record/guest/device.h"
 
-#include "record/guest/capture.h"
 #include "record/guest/channel.h"
-
-#include <errno.h>
 
 static const rc_device_backend *_Atomic current;
 static _Atomic uint64_t tickets;
@@ -26,16 +23,6 @@ const char *rc_device_digest(const rc_view *views, size_t count, uint32_t device
         return "tensors on a GPU, without the CUDA recorder";
     *first_ticket = atomic_fetch_add(&tickets, count);
     return backend->digest(views, count, device, stream, *first_ticket);
-}
-
-void rc_device_redeem(uint64_t first_ticket, const uint64_t *digests, size_t count)
-{
-    int saved = errno;
-    rc_capture_redeem(first_ticket, digests, count);
-    rc_channel_lock();
-    rc_channel_write(RC_RECORD_DIGESTS, &first_ticket, sizeof first_ticket, digests, count * sizeof *digests);
-    rc_channel_unlock();
-    errno = saved;
 }
 
 void rc_device_drain(void)

@@ -1,5 +1,6 @@
 #include "record/guest/operands.h"
 
+#include "record/guest/allocations.h"
 #include "record/guest/device.h"
 #include "record/guest/fragile.h"
 #include "trace/digest/digest.h"

@@ -1,7 +1,7 @@
 /* Operator scopes. Each builds two things as it goes: its site and its event. */
+#include "record/guest/scope.h"
 #include "record/guest/capture.h"
 #include "record/guest/channel.h"
-#include "record/guest/device.h"
 #include "record/guest/libraries.h"
 #include "record/guest/operands.h"
 #include "record/guest/outline.h"

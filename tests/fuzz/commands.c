@@ -1,5 +1,6 @@
 /* What the commands do with runs that open. */
 #include "certify/certify.h"
+#include "diff/charts/charts.h"
 #include "disassembly/instructions.h"
 #include "disassembly/machine_code.h"
 #include "report/certificate.h"
@@ -31,7 +32,7 @@ static void print_page(rc_run *a, rc_run *b, const rc_finding *finding, const rc
     page->runs[1] = b;
     if (finding->origins.count)
         rc_origin_code_read((rc_run *[]){a, b}, finding->origins.items, rc_instructions_list, page->codes);
-    if (rc_chart_data_trace(a, b, finding, &page->chart_data, &error))
+    if (rc_charts_trace(a, b, finding, &page->chart_data, &error))
         rc_page_print(fuzz_output().file, page);
     rc_origin_code_clear(page->codes);
     rc_chart_data_clear(&page->chart_data);

@@ -10,6 +10,8 @@
 #include "record/collect/folder_lock.h"
 #include "record/collect/ring_folder.h"
 #include "record/guest/device.h"
+#include "record/guest/device_digests.h"
+#include "record/guest/scope.h"
 #include "trace/ring.h"
 
 #include <pthread.h>

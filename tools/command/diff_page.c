@@ -1,6 +1,7 @@
 #include "tools/command/diff_page.h"
 
 #include "base/files.h"
+#include "diff/charts/charts.h"
 #include "disassembly/instructions.h"
 #include "report/html/page.h"
 
@@ -104,8 +105,7 @@ bool rc_diff_page_write(const char *path, rc_run *a, rc_run *b, const rc_finding
     for (size_t i = 0; i < finding->origins.count && i < RC_PAGE_CODES; i++)
         rc_origin_code_read((rc_run *[]){a, b}, &finding->origins.items[i], rc_instructions_list,
                             &page->codes[i]);
-    bool written =
-        rc_chart_data_trace(a, b, finding, &page->chart_data, error) && write_page(path, page, error);
+    bool written = rc_charts_trace(a, b, finding, &page->chart_data, error) && write_page(path, page, error);
     for (size_t i = 0; i < RC_PAGE_CODES; i++)
         rc_origin_code_clear(&page->codes[i]);
     rc_chart_data_clear(&page->chart_data);

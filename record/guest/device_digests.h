@@ -1,0 +1,10 @@
+/* How a device backend hands its finished digests in. Like device.h, this is no stable interface. */
+#ifndef RC_GUEST_DEVICE_DIGESTS_H
+#define RC_GUEST_DEVICE_DIGESTS_H
+
+#include "record/guest/reprocheck.h"
+
+/* May be called from any thread, before or after the event that holds the tickets is recorded. */
+RC_API void rc_device_redeem(uint64_t first_ticket, const uint64_t *digests, size_t count);
+
+#endif
