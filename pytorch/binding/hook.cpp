@@ -71,7 +71,7 @@ struct NodeOrigin {
 };
 
 constexpr size_t node_slots = 1 << 18;
-auto *const node_origins = static_cast<NodeOrigin *>(calloc(node_slots, sizeof(NodeOrigin)));
+NodeOrigin node_origins[node_slots]; // its pages take no memory until they are written
 
 uint64_t node_key(uint64_t thread_id, int64_t sequence)
 {

@@ -2,7 +2,7 @@
 
 #include "report/text/terminal.h"
 
-#include <inttypes.h>
+#include <printf.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -34,33 +34,57 @@ static void put_text(rc_html *out, const char *text, size_t room)
     }
 }
 
+/* Moves past the arguments that a conversion takes. */
+static void skip_arguments(const char *conversion, va_list *arguments)
+{
+    int types[3]; /* a width, a precision and the value */
+    size_t count = parse_printf_format(conversion, RC_COUNT(types), types);
+    // NOLINTBEGIN(bugprone-branch-clone): it does not look at the types
+    for (size_t i = 0; i < count && i < RC_COUNT(types); i++) {
+        int type = types[i] & ~PA_FLAG_MASK;
+        if (types[i] & PA_FLAG_PTR || type == PA_STRING || type == PA_WSTRING || type == PA_POINTER)
+            (void)va_arg(*arguments, void *);
+        else if (type == PA_DOUBLE && types[i] & PA_FLAG_LONG_DOUBLE)
+            (void)va_arg(*arguments, long double);
+        else if (type == PA_DOUBLE)
+            (void)va_arg(*arguments, double);
+        else if (types[i] & (PA_FLAG_LONG | PA_FLAG_LONG_LONG))
+            (void)va_arg(*arguments, long long);
+        else
+            (void)va_arg(*arguments, int);
+    }
+    // NOLINTEND(bugprone-branch-clone)
+}
+
+__attribute__((format(printf, 2, 0))) static void put_conversion(rc_html *out, const char *conversion,
+                                                                 va_list *arguments)
+{
+    char *end = (char *)conversion + 1;
+    size_t room = *end == '.' ? strtoul(end + 1, &end, 10) : TEXT_BYTES;
+    if (*end == 's') {
+        put_text(out, va_arg(*arguments, const char *), room);
+        return;
+    }
+    char text[TEXT_BYTES + 2]; /* a byte more than fits, so that a cut is shown */
+    va_list copy;
+    va_copy(copy, *arguments);
+    vsnprintf(text, sizeof text, conversion, copy);
+    va_end(copy);
+    skip_arguments(conversion, arguments);
+    put_text(out, text, TEXT_BYTES);
+}
+
 void rc_html_put(rc_html *out, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     for (const char *at = format; *at;) {
-        size_t plain = strcspn(at, "%");
-        put_bytes(out, at, plain);
-        at += plain;
-        if (!*at)
-            break;
-        char *type = (char *)at + 1;
-        int precision = *type == '.' ? (int)strtol(type + 1, &type, 10) : -1;
-        at = type + strspn(type, "zl") + 1;
-        rc_phrase number = {0};
-        if (*type == 's')
-            put_text(out, va_arg(arguments, const char *), precision < 0 ? TEXT_BYTES : (size_t)precision);
-        else if (*type == 'f' || *type == 'g')
-            number = rc_words_format(*type == 'f' ? "%.*f" : "%.*g", precision, va_arg(arguments, double));
-        else if (*type == 'd')
-            number = rc_words_format("%d", va_arg(arguments, int));
-        else if (*type == 'z')
-            number = rc_words_format("%zu", va_arg(arguments, size_t));
-        else if (*type == 'l')
-            number = rc_words_format("%" PRIu64, va_arg(arguments, uint64_t));
+        size_t length = *at == '%' ? 2 + strspn(at + 1, "#0- +'123456789.*hlLjzt") : strcspn(at, "%");
+        if (*at == '%')
+            put_conversion(out, rc_words_format("%.*s", (int)length, at).text, &arguments);
         else
-            number.text[0] = '%';
-        put_bytes(out, number.text, strlen(number.text));
+            put_bytes(out, at, length);
+        at += length;
     }
     va_end(arguments);
 }

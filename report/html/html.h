@@ -13,8 +13,8 @@ typedef struct rc_html {
     size_t limit; /* see rc_html_allow */
 } rc_html;
 
-/* As fprintf, with %s, %d, %zu, PRIu64, %f, %g and %%. Each %s is escaped, for text or for an attribute in
- * double quotes, and is cut with an ellipsis where it would exceed its precision, or else 1,000 bytes. */
+/* As fprintf. What each conversion gives is escaped, for text or for an attribute in double quotes, and is
+ * cut with an ellipsis after 1,000 bytes. For a plain %s, a precision changes that number. */
 __attribute__((format(printf, 2, 3))) void rc_html_put(rc_html *out, const char *format, ...);
 
 /* Bounds a page: lists stop growing once `bytes` more have been written. */

@@ -1,4 +1,4 @@
-/* The bound on a page's size, and the alignment of listings. */
+/* The formatter, the bound on a page's size, and the alignment of listings. */
 #include "report/html/page.h"
 #include "tests/unit/fake_run.h"
 #include "tests/unit/support.h"
@@ -150,9 +150,24 @@ static void rows_hold_each_line_once_and_in_order(void **state)
     }
 }
 
+static void every_conversion_takes_its_arguments_and_is_escaped(void **state)
+{
+    (void)state;
+    char *page;
+    size_t size;
+    rc_html out = {.file = open_memstream(&page, &size)};
+    rc_html_put(&out, "<p>%u %x %ld %lld %c %5.1f %e %Lg %*d %.*s %-3s %zu%% %.2s %s</p>", 1U, 255U, -3L,
+                -4LL, '<', 2.25, 1.0, 0.5L, 3, 7, 2, "<b>", "&", (size_t)9, "long", "\"last\"");
+    assert_int_equal(fclose(out.file), 0);
+    assert_string_equal(
+        page, "<p>1 ff -3 -4 &lt;   2.2 1.000000e+00 0.5   7 &lt;b &amp;   9% lo… &quot;last&quot;</p>");
+    free(page);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_conversion_takes_its_arguments_and_is_escaped),
         cmocka_unit_test(the_fullest_page_is_under_five_megabytes),
         cmocka_unit_test(rows_hold_each_line_once_and_in_order),
     };
