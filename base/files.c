@@ -149,8 +149,11 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 void rc_tree_remove(const char *path)
 {
+    enum {
+        OPEN_FOLDERS = 16 /* descriptors that nftw may hold; a deeper tree is only slower */
+    };
     if (path)
-        nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+        nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 bool rc_tree_check_room(const char *path, double bytes, const char *what, rc_error *error)

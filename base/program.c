@@ -14,7 +14,8 @@
 #include <unistd.h>
 
 enum {
-    PIECE = 1 << 16
+    PIECE = 1 << 16,        /* what a pipe holds by default */
+    POLL_MILLISECONDS = 100 /* how late a silent program's deadline may be noticed */
 };
 
 static int spawn(const char *const *arguments, int output, pid_t *pid)
@@ -35,7 +36,7 @@ static char *read_all(int input, const char *program, int seconds, rc_error *err
     rc_error_set(error, "%s took too long", program);
     for (double end = rc_clock_seconds() + seconds;
          rc_clock_seconds() < end && rc_limit_check(RC_LIMIT_OUTPUT, text.count, "its output is", error);) {
-        if (poll(&(struct pollfd){.fd = input, .events = POLLIN}, 1, 100) <= 0)
+        if (poll(&(struct pollfd){.fd = input, .events = POLLIN}, 1, POLL_MILLISECONDS) <= 0)
             continue;
         RC_RESERVE(&text, text.count + PIECE + 1);
         ssize_t size = read(input, text.items + text.count, PIECE);

@@ -1,4 +1,4 @@
-/* SHA-256, for the few places where someone could gain by forging a checksum. */
+/* SHA-256, for the few uses where someone could gain by forging a checksum. */
 #ifndef RC_BASE_SHA256_H
 #define RC_BASE_SHA256_H
 

@@ -48,6 +48,7 @@ rc_phrase rc_words_bytes(uint64_t bytes)
 
 rc_phrase rc_words_real(double value)
 {
+    /* From printf's default, up to the 17 that tell any two doubles apart. */
     int digits = 6;
     while (digits < 17 && strtod(rc_words_format("%.*g", digits, value).text, NULL) != value)
         digits++;

@@ -5,7 +5,7 @@
 enum {
     DREW = 1,
     TIMED = 2,
-    EVENT_FLAGS = 4
+    EVENT_FLAGS = 4 /* the first value that those cannot make */
 };
 
 /* Writes the distance to the word's last use. False, having written 0, if it is new. */
@@ -191,7 +191,8 @@ static void take_event(decoder *in, rc_event *event, rc_ref self)
 
 rc_event *rc_block_decode(const void *data, size_t size, rc_ref first, uint64_t count)
 {
-    /* Each item takes some bytes, which bounds what a malformed block can ask for. */
+    /* Each item takes some bytes, which bounds what a malformed block can ask for: an operand at least 5,
+     * and a writer 3. */
     decoder in = {.words = {.at = data, .left = size}};
     uint64_t stored = rc_cursor_below(&in.words, size);
     in.operands_left = rc_cursor_below(&in.words, size / 5 + 1);

@@ -16,9 +16,9 @@
 #include <zstd.h>
 
 enum {
-    KEY_SIZE = 13,
-    FIRST_MAP_SIZE = 16 << 20,
-    COMPRESSION_LEVEL = 3
+    KEY_SIZE = 13,             /* a table's 1 byte, a process's 4 and an index's 8 */
+    FIRST_MAP_SIZE = 16 << 20, /* small, since it doubles whenever LMDB finds it full */
+    COMPRESSION_LEVEL = 3      /* zstd's default; the collector has to keep up with the program */
 };
 
 typedef struct queued {

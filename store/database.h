@@ -20,7 +20,8 @@ typedef enum rc_table {
     RC_TABLE_OUTCOME_PREFIX_HASHES = 'V'
 } rc_table;
 
-/* Items to a block. Item i of a table is in block i / size. */
+/* Items to a block. Item i of a table is in block i / size, so the sizes are fixed by the format. Larger
+ * blocks would compress better, but a whole one is unpacked to read any item. */
 enum {
     RC_BLOCK_EVENTS = 4096,
     RC_BLOCK_SITES = 256,

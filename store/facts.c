@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    REASONS = 1000
+    REASONS = 1000 /* the list is searched for each count, so further ones share an entry */
 };
 
 static rc_fact *find_fact(const rc_facts *facts, const char *key)

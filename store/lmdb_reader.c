@@ -14,16 +14,16 @@
 
 _Static_assert(MDB_VERSION_FULL < MDB_VERINT(0, 9, 90), "later versions of LMDB write another format");
 
-#define MAGIC 0xBEEFC0DEU
+#define MAGIC 0xBEEFC0DEU /* LMDB's MDB_MAGIC */
 #define NO_PAGE UINT64_MAX
 
 enum {
-    OPEN_FILES = 64,
-    DATA_VERSION = 1,
-    SMALLEST_PAGE = 512,
-    LARGEST_PAGE = 1 << 16,
-    DEEPEST = 32,
-    BRANCH = 1, /* flags of a page */
+    OPEN_FILES = 64,        /* well below the usual limit of 1,024 descriptors */
+    DATA_VERSION = 1,       /* LMDB's MDB_DATA_VERSION */
+    SMALLEST_PAGE = 512,    /* a smaller size is taken for damage */
+    LARGEST_PAGE = 1 << 16, /* offsets within a page have 16 bits */
+    DEEPEST = 32,           /* as LMDB's cursors; it ends a search in pages that form a loop */
+    BRANCH = 1,             /* flags of a page */
     LEAF = 2,
     OVERFLOWS = 1 /* a flag of a node: in place of its value, it has the first of the pages that hold that */
 };

@@ -68,8 +68,7 @@ typedef enum rc_marks {
 bool rc_run_prefix_hash(rc_run *run, uint32_t owner, rc_marks kind, uint64_t count,
                         rc_prefix_hash *prefix_hash);
 
-/* Replaces `step_times` with one block of them, whose sites are numbered from `*first_site`. False on damage.
- */
+/* Replaces `step_times` with one block, whose sites are numbered from `*first_site`. False on damage. */
 bool rc_run_step_times(rc_run *run, uint32_t owner, uint64_t index, rc_bytes *step_times,
                        uint32_t *first_site);
 

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 enum {
-    KEPT_BLOCKS = 16,
+    KEPT_BLOCKS = 16,    /* the latest, so that a walk need not unpack them again, and memory stays flat */
     SMALLEST_BLOCK = 32, /* its key, its checksum and their framing */
     JSON_GROWTH = 8      /* about how much more a manifest takes once it is decoded */
 };

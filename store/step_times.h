@@ -2,8 +2,8 @@
  * first step, anything that may turn out to be one turn of the program's loop. No step time enters a
  * comparison of values.
  *
- * A step time is encoded as numbers: its end, its key, its parts, `own`, `running`, `queueing`, `probe`, the
- * size of its entries, and those. All times are nanoseconds. */
+ * A step time is encoded as numbers: its end, its key, its activities, `own`, `running`, `queueing`, `probe`,
+ * the size of its entries, and those. All times are nanoseconds. */
 #ifndef RC_STORE_STEP_TIMES_H
 #define RC_STORE_STEP_TIMES_H
 
@@ -43,7 +43,7 @@ typedef struct rc_step_time {
 typedef struct rc_step_time_entry {
     uint64_t site; /* of the first */
     uint64_t calls, inside;
-    uint64_t before; /* since the kernel before each, without the waits that have a part of their own */
+    uint64_t before; /* since the kernel before each, without the waits that are activities themselves */
 } rc_step_time_entry;
 
 /* Replaces `out`. */

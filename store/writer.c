@@ -242,7 +242,7 @@ static void store_process(rc_writer *writer, uint32_t process, stream *out)
 bool rc_writer_is_full(const rc_writer *writer)
 {
     enum {
-        QUEUE_LIMIT = 1 << 20
+        QUEUE_LIMIT = 1 << 20 /* bytes that wait in memory for a commit */
     };
     return rc_database_queued_bytes(writer->database) > QUEUE_LIMIT;
 }

@@ -32,7 +32,7 @@ static inline void rc_bytes_put(rc_bytes *bytes, const void *data, size_t size)
     }
 }
 
-#define RC_BYTES_NUMBER_LIMIT 10
+#define RC_BYTES_NUMBER_LIMIT 10 /* 64 bits, at 7 to a byte */
 
 /* Seven bits a byte, low bits first. Returns the end. */
 static inline uint8_t *rc_bytes_encode_number(uint8_t *at, uint64_t value)

@@ -30,7 +30,7 @@ typedef struct rc_operand {
     uint64_t buffer; /* the serial of an allocation, never an address; 0 if unknown */
     uint64_t offset;
     uint64_t digest;
-    uint64_t exported;     /* 1 + the read-back that last exposed the buffer to other code, or 0 */
+    uint64_t exported;     /* 1 + the read-back that last gave the buffer to other code, or 0 */
     const rc_ref *writers; /* of a read: the surviving writes that overlap it, oldest first */
     uint32_t writer_count;
     rc_sight sight;
@@ -49,7 +49,7 @@ typedef struct rc_event {
 
 /* Marks are stored as they are, so they have no padding. */
 
-#define RC_FINGERPRINT_CELLS 40
+#define RC_FINGERPRINT_CELLS 40 /* every step stores them, so more would make long runs larger */
 
 enum rc_step_flag {
     RC_STEP_IDLE = 1 << 0,   /* it changed no parameter and no optimizer state */
@@ -62,7 +62,7 @@ typedef struct rc_step {
     uint64_t state;     /* all of that event's names and digests, rolled up */
     uint64_t results;   /* the sum of all results since the step before */
     uint64_t kernels;   /* how many kernels those were */
-    uint64_t unseen;    /* parts of the state that have no digest */
+    uint64_t unseen;    /* tensors of the state that have no digest */
     uint64_t site;      /* of its state, whose event is bare in a step without kernels */
     uint16_t fingerprint[RC_FINGERPRINT_CELLS]; /* see store/state_fingerprint.h */
     /* Format 1 ends here. */

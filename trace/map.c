@@ -5,6 +5,7 @@
 
 static size_t home(const rc_map *map, uint64_t key)
 {
+    /* 2^64 over the golden ratio, which spreads keys that are consecutive or aligned. */
     return (size_t)(((key ^ (key >> 32)) * 0x9E3779B97F4A7C15U) >> 32) & (map->capacity - 1);
 }
 
@@ -46,6 +47,7 @@ static bool grow(rc_map *map)
 
 uint64_t *rc_map_insert(rc_map *map, uint64_t key)
 {
+    /* At most two thirds full, or probes would grow long. */
     if (3 * (map->count + 1) > 2 * map->capacity && !grow(map))
         return NULL;
     rc_map_entry *entry = probe(map, key);

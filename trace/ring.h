@@ -25,11 +25,11 @@
  */
 #define RC_RING_NESTED_FILE "nested"
 
-#define RC_RING_MAGIC 0x31676e6972637200U
-#define RC_RING_BYTES (1U << 20)
-#define RC_RING_SMALLEST (1U << 14)
-#define RC_RING_RECORD_LIMIT (1U << 30)
-#define RC_RING_IN_FLIGHT 16
+#define RC_RING_MAGIC 0x31676e6972637200U /* "\0rcring1" in memory */
+#define RC_RING_BYTES (1U << 20)    /* of shared memory for each process, which waits if its ring is full */
+#define RC_RING_SMALLEST (1U << 14) /* where that finds no room, as in a container's /dev/shm */
+#define RC_RING_RECORD_LIMIT (1U << 30) /* the collector holds a whole record; a larger size is damage */
+#define RC_RING_IN_FLIGHT 16            /* threads with a slot of their own; further ones share */
 
 /* The operator that one thread is in, for the report after a crash. */
 typedef struct rc_in_flight {
@@ -46,6 +46,7 @@ typedef struct rc_ring {
     int64_t pid;
     _Atomic uint32_t closed; /* by the collector: it reads no more */
     _Atomic uint32_t broken; /* by the guest: it has lost records */
+    /* Each on its own cache line, so that the guest and the collector do not contend for one. */
     _Alignas(64) _Atomic uint64_t head;
     _Alignas(64) _Atomic uint64_t tail;
     _Alignas(64) rc_in_flight in_flight[RC_RING_IN_FLIGHT];

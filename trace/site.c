@@ -17,7 +17,7 @@ enum tag {
     TAG_VARIANT
 };
 
-#define TEXT_LIMIT 5
+#define TEXT_LIMIT 5 /* of the item that has most: an operator */
 #define ITEMS(type, ...) (type const[]){__VA_ARGS__}, sizeof((type const[]){__VA_ARGS__}) / sizeof(type)
 #define TEXTS(...) ITEMS(const char *, __VA_ARGS__)
 #define NUMBERS(...) ITEMS(uint64_t, __VA_ARGS__)

@@ -8,7 +8,7 @@
 #include "record/guest/reprocheck.h"
 #include "trace/bytes.h"
 
-#define RC_SITE_RANK_LIMIT 64
+#define RC_SITE_RANK_LIMIT 64 /* sizes arrays on the stack; a tensor with more is stored without a shape */
 
 /* One device function that ran for a kernel. */
 typedef struct rc_launch {

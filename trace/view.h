@@ -4,7 +4,7 @@
 
 #include "record/guest/reprocheck.h"
 
-#define RC_VIEW_RANK_LIMIT 16
+#define RC_VIEW_RANK_LIMIT 16 /* after dimensions are merged; a tensor with more is unseen */
 
 typedef struct rc_view {
     const uint8_t *data;

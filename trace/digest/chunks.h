@@ -146,7 +146,7 @@ RC_ALWAYS_INLINE uint64_t rc_laid_out_sum(const uint8_t *data, rc_chunk_layout l
 {
     enum {
         LAG = 2,
-        SLOTS = 4
+        SLOTS = 4 /* a power of two above LAG */
     };
     _Alignas(rc_vector) uint64_t lanes[SLOTS][RC_LANES];
     rc_stripe_keys keys[RC_STRIPES];

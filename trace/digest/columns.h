@@ -9,8 +9,8 @@
 
 enum {
     RC_VECTOR_ROWS = sizeof(rc_vector) / sizeof(uint32_t),
-    RC_COLUMN_ROWS_FEWEST = 16,
-    RC_COLUMN_ROWS_MOST = 256
+    RC_COLUMN_ROWS_FEWEST = 16, /* the widest vector's rows */
+    RC_COLUMN_ROWS_MOST = 256   /* their lanes are on the stack, and should stay in the nearest cache */
 };
 
 /* Adds four neighbouring columns, which hold a word of two neighbouring lanes for each row. Unpacking leaves

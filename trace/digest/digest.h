@@ -11,14 +11,14 @@
 #include "trace/view.h"
 
 #define RC_DIGEST_NAME "xxh3-sum-1024"
-#define RC_DIGEST_CHUNK 1024
+#define RC_DIGEST_CHUNK 1024 /* one block of XXH3. Another size would change every stored digest */
 
 static inline uint64_t rc_digest_chunks(const rc_view *view)
 {
     return (view->bytes + RC_DIGEST_CHUNK - 1) / RC_DIGEST_CHUNK;
 }
 
-/* The part of the sum that chunks `first` to `last`, excluded, contribute. */
+/* The share of the sum that chunks `first` to `last`, excluded, contribute. */
 uint64_t rc_digest_sum(const rc_view *view, uint64_t first, uint64_t last);
 
 uint64_t rc_digest_finish(uint64_t sum, uint64_t bytes);

@@ -15,15 +15,15 @@
 #endif
 
 enum {
-    BAND_ROWS = 32,
-    BAND_PREFERRED = 256 << 10,
-    BAND_LIMIT = 16 << 20,
-    BLOCK_LIMIT = 128 << 10,
-    BYTES_AHEAD = 4 << 10,
-    ROWS_AHEAD = 6,
+    BAND_ROWS = 32,             /* a column of a band is then a whole cache line or more, even in 16 bits */
+    BAND_PREFERRED = 256 << 10, /* a band that would be larger gets half the rows, for the cache's sake */
+    BAND_LIMIT = 16 << 20,      /* the most scratch memory that is taken from the program */
+    BLOCK_LIMIT = 128 << 10,    /* a larger block would be prefetched too early to stay in the cache */
+    BYTES_AHEAD = 4 << 10,      /* the prefetch distance in dense memory */
+    ROWS_AHEAD = 6,             /* and in short rows that lie apart */
     CACHE_LINE = 64,
-    BAND_ON_STACK = 17 << 10,
-    STAGE = 4 * RC_DIGEST_CHUNK
+    BAND_ON_STACK = 17 << 10,   /* for bands of short rows, which then need no malloc */
+    STAGE = 4 * RC_DIGEST_CHUNK /* small enough to be in the nearest cache when it is hashed */
 };
 
 typedef struct stream {
@@ -193,6 +193,7 @@ RC_ALWAYS_INLINE uint64_t add_bands(stream *out, const rc_view *view, uint64_t b
     uint64_t row_bytes = size;
     while (unit && view->strides[unit] != (int64_t)size)
         row_bytes *= (uint64_t)view->sizes[unit--];
+    /* Fewer than 8 rows fill no tile of a transposition. */
     if (unit == view->rank - 1 || view->strides[unit] != (int64_t)size || view->sizes[unit] < 8)
         return begin;
 

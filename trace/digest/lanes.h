@@ -14,8 +14,8 @@
 #include <xxhash.h>
 
 enum {
-    RC_LANES = 8,
-    RC_STRIPE = 64,
+    RC_LANES = 8,   /* XXH3's accumulators */
+    RC_STRIPE = 64, /* the bytes that XXH3 feeds to them at a time */
     RC_STRIPES = RC_DIGEST_CHUNK / RC_STRIPE
 };
 
@@ -102,6 +102,7 @@ RC_ALWAYS_INLINE uint64_t rc_fold(uint64_t a, uint64_t b)
     return a ^ high;
 }
 
+/* XXH3's, with its constants. */
 RC_ALWAYS_INLINE uint64_t rc_avalanche(uint64_t hash)
 {
     hash = (hash ^ hash >> 37) * 0x165667919E3779F9U;

@@ -111,6 +111,7 @@ RC_ALWAYS_INLINE void rc_transpose(uint8_t *out, int64_t out_stride, const uint8
         return;
     }
 #endif
+    /* 16 columns at a time, so that their cache lines stay loaded from one row to the next. */
     for (int64_t c = 0; c < columns; c += 16)
         for (int64_t row = 0; row < rows; row++)
             for (int64_t column = c; column < c + 16 && column < columns; column++)
