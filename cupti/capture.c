@@ -15,8 +15,8 @@
 #include <sys/statvfs.h>
 
 enum {
-    PIECE = 16 << 20,
-    COPIES = 4 /* of a buffer on disk: itself, its leftovers and two results */
+    PIECE = 16 << 20, /* a buffer goes to disk through this much host memory, however large it is */
+    COPIES = 4        /* of a buffer on disk: itself, its leftovers and two results */
 };
 
 static _Thread_local unsigned launches; /* that are saved in this scope's folder */

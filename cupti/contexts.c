@@ -8,10 +8,10 @@
 #include <stdlib.h>
 
 enum {
-    BLOCKS_PER_MULTIPROCESSOR = 8,
-    PATIENCE_SECONDS = 10,
-    WAIT_NANOSECONDS = 100000,
-    WAITS_BETWEEN_CHECKS = 100
+    BLOCKS_PER_MULTIPROCESSOR = 8, /* to fill the device; past that, each block takes more chunks */
+    PATIENCE_SECONDS = 10,     /* with no digest finishing, so that a stuck stream cannot hang the recorder */
+    WAIT_NANOSECONDS = 100000, /* short, since the program's own thread is waiting */
+    WAITS_BETWEEN_CHECKS = 100 /* for work that has failed, whose digests will never come */
 };
 
 extern const char rc_digest_ptx[];

@@ -6,7 +6,7 @@
 #include <cudaTypedefs.h>
 #include <stdbool.h>
 
-#define RC_DRIVER_OLDEST 12000
+#define RC_DRIVER_OLDEST 12000 /* CUDA 12.0, as cuDriverGetVersion spells it */
 
 /* With the value "scopes", the driver is never called from inside a CUPTI callback. */
 #define RC_DRIVER_MODE_VARIABLE "REPROCHECK_CUDA"

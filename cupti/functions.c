@@ -10,8 +10,8 @@
 #include <stdlib.h>
 
 enum {
-    VARIABLE_LIMIT = 32,
-    PARAMETER_COUNT_LIMIT = 32768
+    VARIABLE_LIMIT = 32,          /* of a module; each one is an operand of every launch of its kernels */
+    PARAMETER_COUNT_LIMIT = 32768 /* CUDA allows a kernel just under 32 KiB of parameters */
 };
 
 /* How the program came by a handle. */

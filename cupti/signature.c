@@ -6,11 +6,11 @@
 char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status);
 
 enum {
-    PARAMETER_LIMIT = 32768,
-    FORMAT_SIZED = 4,
+    PARAMETER_LIMIT = 32768,        /* bytes: CUDA allows a kernel just under this */
+    FORMAT_SIZED = 4,               /* EIFMT_SVAL: the header is followed by `size` bytes */
     ATTRIBUTE_PARAMETER = 0x17,     /* EIATTR_KPARAM_INFO */
     ATTRIBUTE_BIG_PARAMETER = 0x45, /* EIATTR_KPARAM_INFO_V2 */
-    SIZE_SHIFT = 18
+    SIZE_SHIFT = 18                 /* where EIATTR_KPARAM_INFO keeps a parameter's size */
 };
 
 static const struct {

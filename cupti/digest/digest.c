@@ -95,27 +95,28 @@ static const char *launch(const rc_stream *stream, const rc_view *views, uint32_
 {
     rc_context *context = stream->context;
     uint32_t table_words = words > RC_JOB_INLINE_WORDS ? words : 0;
-    rc_reservation place;
-    if (!rc_digest_reserve(context, first_ticket, count, table_words, &place))
+    rc_reservation reserved;
+    if (!rc_digest_reserve(context, first_ticket, count, table_words, &reserved))
         return "GPU work queued behind too many digests that never finished";
 
     uint64_t *arena = rc_pending_digests_arena(context->tickets);
     for (uint32_t i = 0; i < count; i++)
-        arena[place.position + RC_RESULT_WORDS * i + RC_RESULT_BYTES] = views[i].bytes;
-    uint32_t table = place.position + RC_RESULT_WORDS * count;
-    rc_job job = {.results = context->arena + place.position * sizeof(uint64_t),
+        arena[reserved.position + RC_RESULT_WORDS * i + RC_RESULT_BYTES] = views[i].bytes;
+    uint32_t table = reserved.position + RC_RESULT_WORDS * count;
+    rc_job job = {.results = context->arena + reserved.position * sizeof(uint64_t),
                   .table = table_words ? table : 0,
                   .count = count,
-                  .position = place.position};
+                  .position = reserved.position};
     rc_area_hold();
-    uint32_t blocks = encode_job(table_words ? arena + table : job.words, views, count, context, place.job);
+    uint32_t blocks =
+        encode_job(table_words ? arena + table : job.words, views, count, context, reserved.job);
     bool launched = blocks && (!table_words || stage(stream, table, words)) &&
                     RC_DRIVER_DID(cuLaunchKernel, context->kernel, blocks, 1, 1, RC_JOB_THREADS, 1, 1, 0,
                                   stream->handle, (void *[]){&job}, NULL);
     rc_area_release();
     if (launched)
         return NULL;
-    rc_pending_digests_cancel(context->tickets, &place);
+    rc_pending_digests_cancel(context->tickets, &reserved);
     return blocks ? "GPU work whose digest could not be launched" : "tensors outside the GPU's mapped memory";
 }
 

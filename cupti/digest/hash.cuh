@@ -50,6 +50,7 @@ constexpr Keys make_keys()
                   {0x27D4EB2F165667C5, 0x9E3779B1}}};
     for (unsigned lane = 0; lane < LANES; lane++) {
         for (unsigned stripe = 0; stripe < STRIPES; stripe++) {
+            // XXH3 keys its last stripe from 7 bytes before the secret's last 64, and its merge from byte 11.
             unsigned offset = (stripe == STRIPES - 1 ? 121 : 8 * stripe) + 16 * lane;
             made.stripes[stripe][lane] = {secret(offset), secret(offset + 8)};
         }

@@ -8,13 +8,13 @@
 #include <stdint.h>
 
 enum {
-    RC_JOB_THREADS = 128,
+    RC_JOB_THREADS = 128, /* of a block: whole warps, and at least one thread for each word of a view */
     RC_JOB_BLOCK_CHUNKS = RC_JOB_THREADS / 4, /* four threads share a chunk */
-    RC_JOB_INLINE_WORDS = 253,
+    RC_JOB_INLINE_WORDS = 253,    /* makes rc_job 2 KiB, within CUDA's 4 KiB for a kernel's arguments */
     RC_JOB_ARENA_WORDS = 1 << 17, /* of pinned memory, and of each of its two mirrors on the device */
-    RC_JOB_RANK_LIMIT = 17,
-    RC_JOB_SIMPLE_RANK = 4,
-    RC_JOB_END_SHIFT = 32,
+    RC_JOB_RANK_LIMIT = 17,       /* RC_VIEW_RANK_LIMIT, and one for an element that takes several loads */
+    RC_JOB_SIMPLE_RANK = 4,       /* the dimensions that a thread keeps in registers */
+    RC_JOB_END_SHIFT = 32,        /* this and the next separate the three fields of a directory entry */
     RC_JOB_START_SHIFT = 8
 };
 
@@ -40,7 +40,7 @@ enum {
 enum {
     RC_JOB_DATA,
     RC_JOB_BYTES,
-    RC_JOB_INITIAL_COPY, /* or 0. Four bytes that equal those at the same place here count as zeros */
+    RC_JOB_INITIAL_COPY, /* or 0. Four bytes that equal those at the same offset here count as zeros */
     RC_JOB_MASK_LOW,     /* eight bytes whose value is at least this, */
     RC_JOB_MASK_SPAN,    /* and less than this much above it, count as zeros */
     RC_JOB_UNIT,         /* 1, 2, 4, 8 or 16: every load may have this size and alignment */

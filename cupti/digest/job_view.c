@@ -4,8 +4,8 @@
 #include "trace/digest/digest.h"
 
 enum {
-    WIDEST_LOAD = 16,
-    SECTOR = 32 /* the least that a GPU reads from its memory */
+    WIDEST_LOAD = 16, /* the bytes that one thread takes of a stripe */
+    SECTOR = 32       /* the least that a GPU reads from its memory */
 };
 
 _Static_assert(RC_JOB_RANK_LIMIT > RC_VIEW_RANK_LIMIT, "an element may become a dimension");

@@ -1,10 +1,11 @@
-// The digest of trace/digest/digest.h on a GPU. After a change here or in what it includes, run cupti/digest/generate-ptx.
+// The digest of trace/digest/digest.h on a GPU. After a change here or in what it includes, run
+// cupti/digest/generate-ptx.
 #include "loads.cuh"
 
 constexpr unsigned WARP = 32, ALL = ~0U;
 
 extern "C" {
-// For each view in flight, the halves of its result so far. The last block to add to one resets it.
+// For each pending digest, the halves of its result so far. The last block to add to one resets it.
 __device__ u64 rc_accumulators[RC_JOB_ARENA_WORDS];
 
 // Jobs that are too long for an argument. Every block searches its job, which over the bus would take longer
@@ -62,6 +63,7 @@ static __device__ bool add_block(u64 &half, u64 *accumulator, unsigned blocks)
 
 #define WORD(index) (job.table ? __ldg(&rc_tables[job.table + (index)]) : job.words[index])
 
+// The bounds keep the registers few enough for four blocks to share a multiprocessor.
 extern "C" __global__ void __launch_bounds__(RC_JOB_THREADS, 4) reprocheck_digest(const rc_job job)
 {
     unsigned index = 0, first_block = 0;

@@ -1,4 +1,4 @@
-// How a thread of the digest kernel gets its part of a chunk: in place, through a simple view's strides, or
+// How a thread of the digest kernel gets its share of a chunk: in place, through a simple view's strides, or
 // by a slow gather that takes any view and applies masks.
 #pragma once
 
@@ -205,7 +205,7 @@ static __device__ void add_scattered(Pair &sums, u64 position, unsigned lane)
         add_simple<unsigned short, false>(sums, position, lane);
 }
 
-// One thread's part of a chunk's hash.
+// One thread's share of a chunk's hash.
 static __device__ u64 hash_lane(u64 chunk, unsigned lane)
 {
     u64 data = view[RC_JOB_DATA], position = chunk * CHUNK + lane * 16;

@@ -12,9 +12,9 @@
 #include <time.h>
 
 enum {
-    QUEUE_LENGTH = 1 << 13,
-    FORWARD_BATCH = 256,
-    POLL_NANOSECONDS = 1000000
+    QUEUE_LENGTH = 1 << 13,    /* jobs that the host may be ahead of the device before it has to wait */
+    FORWARD_BATCH = 256,       /* digests that go to the guest at once, from an array on the stack */
+    POLL_NANOSECONDS = 1000000 /* the forwarder sleeps between looks, so that it does not take a core */
 };
 
 typedef struct pending_job {
@@ -74,7 +74,7 @@ static void forward_job(const rc_pending_digests *tickets, pending_job *one)
     }
 }
 
-/* Streams overtake each other, so every flight is looked at. */
+/* Streams overtake each other, so every pending job is looked at. */
 static void forward_arena(rc_pending_digests *tickets)
 {
     for (uint64_t i = tickets->tail; i < tickets->head; i++) {

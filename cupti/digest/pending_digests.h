@@ -1,4 +1,4 @@
-/* Digests in flight. The device writes them to an arena of pinned memory, and a thread that never calls CUDA
+/* Pending digests. The device writes them to an arena of pinned memory, and a thread that never calls CUDA
  * forwards them to the guest. The arena is the recorder's own mapping, so it outlives any context. */
 #ifndef RC_DIGEST_PENDING_DIGESTS_H
 #define RC_DIGEST_PENDING_DIGESTS_H

@@ -6,7 +6,7 @@
 #include "record/guest/scope.h"
 
 enum {
-    STREAM_LIMIT = 32
+    STREAM_LIMIT = 32 /* remembered for one buffer; a second one already makes it `overlapped` */
 };
 
 /* A per-thread default stream has one handle in all threads. */
@@ -33,7 +33,7 @@ typedef struct wait {
 } wait;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static rc_bytes exposures;
+static rc_bytes watched;
 static atomic_bool any;
 
 static lane lane_of(CUstream stream)
@@ -52,8 +52,8 @@ static size_t position_of(const host_visible *own, lane wanted)
 
 static host_visible *find(uint64_t buffer)
 {
-    host_visible *list = (host_visible *)exposures.data;
-    for (size_t i = 0; i < exposures.size / sizeof *list; i++)
+    host_visible *list = (host_visible *)watched.data;
+    for (size_t i = 0; i < watched.size / sizeof *list; i++)
         if (list[i].holder.allocation.buffer == buffer)
             return &list[i];
     return NULL;
@@ -63,7 +63,7 @@ void rc_host_visible_add(const rc_holder *holder, const rc_stream *stream)
 {
     pthread_mutex_lock(&lock);
     if (!find(holder->allocation.buffer))
-        rc_bytes_put(&exposures, &(host_visible){.holder = *holder}, sizeof(host_visible));
+        rc_bytes_put(&watched, &(host_visible){.holder = *holder}, sizeof(host_visible));
     host_visible *own = find(holder->allocation.buffer);
     if (own) {
         lane used = lane_of(stream->handle);
@@ -156,9 +156,9 @@ static void settle(const wait *cause)
         return;
     rc_bytes due = {0};
     pthread_mutex_lock(&lock);
-    host_visible *list = (host_visible *)exposures.data;
+    host_visible *list = (host_visible *)watched.data;
     size_t kept = 0;
-    for (size_t i = 0; i < exposures.size / sizeof *list; i++) {
+    for (size_t i = 0; i < watched.size / sizeof *list; i++) {
         if (apply(&list[i], cause)) {
             rc_bytes_put(&due, &list[i], sizeof *list);
             list[i].dirty = false;
@@ -166,7 +166,7 @@ static void settle(const wait *cause)
         if (list[i].lane_count)
             list[kept++] = list[i];
     }
-    exposures.size = kept * sizeof *list;
+    watched.size = kept * sizeof *list;
     any = kept > 0;
     pthread_mutex_unlock(&lock);
 

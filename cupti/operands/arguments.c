@@ -5,7 +5,7 @@
 
 enum {
     WORD = sizeof(uint64_t),
-    EXTRA_LIMIT = 16
+    EXTRA_LIMIT = 16 /* entries of `extra` to read, in case it lacks CU_LAUNCH_PARAM_END */
 };
 
 typedef struct arguments {
@@ -44,11 +44,13 @@ rc_cursor rc_arguments_bytes(const rc_function *function, void *const *values, v
     return bytes_of(&given, &function->parameters[index], index);
 }
 
+/* Mappings lie above 4 GiB, and below 2^48 unless a program asks for more. Few numbers do. */
 static bool could_be_address(uint64_t word)
 {
     return word >> 32 && !(word >> 48);
 }
 
+/* An ordinary integer's bits make a float that is far smaller or larger than a kernel's factors are. */
 static bool could_be_float(double value)
 {
     return fabs(value) > 1e-20 && fabs(value) < 1e20;
@@ -107,7 +109,7 @@ static void add_pointers_inside(rc_operands *operands, size_t index, uint32_t of
     while (bytes.left >= WORD) {
         size_t at = size - bytes.left;
         rc_pointer pointer = {.address = rc_cursor_word(&bytes), .doubtful = true};
-        if (!(pointer.address >> 32) || pointer.address >> 57)
+        if (!rc_word_could_point(pointer.address))
             continue;
         snprintf(pointer.name, sizeof pointer.name, "argument %zu, byte %zu", index, at);
         rc_operands_add(operands, &pointer);

@@ -7,7 +7,7 @@
 #include "cupti/operands/operands.h"
 
 enum {
-    RC_ARGUMENT_SCALAR_LIMIT = 64
+    RC_ARGUMENT_SCALAR_LIMIT = 64 /* of one launch, which bounds its event; later ones are not recorded */
 };
 
 typedef struct rc_argument_scalars {

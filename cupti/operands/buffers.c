@@ -8,9 +8,9 @@
 #include <stdlib.h>
 
 enum {
-    SCAN_LIMIT = 256 << 10,
-    HOST_COPY_LIMIT = 16 << 20,
-    FEWEST_BEFORE_SWEEP = 64
+    SCAN_LIMIT = 256 << 10, /* a larger copy is taken for data, and not searched for pointers word by word */
+    HOST_COPY_LIMIT = 16 << 20, /* bounds the memory that hiding one host buffer's leftovers takes */
+    FEWEST_BEFORE_SWEEP = 64    /* so that a small table is not swept at nearly every allocation */
 };
 
 typedef struct state {
@@ -23,8 +23,8 @@ typedef struct state {
 } state;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static rc_map states;     /* by serial */
-static rc_bytes shadowed; /* serials */
+static rc_map states;   /* by serial */
+static rc_bytes copied; /* the serials of buffers with an initial copy */
 static size_t next_sweep = FEWEST_BEFORE_SWEEP;
 
 bool rc_holder_find(uint64_t address, rc_holder *holder)
@@ -107,7 +107,7 @@ void rc_buffers_keep_leftovers(const rc_holder *holder)
 {
     const uint8_t *bytes = (const uint8_t *)holder->allocation.address;
     size_t size = holder->allocation.size;
-    /* Pages from the operating system are zeros, which need no initial copy. */
+    /* Pages from the operating system are zeros, which need no copy. */
     if (size > HOST_COPY_LIMIT || (!bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0))
         return;
     state *own = lock_state(&holder->allocation);
@@ -119,7 +119,7 @@ void rc_buffers_keep_leftovers(const rc_holder *holder)
 static void take_initial_copy(const rc_allocation *allocation, const rc_stream *stream, const void *host_copy)
 {
     pthread_mutex_lock(&lock);
-    sweep(&shadowed);
+    sweep(&copied);
     pthread_mutex_unlock(&lock);
 
     rc_initial_copy initial_copy = rc_initial_copy_take(stream, allocation->size);
@@ -133,7 +133,7 @@ static void take_initial_copy(const rc_allocation *allocation, const rc_stream *
     state *own = lock_state(allocation);
     if (own && !result) {
         own->initial_copy = initial_copy;
-        rc_bytes_put_word(&shadowed, allocation->buffer);
+        rc_bytes_put_word(&copied, allocation->buffer);
     } else {
         rc_initial_copy_give_back(&initial_copy);
     }
@@ -234,7 +234,7 @@ void rc_buffers_note_pointers(const rc_holder *holder, const void *bytes, uint64
     for (rc_cursor in = {.at = bytes, .left = size <= SCAN_LIMIT ? size : 0}; in.left >= sizeof(uint64_t);) {
         uint64_t word = rc_cursor_word(&in);
         rc_holder target;
-        if (word >> 32 && !(word >> 57) && rc_holder_find(word, &target)) {
+        if (rc_word_could_point(word) && rc_holder_find(word, &target)) {
             rc_bytes_put_word(&found, word);
             certain |= word == target.allocation.address;
         }

@@ -3,9 +3,9 @@
  * A launch says nothing of which bytes it uses, so whole allocations are digested. Two things in them change
  * from run to run and mean nothing:
  *
- *   leftovers   What a fresh buffer held. Before anything writes part of it, it is copied to an initial copy,
- * and words that still equal the initial copy's count as zeros. The buffer itself is never changed, so a
- *               kernel that reads leftovers still gives different results.
+ *   leftovers   What a fresh buffer held. Before anything writes to it, an initial copy is taken, and words
+ *               that still equal the copy's count as zeros. The buffer itself is never changed, so a kernel
+ *               that reads leftovers still gives different results.
  *   addresses   Pointers stored in a buffer. They count as zeros too. Those that come from the host are
  *               remembered, since a launch that is given the buffer may use what they point to. */
 #ifndef RC_OPERANDS_BUFFERS_H
@@ -16,7 +16,7 @@
 #include "record/guest/allocations.h"
 
 enum {
-    RC_BUFFER_LINK_LIMIT = 128
+    RC_BUFFER_LINK_LIMIT = 128 /* allocations that one may point to, each of which a launch has to digest */
 };
 
 /* The innermost allocation around an address, which is a pool's block if the pool declares them. */
@@ -47,6 +47,12 @@ void rc_buffers_note_defined(const rc_holder *holder, uint64_t address, uint64_t
 
 /* An operator, or work that is not recorded, uses these bytes: it is too late to take an initial copy. */
 void rc_buffers_note_operand(uint64_t address, uint64_t size);
+
+/* Spares most words a lookup: allocations lie above 4 GiB, and no address has more than 57 bits. */
+static inline bool rc_word_could_point(uint64_t word)
+{
+    return word >> 32 && !(word >> 57);
+}
 
 /* Looks for pointers in host bytes that are, or are becoming, contents of the allocation. */
 void rc_buffers_note_pointers(const rc_holder *holder, const void *bytes, uint64_t size);

@@ -2,8 +2,8 @@
 
 #include "trace/bytes.h"
 
-#define BUDGET (4 * RC_INITIAL_COPY_LIMIT)
-#define SMALLEST 4096
+#define BUDGET (4 * RC_INITIAL_COPY_LIMIT) /* the device memory that all copies may take from the program */
+#define SMALLEST 4096 /* capacities are powers of two from here, so that copies can be reused */
 
 /* Libraries choose their algorithms by how much memory is free, so a nearly full device is left alone. */
 #define SPARE (4 * BUDGET)

@@ -1,11 +1,11 @@
 /* Device memory for copies of what fresh buffers held. It is bounded, reused, and kept until its context
- * ends, so a digest that is still in flight can never read an initial copy that is gone. */
+ * ends, so a pending digest can never read an initial copy that is gone. */
 #ifndef RC_OPERANDS_INITIAL_CONTENTS_H
 #define RC_OPERANDS_INITIAL_CONTENTS_H
 
 #include "cupti/streams.h"
 
-#define RC_INITIAL_COPY_LIMIT (UINT64_C(64) << 20)
+#define RC_INITIAL_COPY_LIMIT (UINT64_C(64) << 20) /* a larger buffer's leftovers are not hidden */
 
 typedef struct rc_initial_copy {
     CUdeviceptr address; /* 0 for none */

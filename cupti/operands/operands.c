@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 enum {
-    OPERAND_LIMIT = 1024
+    OPERAND_LIMIT = 1024 /* bounds one launch's digests; with more buffers it counts as incomplete */
 };
 
 typedef struct entry {

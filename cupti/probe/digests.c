@@ -10,12 +10,12 @@
 #include <inttypes.h>
 
 enum {
-    POOL_BYTES = 1 << 18,
-    VIEW_BYTES = 6000, /* for most views */
-    RANK_LIMIT = 5,
+    POOL_BYTES = 1 << 18, /* holds views of several blocks, and is still quick to digest on the host */
+    VIEW_BYTES = 6000,    /* for most views */
+    RANK_LIMIT = 5,       /* more than RC_JOB_SIMPLE_RANK, so that the slow gather is tried too */
     ROUNDS = 12,
-    MOST_VIEWS = 40,
-    TICKETS = 64
+    MOST_VIEWS = 40, /* more than RC_JOB_INLINE_WORDS can hold, so that a staged job is tried too */
+    TICKETS = 64     /* at least MOST_VIEWS, so that no two of one job share a slot */
 };
 
 static _Atomic uint64_t redeemed[TICKETS];

@@ -5,9 +5,9 @@
 
 enum {
     SMALLEST = 1 << 16,
-    CHANNELS = 64,
-    PIECES = 256,
-    SMALL_PASSES = 25
+    CHANNELS = 64,    /* of an image or an attention head, as in common models */
+    PIECES = 256,     /* tensors in one job, as in an optimizer's state */
+    SMALL_PASSES = 25 /* times as many for one number, whose pass is too short to time alone */
 };
 
 typedef struct setup {
@@ -74,8 +74,8 @@ static void fill(const setup *on)
 /* The size grows until a pass takes a while, so that a slow device is not kept for long. */
 static setup set_up(void)
 {
-    const int64_t largest = INT64_C(512) << 20;
-    const double slow = 0.004;
+    const int64_t largest = INT64_C(512) << 20; /* far past a GPU's cache */
+    const double slow = 0.004;                  /* seconds for one pass */
     size_t free_bytes, total;
     RC_MUST(cuMemGetInfo, &free_bytes, &total);
     for (setup on = {.bytes = SMALLEST, .passes = 1};; on.bytes *= 2) {

@@ -5,15 +5,16 @@
 
 enum {
     WORD = sizeof(uint64_t),
-    LEFTOVER = 4,     /* bytes at a time are compared with the leftovers */
-    ALIGNMENT = 1024, /* of an address, that is kept */
-    DEFAULT_SHARED_BYTES = 48 << 10
+    LEFTOVER = 4,                   /* bytes at a time are compared with the leftovers */
+    ALIGNMENT = 1024,               /* of an address, that is kept */
+    DEFAULT_SHARED_BYTES = 48 << 10 /* CUDA refuses a launch with more, unless the function has opted in */
 };
 
 /* A pointer may point just past a buffer, but one inside another buffer wins. */
 static const rc_rerun_buffer *find(const rc_rerun_launch *launch, uint64_t word, bool moved)
 {
     const rc_rerun_buffer *found = NULL;
+    /* No buffer lies below 4 GiB, so a smaller word is a number. */
     for (uint32_t i = 0; word >> 32 && i < launch->saved.buffer_count; i++) {
         const rc_rerun_buffer *buffer = &launch->buffers[i];
         uint64_t offset = word - (moved ? buffer->address : buffer->saved.address);

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum {
-    KEPT_RESULTS = 2
+    KEPT_RESULTS = 2 /* distinct ones on disk: two show how far a race goes. As in rerun.py */
 };
 
 struct rc_rerun_driver rc_rerun_driver;

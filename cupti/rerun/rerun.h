@@ -9,6 +9,7 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
+/* Each with the version that gave it this signature, as in cupti/driver.h. */
 #define RC_RERUN_CALLS(X)                                                                                    \
     X(cuInit, , 2000)                                                                                        \
     X(cuCtxSetCurrent, , 4000)                                                                               \

@@ -86,7 +86,7 @@ class Settled
         return slots_[mix(0, storage) % slots_.size()];
     }
 
-    std::array<Slot, 1024> slots_;
+    std::array<Slot, 1024> slots_; // a storage that loses its slot only has to take the lock
 } settled;
 
 template <typename Position> Position drop(Position at)
@@ -100,7 +100,7 @@ template <typename Position> Position drop(Position at)
 // Its two ends are enough to notice that a file or another library has filled a buffer.
 [[gnu::noinline]] size_t sample(const c10::Storage &storage)
 {
-    constexpr size_t length = 256;
+    constexpr size_t length = 256; // of each end, so that the cost does not grow with the buffer
     if (storage.device_type() != c10::DeviceType::CPU || !storage.data())
         return 0;
     std::string_view all(static_cast<const char *>(storage.data()), storage.nbytes());
@@ -116,6 +116,7 @@ template <typename Position> Position drop(Position at)
         else
             ++at;
     }
+    // Doubling keeps the cost per buffer constant, and the 256 spares a small table frequent sweeps.
     next_sweep = 2 * buffers.size() + 256;
 }
 
@@ -150,7 +151,7 @@ void locate(Buffer &buffer, const c10::Storage &storage)
 
 void look_up_mapping(Buffer &buffer, const c10::Storage &storage, const Place *place)
 {
-    constexpr unsigned at_one_place = 4, at_no_place = 32;
+    constexpr unsigned at_one_place = 4, at_no_place = 32; // all code without a place shares one count
     if (is_foreign(storage) && mapping_lookups[place] < (place ? at_one_place : at_no_place)) {
         mapping_lookups[place]++;
         buffer.mapping = Mappings().identify(storage.data());

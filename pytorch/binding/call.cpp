@@ -36,7 +36,7 @@ template <typename Predicate> bool any_tensor(const c10::IValue &value, const Pr
 // from a dataset in memory, or from a file that is mapped into it.
 [[gnu::noinline]] bool takes_a_sliver(c10::ArrayRef<const c10::IValue> inputs)
 {
-    constexpr size_t large = 8 << 20;
+    constexpr size_t large = 8 << 20; // a smaller source is cheap enough to digest whole
     if (inputs.empty() || !inputs[0].isTensor())
         return false;
     const at::Tensor &source = inputs[0].toTensor();
@@ -44,6 +44,7 @@ template <typename Predicate> bool any_tensor(const c10::IValue &value, const Pr
         source.nbytes() < large)
         return false;
     int64_t longest = *std::max_element(source.sizes().begin(), source.sizes().end());
+    // With indices for more than an eighth of the source, its digest no longer dwarfs the operator.
     auto is_many = [&](const at::Tensor &index) { return index.numel() > longest / 8; };
     return std::none_of(inputs.begin() + 1, inputs.end(),
                         [&](const auto &input) { return any_tensor(input, is_many); });
@@ -186,6 +187,7 @@ void Call::add_argument(const ArgumentRule &rule, const c10::IValue &value, bool
     } else if (value.isList()) {
         add_list(rule, value.toListRef(), read);
     } else if (value.isString()) {
+        // Enough for a mode or an equation, and a long text is not stored with every site.
         add_text(rule, value.toStringRef().substr(0, 64));
     }
 }

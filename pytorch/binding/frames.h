@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-#define RC_FRAME_LIMIT 256
+#define RC_FRAME_LIMIT 256 /* the innermost ones, so that deep recursion does not slow every operator */
 
 typedef struct rc_frame {
     const void *code;

@@ -70,11 +70,12 @@ struct NodeOrigin {
     const Place *place;
 };
 
-constexpr size_t node_slots = 1 << 18;
-NodeOrigin node_origins[node_slots]; // its pages take no memory until they are written
+constexpr size_t node_slots = 1 << 18; // a node loses its place if this many are made before its backward
+NodeOrigin node_origins[node_slots];   // its pages take no memory until they are written
 
 uint64_t node_key(uint64_t thread_id, int64_t sequence)
 {
+    // 2^64 over the golden ratio, which sets the threads' sequences far apart in the table.
     return thread_id * 0x9E3779B97F4A7C15U + static_cast<uint64_t>(sequence);
 }
 
@@ -94,7 +95,7 @@ const Place *node_origin(const at::RecordFunction &event)
     return event.seqNr() >= 0 && origin.key == key ? origin.place : nullptr;
 }
 
-// Gloo's threads and an operator's own team call operators for work that is recorded as a whole elsewhere.
+// Gloo's threads and an operator's own workers call operators for work that is recorded as a whole elsewhere.
 bool is_ignored(ThreadState &thread)
 {
     if (thread.claimed || !rc_recording())

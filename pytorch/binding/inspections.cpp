@@ -70,7 +70,7 @@ void inspect_export(const at::Tensor &tensor, const Place *place)
 
 void inspect_literal(const at::Tensor &tensor, const Place *place)
 {
-    constexpr size_t short_list = 1 << 16;
+    constexpr size_t short_list = 1 << 16; // must equal SHORT_LIST_BYTES in record/collect/outcomes.c
     if (tensor.storage().resizable() && tensor.is_floating_point() && tensor.dim() <= 1 &&
         tensor.nbytes() <= short_list && place->phase != RC_PHASE_OPTIMIZER)
         inspect_tensor("numbers from Python", RC_INSPECT_LITERAL, nullptr, tensor);

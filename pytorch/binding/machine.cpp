@@ -32,8 +32,8 @@ struct Shared {
     void *context;
 };
 
-// The whole team takes part, so that its size never changes, and member i takes part i, which its cache is
-// likely to hold from the operator.
+// The whole OpenMP team joins in, so that its size never changes, and member i takes share i, which its cache
+// is likely to hold from the operator.
 void run_shared(uint32_t count, void (*work)(void *, uint32_t), void *context)
 {
     Shared job{count, work, context};
@@ -97,7 +97,7 @@ at::Generator default_generator(c10::Device device)
 
 uint64_t generator_state(const at::Generator &generator)
 {
-    constexpr uint64_t odd = 0x9E3779B97F4A7C15U;
+    constexpr uint64_t odd = 0x9E3779B97F4A7C15U; // 2^64 over the golden ratio; an odd factor loses no bits
     if (!generator.device().is_cpu()) {
         try {
             return generator.current_seed() * odd + generator.get_offset();

@@ -12,7 +12,7 @@ namespace rc
 namespace
 {
 
-constexpr int module_depth_limit = 64;
+constexpr int module_depth_limit = 64; // bounds the recursion that names modules, and so its stack
 
 auto &module_names = immortal<std::unordered_map<const void *, const std::string *>>();
 auto &module_name_pool = immortal<std::unordered_set<std::string>>();

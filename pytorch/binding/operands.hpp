@@ -28,8 +28,8 @@ void *stream_of(c10::Device device);
 class Operands
 {
   public:
-    // A sparse tensor adds its parts. One that cannot be read is added as opaque; a meta tensor is left out.
-    // The tensor and the strings must outlive the list's use.
+    // A sparse tensor adds its components. One that cannot be read is added as opaque; a meta tensor is left
+    // out. The tensor and the strings must outlive the list's use.
     void add_read(const at::Tensor &tensor, const char *name, uint32_t flags = 0, const char *label = nullptr)
     {
         add(tensor, name, label, flags, false);

@@ -99,7 +99,7 @@ auto &code_pool = immortal<std::set<Code>>();
 auto &codes = immortal<std::unordered_map<const void *, const Code *>>(); // by the address of a live one
 auto &places = immortal<std::unordered_map<PlaceKey, Place, PlaceKeyHash>>();
 
-Memo<Place, 1 << 14> stacks;
+Memo<Place, 1 << 14> stacks;             // a stack that loses its slot has its frames surveyed again
 std::atomic<const void *> module_caller; // the usual code that is marked calls_module
 
 bool has_prefix(std::string_view text, std::string_view prefix)

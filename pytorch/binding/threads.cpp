@@ -10,8 +10,8 @@ namespace rc
 
 bool is_communicator_thread()
 {
-    constexpr int outermost = 6; // libc's and libstdc++'s frames, and then the thread's own loop
-    std::array<void *, 512> frames;
+    constexpr int outermost = 6;    // libc's and libstdc++'s frames, and then the thread's own loop
+    std::array<void *, 512> frames; // backtrace drops the outermost of a deeper stack
     int count = backtrace(frames.data(), frames.size());
     for (int i = count > outermost ? count - outermost : 0; i < count; i++) {
         Dl_info found;

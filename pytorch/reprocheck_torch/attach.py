@@ -50,10 +50,12 @@ def _at_exit(finish: Callable[[bool], None]) -> None:
         nonlocal is_helper
         is_helper = True
         guest.set_fact("process.role", "helper")
+        # The lowest priority runs last, so this comes after the program's own finalisers.
         multiprocessing.util.Finalize(None, finish_child, exitpriority=-1000)
 
     atexit.register(finish_once)
     multiprocessing.util.register_after_fork(guest, in_child)
+    # A spawned child has its -c among the first words, after the interpreter's own flags.
     started_by = " ".join(sys.orig_argv[:6])
     if multiprocessing.parent_process() or "from multiprocessing." in started_by:
         in_child()

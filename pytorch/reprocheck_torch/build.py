@@ -63,7 +63,7 @@ def _cache_folders() -> list[Path]:
 
 
 def _is_safe(folder: Path) -> bool:
-    """Code is loaded from it, so one in a shared place must be ours."""
+    """Code is loaded from it, so one in a shared folder must be ours."""
     with contextlib.suppress(OSError):
         return folder.parent != SHARED_FOLDER or folder.lstat().st_uid == os.getuid()
     return False

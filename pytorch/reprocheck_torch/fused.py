@@ -184,6 +184,7 @@ class _Matcher:
             if not earlier and name not in self.graph.mutated:
                 return
             name = earlier or name
+        # Half a line earlier is just before this call, and after any other.
         for holding in self.holdings(name, line - 0.5):
             if holding.node.meta["val"].dtype == tensor.dtype:
                 self.given[holding.node] = (tensor, holding)
@@ -219,6 +220,7 @@ class _Matcher:
         return {"target": target, "arguments": self.encode(node.args), "keywords": keywords}
 
     def match(self, name: str, tensor: Any) -> dict[str, Any]:
+        # Half a line later is just after this call, and before any other.
         for holding in self.holdings(name, self.wrapper.line + 0.5):
             view = self.view(tensor, holding)
             covers = view.storage_offset() == tensor.storage_offset() and _extent(view) == _extent(tensor)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-LINES_PER_KERNEL = 64
+LINES_PER_KERNEL = 64  # a large fusion has very many, and its site stores each
 
 _HANDLE = re.compile(r"\s*# \[Provenance debug handles\] (\S+)")
 _FRAME = re.compile(r'File "(.+?)", line (\d+), in (\S+)\n(?!\s*File ")\s*(.*)')

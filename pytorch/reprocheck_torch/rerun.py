@@ -20,7 +20,8 @@ from typing import Any
 
 import torch
 
-KEPT_RESULTS = 2
+KEPT_RESULTS = 2  # distinct ones on disk: two show how far a race goes. As in cupti/rerun/main.c
+ERROR_LENGTH = 300  # PyTorch's messages can run to pages, and this one goes into a sentence
 FLOAT_TYPE_CODES = {5: 7, 6: 7, 15: 7, 8: 10, 9: 10}  # c10::ScalarType, to its widest relative
 
 # What makes Inductor's autotuner look beyond the configuration that it is given.
@@ -302,7 +303,7 @@ def _write_references(kernel: Kernel, results: Path) -> str:
 
 
 def describe_error(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0][:300] or type(error).__name__
+    return str(error).strip().partition("\n")[0][:ERROR_LENGTH] or type(error).__name__
 
 
 def run(folder: Path, repeats: int, patience: float) -> None:

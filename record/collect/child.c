@@ -16,8 +16,7 @@
 #include <unistd.h>
 
 enum {
-    STATUS_OURS = 125,
-    STATUS_CANNOT_RUN = 126,
+    STATUS_CANNOT_RUN = 126, /* this and the next are as from env(1) */
     STATUS_NOT_FOUND = 127,
     WITNESS_NANOSECONDS = 100000000 /* for a sender that signals the processes one by one */
 };
@@ -106,7 +105,7 @@ _Noreturn static void become_command(const rc_child *child, char *const *command
     sigprocmask(SIG_SETMASK, &child->mask_before, NULL);
     execvp(command[0], command);
     int reason = errno;
-    _exit(write(report, &reason, sizeof reason) > 0 ? status_of(reason) : STATUS_OURS);
+    _exit(write(report, &reason, sizeof reason) > 0 ? status_of(reason) : RC_CHILD_STATUS_OURS);
 }
 
 static bool is_relayed(int number)
@@ -138,7 +137,7 @@ rc_child *rc_child_start(char *const *command, const rc_facts *variables, int ou
     hold_signals(child);
     start_witness(child);
     int report[2], reason = 0;
-    *status = STATUS_OURS;
+    *status = RC_CHILD_STATUS_OURS;
     if (pipe2(report, O_CLOEXEC) != 0) {
         reason = errno;
     } else {

@@ -8,6 +8,8 @@
 
 #include <sys/types.h>
 
+#define RC_CHILD_STATUS_OURS 125 /* the failure is not the command's, as from env(1) */
+
 typedef struct rc_child rc_child;
 
 /* Whether `program` can be started. If not, `*status` is 126 or 127, as from env(1). */

@@ -23,12 +23,14 @@
 #include <time.h>
 #include <unistd.h>
 
-#define COMMIT_SECONDS 0.8
+#define COMMIT_SECONDS 0.8 /* between commits: about what is lost if the collector is killed */
 #define LINGER_SECONDS 2.0 /* for processes that outlive the command */
+#define BUSY_FILL 0.25     /* of the fullest ring: past it, a long pause could let the ring fill */
+#define URGENT_FILL 0.5    /* and past this, any pause could */
 
 enum {
-    IDLE_MILLISECONDS = 20,
-    BUSY_MILLISECONDS = 2
+    IDLE_MILLISECONDS = 20, /* the longest pause between drains; a guest whose ring fills has to wait */
+    BUSY_MILLISECONDS = 2   /* the pause once a ring is past BUSY_FILL */
 };
 
 typedef struct collector {
@@ -136,7 +138,9 @@ static int follow_command(collector *state)
         double fill = state->rings ? rc_rings_drain(state->rings) : 0;
         if (state->rings)
             rc_descendants_look(state->descendants, rc_child_pid(state->child));
-        pause = fill > 0.5 ? 0 : fill > 0.25 ? BUSY_MILLISECONDS : pause + (pause < IDLE_MILLISECONDS);
+        pause = fill > URGENT_FILL ? 0
+                : fill > BUSY_FILL ? BUSY_MILLISECONDS
+                                   : pause + (pause < IDLE_MILLISECONDS);
         if (state->rings &&
             (rc_clock_seconds() - committed >= COMMIT_SECONDS || rc_writer_is_full(state->writer))) {
             committed = rc_clock_seconds();
@@ -169,7 +173,7 @@ static void finish(collector *state, int status)
 bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
 {
     /* The run comes last, so that neither a typo nor Ctrl-C costs the one that --force would replace. */
-    *status = 125;
+    *status = RC_CHILD_STATUS_OURS;
     if (!rc_child_check(options->command[0], status, error))
         return false;
     collector state = {.options = options};

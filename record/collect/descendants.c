@@ -12,14 +12,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#define PAUSE_SECONDS 0.05
-#define PAUSE_FACTOR 50 /* on a crowded node, looking takes no more than this share of the time */
-#define LONGEST_PAUSE_SECONDS 0.25
+#define PAUSE_SECONDS 0.05         /* the least between looks, each of which lists /proc */
+#define PAUSE_FACTOR 50            /* on a crowded node, looking takes no more than this share of the time */
+#define LONGEST_PAUSE_SECONDS 0.25 /* a process that lives between two looks is missed */
 
 enum {
-    LISTED = 8,
-    COMMAND_BYTES = 60,
-    STRANGER = 1 /* in `known`; others are 2 + an index */
+    LISTED = 8,         /* commands, so that a run's note stays readable */
+    COMMAND_BYTES = 60, /* of each, which is enough to recognise it */
+    STRANGER = 1        /* in `known`; others are 2 + an index */
 };
 
 /* One program of one process. */
@@ -149,7 +149,7 @@ static uint64_t follow(rc_descendants *watch, uint64_t pid, uint64_t known, stat
 static bool is_descendant(const rc_descendants *watch, uint64_t pid, pid_t command)
 {
     enum {
-        DEPTH_LIMIT = 64
+        DEPTH_LIMIT = 64 /* ids are reused, so parents that are read one by one could form a loop */
     };
     uint64_t above = pid;
     for (int depth = 0; above > 1 && depth < DEPTH_LIMIT; depth++, above = read_status(above).parent) {

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 enum {
-    PLENTY = 1 << 30,
-    CHECKS = 16 /* while the part grows by as much as it must leave */
+    PLENTY = 1 << 30, /* room that is enough for the program, however large the part is */
+    CHECKS = 16       /* while the part grows by as much as it must leave */
 };
 
 bool rc_disk_budget_check(rc_disk_budget *room, const char *run, const char *part, rc_error *error)

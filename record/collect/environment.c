@@ -92,7 +92,7 @@ static void note_processor(rc_facts *facts)
 static void note_git(rc_facts *facts)
 {
     enum {
-        SECONDS = 5
+        SECONDS = 5 /* so that a huge or remote repository does not hold up the command */
     };
     rc_error absent;
     char *commit =

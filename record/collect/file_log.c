@@ -154,6 +154,7 @@ static uint64_t kind_by_content(const char *path)
     if ((size == sizeof head && memcmp(head, "\x93NUMPY", sizeof head) == 0) ||
         (is_zip && !strcmp(suffix, ".npz")))
         return RC_FILE_ARRAY;
+    /* A pickle of protocol 2 or later starts with 0x80. */
     return is_zip || (uint8_t)head[0] == 0x80 || !strcmp(suffix, ".safetensors") ? RC_FILE_PICKLED : 0;
 }
 

@@ -15,7 +15,7 @@
 static int lock_folder(const char *run)
 {
     enum {
-        TRIES = 1000,
+        TRIES = 1000, /* ten seconds in all, and then it goes on without the lock */
         PAUSE_MICROSECONDS = 10000
     };
     int folder = open(run, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -1,4 +1,4 @@
-/* What a cluster's launcher says about this collector's place in a job. */
+/* What a cluster's launcher says about this collector's position in a job. */
 #ifndef RC_COLLECT_LAUNCHER_H
 #define RC_COLLECT_LAUNCHER_H
 

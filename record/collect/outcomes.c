@@ -6,6 +6,8 @@
 #include "trace/hash.h"
 
 enum {
+    /* A longer list of the host's numbers is data, not a logger's timings. It must equal short_list in
+     * pytorch/binding/inspections.cpp, and its namesake in diff/verdict/readbacks.c. */
     SHORT_LIST_BYTES = 1 << 16
 };
 

@@ -20,9 +20,9 @@
 #define PREFIX "reprocheck-rings-"
 
 enum {
-    ROOMY_BYTES = 32 * RC_RING_BYTES,
-    STALE_SECONDS = 10, /* a younger folder may be about to get its lock */
-    REMOVAL_ROUNDS = 100
+    ROOMY_BYTES = 32 * RC_RING_BYTES, /* for a program with many workers, each of which has a ring */
+    STALE_SECONDS = 10,               /* a younger folder may be about to get its lock */
+    REMOVAL_ROUNDS = 100              /* so that a folder that cannot be emptied is given up */
 };
 
 struct rc_ring_folder {

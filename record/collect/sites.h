@@ -10,7 +10,7 @@ typedef struct rc_known_site {
     uint64_t key;      /* rc_site_key */
     uint64_t *names;   /* for RC_STATE, a hash of each slot's name and type */
     uint8_t *cells;    /* and its cell in the fingerprint */
-    uint64_t *members; /* and a hash of its type and its part in its family, odd if it heads that */
+    uint64_t *members; /* and a hash of its type and its role in its family, odd if it heads that */
     uint64_t *labels;  /* for RC_STATE and RC_INSPECT, a hash of each slot's label, less positions in lists */
 } rc_known_site;
 

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 
 enum {
-    FILE_LIMIT = 16 << 20,
-    LINE_LIMIT = 400
+    FILE_LIMIT = 16 << 20, /* a source file is kept in memory, so a larger one is not quoted */
+    LINE_LIMIT = 400       /* bytes of a line, which each of its sites stores */
 };
 
 static char *trimmed(char *line, size_t length)

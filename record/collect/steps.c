@@ -15,7 +15,7 @@ static int by_first_use(const void *left, const void *right)
     return RC_ORDER(((const family *)left)->first_use, ((const family *)right)->first_use);
 }
 
-/* A family is known by its place among those that kernels have used, or else by its label. */
+/* A family is known by its position among those that kernels have used, or else by its label. */
 static uint64_t roll_up_by_use(const rc_flow *flow, const rc_known_site *known, const rc_event *event)
 {
     RC_ARRAY(family) families = {0};
@@ -27,14 +27,14 @@ static uint64_t roll_up_by_use(const rc_flow *flow, const rc_known_site *known, 
             families.items[families.count - 1].digest += rc_hash_mix(known->members[i] >> 1, read->digest);
     }
     RC_SORT(&families, by_first_use);
-    uint64_t sum = 0, place = 0;
+    uint64_t sum = 0, position = 0;
     for (size_t i = 0; i < families.count; i++) {
         const family *one = &families.items[i];
-        place += one->first_use && (!i || one->first_use != one[-1].first_use);
-        /* Parameters that are views of one buffer share a place. */
+        position += one->first_use && (!i || one->first_use != one[-1].first_use);
+        /* Parameters that are views of one buffer share a position. */
         bool is_alone = one->first_use && (!i || one->first_use != one[-1].first_use) &&
                         (i + 1 == families.count || one->first_use != one[1].first_use);
-        sum += rc_hash_mix(is_alone ? place : one->label, one->digest);
+        sum += rc_hash_mix(is_alone ? position : one->label, one->digest);
     }
     free(families.items);
     return sum;

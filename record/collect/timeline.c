@@ -116,7 +116,7 @@ static bool is_foreground(const rc_timeline *timeline, const rc_tick *tick)
     return tick->thread == timeline->main_thread || rc_map_find(&timeline->foreground, tick->thread);
 }
 
-/* Returns the part of the tick's duration that no other thread's kernel has been charged for. */
+/* Returns the share of the tick's duration that no other thread's kernel has been charged for. */
 static uint64_t advance(rc_timeline *timeline, const rc_tick *tick)
 {
     uint64_t elapsed = excess(tick->now, timeline->now), passed = excess(elapsed, tick->own);

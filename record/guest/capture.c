@@ -16,12 +16,13 @@
 #include <unistd.h>
 
 enum {
-    WORD_LIMIT = 1 << 22,
-    TICKET_SLOTS = 1 << 14,
-    TICKET_MILLISECONDS = 60000
+    WORD_LIMIT = 1 << 22,           /* so that a damaged plan cannot take the program's memory */
+    END_POLL_MICROSECONDS = 100000, /* how long a stopped process may outlive its collector */
+    TICKET_SLOTS = 1 << 14, /* the latest digests from the device; an operator asks only for its own reads */
+    TICKET_MILLISECONDS = 60000 /* a device's queue may be long, but a lost digest must not hang */
 };
 
-static char folder[PATH_MAX - 128];
+static char folder[PATH_MAX - 128]; /* leaves room for the name of an entry */
 static rc_plan plan;
 static uint64_t *expected; /* the plan's digests, then its scalars; NULL if there is no plan */
 static _Atomic uint64_t steps, calls;
@@ -79,7 +80,7 @@ _Noreturn static void wait_for_end(const char *marker)
     int file = open(entry(marker).text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     bool told = file >= 0 && write(file, ".", 1) == 1;
     while (told && rc_channel_has_collector())
-        usleep(100000);
+        usleep(END_POLL_MICROSECONDS);
     raise(SIGKILL);
     abort();
 }

@@ -19,14 +19,14 @@
 enum {
     SENT_LIMIT = 1 << 18, /* programs with ever new shapes have ever new sites */
     CACHE_LINE = 64,
-    PREFETCHED = 512,
-    WAIT_NANOSECONDS = 200000,
-    WAITS_BETWEEN_CHECKS = 50
+    PREFETCHED = 512,          /* bytes ahead of the head, where the next records will go */
+    WAIT_NANOSECONDS = 200000, /* for room in a full ring; short, since the program stands still */
+    WAITS_BETWEEN_CHECKS = 50  /* that the collector lives, without which the ring never gets room */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool active;
-static char folder[PATH_MAX - 64];
+static char folder[PATH_MAX - 64]; /* leaves room for the name of a ring */
 static rc_ring *_Atomic ring;
 static uint64_t parent, inherited, forks;
 static _Atomic uint64_t buffers;

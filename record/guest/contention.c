@@ -11,8 +11,8 @@
 
 enum {
     NANOSECONDS_PER_THREAD = 2000000, /* between readings, which take some microseconds a thread */
-    PROBE_ROUNDS = 8192,
-    PROBE_TRIES = 2 /* one may be interrupted */
+    PROBE_ROUNDS = 8192,              /* long enough to time, and short beside a step */
+    PROBE_TRIES = 2                   /* one may be interrupted */
 };
 
 static struct {

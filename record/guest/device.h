@@ -8,8 +8,8 @@
 
 typedef struct rc_device_backend {
     /* Starts the digests of `count` views on one device, in stream order, without waiting. A ticket is the
-     * number of a digest that has yet to come. View i has ticket
-     * `first_ticket + i`, to be redeemed through rc_device_redeem. Returns NULL, or why it cannot. */
+     * number of a pending digest. View i has ticket `first_ticket + i`, to be redeemed through
+     * rc_device_redeem. Returns NULL, or why it cannot. */
     const char *(*digest)(const rc_view *views, size_t count, uint32_t device, void *stream,
                           uint64_t first_ticket);
     /* Redeems every ticket that still can be, before the process ends. */

@@ -4,7 +4,7 @@
 
 #include "trace/ring.h"
 
-/* The texts of a flight, if they are short, to be used again. `kernel` is "" if they are not. */
+/* The texts of a kernel in flight, if they are short, to be used again. Otherwise `kernel` is "". */
 typedef struct rc_in_flight_label {
     char kernel[32], place[32];
 } rc_in_flight_label;

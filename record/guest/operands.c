@@ -6,10 +6,10 @@
 #include "trace/digest/digest.h"
 
 enum {
-    SHARED_CHUNKS = 32, /* the least that is worth waking a thread for */
-    WORKER_LIMIT = 256,
-    REPEAT_FACTOR = 64,
-    REPEAT_BYTES = 16 << 20
+    SHARED_CHUNKS = 32,     /* the least that is worth waking a thread for */
+    WORKER_LIMIT = 256,     /* threads that share one digest, however many the program lends */
+    REPEAT_FACTOR = 64,     /* a view that is this many times its memory is digested without its repeats, */
+    REPEAT_BYTES = 16 << 20 /* unless it is at most this large, and so cheap anyway */
 };
 
 static rc_workers lent;
@@ -60,7 +60,7 @@ static bool repeats_too_often(const rc_view *view)
 }
 
 /* A broadcast can have terabytes of elements, of which its kernel reads a few. Such a view is digested
- * without its repeats. False if it is still too large, as windows that overlap can be. */
+ * without its repeats. False if it is still too large, as a view whose rows overlap can be. */
 __attribute__((noinline)) static bool bound_repeats(rc_view *view)
 {
     if (!repeats_too_often(view))

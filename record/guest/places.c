@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 enum {
-    PAGE = 1024,
-    PAGES = 4096
+    PAGE = 1024, /* places that are allocated at a time */
+    PAGES = 4096 /* for four million places; further ones get no handle */
 };
 
 /* Pages never move, so readers need no lock. */

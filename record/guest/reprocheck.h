@@ -116,7 +116,7 @@ enum rc_operator_flag {
 #define RC_CUDA(ordinal) (1 + (ordinal))
 
 typedef struct rc_tensor {
-    const char *name;  /* the part that it plays; state is paired between runs by this name */
+    const char *name;  /* the role that it plays; state is paired between runs by this name */
     const char *label; /* what a person calls it, if that is something else */
     const void *data;  /* the first element */
     rc_dtype dtype;

@@ -13,7 +13,7 @@ typedef struct rc_site_builder {
     rc_bytes items;         /* the scope appends those that come up while the operator runs */
     rc_bytes trace_slots;   /* kept apart, to come after the operator's own writes */
     rc_site_cache site_cache;
-    rc_bytes spare; /* for joining the cached part to the rest */
+    rc_bytes spare; /* for joining the cached items to the rest */
 } rc_site_builder;
 
 /* `lasting` is as for rc_scope_begin_lasting. */

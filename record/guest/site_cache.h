@@ -23,7 +23,7 @@ typedef struct rc_site_cache {
 
 uint64_t rc_site_cache_key(const rc_operator *op, bool outlined);
 
-/* Extends `rest` by the part of a site that a result decides. `result` may be NULL. */
+/* Extends `rest` by what a result decides of a site. `result` may be NULL. */
 uint64_t rc_site_cache_result_key(uint64_t rest, const rc_result *result, bool outlined);
 
 /* Cached sites last until the next is added. Both of these may return NULL. */
