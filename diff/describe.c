@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 enum {
-    LONG_NAME = 60
+    LONG_NAME = 60 /* past it, a C++ name loses its arguments, which would fill the report's line */
 };
 
 static rc_phrase list_numbers(const char *prefix, const int64_t *numbers, uint32_t count)

@@ -1,4 +1,4 @@
-/* The parts of a site, in words. */
+/* What a site holds, in words. */
 #ifndef RC_DIFF_DESCRIBE_H
 #define RC_DIFF_DESCRIBE_H
 

@@ -7,7 +7,7 @@
 #include "diff/walk/window.h"
 
 enum {
-    ORIGIN_LIMIT = 100
+    ORIGIN_LIMIT = 100 /* under --all; each takes time to explain, and room in the report */
 };
 
 static const rc_site *read_back_earlier(const rc_differ *differ, const rc_candidate *candidate)

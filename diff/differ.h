@@ -107,8 +107,7 @@ void rc_steps_compare(rc_differ *differ);
 void rc_values_compare(rc_differ *differ);
 void rc_files_compare(rc_differ *differ);
 
-/* walk/differing_results.c adds mismatches for kernels' results that differ, whether or not an outcome does.
- */
+/* walk/differing_results.c adds mismatches for kernels' results that differ, even if no outcome does. */
 void rc_results_compare(rc_differ *differ, bool thoroughly);
 
 /* notes.c */

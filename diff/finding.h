@@ -34,7 +34,7 @@ typedef struct rc_source {
     const char *role;
 } rc_source;
 
-#define RC_SOURCE_LIMIT 3
+#define RC_SOURCE_LIMIT 3          /* source lines that a report quotes for one origin */
 #define RC_RANK_UNKNOWN UINT64_MAX /* only with RC_UNRECORDED */
 
 typedef struct rc_origin {

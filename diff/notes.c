@@ -3,8 +3,8 @@
 #include "diff/frameworks/operators.h"
 
 enum {
-    LISTED_PLACES = 3,
-    LISTED_RACES = 32
+    LISTED_PLACES = 3, /* so that a note stays one readable sentence */
+    LISTED_RACES = 32  /* a large model can have such a kernel on very many lines */
 };
 
 void rc_notes_on_environment(rc_differ *differ)
@@ -56,7 +56,7 @@ static void note_extra_kernels(rc_differ *differ, int side)
 static bool could_race(const rc_differ *differ, int side, const rc_site *site, rc_map *disassembled)
 {
     enum {
-        DISASSEMBLY_LIMIT = 16
+        DISASSEMBLY_LIMIT = 16 /* each starts a disassembler, which is slow for the sake of a note */
     };
     rc_code_reader read = differ->options->code;
     rc_code_facts code = {0};

@@ -3,7 +3,7 @@
 #include "store/database.h"
 
 enum {
-    OPTIMIZER_LIMIT = 256
+    OPTIMIZER_LIMIT = 256 /* kinds: a program may make ever new ones, and each has to be paired */
 };
 
 typedef struct member {

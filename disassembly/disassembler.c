@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum {
-    SECONDS = 120
+    SECONDS = 120 /* generous for a large library, and a disassembler that hangs cannot hang the report */
 };
 
 /* Below a folder that holds a `python`. */

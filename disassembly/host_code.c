@@ -93,7 +93,7 @@ typedef struct instruction {
 typedef struct program {
     RC_ARRAY(instruction) code;
     RC_ARRAY(size_t) starts;   /* of each function, and the end of the last */
-    RC_ARRAY(uint64_t) wanted; /* the functions to count; AArch64 code does not name its OpenMP parts */
+    RC_ARRAY(uint64_t) wanted; /* the functions to count; AArch64 code does not name its OpenMP bodies */
     rc_map functions;          /* 1 + the position in `starts`, by the hash of the name */
     rc_map positions;          /* 1 + the position in `code`, by address */
     size_t search_left;

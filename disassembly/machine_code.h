@@ -4,8 +4,8 @@
 
 #include "diff/machine_code.h"
 
-/* An rc_code_reader. Sets all of `facts`, from the site's own code and
- * from that of each function that it launched. They are `known` only if all of it could be read. */
+/* An rc_code_reader. Sets all of `facts`, from the site's own code and from that of each function that it
+ * launched. They are `known` only if all of it could be read. */
 void rc_machine_code_read(rc_run *run, const rc_site *site, rc_code_facts *facts);
 
 /* Adds to `facts` what one function of a cubin or of a shared object holds. In a shared object that has no

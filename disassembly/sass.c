@@ -11,9 +11,9 @@
 #include <stdio.h>
 
 enum {
-    OPERAND_LIMIT = 8,
-    REGISTER_COUNT = 256,
-    COPIES = 1 << 8, /* moves or repacks the bits of its operands */
+    OPERAND_LIMIT = 8,    /* more than the arithmetic that is counted has; later ones are ignored */
+    REGISTER_COUNT = 256, /* SASS numbers a general register with 8 bits */
+    COPIES = 1 << 8,      /* moves or repacks the bits of its operands */
     SWAPS = 1 << 9,
     HALF_FUSED = 1 << 10
 };

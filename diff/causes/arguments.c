@@ -12,7 +12,7 @@ static double as_real(const rc_scalar *scalar, uint64_t bits)
 static bool compare_scalars(rc_case *facts)
 {
     enum {
-        STATED = 3
+        STATED = 3 /* arguments that differ, each of which is a sentence of evidence */
     };
     RC_SITES(facts);
     unsigned differing = 0;

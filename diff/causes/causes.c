@@ -3,7 +3,7 @@
 #include "diff/listing/text_diff.h"
 
 enum {
-    REGION_NAMES = 24
+    REGION_NAMES = 24 /* the last kernels of a region, which can have thousands, that a report lists */
 };
 
 /* The first rule that holds decides. Inputs are judged before kernels. */

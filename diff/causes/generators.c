@@ -3,7 +3,7 @@
 #include "diff/causes/causes.h"
 
 enum {
-    SEARCHED_EVENTS = 1 << 18
+    SEARCHED_EVENTS = 1 << 18 /* before the origin, so that a long run is not searched to its start */
 };
 
 /* Draws from one generator, the latest first: that is the one that differs. */

@@ -28,7 +28,7 @@ static bool state_after(const rc_case *facts, int side, uint64_t step, rc_node *
     return true;
 }
 
-/* Whether the optimizer first wrote this part of its state in this step, with nothing loaded into it. */
+/* Whether the optimizer first wrote this tensor of its state in this step, with nothing loaded into it. */
 static bool is_made_in_step(const rc_case *facts, int side, rc_node state, uint32_t slot)
 {
     rc_run *run = facts->differ->runs[side];

@@ -35,7 +35,7 @@ static bool draws(rc_node node)
 static char *list_region(const rc_case *facts, int side)
 {
     enum {
-        LISTED = 8
+        LISTED = 8 /* the last names, so that the sentence stays readable */
     };
     const rc_strings *names = &facts->origin->sides[side].region;
     char *list = rc_string_copy(names->count > LISTED ? "..., " : "");

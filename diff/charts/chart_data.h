@@ -6,7 +6,7 @@
 
 #include "diff/finding.h"
 
-#define RC_BIN_LIMIT 512
+#define RC_BIN_LIMIT 512 /* points of a curve. These four keep the page small however long the runs are */
 #define RC_CURVE_LIMIT 9
 #define RC_SPREAD_COLUMNS 12
 #define RC_SPREAD_ROWS 48

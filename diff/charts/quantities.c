@@ -6,8 +6,8 @@
 #include <ctype.h>
 
 enum {
-    QUANTITY_LIMIT = 1 << 14,
-    REAL_SCORE = 32 /* a count or a flag is never the loss */
+    QUANTITY_LIMIT = 1 << 14, /* bounds the memory, since only a few of them are drawn */
+    REAL_SCORE = 32           /* a count or a flag is never the loss */
 };
 
 typedef enum clue_place {
@@ -16,7 +16,7 @@ typedef enum clue_place {
     WRITER_LINE
 } clue_place;
 
-/* Of the clues in one place, the first that is found counts, and the first against. */
+/* Of the clues in one text, the first that is found counts, and the first against. */
 static const struct {
     const char *word;
     clue_place place;

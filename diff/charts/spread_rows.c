@@ -1,12 +1,11 @@
-/* Module names are paths with dots. Where there are too many, each is cut to the same number of parts. If
- * that leaves too few, as with one list of a thousand layers, neighbours one level deeper share a row
- * instead. */
+/* Module names are paths with dots. Where there are too many, each is cut to the same depth. If that leaves
+ * too few, as with one list of a thousand layers, neighbours one level deeper share a row instead. */
 #include "diff/charts/spread.h"
 #include "trace/hash.h"
 
 enum {
-    DEPTH_LIMIT = 16,
-    FEWEST_ROWS = RC_SPREAD_ROWS / 4
+    DEPTH_LIMIT = 16,                /* of the cuts that are tried; at this one a name stays whole */
+    FEWEST_ROWS = RC_SPREAD_ROWS / 4 /* fewer would not show where a difference is */
 };
 
 static uint64_t hash_of(rc_name name)

@@ -3,7 +3,7 @@
 #include "diff/charts/spread.h"
 
 enum {
-    STEPS_AFTER_ORIGIN = 4
+    STEPS_AFTER_ORIGIN = 4 /* that are taken one by one */
 };
 
 static void add_step(rc_spread *spread, uint64_t step)
@@ -41,6 +41,7 @@ void rc_spread_choose_steps(const rc_differ *differ, const rc_process_pair *proc
         uint64_t factor = 1;
         for (double reach = 0; distance >= STEPS_AFTER_ORIGIN && reach < (double)(last - origin);) {
             reach = (double)distance;
+            /* By an eighth, so that a very long run takes few tries. */
             factor += 1 + factor / 8;
             for (size_t i = spread->step_count; i < RC_SPREAD_COLUMNS; i++)
                 reach *= (double)factor;

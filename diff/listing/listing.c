@@ -5,9 +5,9 @@
 #include "trace/hash.h"
 
 enum {
-    CONTEXT = 3,
+    CONTEXT = 3,        /* rows around a difference, as in diff -u */
     SHORT_LISTING = 60, /* is shown whole */
-    LINE_BYTES = 400
+    LINE_BYTES = 400    /* generated code can have very long lines */
 };
 
 void rc_listing_add(rc_listing_lines *lines, const char *text, size_t length, uint64_t key, bool notable)

@@ -2,11 +2,11 @@
 #ifndef RC_LISTING_LISTING_H
 #define RC_LISTING_LISTING_H
 
-#include "diff/machine_code.h"
 #include "diff/finding.h"
+#include "diff/machine_code.h"
 
 #define RC_LISTING_LINES 3000 /* of each side */
-#define RC_LISTING_ROWS 400
+#define RC_LISTING_ROWS 400   /* that are shown, so that one kernel's code cannot fill the page */
 
 typedef struct rc_listing_line {
     char *text;

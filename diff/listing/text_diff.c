@@ -7,8 +7,8 @@
 #include "trace/hash.h"
 
 enum {
-    COMPARED_LINES = 2000,
-    SHOWN_LINES = 200
+    COMPARED_LINES = 2000, /* of each side: time and memory grow with the product of the two */
+    SHOWN_LINES = 200      /* so that two unrelated texts do not fill the report */
 };
 
 typedef struct line {

@@ -5,8 +5,8 @@
 #include "trace/hash.h"
 
 enum {
-    CANDIDATE_LIMIT = 1 << 14,
-    BATCH_LIMIT = 8
+    CANDIDATE_LIMIT = 1 << 14, /* bounds the memory where a program has ever new readers */
+    BATCH_LIMIT = 8            /* tensors that `show` lists as the batch */
 };
 
 void rc_batch_finder_add_state(rc_batch_finder *finder, rc_node node)

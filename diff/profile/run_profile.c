@@ -6,11 +6,11 @@
 #include "trace/view.h"
 
 enum {
-    SAMPLE_EVENTS = 200000,
+    SAMPLE_EVENTS = 200000, /* this and the next end the sample, so that `show` is quick on a long run */
     SAMPLE_STEPS = 1000,
-    LONGEST_STEP = 1000000,
-    EARLY_STEPS = 32, /* in which every optimizer is expected to have had its turn */
-    LISTED = 32
+    LONGEST_STEP = 1000000, /* in events; a run without steps is one step, and only its start is read */
+    EARLY_STEPS = 32,       /* in which every optimizer is expected to have had its turn */
+    LISTED = 32             /* settings, and kinds of optimizer state, so that the profile stays readable */
 };
 
 typedef struct sitting {

@@ -7,7 +7,7 @@
 #include "base/words.h"
 #include "store/summary.h"
 
-#define RC_RUN_PROFILE_DIMENSIONS 8
+#define RC_RUN_PROFILE_DIMENSIONS 8 /* a tensor with more is not taken for a batch */
 #define RC_RUN_PROFILE_LARGEST 3
 
 /* A tensor that enters the model or the loss in most steps, and is no weight. */
@@ -68,7 +68,7 @@ const char *rc_run_profile_mode(const rc_run_profile *profile);
 /* "cpu" or "cuda:0" */
 rc_phrase rc_slot_device(const rc_slot *slot);
 
-/* The rest is for its parts. */
+/* The rest is for the files that build a profile. */
 
 /* batch.c. All zero is empty. */
 typedef struct rc_batch_finder {

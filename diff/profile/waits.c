@@ -7,8 +7,8 @@
 #include "trace/hash.h"
 
 enum {
-    OUTCOME_BUDGET = 1 << 19,
-    WAIT_LIMIT = 1 << 10
+    OUTCOME_BUDGET = 1 << 19, /* the first ones stand for the rest, so that `show` is quick on a long run */
+    WAIT_LIMIT = 1 << 10      /* places that are counted, which bounds the memory and the report */
 };
 
 static bool reads_device(const rc_site *site)

@@ -3,12 +3,12 @@
 #include "base/memory.h"
 
 /* The margin is the greatest of these. */
-#define MARGIN 0.10      /* of the top of the faster run's range */
-#define LEAST_SHARE 0.02 /* of the longer step */
-#define LEAST_MILLISECONDS 0.01
+#define MARGIN 0.10             /* of the top of the faster run's range */
+#define LEAST_SHARE 0.02        /* of the longer step */
+#define LEAST_MILLISECONDS 0.01 /* so that a tiny quantity's jitter is no change */
 
 enum {
-    WANTED_LENGTH = 4
+    WANTED_LENGTH = 4 /* steps in a stretch, so that a stall on every fourth batch falls into each */
 };
 
 size_t rc_noise_stretches(uint64_t steps)

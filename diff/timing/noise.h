@@ -15,7 +15,7 @@
 
 enum {
     RC_STRETCHES_FEWEST = 5, /* for any judgement */
-    RC_STRETCHES_MOST = 10
+    RC_STRETCHES_MOST = 10   /* a range widens with their number, so a long run gets longer ones */
 };
 
 /* One quantity's mean in each stretch. */

@@ -6,8 +6,8 @@
 #define NANOSECONDS_PER_MILLISECOND 1e6
 
 enum {
-    WARM_UP_SHARE = 5, /* a fifth */
-    WARM_UP_LIMIT = 20,
+    WARM_UP_SHARE = 5,     /* a fifth */
+    WARM_UP_LIMIT = 20,    /* steps, so that a long run does not lose a fifth of its own */
     SAMPLE_LIMIT = 1 << 14 /* steps, for the quantiles */
 };
 
@@ -65,8 +65,7 @@ static void read_entries(reading *state)
     }
 }
 
-/* Adds up the step times of the next step. What comes after the last one is no step, unless the run is one.
- */
+/* Adds up the step times of the next step. What follows the last one is no step, unless the run is one. */
 static bool next_step(reading *state, rc_step_time *step)
 {
     bool any = false;

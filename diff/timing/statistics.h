@@ -17,7 +17,7 @@ typedef struct rc_statistics_row {
 
 /* All zero is empty. */
 typedef struct rc_statistics {
-    rc_timing_rank rank; /* all but each part's `change` */
+    rc_timing_rank rank; /* all but each activity's `change` */
     rc_noise noise[2];
     rc_stretches activities[RC_ACTIVITY_ALL + 1][2];
     RC_ARRAY(rc_statistics_row) rows;

@@ -10,8 +10,8 @@
 
 #include <math.h>
 
-#define NOTABLE_QUEUEING 0.1
-#define NOTABLE_SLOWNESS 1.2
+#define NOTABLE_QUEUEING 0.1 /* of the time; past it, a note says that the machine was busy */
+#define NOTABLE_SLOWNESS 1.2 /* times the other run's probe; past it, a note blames the processor */
 
 enum {
     FEWEST_KERNELS = 3 /* are notable even if their changes are not clear */

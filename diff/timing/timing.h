@@ -42,7 +42,7 @@ rc_activity rc_timing_main_activity(const rc_timing_rank *rank);
 const rc_timing_kernel *rc_timing_main_kernel(const rc_timing *timing);
 
 typedef struct rc_timing_notable {
-    const rc_timing_kernel *items[10];
+    const rc_timing_kernel *items[10]; /* enough for a table that is read at a glance */
     size_t count;
 } rc_timing_notable;
 

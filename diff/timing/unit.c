@@ -53,7 +53,7 @@ bool rc_unit_choose(rc_run *const runs[2], const uint32_t processes[2], rc_unit 
     census found[2] = {0};
     bool good = take_census(runs[0], processes[0], &found[0], error) &&
                 take_census(runs[1], processes[1], &found[1], error);
-    /* After its first step a process has only steps for step times, so the other ends would not cover it. */
+    /* After its first step, only steps end a process's step times, so the other ends would not cover it. */
     bool steps = found[0].counts[RC_STEP_TIME_STEP].count || found[1].counts[RC_STEP_TIME_STEP].count;
     for (rc_step_time_end end = RC_STEP_TIME_STEP; !try_end(found, end, units);)
         end = steps ? RC_STEP_TIME_PROCESS : end + 1;

@@ -5,7 +5,7 @@
 #include "trace/hash.h"
 
 enum {
-    STRETCH = 4096,
+    STRETCH = 4096,      /* samples a hash: fewer make more hashes, and all are held if it differs */
     SPARE_STRETCHES = 64 /* that one pass may hold, beyond one for each place */
 };
 

@@ -4,8 +4,8 @@
 #include "trace/hash.h"
 
 enum {
-    FEW_KERNELS = 16,
-    SHORT_LIST_BYTES = 1 << 16
+    FEW_KERNELS = 16,          /* as in record/collect/history.c, which decides this for later formats */
+    SHORT_LIST_BYTES = 1 << 16 /* likewise, as in record/collect/outcomes.c */
 };
 
 bool rc_readback_is_hosts(rc_run *run, rc_ref read)

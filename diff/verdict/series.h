@@ -48,7 +48,7 @@ rc_sample_keyer rc_sample_key, rc_sample_digest;
 void rc_samples_pair(rc_samples samples[2], rc_sample_keyer *key, rc_sample_pair_visitor *visit,
                      void *context);
 
-#define RC_SERIES_CONFLICT_LIMIT 1024
+#define RC_SERIES_CONFLICT_LIMIT 1024 /* at one place under --all, where every value may differ */
 
 /* Visits the first two samples that conflict within a step, unless one side is contained in the other. */
 void rc_series_first_conflict(const rc_series *series, rc_sample_pair_visitor *visit, void *context);

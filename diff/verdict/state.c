@@ -5,7 +5,7 @@
 #include "store/state_slot.h"
 #include "trace/hash.h"
 
-/* The parts of a sparse tensor share a name, and are told apart by their order. */
+/* The components of a sparse tensor share a name, and are told apart by their order. */
 static uint64_t slot_key(const rc_site *site, uint32_t slot, bool by_label)
 {
     uint32_t first = slot;

@@ -5,7 +5,7 @@
 #include "store/state_slot.h"
 
 enum {
-    NAMED_CELLS = 8
+    NAMED_CELLS = 8 /* so that the sentence stays readable when all the weights differ */
 };
 
 bool rc_state_fingerprints_are_comparable(const rc_site *a, const rc_site *b)

@@ -104,7 +104,7 @@ static rc_verdict compare_step(rc_differ *differ, const cursor at[2])
         verdict = rc_state_compare(
             differ, (rc_pair){{{at[0].step.event, at[0].process, 0}, {at[1].step.event, at[1].process, 0}}},
             step);
-    else if (is_whole) /* a part that has no digest on one side is left out of that roll-up */
+    else if (is_whole) /* a tensor that has no digest on one side is left out of that roll-up */
         verdict = add_outside_mismatch(differ, at, step);
     if (verdict == RC_DIVERGED) {
         rc_ledger_conflict(rc_differ_ledger(differ), RC_WEIGHTS);

@@ -8,7 +8,7 @@
 #include "trace/hash.h"
 
 enum {
-    NOTED_LINES = 6
+    NOTED_LINES = 6 /* so that one run's extra logging does not crowd out the other notes */
 };
 
 /* Those that find no counterpart under the other key get their own back. */

@@ -3,7 +3,7 @@
 #include "trace/hash.h"
 
 enum {
-    COUNTED_LIMIT = 1 << 20
+    COUNTED_LIMIT = 1 << 20 /* bounds the memory; past it, an instance may be counted twice */
 };
 
 int rc_candidate_order(const void *left, const void *right)

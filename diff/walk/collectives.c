@@ -6,7 +6,7 @@
 #include <fnmatch.h>
 
 enum {
-    CACHED_STEPS = 4
+    CACHED_STEPS = 4 /* each holds all ranks' calls, and the walk stays near one step */
 };
 
 /* One collective of one rank, in both runs. */

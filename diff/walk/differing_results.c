@@ -7,7 +7,7 @@
 enum {
     PAIRED_AT_ONCE = 1 << 16, /* events of each run that are paired at once */
     NOTE_BUDGET = 1 << 20,    /* events to read for the sake of a note */
-    MISMATCH_LIMIT = 1 << 12
+    MISMATCH_LIMIT = 1 << 12  /* under --all; each starts a walk, and after an origin most results differ */
 };
 
 typedef struct search {

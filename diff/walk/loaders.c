@@ -1,7 +1,7 @@
 #include "diff/walk/loaders.h"
 
 enum {
-    SEARCHED_EVENTS = 256
+    SEARCHED_EVENTS = 256 /* before the data came in: a read-back much further back belongs to other data */
 };
 
 static bool previous_readback(rc_run *run, rc_ref *at, uint64_t first, rc_node *found)

@@ -4,7 +4,7 @@
 #include "trace/hash.h"
 
 enum {
-    STEP_EVENT_LIMIT = 1 << 18
+    STEP_EVENT_LIMIT = 1 << 18 /* only the last are indexed, since a run without steps is one step */
 };
 
 rc_regions *rc_regions_new(rc_differ *differ)

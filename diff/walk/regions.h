@@ -8,7 +8,7 @@
 
 #include "diff/walk/writers.h"
 
-#define RC_REGION_LIMIT (1 << 16)
+#define RC_REGION_LIMIT (1 << 16) /* or runs that share no value would be searched to their start */
 
 typedef struct rc_regions rc_regions;
 

@@ -4,7 +4,7 @@
 
 #include "diff/walk/regions.h"
 
-#define RC_CACHED_STEPS 16
+#define RC_CACHED_STEPS 16 /* indexing a step reads its events, and regions keep reaching the same few */
 
 /* What one step of one process holds. */
 typedef struct rc_step_index {
@@ -31,6 +31,7 @@ struct rc_regions {
     uint64_t work;
 };
 
+/* No two events share it: RC_LIMIT_PROCESSES takes 22 bits. */
 static inline uint64_t rc_event_key(rc_ref ref)
 {
     return ref.event << 22 ^ ref.process;

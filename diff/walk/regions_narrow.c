@@ -1,10 +1,10 @@
-/* Finds the part of two regions to name.
+/* Finds the kernels of two regions to name.
  *
  * What goes into a generated kernel and what comes out of it are values that an eager run computes too. So
  * the first such value that the other run lacks is where the runs part, however much else the regions hold.
  */
-#include "diff/walk/regions_inside.h"
 #include "diff/frameworks/operators.h"
+#include "diff/walk/regions_inside.h"
 
 enum {
     CONSIDERED = 256 /* of a region's kernels, for naming it */
@@ -187,6 +187,7 @@ void rc_regions_narrow(rc_regions *regions)
 
 rc_ref rc_regions_name(rc_regions *regions, int side)
 {
+    /* They are 3 apart, so that a reduction's 2 decides only among kernels with the same bonus. */
     static const int bonuses[] = {[NOT_KNOWN] = 0, [NAMED] = 3, [LEFT_OUT] = 6};
     const rc_ref_list *kernels = &regions->found.kernels[side];
     size_t best = kernels->count - 1;

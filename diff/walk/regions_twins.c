@@ -1,10 +1,10 @@
 /* Finds kernels in two regions that do the same job. */
-#include "diff/walk/regions_inside.h"
 #include "diff/frameworks/operators.h"
+#include "diff/walk/regions_inside.h"
 #include "trace/hash.h"
 
 enum {
-    TWIN_TRIES = 64
+    TWIN_TRIES = 64 /* for one kernel, so that a region of many like kernels does not take quadratic time */
 };
 
 static uint64_t twin_key(const rc_regions *regions, int side, rc_ref at)

@@ -18,8 +18,8 @@
 #include "trace/hash.h"
 
 enum {
-    HOP_LIMIT = 4,
-    REGION_BUDGET = 1 << 25
+    HOP_LIMIT = 4, /* between processes, so that two which feed each other are not followed for ever */
+    REGION_BUDGET = 1 << 25 /* in rc_regions_work's units: the budget for rule 2 above */
 };
 
 typedef struct walk {

@@ -1,7 +1,7 @@
 #include "diff/walk/writers.h"
 
 enum {
-    WRITER_LIMIT = 1 << 16
+    WRITER_LIMIT = 1 << 16 /* bounds the time for one read, whose joins can stand for a whole run's writes */
 };
 
 static bool find_write(rc_run *run, uint32_t process, uint64_t digest, rc_ref *found)
