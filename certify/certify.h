@@ -5,7 +5,7 @@
 #include "certify/digests.h"
 #include "diff/diff.h"
 
-#define RC_CERTIFY_RUN_LIMIT 64
+#define RC_CERTIFY_RUN_LIMIT 64      /* all the runs are open at once */
 #define RC_CERTIFICATE_BYTES 1000000 /* the most that one may take */
 
 /* Returns a sealed certificate. Otherwise NULL, with the reason in `error`; if that is a comparison's

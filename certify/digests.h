@@ -1,4 +1,4 @@
-/* The part of a certificate that a run is checked against, and its JSON. */
+/* What a certificate holds to check a run against, and its JSON. */
 #ifndef RC_CERTIFY_DIGESTS_H
 #define RC_CERTIFY_DIGESTS_H
 

@@ -40,6 +40,7 @@ const char *rc_document_text(const cJSON *object, const char *name)
 uint64_t rc_document_count(const cJSON *object, const char *name)
 {
     const cJSON *item = rc_document_member(object, name);
+    /* Past 2^53, a double skips whole numbers. */
     return item && cJSON_IsNumber(item) && item->valuedouble >= 0 && item->valuedouble <= 0x1p53
                ? (uint64_t)item->valuedouble
                : 0;

@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    LIST_LIMIT = 32
+    LIST_LIMIT = 32 /* files in one list, so that the certificate fits RC_CERTIFICATE_BYTES */
 };
 
 static bool stays_inside(const char *path)

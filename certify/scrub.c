@@ -10,10 +10,10 @@
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 enum {
-    TEXT_LIMIT = 160,
+    TEXT_LIMIT = 160, /* this, COMMAND_LIMIT and FACT_LIMIT keep a certificate within RC_CERTIFICATE_BYTES */
     COMMAND_LIMIT = 400,
-    NAME_LIMIT = 48,
-    NUMBER_LIMIT = 12,
+    NAME_LIMIT = 48,   /* a longer word is withheld, since it may be a token and not a name */
+    NUMBER_LIMIT = 12, /* a longer number is withheld, since it may be a key or an account */
     FACT_LIMIT = 160
 };
 

@@ -10,8 +10,8 @@
 #include <inttypes.h>
 
 enum {
-    LIST_LIMIT = 32,
-    VALUE_LIMIT = 4
+    LIST_LIMIT = 32, /* items in one list, so that the certificate fits RC_CERTIFICATE_BYTES */
+    VALUE_LIMIT = 4  /* likewise, of a fact that varies, which may have a value for each run */
 };
 
 static void add_scrubbed(cJSON *object, const char *name, const char *text)

@@ -13,8 +13,8 @@
 #define MAGIC_SIZE (sizeof MAGIC - 1)
 
 enum {
-    LEVEL = 3,
-    PIECE = 1 << 17
+    LEVEL = 3,      /* zstd's default */
+    PIECE = 1 << 17 /* zstd's largest block */
 };
 
 struct rc_packed {

@@ -11,7 +11,8 @@
 #include <inttypes.h>
 
 enum {
-    ATTEMPTS = 6
+    LONG_COMMAND = 500, /* bytes; an error's message may cut a longer one short */
+    ATTEMPTS = 6 /* a race may move to an earlier call each time, and each attempt reruns the command */
 };
 
 bool rc_capture_recipe(const rc_run *run, uint32_t process, bool trust, rc_recipe *recipe, rc_error *error)
@@ -29,7 +30,7 @@ bool rc_capture_recipe(const rc_run *run, uint32_t process, bool trust, rc_recip
     rc_error_set(error,
                  "you did not record '%s' here, so its command is run only with --trust%s. In '%.200s' it "
                  "would run: %s",
-                 rc_run_path(run), strlen(line) > 500 ? ". `reprocheck show` has all of it" : "",
+                 rc_run_path(run), strlen(line) > LONG_COMMAND ? ". `reprocheck show` has all of it" : "",
                  recipe->directory, line);
     free(line);
     return false;
@@ -140,8 +141,8 @@ static bool rerun_to_kernel(const rc_capture *capture, rc_error *error)
     for (uint32_t i = 0; i < site->scalar_count; i++)
         words[site->read_count + i] = node.event->scalars[i];
     bool by_position = node.event->drew || !told_apart;
-    /* Without steps, only the count of calls says that the kernel has been missed. Threads may reorder a few.
-     */
+    /* Without steps, only the count of calls says that the kernel has been missed. Threads may reorder a few,
+     * so an eighth more are allowed. */
     bool bounded = rc_run_process_count(capture->run) == 1 && !rc_run_process(capture->run, 0)->steps;
     uint64_t earlier = by_position || bounded ? count_earlier_calls(capture->run, capture->at, plan.form) : 0;
     plan.skip = by_position ? earlier : 0;

@@ -10,9 +10,9 @@
 #include <inttypes.h>
 
 enum {
-    DEFAULT_REPEATS = 20,
-    SURVEY_REPEATS = 2,
-    PATIENCE_SECONDS = 5
+    DEFAULT_REPEATS = 20, /* a race can give the same result a few times by luck */
+    SURVEY_REPEATS = 2,   /* the fewest that can differ, since a survey repeats every generated kernel */
+    PATIENCE_SECONDS = 5  /* of further repeats, while a suspected race has yet to show */
 };
 
 typedef struct job {

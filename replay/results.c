@@ -131,6 +131,7 @@ uint64_t rc_values_digest(const rc_values *values)
 static int64_t position(double value, const struct format *format)
 {
     if (!format->precision)
+        /* Clamped, since converting a double that int64_t cannot hold is undefined. */
         return (int64_t)fmax(fmin(value, 0x1p62), -0x1p62);
     int exponent =
         value == 0 || ilogb(value) < format->least_exponent ? format->least_exponent : ilogb(value);

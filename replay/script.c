@@ -13,7 +13,7 @@
 #define OWN_IMPORT "from reprocheck_torch"
 
 enum {
-    LINE_BYTES = 72
+    LINE_BYTES = 72 /* a multiple of 3, which makes 96 columns of base64 */
 };
 
 bool rc_script_check_target(const char *path, rc_error *error)

@@ -137,7 +137,7 @@ bool rc_session_was_stopped(const char *folder)
 char *rc_session_last_words(const char *log)
 {
     enum {
-        LONGEST = 300
+        LONGEST = 300 /* bytes, so that the line fits into an error's message */
     };
     rc_mapping file;
     if (!rc_file_map(log, &file))

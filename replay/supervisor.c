@@ -15,8 +15,8 @@
 #include <unistd.h>
 
 enum {
-    POLL_MICROSECONDS = 20000,
-    SWEEP_LIMIT = 500 /* a process in an uninterruptible wait may never go */
+    POLL_MICROSECONDS = 20000, /* too short for a user to notice, and long enough not to take a core */
+    SWEEP_LIMIT = 500          /* a process in an uninterruptible wait may never go */
 };
 
 static const int deferred[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};

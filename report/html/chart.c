@@ -3,8 +3,8 @@
 #include <math.h>
 
 enum {
-    FEW_POINTS = 40, /* each gets a dot */
-    LOG_RATIO = 200,
+    FEW_POINTS = 40,   /* each gets a dot */
+    LOG_RATIO = 200,   /* past it, a linear scale would flatten the low end of a curve */
     FLOOR_PERCENT = 16 /* of a gap's height, kept for zero */
 };
 
@@ -102,6 +102,7 @@ static void put_levels(rc_html *out, const rc_chart *chart, const scale *y)
         put_level(out, 100, "0");
     for (int i = 0; !y->is_empty && i <= lroundl((y->high - y->low) / y->tick); i++) {
         long double level = y->low + i * y->tick;
+        /* Rounding must not label zero as 1e-17. */
         level = fabsl(level) < y->tick / 1000 ? 0 : level;
         rc_phrase label = chart->kind == RC_CHART_SHARE ? rc_words_format("%.0Lf%%", 100 * level)
                           : !y->is_log                  ? rc_words_format("%.7Lg", level)

@@ -27,6 +27,7 @@ static rc_phrase spell(double value, double other)
 {
     if (!isfinite(value))
         return rc_words_format("%s", isnan(value) ? "NaN" : value > 0 ? "∞" : "−∞");
+    /* From printf's default, up to the 17 that tell any two doubles apart. */
     int digits = 6;
     while (digits < 17 && value != other &&
            strcmp(rc_words_format("%.*g", digits, value).text, rc_words_format("%.*g", digits, other).text) ==
@@ -127,10 +128,13 @@ static void put_main_curve(rc_html *out, const rc_page *page, const rc_curve *cu
 /* "accuracy", if the line that computed it assigns to that name. */
 static rc_phrase title_of(const rc_curve *curve)
 {
+    enum {
+        LONG_NAME = 60 /* would not do as a chart's title */
+    };
     const rc_line *line = curve->writer ? rc_readings_line(curve->writer) : NULL;
     size_t length =
         line ? strspn(line->text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.") : 0;
-    if (length && length < 60 && strncmp(line->text + length, " = ", 3) == 0)
+    if (length && length < LONG_NAME && strncmp(line->text + length, " = ", 3) == 0)
         return rc_words_format("%.*s", (int)length, line->text);
     return place_of(curve->site);
 }

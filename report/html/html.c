@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    TEXT_BYTES = 1000
+    TEXT_BYTES = 1000 /* of one text from a run, which the bound on a page's size counts on: see page.c */
 };
 
 static void put_bytes(rc_html *out, const char *bytes, size_t size)

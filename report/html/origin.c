@@ -6,8 +6,8 @@
 #include <string.h>
 
 enum {
-    LISTED_EVIDENCE = 16,
-    LISTED_ITEMS = 12 /* in one cell of the table of kernels */
+    LISTED_EVIDENCE = 16, /* these bound the size of an origin: see `sections` in page.c */
+    LISTED_ITEMS = 12     /* in one cell of the table of kernels */
 };
 
 typedef void describer(const rc_side *side, rc_strings *items);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    LISTED_NOTES = 100
+    LISTED_NOTES = 100 /* bounds the page's size: see `sections` */
 };
 
 void rc_page_put_side(rc_html *out, int side)
@@ -69,7 +69,8 @@ static void put_notes(rc_html *out, const rc_page *page)
 }
 
 /* Those without an allowance have lists of a fixed length, and come to less than 1.5 MB together. The others
- * may overrun theirs by one entry, of at most 700 KB for an origin with its code. */
+ * may overrun theirs by one entry, of at most 700 KB for an origin with its code. So a page stays
+ * under 5 MB. */
 static const struct {
     void (*put)(rc_html *, const rc_page *);
     size_t allowance;

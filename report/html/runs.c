@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    LISTED_REASONS = 30
+    LISTED_REASONS = 30 /* bounds the page's size: see `sections` in page.c */
 };
 
 void rc_page_put_pair_head(rc_html *out, const rc_page *page)

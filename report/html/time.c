@@ -6,7 +6,7 @@
 #include <math.h>
 
 enum {
-    MOST_NOTES = 10
+    MOST_NOTES = 10 /* bounds the page's size: see `sections` in page.c */
 };
 
 static const char *const activities[RC_ACTIVITY_ALL + 1] = {

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 enum {
-    LISTED_DOUBTS = 30
+    LISTED_DOUBTS = 30 /* bounds the page's size: see `sections` in page.c */
 };
 
 static const char *const causes_in_words[RC_CAUSE_COUNT] = {

@@ -2,7 +2,7 @@
 #include "diff/describe.h"
 
 enum {
-    GAP_LIMIT = 20
+    GAP_LIMIT = 20 /* every place has a gap, so only those that changed most are listed */
 };
 
 static const char *const paces[] = {[RC_PACE_UNKNOWN] = "too-few-steps",

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 enum {
-    SHOWN_DIFF_LINES = 16,
+    SHOWN_DIFF_LINES = 16, /* these keep a long list from pushing the answer off the screen */
     SHOWN_CHANGES = 12,
     SHOWN_FILES = 12
 };

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 enum {
-    SHOWN_WAITS = 10
+    SHOWN_WAITS = 10 /* the most frequent, so that the profile fits a screen */
 };
 
 /* "12" or "0.25" of what happened `count` times in so many steps. */

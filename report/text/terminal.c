@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 enum {
-    WIDTH = 100,
-    NARROWEST = 40,
+    WIDTH = 100,    /* longer lines are hard to read, however wide the terminal is */
+    NARROWEST = 40, /* a terminal that says less gets WIDTH, since little would fit beside a label */
     LABEL_WIDTH = 7,
-    TEXT_COLUMN = LABEL_WIDTH + 3
+    TEXT_COLUMN = LABEL_WIDTH + 3 /* two spaces before the label, and one after it */
 };
 
 rc_terminal rc_terminal_for(FILE *file)

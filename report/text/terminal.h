@@ -26,7 +26,7 @@ typedef struct rc_terminal {
 /* Colour only on a terminal, and never with NO_COLOR. */
 rc_terminal rc_terminal_for(FILE *file);
 
-#define RC_SPELLING_SIZE 12
+#define RC_SPELLING_SIZE 12 /* holds the longest escape and its terminator */
 
 /* Gives the first character of `text` as it is safe to show: itself, or an escape such as \x1b. Returns how
  * many bytes of `text` that stands for. */

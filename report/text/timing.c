@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum {
-    MOST_GAPS = 3,
+    MOST_GAPS = 3, /* those that changed most, so that the table stays short */
     NAME_WIDTH = 24,
     FIGURE_WIDTH = 9
 };

@@ -12,11 +12,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define KEPT_BYTES (64 * RC_MIB)
+#define KEPT_BYTES (64 * RC_MIB) /* of a command's output, so that a talkative one cannot fill the disk */
 
 enum {
-    QUOTED_PAIRS = 3,
-    QUOTED_BYTES = 200
+    QUOTED_PAIRS = 3,  /* once a printed loss differs, all later lines do */
+    QUOTED_BYTES = 200 /* a progress bar can make one line of a whole run */
 };
 
 static void write_all(int file, const char *data, size_t size)

@@ -13,7 +13,7 @@
  * floats: NaNs of two fills could give the same results. */
 enum {
     FIRST_FILL = 194,
-    FILL_COUNT = 32
+    FILL_COUNT = 32 /* the bytes go from 0x3D down to 0x1E, and then repeat */
 };
 
 static const char *const caches[][2] = {{"TORCHINDUCTOR_CACHE_DIR", "inductor"},

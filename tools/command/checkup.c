@@ -9,7 +9,7 @@
 
 enum {
     IMPORT_SECONDS = 300, /* on a cold network file system */
-    BUILD_SECONDS = 1800
+    BUILD_SECONDS = 1800  /* for compiling the binding on a slow or busy machine */
 };
 
 /* Prints lines of a name, "ok", "absent" or "failed", and a detail. */

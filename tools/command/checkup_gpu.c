@@ -11,8 +11,8 @@
 #define WATCHDOG_VARIABLE "REPROCHECK_WATCHDOG"
 
 enum {
-    WATCHDOG_SECONDS = 30,
-    WORKLOAD_KERNELS = 3
+    WATCHDOG_SECONDS = 30, /* a probe that the driver deadlocks must not hang `doctor` */
+    WORKLOAD_KERNELS = 3   /* the fill and two launches of run_workload in cupti/probe/main.c */
 };
 
 static int watchdog(void)

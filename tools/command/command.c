@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum {
-    FIRST_LONG_CODE = 256,
+    FIRST_LONG_CODE = 256, /* for getopt_long, above every option's letter */
     CONTINUE = -1
 };
 
@@ -59,6 +59,7 @@ bool rc_call_number(const rc_call *call, const char *option, uint64_t *number, r
     char *end;
     errno = 0;
     *number = strtoull(text, &end, 10);
+    /* It may go into JSON, whose numbers are exact only up to 2^53. */
     return (isdigit((unsigned char)*text) && !*end && !errno && *number < (uint64_t)1 << 53) ||
            RC_FAIL(error, "--%s needs a whole number, not '%s'", option, text);
 }

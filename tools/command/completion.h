@@ -12,7 +12,7 @@ typedef enum rc_offer_kind {
     RC_OFFER_COMMAND
 } rc_offer_kind;
 
-/* What the Tab key offers in some place. */
+/* What the Tab key offers at some point of a command line. */
 typedef struct rc_offer {
     rc_offer_kind kind;
     const char *choices; /* between spaces */

@@ -33,7 +33,7 @@ static void report_progress(void *context, const rc_progress *progress, const ch
 static bool read_window(const char *text, rc_window *window, rc_error *error)
 {
     enum {
-        DIGIT_LIMIT = 15
+        DIGIT_LIMIT = 15 /* a manifest's JSON numbers are exact only up to 2^53 */
     };
     size_t from = strspn(text, DIGITS), to = text[from] == ':' ? strspn(text + from + 1, DIGITS) : 0;
     if (!from || !to || from > DIGIT_LIMIT || to > DIGIT_LIMIT || text[from + 1 + to])
@@ -46,7 +46,7 @@ static bool read_window(const char *text, rc_window *window, rc_error *error)
 static bool read_part(const rc_call *call, rc_collect_options *options, rc_error *error)
 {
     enum {
-        NAME_LIMIT = 128
+        NAME_LIMIT = 128 /* it goes into a file's name, which has at most 255 bytes */
     };
     const char *given = rc_call_value(call, "part"), *name = given ? given : rc_launcher_part(call->words);
     options->shared = name;
