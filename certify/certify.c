@@ -41,8 +41,7 @@ static bool check_identities(const rc_agreement *agreement, rc_error *error)
 /* Other causes mean that the kernel was given something else, such as a time or a throwaway random number. */
 static bool had_equal_inputs(const rc_origin *origin)
 {
-    return origin->relation == RC_SAME_OPERATOR && origin->cause != RC_CAUSE_ARGUMENT &&
-           origin->cause != RC_CAUSE_RNG_STATE;
+    return origin->relation == RC_SAME_OPERATOR && !rc_cause_outside_kernel(origin->cause);
 }
 
 /* For runs whose outcomes agree. Leaves in the finding only the origin that forbids a certificate. */

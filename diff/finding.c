@@ -11,7 +11,7 @@ void rc_origin_set_remedy(rc_origin *origin, rc_remedy remedy)
 
 bool rc_origin_is_worth_replaying(const rc_origin *origin)
 {
-    return rc_cause_lies_in_kernel(origin->cause) &&
+    return !rc_cause_outside_kernel(origin->cause) &&
            (origin->relation == RC_SAME_OPERATOR || origin->relation == RC_REGIONS);
 }
 

@@ -33,21 +33,15 @@ rc_repeats rc_replay_repeats(const rc_replay_options *options, rc_cause cause)
 /* NULL if there is a kernel to run. */
 static const char *why_nothing_to_run(const rc_origin *origin)
 {
-    static const char *const in_inputs[RC_CAUSE_COUNT] = {
-        [RC_CAUSE_UNINITIALISED] = "the cause lies in the kernel's inputs",
-        [RC_CAUSE_INPUT_DATA] = "the cause lies in the kernel's inputs",
-        [RC_CAUSE_RNG_STATE] = "the cause lies in the generator's state",
-        [RC_CAUSE_ARGUMENT] = "the cause lies in an argument",
-    };
     const rc_site *a = origin->sides[0].site, *b = origin->sides[1].site;
     if (origin->relation == RC_UNRECORDED)
         return "the runs hold no kernels of that step";
-    if (in_inputs[origin->cause])
-        return in_inputs[origin->cause];
+    if (rc_cause_outside_kernel(origin->cause))
+        return rc_cause_outside_kernel(origin->cause);
     if (origin->relation == RC_EXTRA_WORK)
         return "only one of the runs does that work";
     if (origin->relation == RC_DIFFERENT_READ || a->kind != RC_KERNEL || b->kind != RC_KERNEL)
-        return in_inputs[RC_CAUSE_INPUT_DATA];
+        return rc_cause_outside_kernel(RC_CAUSE_INPUT_DATA);
     return (a->flags | b->flags) & RC_OPERATOR_GRAPH ? "it is a whole graph, whose kernels were not seen"
                                                      : NULL;
 }

@@ -1,21 +1,46 @@
 #include "diff/causes/kinds.h"
 
 static const struct {
-    const char *name;
+    const char *name, *words, *outside_kernel;
     rc_remedy remedy;
-    bool lies_in_kernel;
 } kinds[RC_CAUSE_COUNT] = {
-    [RC_CAUSE_UNINITIALISED] = {"uninitialised-memory", RC_REMEDY_INITIALISE, false},
-    [RC_CAUSE_INPUT_DATA] = {"input-data", RC_REMEDY_SAME_DATA, false},
-    [RC_CAUSE_RNG_STATE] = {"rng-state", RC_REMEDY_SEED, false},
-    [RC_CAUSE_ARGUMENT] = {"argument", RC_REMEDY_SAME_ARGUMENT, false},
-    [RC_CAUSE_PRECISION] = {"precision", RC_REMEDY_SAME_PRECISION, true},
-    [RC_CAUSE_FMA] = {"fma-contraction", RC_REMEDY_SAME_CONTRACTION, true},
-    [RC_CAUSE_REDUCTION_ORDER] = {"reduction-order", RC_REMEDY_SAME_ORDER, true},
-    [RC_CAUSE_DIFFERENT_KERNEL] = {"different-kernel", RC_REMEDY_SAME_IMPLEMENTATION, true},
-    [RC_CAUSE_ATOMIC_ORDER] = {"atomic-order", RC_REMEDY_ADD_IN_FIXED_ORDER, true},
-    [RC_CAUSE_RACE] = {"race", RC_REMEDY_FIND_RACE, true},
-    [RC_CAUSE_UNKNOWN] = {"unknown", RC_REMEDY_FIND_HIDDEN_INPUT, true},
+    [RC_CAUSE_UNINITIALISED] = {.name = "uninitialised-memory",
+                                .words = "it read memory that nothing had filled",
+                                .outside_kernel = "the cause lies in the kernel's inputs",
+                                .remedy = RC_REMEDY_INITIALISE},
+    [RC_CAUSE_INPUT_DATA] = {.name = "input-data",
+                             .words = "the runs were given different data",
+                             .outside_kernel = "the cause lies in the kernel's inputs",
+                             .remedy = RC_REMEDY_SAME_DATA},
+    [RC_CAUSE_RNG_STATE] = {.name = "rng-state",
+                            .words = "the runs drew different random numbers",
+                            .outside_kernel = "the cause lies in the generator's state",
+                            .remedy = RC_REMEDY_SEED},
+    [RC_CAUSE_ARGUMENT] = {.name = "argument",
+                           .words = "the runs gave it a different number or option",
+                           .outside_kernel = "the cause lies in an argument",
+                           .remedy = RC_REMEDY_SAME_ARGUMENT},
+    [RC_CAUSE_PRECISION] = {.name = "precision",
+                            .words = "the runs computed it at different precisions",
+                            .remedy = RC_REMEDY_SAME_PRECISION},
+    [RC_CAUSE_FMA] = {.name = "fma-contraction",
+                      .words = "one run multiplies and adds with one rounding, and the other with two",
+                      .remedy = RC_REMEDY_SAME_CONTRACTION},
+    [RC_CAUSE_REDUCTION_ORDER] =
+        {.name = "reduction-order",
+         .words = "the runs add the same numbers in different orders, which rounds differently",
+         .remedy = RC_REMEDY_SAME_ORDER},
+    [RC_CAUSE_DIFFERENT_KERNEL] = {.name = "different-kernel",
+                                   .words = "the runs compute it with different code",
+                                   .remedy = RC_REMEDY_SAME_IMPLEMENTATION},
+    [RC_CAUSE_ATOMIC_ORDER] =
+        {.name = "atomic-order",
+         .words = "several threads add into the same place, in an order that changes from run to run",
+         .remedy = RC_REMEDY_ADD_IN_FIXED_ORDER},
+    [RC_CAUSE_RACE] = {.name = "race",
+                       .words = "threads that run at the same time get in each other's way",
+                       .remedy = RC_REMEDY_FIND_RACE},
+    [RC_CAUSE_UNKNOWN] = {.name = "unknown", .remedy = RC_REMEDY_FIND_HIDDEN_INPUT},
 };
 
 const char *rc_cause_name(rc_cause cause)
@@ -28,7 +53,12 @@ rc_remedy rc_cause_remedy(rc_cause cause)
     return kinds[cause].remedy;
 }
 
-bool rc_cause_lies_in_kernel(rc_cause cause)
+const char *rc_cause_words(rc_cause cause)
 {
-    return kinds[cause].lies_in_kernel;
+    return kinds[cause].words;
+}
+
+const char *rc_cause_outside_kernel(rc_cause cause)
+{
+    return kinds[cause].outside_kernel;
 }

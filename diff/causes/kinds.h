@@ -16,7 +16,7 @@ typedef enum rc_cause {
     RC_CAUSE_DIFFERENT_KERNEL,
     RC_CAUSE_ATOMIC_ORDER,
     RC_CAUSE_RACE,
-    RC_CAUSE_UNKNOWN,
+    RC_CAUSE_UNKNOWN, /* stays last: a search by name ends here */
     RC_CAUSE_COUNT
 } rc_cause;
 
@@ -26,7 +26,10 @@ const char *rc_cause_name(rc_cause cause);
 /* The one to give unless a rule knows better. */
 rc_remedy rc_cause_remedy(rc_cause cause);
 
-/* The other causes lie in what the kernel was given. */
-bool rc_cause_lies_in_kernel(rc_cause cause);
+/* For a reader who knows training and not this tool. NULL if it is unknown. */
+const char *rc_cause_words(rc_cause cause);
+
+/* If it lies in what the kernel was given, a sentence that says where. Otherwise NULL. */
+const char *rc_cause_outside_kernel(rc_cause cause);
 
 #endif

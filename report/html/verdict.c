@@ -9,21 +9,6 @@ enum {
     LISTED_DOUBTS = 30 /* bounds the page's size: see `sections` in page.c */
 };
 
-static const char *const causes_in_words[RC_CAUSE_COUNT] = {
-    [RC_CAUSE_UNINITIALISED] = "it read memory that nothing had filled",
-    [RC_CAUSE_INPUT_DATA] = "the runs were given different data",
-    [RC_CAUSE_RNG_STATE] = "the runs drew different random numbers",
-    [RC_CAUSE_ARGUMENT] = "the runs gave it a different number or option",
-    [RC_CAUSE_PRECISION] = "the runs computed it at different precisions",
-    [RC_CAUSE_FMA] = "one run multiplies and adds with one rounding, and the other with two",
-    [RC_CAUSE_REDUCTION_ORDER] =
-        "the runs add the same numbers in different orders, which rounds differently",
-    [RC_CAUSE_DIFFERENT_KERNEL] = "the runs compute it with different code",
-    [RC_CAUSE_ATOMIC_ORDER] =
-        "several threads add into the same place, in an order that changes from run to run",
-    [RC_CAUSE_RACE] = "threads that run at the same time get in each other's way",
-};
-
 static void put_divergence(rc_html *out, const rc_page *page)
 {
     const rc_origin *origin = page->finding->origins.items;
@@ -44,9 +29,9 @@ static void put_divergence(rc_html *out, const rc_page *page)
     if (origin->source_count)
         rc_html_put(out, ", at line %d of <code>%.200s</code>", (int)origin->sources[0].line,
                     rc_describe_file(origin->sources[0].file));
-    if (causes_in_words[origin->cause])
+    if (rc_cause_words(origin->cause))
         rc_html_put(out, ". The %s is that %s.", origin->confirmed ? "cause" : "likely cause",
-                    causes_in_words[origin->cause]);
+                    rc_cause_words(origin->cause));
     else
         rc_html_put(out, ". Nothing that was recorded explains why.");
     if (page->finding->origins.count > 1)
