@@ -11,6 +11,8 @@
 #include <stdatomic.h>
 
 #define RC_RING_FOLDER_VARIABLE "REPROCHECK_RINGS"
+#define RC_RING_COMPILING_VARIABLE                                                                           \
+    "REPROCHECK_COMPILING" /* set for a compiler's children, which need no ring */
 #define RC_RING_LEVEL_VARIABLE "REPROCHECK_LEVEL"
 #define RC_RING_WINDOW_VARIABLE "REPROCHECK_WINDOW" /* "FROM:TO" in the steps of a process, or "" for all */
 #define RC_RING_COLLECTOR_FILE "collector"

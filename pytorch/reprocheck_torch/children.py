@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 TYPE_CHECKING = False  # importing `typing` would slow the start of every process
 if TYPE_CHECKING:
@@ -28,6 +29,14 @@ def _with_recorder(program: Any, given: Mapping[Any, Any]) -> Mapping[Any, Any]:
     return variables
 
 
+def _is_started_by_inductor() -> bool:
+    """Inductor tries a test library out in a child, which loads PyTorch's own and runs no kernel."""
+    frame: Any = sys._getframe()
+    while frame and frame.f_globals.get("__name__") in (__name__, "subprocess"):
+        frame = frame.f_back
+    return bool(frame) and str(frame.f_globals.get("__name__")).startswith("torch._inductor.")
+
+
 def watch(subprocess: Any) -> None:
     original = subprocess.Popen._execute_child
     position = original.__code__.co_varnames.index("env") - 3  # after self, args and executable
@@ -37,6 +46,8 @@ def watch(subprocess: Any) -> None:
             words = [args] if isinstance(args, (str, bytes, os.PathLike)) else args
             given = os.environ if rest[position] is None else rest[position]
             variables = _with_recorder(executable or words[0], given)
+            if _is_started_by_inductor():
+                variables = {**variables, "REPROCHECK_COMPILING": "1"}  # see trace/ring.h
             if variables != given:
                 rest = (*rest[:position], variables, *rest[position + 1 :])
         except (TypeError, LookupError, AttributeError):

@@ -117,7 +117,7 @@ static void read_libraries(const rc_descendants *watch, uint64_t pid, program *s
     }
     if (file)
         fclose(file);
-    if (!recorder && !torch && !cuda)
+    if ((!recorder && !torch && !cuda) || has_variable(pid, RC_RING_COMPILING_VARIABLE "="))
         return;
     bool has_rings = has_variable(pid, RC_RING_FOLDER_VARIABLE "=");
     bool is_lacking = torch || (cuda && !(has_rings && has_variable(pid, "CUDA_INJECTION64_PATH=")));

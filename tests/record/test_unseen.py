@@ -37,6 +37,23 @@ def test_a_child_that_cannot_be_recorded_is_named(trainer, line):
     assert answer["outcomes"] == {"weights": "inconclusive", "metrics": "inconclusive"}
 
 
+def test_the_children_in_which_inductor_tries_its_libraries_are_harmless(shell):
+    script = shell.write(
+        "train.py",
+        """
+        import os, torch
+        from torch._inductor.cpu_vec_isa import VecISA
+
+        print(torch.ones(2).sum().item())
+        # Inductor's own probe, made slow enough for the collector to see it.
+        VecISA._avx_py_load += "import time; time.sleep(1)"
+        assert VecISA()._probe_load(os.path.join(os.path.dirname(torch.__file__), "lib", "libtorch_cpu.so"))
+        """,
+    )
+    shell.record("a", "python", script)
+    assert shell.diff("a", "a")["verdict"] == "identical"
+
+
 def test_another_program_gets_just_the_environment_that_it_was_given(shell):
     code = "import subprocess; subprocess.run(['/usr/bin/env'], env={'ONLY': 'this'})"
     assert shell.record("a", "python", "-c", code).stdout == "ONLY=this\n"
