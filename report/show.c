@@ -23,6 +23,20 @@ static void print_in_flight(rc_terminal out, const rc_run *run)
     }
 }
 
+static bool is_listed(const rc_process *process)
+{
+    return !rc_process_is_idle(process) || process->broken;
+}
+
+/* Of one part, or of all if that is NULL. */
+static rc_phrase count_processes(const rc_run *run, const rc_part *part)
+{
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < rc_run_process_count(run); i++)
+        count += is_listed(rc_run_process(run, i)) && (!part || rc_run_part_of(run, i) == part);
+    return rc_words_count(count, "process");
+}
+
 void rc_show_print(rc_terminal out, const rc_run *run, const rc_summary *summary)
 {
     const rc_part *part = rc_run_part(run, 0);
@@ -30,7 +44,7 @@ void rc_show_print(rc_terminal out, const rc_run *run, const rc_summary *summary
     rc_terminal_put(out, complete ? RC_GOOD : RC_DOUBTFUL, complete ? "complete" : "incomplete");
     rc_terminal_line(out, " run of %s and %s, in %s", rc_words_count(summary->kernels, "kernel").text,
                      rc_words_count(summary->steps, "step").text,
-                     rc_words_count(rc_run_process_count(run), "process").text);
+                     count_processes(run, NULL).text);
     rc_terminal_end_line(out);
     const char *command = rc_facts_get(&part->facts, "command");
     rc_terminal_field_unwrapped(out, "command", "%s", command ? command : "");
@@ -44,7 +58,7 @@ void rc_show_print(rc_terminal out, const rc_run *run, const rc_summary *summary
                           rc_words_count(summary->outlined, "kernel").text);
     for (uint32_t i = 0; rc_run_part_count(run) > 1 && i < rc_run_part_count(run); i++)
         rc_terminal_field(out, i ? "" : "parts", "%s, with %s", rc_run_part(run, i)->name,
-                          rc_words_count(rc_run_part(run, i)->processes, "process").text);
+                          count_processes(run, rc_run_part(run, i)).text);
     rc_terminal_list(out, "failed", &summary->failures);
     rc_terminal_list(out, "gaps", &summary->gaps);
     rc_terminal_list(out, "because", &summary->refusals);
@@ -69,6 +83,8 @@ static void add_processes(cJSON *document, const rc_run *run)
     cJSON *processes = cJSON_AddArrayToObject(document, "processes");
     for (uint32_t i = 0; i < rc_run_process_count(run); i++) {
         const rc_process *process = rc_run_process(run, i);
+        if (!is_listed(process))
+            continue;
         const char *role = rc_facts_get(&process->facts, RC_FACT_ROLE);
         cJSON *item = rc_json_append(processes);
         rc_json_add_count(item, "rank", rc_process_rank(process));

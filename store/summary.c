@@ -59,13 +59,16 @@ static void match_parts(rc_summary *summary, const rc_part *first, const rc_part
                 GATHER_PARTS);
 }
 
+bool rc_process_is_idle(const rc_process *process)
+{
+    return !process->events && !process->outlined && !process->unseen.count && !process->in_flight.count;
+}
+
 /* Pools and data loaders end their workers by force, and that loses nothing that matters. Nor does the end of
  * a process that has only opened files. */
 static bool may_be_killed(const rc_process *process)
 {
-    bool is_idle =
-        !process->events && !process->outlined && !process->unseen.count && !process->in_flight.count;
-    return !process->steps && (is_idle || process->forked || rc_facts_get(&process->facts, RC_FACT_ROLE));
+    return !process->steps && (rc_process_is_idle(process) || process->forked || rc_facts_get(&process->facts, RC_FACT_ROLE));
 }
 
 static void add_process(rc_summary *summary, const rc_process *process)

@@ -25,6 +25,9 @@ typedef struct rc_summary {
 void rc_summary_init(rc_summary *summary, const rc_run *run);
 void rc_summary_clear(rc_summary *summary);
 
+/* Whether it has only opened files, as a launcher does. */
+bool rc_process_is_idle(const rc_process *process);
+
 static inline bool rc_summary_is_complete(const rc_summary *summary)
 {
     return !summary->gaps.count;
