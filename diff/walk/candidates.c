@@ -69,12 +69,38 @@ void rc_candidates_add(rc_candidate_set *set, const rc_differ *differ, rc_candid
         *kept = candidate;
 }
 
-rc_candidates rc_candidates_take(rc_candidate_set *set)
+/* Of the line that a candidate's kernel has in this role, or 0. */
+static uint64_t line_of(const rc_differ *differ, rc_candidate candidate, rc_line_role role)
+{
+    const rc_line *line = rc_site_line(rc_differ_node(differ, 0, &candidate.named.at[0]).site, role);
+    rc_differ_trim(differ);
+    return line ? rc_hash_mix_string(line->number, line->file) : 0;
+}
+
+/* An operator's gradient is computed with the operator's own arguments, so a wrong one shows there again. */
+static void drop_repeats_in_backward(rc_candidates *sorted, const rc_differ *differ)
+{
+    rc_map blamed = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < sorted->count; i++) {
+        rc_candidate candidate = sorted->items[i];
+        uint64_t forward = line_of(differ, candidate, RC_LINE_FORWARD);
+        if (!forward && candidate.relation == RC_SAME_OPERATOR)
+            rc_map_add(&blamed, line_of(differ, candidate, RC_LINE_USER));
+        if (!forward || !candidate.inherits || !rc_map_find(&blamed, forward))
+            sorted->items[kept++] = candidate;
+    }
+    sorted->count = kept;
+    rc_map_clear(&blamed);
+}
+
+rc_candidates rc_candidates_take(rc_candidate_set *set, const rc_differ *differ)
 {
     rc_candidates list = set->list;
     RC_SORT(&list, rc_candidate_order);
     while (list.count && !list.items[0].weak && list.items[list.count - 1].weak)
         list.count--;
+    drop_repeats_in_backward(&list, differ);
     rc_map_clear(&set->by_kind);
     rc_map_clear(&set->counted);
     *set = (rc_candidate_set){0};

@@ -12,7 +12,8 @@ typedef struct rc_candidate {
     rc_pair readers; /* and the reads that led to them */
     bool written[2];
     int culprit;
-    bool weak; /* it counts only if nothing else explains the outcome */
+    bool weak;     /* it counts only if nothing else explains the outcome */
+    bool inherits; /* its inputs differ too, beside the fault that is its own */
     uint64_t step, rank;
     uint64_t order[2]; /* within its step: in the training process, then in a worker */
     uint64_t count;    /* of candidates like it, of which this is the earliest */
@@ -33,6 +34,6 @@ typedef struct rc_candidate_set {
 void rc_candidates_add(rc_candidate_set *set, const rc_differ *differ, rc_candidate candidate);
 
 /* Empties the set. Weak candidates are returned only if there are no others. */
-rc_candidates rc_candidates_take(rc_candidate_set *set);
+rc_candidates rc_candidates_take(rc_candidate_set *set, const rc_differ *differ);
 
 #endif

@@ -294,7 +294,7 @@ static void visit_same_operator(walk *state, const rc_lead *lead)
         propose_read(state, lead, sources);
         return;
     }
-    rc_candidate candidate = {.relation = RC_SAME_OPERATOR, .named = lead->writes};
+    rc_candidate candidate = {.relation = RC_SAME_OPERATOR, .named = lead->writes, .inherits = inherits};
     candidate.weak = !find_differing_result(state, &candidate.named);
     propose(state, lead, candidate, lead->writes);
 }
@@ -385,5 +385,5 @@ rc_candidates rc_walk(rc_differ *differ, bool incidental, uint64_t last_step)
     rc_collectives_free(state.collectives);
     free(state.sources.items);
     rc_map_clear(&state.visited_collectives);
-    return rc_candidates_take(&state.candidates);
+    return rc_candidates_take(&state.candidates, differ);
 }

@@ -67,7 +67,6 @@ def test_torchrun_faults_are_followed_through_ddp_sharding_sends_and_broadcasts(
     answer = launched.diff("a", "c", "--all")
     assert origins(answer) == [
         (2, 1, "aten::mul"),
-        (2, 1, "aten::mul"),  # its gradient is multiplied by the same wrong factor
         (6, 1, "aten::sub"),
         (8, 1, "aten::add"),
         (8, 1, "aten::div"),

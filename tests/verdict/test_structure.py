@@ -164,7 +164,7 @@ def test_a_second_fault_in_the_same_step_is_not_taken_for_inherited(shell):
         scaled = weight.detach() * (2 + on)
         print(scaled.sum().item())
         print((weight.detach() + (3 + on)).sum().item())
-        print((scaled - (4 + on)).sum().item())
+        print((scaled - (4 + 2 * on)).sum().item())
         weight.sum().backward()
         optimizer.step()
         """,
