@@ -21,6 +21,7 @@
     RC_FACT_PROCESS "weights" /* present if the last value of each weight was inspected                      \
                                */
 #define RC_FACT_OPTIMIZER RC_FACT_PROCESS "optimizer" /* present once the program has made one */
+#define RC_FACT_BACKWARD RC_FACT_PROCESS "backward"   /* and once it has run a backward pass */
 
 /* The steps whose kernels are recorded, `to` excluded. */
 typedef struct rc_window {

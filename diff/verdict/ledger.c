@@ -51,7 +51,7 @@ void rc_ledger_excuse(rc_ledger *ledger, const char *format, ...)
 
 void rc_ledger_add_run(rc_ledger *ledger, const char *name, const rc_summary *summary)
 {
-    if (!summary->kernels && !summary->outlined)
+    if (!summary->kernels && !summary->outlined && !summary->steps)
         rc_ledger_open(ledger, RC_RUNS, "`reprocheck doctor` says what can be recorded here.",
                        "Nothing was recorded in %s.", name);
     for (size_t i = 0; i < summary->gaps.count; i++)

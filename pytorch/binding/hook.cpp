@@ -13,6 +13,7 @@
 #include <ATen/Parallel.h>
 #include <c10/core/GradMode.h>
 
+#include <atomic>
 #include <cstring>
 
 namespace rc
@@ -110,6 +111,9 @@ bool is_ignored(ThreadState &thread)
 // The engine's scope also covers the sums that follow a node, so the node's origin is kept until it closes.
 std::unique_ptr<Evaluation> start_evaluation(ThreadState &thread)
 {
+    static std::atomic<bool> is_noted;
+    if (!is_noted.exchange(true))
+        rc_fact_set("process.backward", "ran");
     auto before = std::make_unique<Evaluation>();
     before->backward = std::exchange(thread.backward, true);
     before->forward = std::exchange(thread.forward, nullptr);

@@ -128,7 +128,7 @@ PIECES = {
         "",
         "",
         """
-        code = f'import torch; print(torch.ones(3).mul({2 + K}).sum().item())'
+        code = f"import torch; print(torch.ones(3).mul({2 + K}).sum().item())"
         line = f'PYTHONPATH=. {sys.executable} -c "{code}"'
         results.append(subprocess.check_output(line, shell=True))
         """,

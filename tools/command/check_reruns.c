@@ -38,22 +38,23 @@ static const rc_file *find_with(const rc_run *run, uint64_t flags)
     return NULL;
 }
 
-static bool made_an_optimizer(const rc_run *run)
+static bool has_fact(const rc_run *run, const char *key)
 {
     for (uint32_t i = 0; i < rc_run_process_count(run); i++)
-        if (rc_facts_get(&rc_run_process(run, i)->facts, RC_FACT_OPTIMIZER))
+        if (rc_facts_get(&rc_run_process(run, i)->facts, key))
             return true;
     return false;
 }
 
-/* An evaluation loads a checkpoint and takes no step either. Only an optimizer shows that more was meant. */
+/* An evaluation loads a checkpoint and takes no step either. Only an optimizer shows that more was meant,
+ * and a script that computes gradients may be applying them by hand. */
 static void examine_untrained(const rc_run *run, rc_finding *finding, rc_strings *warnings)
 {
     const rc_file *loaded = find_with(run, RC_FILE_READ | RC_FILE_PICKLED);
     loaded = loaded ? loaded : find_with(run, RC_FILE_READ | RC_FILE_CHECKPOINT);
     rc_path read =
         loaded ? rc_path_format(" It read %s, which was there before.", loaded->path) : (rc_path){0};
-    if (made_an_optimizer(run))
+    if (has_fact(run, RC_FACT_OPTIMIZER) && !has_fact(run, RC_FACT_BACKWARD))
         rc_ledger_open(
             &finding->ledger, RC_RUNS,
             "Move away what makes it skip. If it is only meant to evaluate, use `record` and `diff`.",
