@@ -3,7 +3,7 @@
 #include "cupti/capture.h"
 
 #include "cupti/capsule.h"
-#include "cupti/hooks/modules.h"
+#include "cupti/modules.h"
 #include "trace/plan.h"
 
 #include <errno.h>

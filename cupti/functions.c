@@ -2,7 +2,7 @@
 
 #include "cupti/driver.h"
 #include "cupti/hooks/memory.h"
-#include "cupti/hooks/modules.h"
+#include "cupti/modules.h"
 #include "trace/hash.h"
 #include "trace/map.h"
 

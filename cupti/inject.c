@@ -4,8 +4,8 @@
 #include "cupti/hooks/device_clock.h"
 #include "cupti/hooks/host_visible.h"
 #include "cupti/hooks/memory.h"
-#include "cupti/hooks/modules.h"
 #include "cupti/library.h"
+#include "cupti/modules.h"
 
 #include <errno.h>
 #include <stdio.h>

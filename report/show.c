@@ -43,8 +43,7 @@ void rc_show_print(rc_terminal out, const rc_run *run, const rc_summary *summary
     bool complete = rc_summary_is_complete(summary);
     rc_terminal_put(out, complete ? RC_GOOD : RC_DOUBTFUL, complete ? "complete" : "incomplete");
     rc_terminal_line(out, " run of %s and %s, in %s", rc_words_count(summary->kernels, "kernel").text,
-                     rc_words_count(summary->steps, "step").text,
-                     count_processes(run, NULL).text);
+                     rc_words_count(summary->steps, "step").text, count_processes(run, NULL).text);
     rc_terminal_end_line(out);
     const char *command = rc_facts_get(&part->facts, "command");
     rc_terminal_field_unwrapped(out, "command", "%s", command ? command : "");

@@ -68,7 +68,8 @@ bool rc_process_is_idle(const rc_process *process)
  * a process that has only opened files. */
 static bool may_be_killed(const rc_process *process)
 {
-    return !process->steps && (rc_process_is_idle(process) || process->forked || rc_facts_get(&process->facts, RC_FACT_ROLE));
+    return !process->steps &&
+           (rc_process_is_idle(process) || process->forked || rc_facts_get(&process->facts, RC_FACT_ROLE));
 }
 
 static void add_process(rc_summary *summary, const rc_process *process)

@@ -4,12 +4,14 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * *"
 
 permissions:
   contents: read
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
+  group: ${{ github.workflow }}-${{ github.event_name }}-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
@@ -25,7 +27,7 @@ jobs:
           python-version: "3.11"
       - name: Make room for two PyTorches
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
-      - run: tools/test
+      - run: tools/test ${{ github.event_name == 'schedule' && '--all' || '' }}
       - run: tools/wheel dist
       - uses: actions/upload-artifact@v4
         with:

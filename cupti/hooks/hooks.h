@@ -1,4 +1,5 @@
-/* The driver calls that the recorder listens to. Each file that handles a family of them has a table. */
+/* The driver calls that the recorder listens to. Each file that handles a family of them has a table.
+ * cupti/functions.c has the one for loading code, and cupti/inject.c lists them all. */
 #ifndef RC_HOOKS_HOOKS_H
 #define RC_HOOKS_HOOKS_H
 

@@ -1,5 +1,5 @@
-/* The kinds of cause. A new one needs a name here, a row in kinds.c, a rule in the table of causes.c, and a
- * row in docs/causes.md. */
+/* The kinds of cause. A new one needs a name here, a row in kinds.c, a rule in causes.h and in the table of
+ * causes.c, and a row in docs/causes.md. */
 #ifndef RC_CAUSES_KINDS_H
 #define RC_CAUSES_KINDS_H
 

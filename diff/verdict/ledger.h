@@ -5,7 +5,10 @@
  *   conflicting  makes the verdict `diverged`
  *   open         makes it `inconclusive`, and says what would settle the matter
  *   extra        one run does more, such as logging: a note
- *   excused      not compared, for a reason that the report gives, such as a timing */
+ *   excused      not compared, for a reason that the report gives, such as a timing
+ *
+ * A new kind of outcome starts in record/collect/outcomes.c, which gives it a key and flags, and values.c
+ * then compares it. "Where to add something" in docs/architecture.md has the steps. */
 #ifndef RC_VERDICT_LEDGER_H
 #define RC_VERDICT_LEDGER_H
 
@@ -25,6 +28,7 @@ typedef enum rc_topic {
     RC_TOPIC_COUNT
 } rc_topic;
 
+/* What reports count. They list the units up to RC_COMPARED_FILE as outcomes. */
 typedef enum rc_compared {
     RC_COMPARED_STEP,
     RC_COMPARED_WEIGHT, /* its last value */

@@ -3,9 +3,16 @@
 import pytest
 from support.shell import ROOT
 
+pytestmark = pytest.mark.warm
+
 
 @pytest.mark.parametrize(
-    ("name", "operator"), [("gpt", "native_layer_norm"), ("cnn", "native_batch_norm"), ("mlp", None)]
+    ("name", "operator"),
+    [
+        pytest.param("gpt", "native_layer_norm", marks=pytest.mark.long),
+        pytest.param("cnn", "native_batch_norm", marks=pytest.mark.long),
+        ("mlp", None),
+    ],
 )
 def test_workload(shell, name, operator):
     command = ["python", ROOT / "tests" / "workloads" / f"{name}.py", "--steps", "2"]

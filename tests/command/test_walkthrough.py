@@ -25,6 +25,7 @@ def run_block(shell, block):
     return done.stdout
 
 
+@pytest.mark.long
 @pytest.mark.races
 def test_the_walkthrough(shell):
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs" / "walkthrough.md").read_text(), re.M | re.S)

@@ -98,7 +98,9 @@ def test_other_code_inside_a_compiled_graph_is_not_judged_by_its_instructions(sh
 def test_value_from_the_host(shell, name, cause):
     record(shell, "a", *scenario(name), env={"VALUE": "1"})
     record(shell, "b", *scenario(name), env={"VALUE": "1.5"})
-    assert origin_of(shell.diff()) == ("scale", cause)
+    answer = shell.diff()
+    assert origin_of(answer) == ("scale", cause)
+    assert "torch" not in " ".join([*answer["first"]["evidence"], answer["first"]["remedy"]]).lower()
 
 
 def test_result_that_equals_what_was_there_still_counts(shell):

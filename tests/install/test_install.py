@@ -136,6 +136,7 @@ def test_gpu_check_takes_the_wheel_on_the_simulator(shell, wheel):
     assert {"cupti", "digest", "recording"} <= {line.split()[1] for line in lines if line.startswith("ok")}
 
 
+@pytest.mark.long
 def test_pip_builds_it_from_a_git_url(shell, wheel):
     """With the packages that tools/wheel keeps in the place of an index, and unoptimised, to save time."""
     listed = subprocess.check_output(["git", "ls-files", "-zco", "--exclude-standard"], cwd=ROOT, text=True)

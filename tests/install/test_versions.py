@@ -8,7 +8,6 @@ import pytest
 from support.known_cases import check_case
 from support.shell import REPROCHECK, ROOT
 
-OLDEST = ROOT / ".venv-oldest" / "bin"
 TRAINING = """
     import torch
 
@@ -20,19 +19,13 @@ TRAINING = """
 """
 
 
-@pytest.fixture
-def oldest(shell):
-    if not (OLDEST / "python").exists():
-        pytest.skip("tools/setup-oldest has not been run")
-    shell.env["PATH"] = f"{OLDEST}:{shell.env['PATH']}"
-    return shell
-
-
+@pytest.mark.long
 def test_the_oldest_pytorch_names_the_origin_between_eager_and_compiled(oldest):
     check_case(oldest, ROOT / "tests" / "cases" / "reduction_eager_vs_compiled")
     assert oldest.show("a")["environment"]["torch"].startswith("2.11.")
 
 
+@pytest.mark.long
 def test_the_oldest_pytorch_shows_a_sleeping_loader_as_data_wait(oldest):
     script = ROOT / "tests" / "programs" / "paced.py"
     oldest.record("a", "python", script, "steps=7", "sleep=200", options=["--time"])

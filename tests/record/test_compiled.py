@@ -4,6 +4,8 @@ import pytest
 from support.replay import ask
 from support.shell import ROOT, line_of, lines_in
 
+pytestmark = pytest.mark.warm
+
 SCRIPT = """
     import sys
     import torch
@@ -92,6 +94,7 @@ def test_other_source_is_shown_and_cached_lines_follow_an_edit(shell):
     assert any(line.startswith("+ #pragma omp") for line in first["source_diff"])
 
 
+@pytest.mark.long
 def test_cpp_wrapper_is_recorded_at_the_graphs_boundary(shell):
     shell.record("a", "python", "train.py")
     done = shell.record("b", "python", "train.py", "compile", env={"TORCHINDUCTOR_CPP_WRAPPER": "1"})
@@ -104,6 +107,7 @@ def test_cpp_wrapper_is_recorded_at_the_graphs_boundary(shell):
     assert answer["coverage"]["b"]["unseen"] == 6
 
 
+@pytest.mark.long
 def test_triton_autotuning_is_masked_and_its_winner_is_the_cause(shell):
     pytest.importorskip("triton")
     for name, block in (("a", 4), ("b", 250)):

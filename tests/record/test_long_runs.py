@@ -184,6 +184,7 @@ for step in range(first, 8):
 """
 
 
+@pytest.mark.warm
 def test_pytorch_resumed_and_zoomed(shell):
     shell.write("train.py", RESUMABLE)
     shell.record("a", sys.executable, "train.py", 0, 1)

@@ -1,8 +1,10 @@
 """The binding silences PyTorch's events inside a kernel. Nothing else may notice, and nothing may be lost."""
 
 import pytest
-from test_versions import oldest  # noqa: F401
 
+pytestmark = pytest.mark.warm
+
+VERSIONS = ["shell", pytest.param("oldest", marks=pytest.mark.long)]
 PREAMBLE = """
     import collections
     import threading
@@ -23,7 +25,7 @@ PREAMBLE = """
 """
 
 
-@pytest.fixture(params=["shell", "oldest"])
+@pytest.fixture(params=VERSIONS)
 def record(request):
     """Returns what the script prints, which recording must not change, and the kernels after the first."""
     shell = request.getfixturevalue(request.param)
@@ -104,7 +106,7 @@ def test_recording_goes_on_after_whatever_a_kernel_does(record):
     assert kernels == ["aten::exp_", *inner, "aten::neg"]
 
 
-@pytest.mark.parametrize("version", ["shell", "oldest"])
+@pytest.mark.parametrize("version", VERSIONS)
 def test_a_custom_op_is_blamed_for_what_it_writes_behind_pytorchs_back(request, version):
     shell = request.getfixturevalue(version)
     script = shell.write(

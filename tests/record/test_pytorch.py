@@ -5,6 +5,8 @@ import sys
 import pytest
 from support.shell import BUILD, ROOT, line_of, lines_in
 
+pytestmark = pytest.mark.warm
+
 EVERYTHING = ROOT / "tests" / "programs" / "everything.py"
 
 
@@ -82,6 +84,7 @@ def test_a_workers_dataset_is_followed_back_to_its_parent(loader):
     assert (first["a"]["kernel"], first["cause"], first["step"]) == ("aten::mul", "argument", 0)
 
 
+@pytest.mark.cold
 def test_steps_are_counted_once_and_survive_sigkill(shell):
     shell.write(
         "train.py",
@@ -128,6 +131,7 @@ def test_an_exception_that_a_wrapper_hides_is_still_a_failure(shell):
     assert any("KeyError" in doubt for doubt in shell.diff("a", "a")["doubts"])
 
 
+@pytest.mark.cold
 def test_the_sites_own_sitecustomize_runs_and_the_path_is_unchanged(shell):
     (shell.folder / "site").mkdir()
     shell.write("site/sitecustomize.py", "print('site')")
@@ -145,6 +149,7 @@ def test_an_isolated_python_runs_and_is_explained(shell):
 SUM = "import torch; print(torch.ones(2).sum().item())"
 
 
+@pytest.mark.cold
 def test_without_a_compiler_the_program_runs_and_is_told_why(shell):
     env = {"REPROCHECK_CACHE": str(shell.folder / "cache"), "CXX": "no-such-compiler"}
     done = shell.record("a", "python", "-c", SUM, env=env)
@@ -153,6 +158,8 @@ def test_without_a_compiler_the_program_runs_and_is_told_why(shell):
     assert shell.diff("a", "a")["verdict"] == "inconclusive"
 
 
+@pytest.mark.long
+@pytest.mark.cold
 def test_ranks_that_start_together_build_one_binding_from_any_path(shell):
     prefix = shell.folder / "opt é 1"
     shell.run("cmake", "--install", BUILD, "--prefix", prefix)

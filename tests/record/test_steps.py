@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.warm
+
 SCRIPT = """
     import collections
     import sys

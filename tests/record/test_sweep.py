@@ -17,6 +17,7 @@ NEED_RULES = [
 ]
 
 
+@pytest.mark.long
 def test_recording_changes_no_sample_and_diff_is_right_about_each(shell):
     pytest.importorskip("expecttest")
     command = ["python", ROOT / "tools" / "sweep", "--json", "--jobs", 1, "--draw", 8, "--only", *NEED_RULES]

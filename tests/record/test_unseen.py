@@ -5,6 +5,8 @@ import sys
 import pytest
 from support.shell import lines_in
 
+pytestmark = pytest.mark.warm
+
 SUM = "import torch; print(torch.ones(2).sum().item())"
 
 
@@ -14,6 +16,7 @@ def record_child(trainer, line):
     return trainer.shell.diff("a", "a")
 
 
+@pytest.mark.cold
 @pytest.mark.parametrize(
     "line",
     [
@@ -27,6 +30,7 @@ def test_a_child_with_an_environment_of_its_own_is_recorded(trainer, line):
     assert (answer["verdict"], answer["compared"]["values"]) == ("identical", 21)
 
 
+@pytest.mark.cold
 @pytest.mark.parametrize(
     "line", ["python -I child.py", f"env -i {sys.executable} child.py", "(python -E child.py &) | cat"]
 )
@@ -37,6 +41,7 @@ def test_a_child_that_cannot_be_recorded_is_named(trainer, line):
     assert answer["outcomes"] == {"weights": "inconclusive", "metrics": "inconclusive"}
 
 
+@pytest.mark.cold
 def test_the_children_in_which_inductor_tries_its_libraries_are_harmless(shell):
     script = shell.write(
         "train.py",
@@ -99,6 +104,7 @@ def break_after_import(shell, module, statement):
     return {"PYTHONPATH": str(shell.folder / "site")}
 
 
+@pytest.mark.cold
 @pytest.mark.parametrize(
     ("module", "statement", "then", "words"),
     [
@@ -119,6 +125,8 @@ def test_a_hook_that_cannot_be_installed_is_a_refusal(shell, module, statement, 
     assert words in " ".join(answer["doubts"])
 
 
+@pytest.mark.long
+@pytest.mark.cold
 def test_a_new_pytorch_is_said_to_be_untested_and_must_pass_a_trial(shell):
     """This one accepts a hook for optimizers' steps, and never calls it."""
     statement = (
@@ -134,6 +142,7 @@ def test_a_new_pytorch_is_said_to_be_untested_and_must_pass_a_trial(shell):
     assert any("newer than 2.16" in note for note in answer["notes"])
 
 
+@pytest.mark.long
 def test_a_graph_of_aot_inductor_is_one_kernel_whose_inside_is_unseen(shell):
     script = shell.write(
         "run.py",

@@ -99,6 +99,7 @@ def test_an_extra_fma_is_rounding_and_all_finds_the_wrong_kernel_behind_it(runs)
     assert ask(runs, "replay", "fused.capsule")["replay"] == replay
 
 
+@pytest.mark.long
 def test_inductors_triton_kernels_are_held_against_float64(shell):
     pytest.importorskip("triton")
     script = ROOT / "tests" / "programs" / "interpreted.py"

@@ -34,6 +34,15 @@ EXPLANATIONS = {
 }
 
 
+def parameter(folder):
+    """Other libraries take long to import, and a case that sets Inductor up needs a cold start."""
+    case = json.loads((folder / "case.json").read_text())
+    marks = [pytest.mark.long] if case.get("needs") or "TORCHINDUCTOR_" in str([case["a"], case["b"]]) else []
+    if case["expect"].get("cause") == ["atomic-order"]:
+        marks.append(pytest.mark.races)
+    return pytest.param(folder, id=folder.name, marks=marks)
+
+
 def train(shell, folder, name, env):
     """The digest of the final parameters, which every case prints last."""
     command = ["python", folder / "train.py"]

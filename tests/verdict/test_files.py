@@ -6,6 +6,8 @@ import os
 import pytest
 from support.replay import ask, isolate
 
+pytestmark = pytest.mark.warm
+
 
 def job(trainer, script):
     """A sound training, and then whatever the shell does."""

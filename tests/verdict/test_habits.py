@@ -3,6 +3,8 @@
 import pytest
 from support.shell import ROOT, line_of, lines_in
 
+pytestmark = pytest.mark.warm
+
 SCRIPT = ROOT / "tests" / "programs" / "habits.py"
 
 

@@ -1,6 +1,6 @@
 """If the results of two runs differ, no command passes them. If nothing changed, all do.
 
-SEEDS=FROM:TO tries other programs.
+With --all, SEEDS=FROM:TO tries other programs.
 """
 
 import json
@@ -10,7 +10,10 @@ import pytest
 from support.random_programs import CHANGES, build
 from support.replay import isolate
 
+pytestmark = pytest.mark.warm
+
 SEEDS = range(*map(int, os.environ.get("SEEDS", f"0:{len(CHANGES)}").split(":")))
+QUICK = 2  # `check` varies how Python starts, so each program takes several cold starts
 
 # Both sides without reprocheck, for the price of one import.
 TRUTH = """
@@ -33,7 +36,9 @@ def ask(shell, command, *words, knob=""):
     return json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(
+    "seed", [*SEEDS[:QUICK], *(pytest.param(seed, marks=pytest.mark.long) for seed in SEEDS[QUICK:])]
+)
 def test_a_random_program_with_one_change(shell, seed):
     program, knob = build(seed)
     isolate(shell).env["OMP_NUM_THREADS"] = "1"

@@ -6,6 +6,8 @@ import re
 import pytest
 from support.shell import ROOT
 
+pytestmark = pytest.mark.warm
+
 SCRIPT = ROOT / "tests" / "programs" / "scenarios.py"
 
 # Sides that differ must never pass. These are the ones in which nothing that was compared differs.

@@ -5,6 +5,8 @@ import functools
 import pytest
 from support.shell import ROOT, line_of, lines_in
 
+pytestmark = pytest.mark.warm
+
 SCRIPT = ROOT / "tests" / "programs" / "variants.py"
 
 

@@ -15,6 +15,7 @@ int main()
 {
     float *y, values[COUNT];
     CHECK(cudaMalloc(&y, sizeof values));
+    rc_fact_set("torch", "stand-in");
     rc_operator graph = {"compiled graph"};
     graph.flags = RC_OPERATOR_GENERATED | RC_OPERATOR_GRAPH;
     rc_tensor written = {"result", nullptr, y, RC_FLOAT32, 1, &COUNT, nullptr, RC_CUDA(0)};

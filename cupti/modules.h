@@ -1,7 +1,7 @@
 /* The cubins that are loaded. CUPTI shows each once, without saying which handle stands for it, so it is
  * bound to the handle of the call during which it arrived. Nothing here calls the driver. */
-#ifndef RC_HOOKS_MODULES_H
-#define RC_HOOKS_MODULES_H
+#ifndef RC_CUPTI_MODULES_H
+#define RC_CUPTI_MODULES_H
 
 #include "base/elf.h"
 

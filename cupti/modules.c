@@ -1,4 +1,4 @@
-#include "cupti/hooks/modules.h"
+#include "cupti/modules.h"
 
 #include "cupti/driver.h"
 #include "record/guest/reprocheck.h"
