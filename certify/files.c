@@ -91,6 +91,25 @@ void rc_certified_files_results(const cJSON *document, rc_strings *paths)
             rc_say(paths, "%s", rc_document_text(item, "path"));
 }
 
+/* If a certificate has results, the tally compares them all. If not, one passes only by the digest of its
+ * bytes. */
+static void doubt_further_results(const cJSON *document, const rc_run *run, rc_finding *finding)
+{
+    const rc_files *files = &rc_run_part(run, 0)->files;
+    int certified = cJSON_GetArraySize(cJSON_GetObjectItem(document, "results"));
+    for (size_t i = 0; !certified && i < files->count; i++) {
+        const rc_file *result = &files->items[i];
+        const rc_file *plain = result->flags == RC_FILE_RESULT ? find_plain(run, result->path) : NULL;
+        const cJSON *item = rc_document_first_item(document, "files");
+        while (item && strcmp(rc_document_text(item, "path"), result->path) != 0)
+            item = item->next;
+        bool matches = plain && item && strcmp(digest_of(plain).text, rc_document_text(item, "digest")) == 0;
+        if (result->flags == RC_FILE_RESULT && !matches)
+            rc_ledger_open(&finding->ledger, RC_METRICS, "Certify runs that were recorded with --result.",
+                           "The certificate does not vouch for what the result %s holds.", result->path);
+    }
+}
+
 void rc_certified_files_check(const cJSON *document, const rc_run *run, rc_finding *finding)
 {
     for (const cJSON *item = rc_document_first_item(document, "files"); item; item = item->next) {
@@ -101,6 +120,7 @@ void rc_certified_files_check(const cJSON *document, const rc_run *run, rc_findi
     for (const cJSON *item = rc_document_first_item(document, "not_certified"); item; item = item->next)
         rc_ledger_excuse(&finding->ledger, "%s, which the certificate does not cover.",
                          rc_document_text(item, "what"));
+    doubt_further_results(document, run, finding);
     const rc_files *files = &rc_run_part(run, 0)->files;
     for (size_t i = 0; rc_run_part_count(run) == 1 && i < files->count; i++)
         if (files->items[i].flags & RC_FILE_RESULT && files->items[i].flags != RC_FILE_RESULT)

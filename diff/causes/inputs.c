@@ -1,5 +1,6 @@
 /* Rules for kernels that read different values, which no kernel's write explains. */
 #include "diff/causes/causes.h"
+#include "diff/frameworks/pytorch.h"
 #include "store/state_slot.h"
 #include "trace/view.h"
 
@@ -234,6 +235,11 @@ static void explain_origin_of_data(rc_case *facts)
 bool rc_rule_input_data(rc_case *facts)
 {
     const rc_slot *a = rc_case_slot(facts, 0), *b = rc_case_slot(facts, 1);
+    if (rc_pytorch_saves_numbers(facts->nodes[0].site)) {
+        RC_EVIDENCE(facts, "The Python numbers that are saved under '%s' differ.", rc_describe_label(a));
+        facts->remedy = RC_REMEDY_FIND_SAVED_NUMBER;
+        return true;
+    }
     rc_phrase shapes[2] = {rc_describe_slot(a), rc_describe_slot(b)};
     if (strcmp(shapes[0].text, shapes[1].text) == 0)
         RC_EVIDENCE(facts, "Its input '%s', %s, differs.", rc_describe_label(a), shapes[0].text);

@@ -169,9 +169,9 @@ bool rc_rule_extra_work(rc_case *facts)
 {
     int side = facts->origin->culprit;
     char *list = list_region(facts, side);
-    RC_EVIDENCE(facts, "Only %s runs %s%s. %s gives the value to %s as it is.", facts->names[side], list,
-                rc_describe_at(facts->nodes[side].site).text, facts->names[!side],
-                rc_describe_name(facts->nodes[!side].site->name).text);
+    RC_EVIDENCE(facts, "Only %s runs %s%s on this value. %s uses it without that%s.", facts->names[side],
+                list, rc_describe_at(facts->nodes[side].site).text, facts->names[!side],
+                rc_describe_at(facts->nodes[!side].site).text);
     facts->remedy = RC_REMEDY_SAME_WORK;
     free(list);
     return true;

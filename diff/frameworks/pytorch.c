@@ -17,6 +17,12 @@ bool rc_pytorch_scales_loss_at(const rc_line *line)
     return strstr(line->file, "/torch/amp/") && strstr(line->function, "step");
 }
 
+bool rc_pytorch_saves_numbers(const rc_site *site)
+{
+    return site->flags & RC_OPERATOR_SAVED && site->slot_count == 1 &&
+           strcmp(site->slots[0].name, "numbers") == 0;
+}
+
 const rc_code_chooser rc_code_choosers[] = {
     {"cpu.capability", true, false, false, RC_REMEDY_SAME_INSTRUCTION_SET},
     {"torch", true, true, false, RC_REMEDY_SAME_PYTORCH_VERSION},

@@ -12,6 +12,9 @@ bool rc_pytorch_is_in(const rc_summary *summary);
 bool rc_pytorch_owns_line(const rc_line *line);
 bool rc_pytorch_scales_loss_at(const rc_line *line);
 
+/* Whether it stands for a checkpoint's plain numbers. Its one slot has their outermost key as its label. */
+bool rc_pytorch_saves_numbers(const rc_site *site);
+
 /* A fact of the environment that chooses an operator's code. */
 typedef struct rc_code_chooser {
     const char *key; /* for fnmatch */

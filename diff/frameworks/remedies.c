@@ -171,6 +171,9 @@ static const struct {
     [RC_REMEDY_GATHER_PARTS] = {.general =
                                     "Copy the parts of every node into the run's folder, and compare again."},
     [RC_REMEDY_SAVE_ALIKE] = {.general = "Have both runs decide alike when to save it."},
+    [RC_REMEDY_FIND_SAVED_NUMBER] =
+        {.general = "Look at the code that computes them. If they only say how long something took, save "
+                    "them under a key that says so, such as 'train_seconds'."},
     [RC_REMEDY_FIND_FILE_WRITER] =
         {.general =
              "No recorded kernel explains that. Look at the code that makes it, and seed its generators.",

@@ -81,6 +81,7 @@ typedef enum rc_remedy {
     RC_REMEDY_GATHER_PARTS,
     RC_REMEDY_SAVE_ALIKE,
     RC_REMEDY_FIND_FILE_WRITER,
+    RC_REMEDY_FIND_SAVED_NUMBER,
 
     RC_REMEDY_COUNT
 } rc_remedy;

@@ -111,9 +111,9 @@ static void add_origin(const comparison *state, const rc_sample *a, const rc_sam
     rc_path names[2] = {describe(state, 0, a), describe(state, 1, b)};
     bool one_name = strcmp(names[0].text, names[1].text) == 0;
     rc_say(&origin.evidence, "%s %s differs%s%s.",
-           a->flags & RC_FILE_RESULT ? "The result"
-           : site                    ? "The checkpoint"
-                                     : "The array file",
+           (a->flags | b->flags) & RC_FILE_RESULT ? "The result"
+           : site                                 ? "The checkpoint"
+                                                  : "The array file",
            names[0].text, one_name ? "" : " from ", one_name ? "" : names[1].text);
     bool at_other_steps = both_saved && a->step != b->step;
     if (at_other_steps)
@@ -235,7 +235,8 @@ static void list_pair(void *context, const rc_sample *a, const rc_sample *b)
         rc_ledger_excuse(state->ledger,
                          "%s, which is too large or cannot be read. --result compares any size.", path);
     else if (a->digest != b->digest && !rc_map_find(&state->reported[0], identity(a)))
-        rc_say(&state->differ->finding->differing_files, "%s", path);
+        rc_say(&state->differ->finding->differing_files, "%s%s", path,
+               a->flags & RC_FILE_CHECKPOINT ? " (outside the values compared)" : "");
 }
 
 static void list_other_files(comparison *state)

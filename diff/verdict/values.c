@@ -3,6 +3,7 @@
 #include "diff/verdict/values.h"
 
 #include "diff/describe.h"
+#include "diff/frameworks/pytorch.h"
 #include "diff/verdict/readbacks.h"
 
 #include <inttypes.h>
@@ -51,6 +52,19 @@ static bool is_excused(const rc_values *values, const rc_sample *a, const rc_sam
     return is_hosts;
 }
 
+static void enter_excuse(rc_values *values, const rc_sample *sample)
+{
+    const rc_site *site = rc_values_site(values, 0, sample);
+    if (rc_pytorch_saves_numbers(site) && *site->slots[0].label)
+        rc_ledger_excuse(values->ledger, "numbers saved under '%s'%s that differ, and look like timings.",
+                         site->slots[0].label, rc_describe_at(site).text);
+    else
+        rc_ledger_excuse(values->ledger,
+                         "values%s that differ. They come only from Python's own numbers, such as timings, "
+                         "or from memory that nothing filled.",
+                         rc_describe_at(site).text);
+}
+
 bool rc_values_enter_pair(rc_values *values, const rc_sample *a, const rc_sample *b)
 {
     if (a->digest == b->digest) {
@@ -65,11 +79,7 @@ bool rc_values_enter_pair(rc_values *values, const rc_sample *a, const rc_sample
                        rc_values_where(values, 0, a).text);
     } else if (is_excused(values, a, b)) {
         if (rc_map_add(&values->tally.excused, a->key))
-            rc_ledger_excuse(
-                values->ledger,
-                "values%s that differ. They come only from Python's own numbers, such as timings, "
-                "or from memory that nothing filled.",
-                rc_values_where(values, 0, a).text);
+            enter_excuse(values, a);
         if (a->flags & RC_OUTCOME_LOOSE)
             rc_matches_add(&values->tally, a);
         return false;

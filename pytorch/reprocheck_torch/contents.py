@@ -3,11 +3,36 @@
 import marshal
 import re
 import sys
+import time
 from collections import deque
 from typing import Any, NamedTuple
 
-# The words of a key under which a number says when or how fast, and not what was computed.
-TIMING_WORDS = {"time", "times", "timestamp", "elapsed", "duration", "seconds", "runtime", "throughput"}
+# A key names a timing if it has one of these words, and its others only say what was timed. So "epoch_time"
+# does, and "mae_delivery_time" does not.
+TIMING_WORDS = {
+    *("time", "times", "timing", "timings", "timestamp", "elapsed", "duration", "runtime", "throughput"),
+    *("wall", "walltime", "second", "seconds", "sec", "secs", "ms", "minutes", "hours"),
+}
+TIMED_WORDS = {
+    *("train", "training", "val", "valid", "validation", "eval", "test", "forward", "backward"),
+    *(
+        "run",
+        "epoch",
+        "step",
+        "steps",
+        "iter",
+        "iteration",
+        "batch",
+        "samples",
+        "tokens",
+        "data",
+        "load",
+        "save",
+    ),
+    *("start", "end", "total", "avg", "average", "last", "best", "clock", "taken", "spent", "per", "in", "s"),
+}
+CLOCK_UNITS = (1, 10**3, 10**9)  # in a second
+OLDEST_READING = 30 * 86400  # seconds: a run may save when it started
 NUMBERS = frozenset((bool, int, float, complex))
 PICKLING_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
 SEQUENCES = (list, tuple, deque)
@@ -16,7 +41,14 @@ WITHOUT_REFERENCES = 2  # the last version of marshal in which equal values give
 
 
 def _names_a_timing(key: object) -> bool:
-    return type(key) is str and not TIMING_WORDS.isdisjoint(re.findall(r"[a-z]+", key.lower()))
+    words = set(re.findall(r"[^\W\d_]+", key.lower())) if type(key) is str else set()
+    return bool(words & TIMING_WORDS) and words <= TIMING_WORDS | TIMED_WORDS
+
+
+def _is_from_the_clock(number: Any) -> bool:
+    now = time.time_ns() // 10**9 + 1
+    is_real = type(number) in (int, float)
+    return is_real and any((now - OLDEST_READING) * unit < number <= now * unit for unit in CLOCK_UNITS)
 
 
 def _pickles_its_attributes(value: Any) -> bool:
@@ -91,6 +123,7 @@ class Contents:
     def _add(self, value: Any, within: _Context) -> None:
         kind = type(value)
         if kind in NUMBERS:
+            within = within._replace(is_timing=within.is_timing or _is_from_the_clock(value))
             self._add_numbers(marshal.dumps(value, WITHOUT_REFERENCES), within)
         elif issubclass(kind, SEQUENCES) and NUMBERS.issuperset(map(type, value)):
             if value:

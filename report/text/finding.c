@@ -151,7 +151,7 @@ static void print_differing_files(rc_terminal out, const rc_strings *files)
     if (files->count > SHOWN_FILES)
         rc_terminal_put(out, RC_PLAIN, " and %zu more, which --json lists", files->count - SHOWN_FILES);
     rc_terminal_end_line(out);
-    rc_terminal_line(out, "Logs hold times, so a file counts only if it is named with --result.");
+    rc_terminal_line(out, "Logs hold times, so a file's bytes count only if it is named with --result.");
 }
 
 static void print_outcomes(rc_terminal out, const rc_finding *finding)
@@ -182,13 +182,19 @@ void rc_finding_print_environment(rc_terminal out, const rc_finding *finding)
                           finding->environment.count - SHOWN_CHANGES);
 }
 
+static rc_phrase describe_coverage(const rc_summary *summary)
+{
+    return !summary->kernels && summary->outlined ? rc_words_format("only outcomes")
+                                                  : rc_words_count(summary->kernels, "kernel");
+}
+
 static void print_coverage(rc_terminal out, const rc_finding *finding)
 {
     const rc_summary *summaries = finding->summaries;
-    rc_terminal_field(
-        out, "covered", "%s in %s and %s in %s%s", rc_words_count(summaries[0].kernels, "kernel").text,
-        finding->paths[0], rc_words_count(summaries[1].kernels, "kernel").text, finding->paths[1],
-        summaries[0].unseen.count || summaries[1].unseen.count ? "" : "; nothing was marked unseen");
+    rc_terminal_field(out, "covered", "%s in %s and %s in %s%s", describe_coverage(&summaries[0]).text,
+                      finding->paths[0], describe_coverage(&summaries[1]).text, finding->paths[1],
+                      summaries[0].unseen.count || summaries[1].unseen.count ? ""
+                                                                             : "; nothing was marked unseen");
     for (int side = 0; side < 2; side++)
         for (size_t i = 0; i < summaries[side].unseen.count; i++)
             rc_terminal_field(out, i ? "" : "unseen", "in %s, %s (%s)", finding->paths[side],

@@ -38,6 +38,10 @@ def test_a_file_that_differs_is_named_first_and_not_certified(trainer):
     assert (answer["verdict"], answer["differing_files"]) == ("identical", ["config.txt"])
     assert answer["not_compared"] == ["f1.txt, which the certificate does not cover."]
 
+    again = job(trainer, "echo 0.81 > f1.txt; echo same > config.txt")
+    for result, verdict in (("f1.txt", "inconclusive"), ("config.txt", "identical")):
+        assert ask(shell, "verify", "c.json", "--result", result, "--", *again)["verdict"] == verdict
+
 
 @pytest.mark.parametrize(
     ("path", "other", "verdict"),
@@ -150,7 +154,9 @@ CHECKPOINTS = """
         if step <= 1 + changed("pickle"):
             with open("best.pkl", "wb") as file:
                 pickle.dump(model.state_dict(), file)
-    torch.save({"w": model.weight, "folder": folder, "elapsed_time": time.time()}, "dated.pt")
+    torch.save({"w": model.weight, "folder": folder, "saved_at": time.time()}, "dated.pt")
+    torch.save({"w": model.weight, "epoch_secs": time.perf_counter()}, "timed.pt")
+    torch.save({"w": model.weight, "mae_delivery_time": 0.5 + changed("metric")}, "scored.pt")
     torch.save(Settings(1 + changed("settings")), "settings.bin")
     torch.save(State(model.weight, 0.5 + changed("object")), "object.pt")
     torch.save({"w": model.weight, "scores": np.ones(3) + changed("array")}, "array.pt")
@@ -173,8 +179,14 @@ def checkpoints(shared_shell):
 def test_paths_times_and_settings_in_checkpoints_are_listed_and_decide_nothing(checkpoints):
     answer = checkpoints("settings")
     assert answer["verdict"] == "identical"
-    assert {"dated.pt", "settings.bin"} <= set(answer["differing_files"])
-    assert ["such as timings" in text for text in answer["not_compared"]] == [True]
+    assert "dated.pt (outside the values compared)" in answer["differing_files"]
+    assert any(name.startswith("settings.bin") for name in answer["differing_files"])
+    assert sorted(text.split("'")[1] for text in answer["not_compared"]) == ["epoch_secs", "saved_at"]
+
+
+def test_a_metric_with_time_in_its_key_is_no_timing(checkpoints):
+    first = checkpoints("metric")["first"]
+    assert first["evidence"] == ["The Python numbers that are saved under 'mae_delivery_time' differ."]
 
 
 def test_a_checkpoint_is_known_by_its_bytes(checkpoints):
