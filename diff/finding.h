@@ -3,6 +3,7 @@
 #define RC_DIFF_FINDING_H
 
 #include "diff/causes/kinds.h"
+#include "diff/verdict/gap.h"
 #include "diff/verdict/ledger.h"
 #include "store/summary.h"
 
@@ -74,6 +75,9 @@ typedef struct rc_finding {
     rc_summary summaries[2];
     uint64_t first_step;
     uint64_t weights_step; /* if the weights diverged: the first step whose state differs, or RC_AT_THE_END */
+    /* Among the metrics that are single numbers. Of a long series only the part around its first gap is read.
+     */
+    rc_gap first_gap, widest_gap;
 } rc_finding;
 
 void rc_origin_init_unrecorded(rc_origin *origin, uint64_t step, uint64_t rank);

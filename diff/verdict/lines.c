@@ -92,7 +92,11 @@ static void enter_uneven(line *at, const rc_series *step)
 
 static bool enter_pair(line *at, const rc_sample *a, const rc_sample *b)
 {
-    bool conflicts = (at->conflicts_left || a->digest == b->digest) && rc_values_enter_pair(at->values, a, b);
+    if (!at->conflicts_left && a->digest != b->digest) {
+        rc_values_measure(at->values, a, b);
+        return false;
+    }
+    bool conflicts = rc_values_enter_pair(at->values, a, b);
     at->conflicts_left -= conflicts;
     at->has_failed |= conflicts;
     return conflicts;

@@ -65,7 +65,8 @@ static void visit_outcome(void *context, const rc_outcome *outcome)
                         .firm_count = rc_outcome_firm_count(outcome),
                         .writer = outcome->writer,
                         .source = outcome->source,
-                        .firm = rc_outcome_firm(outcome)};
+                        .firm = rc_outcome_firm(outcome),
+                        .value = outcome->value};
     if (sample.step >= at->places->differ->finding->first_step)
         at->visit(at->places, at->side, &sample);
 }

@@ -12,6 +12,7 @@ typedef struct rc_sample {
     uint32_t flags; /* rc_outcome_flag; finals come in no order */
     uint64_t rank;
     uint64_t count, firm_count, writer, source, firm; /* as in rc_outcome */
+    double value;                                     /* with RC_OUTCOME_NUMBER */
 } rc_sample;
 
 typedef RC_ARRAY(rc_sample) rc_samples;

@@ -27,15 +27,6 @@ void rc_values_match(void *context, const rc_sample *a, const rc_sample *b)
         rc_matches_add(&((rc_values *)context)->tally, a);
 }
 
-void rc_values_add_mismatch(rc_values *values, const rc_sample *a, const rc_sample *b)
-{
-    bool incidental = a->flags & RC_OUTCOME_INCIDENTAL;
-    RC_PUSH(&values->differ->mismatches,
-            (rc_mismatch){{{a->at, b->at}}, a->step < b->step ? a->step : b->step, incidental});
-    if (!incidental)
-        rc_ledger_conflict(values->ledger, rc_topic_of(a->flags & b->flags));
-}
-
 /* What was computed from equal numbers has to be equal, wherever those came from. */
 static bool is_excused(const rc_values *values, const rc_sample *a, const rc_sample *b)
 {
@@ -63,6 +54,34 @@ static void enter_excuse(rc_values *values, const rc_sample *sample)
                          "values%s that differ. They come only from Python's own numbers, such as timings, "
                          "or from memory that nothing filled.",
                          rc_describe_at(site).text);
+}
+
+void rc_values_measure(rc_values *values, const rc_sample *a, const rc_sample *b)
+{
+    if (!(a->flags & b->flags & RC_OUTCOME_NUMBER) || a->flags & RC_OUTCOME_INCIDENTAL)
+        return;
+    rc_gap *first = &values->differ->finding->first_gap, *widest = &values->differ->finding->widest_gap;
+    rc_gap gap = {.step = a->step, .values = {a->value, b->value}, .size = rc_gap_size(a->value, b->value)};
+    bool is_first = !first->site || gap.step<first->step, is_widest = gap.size> widest->size;
+    if (!gap.size || !(is_first || is_widest) || is_excused(values, a, b))
+        return;
+    gap.site = rc_values_site(values, 0, a);
+    if (rc_lines_is_internal(gap.site))
+        return;
+    if (is_first)
+        *first = gap;
+    if (is_widest)
+        *widest = gap;
+}
+
+void rc_values_add_mismatch(rc_values *values, const rc_sample *a, const rc_sample *b)
+{
+    bool incidental = a->flags & RC_OUTCOME_INCIDENTAL;
+    RC_PUSH(&values->differ->mismatches,
+            (rc_mismatch){{{a->at, b->at}}, a->step < b->step ? a->step : b->step, incidental});
+    if (!incidental)
+        rc_ledger_conflict(values->ledger, rc_topic_of(a->flags & b->flags));
+    rc_values_measure(values, a, b);
 }
 
 bool rc_values_enter_pair(rc_values *values, const rc_sample *a, const rc_sample *b)
@@ -98,6 +117,8 @@ static void compare_in_lockstep(void *context, const rc_series *series)
         const rc_sample *a = &series->items[0][i], *b = &series->items[1][i];
         if (left || a->digest == b->digest)
             left -= rc_values_enter_pair(values, a, b);
+        else
+            rc_values_measure(values, a, b);
     }
 }
 

@@ -24,6 +24,9 @@ rc_sample_pair_visitor rc_values_match;
 
 void rc_values_add_mismatch(rc_values *values, const rc_sample *a, const rc_sample *b);
 
+/* Keeps their gap if it is the first or the widest. Entering a conflict does this too. */
+void rc_values_measure(rc_values *values, const rc_sample *a, const rc_sample *b);
+
 const rc_site *rc_values_site(const rc_values *values, int side, const rc_sample *sample);
 
 /* " at train.py:16", or "". */

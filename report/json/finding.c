@@ -1,5 +1,7 @@
 #include "report/finding.h"
 
+#include "diff/describe.h"
+
 static void add_side(cJSON *object, const char *name, const rc_side *side)
 {
     cJSON *item = cJSON_AddObjectToObject(object, name);
@@ -81,6 +83,28 @@ static void add_coverage(cJSON *document, const rc_finding *finding)
     rc_json_add_count(compared, "files", finding->ledger.matched[RC_COMPARED_FILE]);
 }
 
+static void add_gap(cJSON *object, const char *name, const rc_gap *gap)
+{
+    cJSON *item = cJSON_AddObjectToObject(object, name);
+    const rc_line *line = rc_describe_line(gap->site);
+    rc_json_add_count(item, "step", gap->step);
+    cJSON_AddItemToObject(item, "file", line ? cJSON_CreateString(line->file) : cJSON_CreateNull());
+    cJSON_AddItemToObject(item, "line", line ? cJSON_CreateNumber(line->number) : cJSON_CreateNull());
+    for (int side = 0; side < 2; side++)
+        cJSON_AddNumberToObject(item, rc_side_name(side), gap->values[side]);
+    cJSON_AddNumberToObject(item, "gap", gap->size);
+}
+
+static void add_gaps(cJSON *document, const rc_finding *finding)
+{
+    cJSON *gaps = finding->first_gap.site ? cJSON_CreateObject() : cJSON_CreateNull();
+    cJSON_AddItemToObject(document, "metric_gaps", gaps);
+    if (finding->first_gap.site) {
+        add_gap(gaps, "first", &finding->first_gap);
+        add_gap(gaps, "widest", &finding->widest_gap);
+    }
+}
+
 cJSON *rc_finding_json(const rc_finding *finding)
 {
     cJSON *document = rc_json_document();
@@ -88,6 +112,7 @@ cJSON *rc_finding_json(const rc_finding *finding)
     cJSON *outcomes = cJSON_AddObjectToObject(document, "outcomes");
     add_verdict(outcomes, "weights", finding->weights);
     add_verdict(outcomes, "metrics", finding->metrics);
+    add_gaps(document, finding);
     if (finding->origins.count)
         fill_origin(cJSON_AddObjectToObject(document, "first"), &finding->origins.items[0]);
     else

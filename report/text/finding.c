@@ -167,6 +167,10 @@ static void print_outcomes(rc_terminal out, const rc_finding *finding)
         rc_terminal_field(out, "weights", "%s", rc_verdict_name(finding->weights));
     if (finding->metrics)
         rc_terminal_field(out, "metrics", "%s", rc_verdict_name(finding->metrics));
+    if (finding->first_gap.site)
+        rc_terminal_field(out, "gap", "%s", rc_gap_describe(&finding->first_gap).text);
+    if (finding->widest_gap.size > finding->first_gap.size)
+        rc_terminal_field(out, "", "%s", rc_gap_describe(&finding->widest_gap).text);
 }
 
 void rc_finding_print_environment(rc_terminal out, const rc_finding *finding)
