@@ -13,6 +13,7 @@ import math
 import operator
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,10 +22,10 @@ import torch
 
 from reprocheck_torch import triton_kernels
 from reprocheck_torch.snapshot import Snapshot
+from reprocheck_torch.wrapper_source import WrapperSource, argument_names, mentions
 
 GRAPH = "_reprocheck_graph"  # a global of the wrapper's module
 
-_REUSE = re.compile(r"^\s*(\w+) = (?:reinterpret_tensor\()?(\w+)\b.*# reuse$", re.MULTILINE)
 _NOT_A_FUNCTION_OF_VALUES = re.compile(r"inductor_(rand|seed|lookup)|empty|as_strided|resize|::set_")
 
 
@@ -43,15 +44,10 @@ class Holding(NamedTuple):
 
 @dataclass
 class Graph:
-    source: str
+    source: WrapperSource
     holdings: dict[str, list[Holding]] = field(default_factory=dict)  # by buffer, in the graph's order
     mutated: set[str] = field(default_factory=set)
     unstable: set[Any] = field(default_factory=set)  # nodes that are changed behind their users' backs
-
-    @functools.cached_property
-    def calls(self) -> list[ast.Call]:
-        statements = (item.value for item in ast.walk(ast.parse(self.source)) if isinstance(item, ast.Expr))
-        return sorted((call for call in statements if isinstance(call, ast.Call)), key=lambda c: c.lineno)
 
 
 class Wrapper(NamedTuple):
@@ -86,10 +82,11 @@ def _locate(ir: Any, node: Any, result: Any) -> tuple[str, Holding] | None:
     return buffer.get_name(), Holding(node, list(view.layout.size), list(view.layout.stride), offset)
 
 
-def _survey(ir: Any, lowering: Any, results: dict[Any, Any], source: str) -> Graph:
-    graph = Graph(source, mutated=set(lowering.mutated_buffers))
-    order = {node: index for index, node in enumerate(results)}
-    for node, result in results.items():
+def _survey(ir: Any, lowering: Any, source: str) -> Graph:
+    graph = Graph(WrapperSource(source), mutated=set(lowering.mutated_buffers))
+    results = vars(lowering).get(GRAPH, [])
+    order = {node: index for index, (node, _) in enumerate(results)}
+    for node, result in results:
         if found := _locate(ir, node, result):
             graph.holdings.setdefault(found[0], []).append(found[1])
             if _mutates(node):
@@ -104,24 +101,41 @@ def _survey(ir: Any, lowering: Any, results: dict[Any, Any], source: str) -> Gra
     return graph
 
 
+def _node_being_run(lowering: Any, target: Any, *_: Any) -> Any:
+    """None where lowering one operator calls for another."""
+    node = lowering.current_node
+    return node if node and node.target == target else None
+
+
 def watch_lowering(module: Any) -> None:
     """`module` is torch._inductor.graph."""
     lowering = module.GraphLowering
-    original_run, original_compile = lowering.run_node, lowering.compile_to_module
+    original_compile = lowering.compile_to_module
 
-    @functools.wraps(original_run)
-    def run_node(self: Any, node: Any) -> Any:
-        result = vars(self).setdefault(GRAPH, {})[node] = original_run(self, node)
-        return result
+    def note_results(method: str, node_of: Callable[..., Any]) -> None:
+        original = getattr(lowering, method)
+
+        @functools.wraps(original)
+        def noting(self: Any, *args: Any, **kwargs: Any) -> Any:
+            result = original(self, *args, **kwargs)
+            if node := node_of(self, *args):
+                vars(self).setdefault(GRAPH, []).append((node, result))
+            return result
+
+        setattr(lowering, method, noting)
 
     @functools.wraps(original_compile)
     def compile_to_module(self: Any) -> Any:
         made = original_compile(self)
         if file := getattr(made, "__file__", None):
-            vars(made)[GRAPH] = _survey(module.ir, self, vars(self).get(GRAPH, {}), Path(file).read_text())
+            vars(made)[GRAPH] = _survey(module.ir, self, Path(file).read_text())
         return made
 
-    lowering.run_node, lowering.compile_to_module = run_node, compile_to_module
+    # Running a node can end with a copy into another layout. Then two buffers hold its value.
+    note_results("run_node", lambda _, node: node)
+    note_results("call_function", _node_being_run)
+    note_results("placeholder", _node_being_run)
+    lowering.compile_to_module = compile_to_module
 
 
 def calling_wrapper() -> Wrapper | None:
@@ -131,13 +145,10 @@ def calling_wrapper() -> Wrapper | None:
     return frame and Wrapper(frame.f_globals[GRAPH], frame.f_lineno, frame.f_globals | dict(frame.f_locals))
 
 
-def _names(call: ast.Call) -> list[str]:
-    return [argument.id if isinstance(argument, ast.Name) else "" for argument in call.args]
-
-
 class _Matcher:
     def __init__(self, wrapper: Wrapper, snapshot: Snapshot) -> None:
         self.wrapper, self.graph, self.snapshot = wrapper, wrapper.graph, snapshot
+        self.source = wrapper.graph.source
         self.given: dict[Any, Any] = {}
         self.operators: dict[str, Any] = {}
 
@@ -153,39 +164,88 @@ class _Matcher:
         offset = tensor.storage_offset() + self.number(holding.offset)
         return tensor.detach().as_strided(list(sizes), list(strides), offset)
 
-    def writes(self, call: ast.Call, name: str) -> bool:
-        function = ast.unparse(call.func)
-        callee = self.wrapper.variables.get(function.removesuffix(".run"))
+    def roles(self, call: ast.Call, name: str) -> set[str]:
+        """The letters of kernels.Kernel. Any other call may read and write all that it names."""
+        callee = self.wrapper.variables.get(ast.unparse(call.func).removesuffix(".run"))
         is_triton = hasattr(callee, "triton_meta")
         if kernel := triton_kernels.kernel_of(callee) if is_triton else getattr(callee, "kernel", None):
-            return any(n == name and role != "r" for n, role in zip(_names(call), kernel.roles, strict=False))
-        mentioned = (item.id for item in ast.walk(call) if isinstance(item, ast.Name))
-        return not function.startswith("assert") and name in mentioned
+            return {
+                role for given, role in zip(argument_names(call), kernel.roles, strict=False) if given == name
+            }
+        return {"b"} if mentions(call, name) else set()
+
+    def lines_that_write(self, name: str) -> list[int]:
+        return [call.lineno for call in self.source.calls if self.roles(call, name) - {"r"}]
+
+    def is_filled(self, name: str) -> bool:
+        """Whether all of a buffer was written before this call."""
+        if not self.source.starts_empty(name) or any(
+            line < self.wrapper.line for line in self.lines_that_write(name)
+        ):
+            return True
+        parts = self.source.parts(name)
+        return bool(parts) and all(map(self.is_filled, parts))
+
+    def is_scratch(self, name: str) -> bool:
+        """Whether what this call leaves in a buffer is never read again."""
+        if not self.source.starts_empty(name) or name in self.source.whole:
+            return False
+        later: str | None = name
+        while later and not self.source.is_used_after(later, self.wrapper.line):
+            later = self.source.successor(later)
+        if not later or later == name:
+            return not later
+        # A later kernel may work on it in place, under the new name.
+        call = next((call for call in self.source.calls if self.roles(call, later)), None)
+        is_target = call and any(word.arg == "out" and mentions(word, later) for word in call.keywords)
+        return bool(call and (is_target or self.roles(call, later) == {"w"}))
+
+    def copied_into(self, name: str) -> list[Holding]:
+        """What a part of a concatenation holds. Inductor notes no node for one that it fills with a copy."""
+        whole = self.source.whole.get(name, "")
+        if not {name, whole} <= self.wrapper.variables.keys() or whole in self.graph.mutated:
+            return []
+        part, target = self.wrapper.variables[name], self.wrapper.variables[whole]
+        for held in self.graph.holdings.get(whole, []):
+            if held.node.target is torch.ops.aten.cat.default:
+                axis = [*held.node.args, 0][1]
+                offset, step = target.storage_offset(), self.number(held.strides[axis])
+                for node in held.node.args[0]:
+                    value = node.meta["val"]
+                    sizes = [
+                        self.number(size.node.expr if isinstance(size, torch.SymInt) else size)
+                        for size in value.shape
+                    ]
+                    if (offset, sizes, value.dtype) == (part.storage_offset(), list(part.shape), part.dtype):
+                        return [Holding(node, sizes, list(part.stride()), 0)]
+                    offset += sizes[axis] * step if math.prod(sizes) else 0
+        return []
 
     def holdings(self, name: str, line: float) -> list[Holding]:
         """What a buffer holds when the wrapper is at this line."""
-        holdings = [
-            held for held in self.graph.holdings.get(name, []) if held.node not in self.graph.unstable
-        ]
+        noted = self.graph.holdings.get(name) or self.copied_into(name)
+        holdings = [held for held in noted if held.node not in self.graph.unstable]
         if name not in self.graph.mutated:
             return holdings
-        lines = [call.lineno for call in self.graph.calls if self.writes(call, name)]
+        lines = self.lines_that_write(name)
         if all(written > line for written in lines):
             return [held for held in holdings if held.node.op == "placeholder"]
-        if any(written > line for written in lines) or len(holdings) < len(self.graph.holdings.get(name, [])):
+        if any(written > line for written in lines) or len(holdings) < len(noted):
             return []
         return [held for held in holdings if not _is_view(held.node)][-1:]
 
     def give(self, name: str, tensor: Any, written: bool) -> None:
-        line = self.wrapper.line
-        if written and not any(c.lineno < line and self.writes(c, name) for c in self.graph.calls):
-            # Its memory still holds the buffer that it took over, if any. Otherwise it holds nothing yet.
-            earlier = dict(_REUSE.findall(self.graph.source)).get(name)
-            if not earlier and name not in self.graph.mutated:
+        """Notes the nodes whose values an argument holds just before the call."""
+        while (written or self.source.parts(name)) and not self.is_filled(name):
+            for part in filter(self.is_filled, self.source.parts(name)):
+                if part in self.wrapper.variables:
+                    self.give(part, self.wrapper.variables[part], written=False)
+            # Its memory may still hold a buffer that it took over.
+            if self.source.parts(name) or name not in self.source.predecessor:
                 return
-            name = earlier or name
+            name = self.source.predecessor[name]
         # Half a line earlier is just before this call, and after any other.
-        for holding in self.holdings(name, line - 0.5):
+        for holding in self.holdings(name, self.wrapper.line - 0.5):
             if holding.node.meta["val"].dtype == tensor.dtype:
                 self.given[holding.node] = (tensor, holding)
 
@@ -224,7 +284,10 @@ class _Matcher:
         for holding in self.holdings(name, self.wrapper.line + 0.5):
             view = self.view(tensor, holding)
             covers = view.storage_offset() == tensor.storage_offset() and _extent(view) == _extent(tensor)
-            if covers and view.numel() == tensor.numel() and holding.node not in self.given:
+            is_old = (
+                holding.node in self.given and self.given[holding.node][0].data_ptr() == tensor.data_ptr()
+            )
+            if covers and view.numel() == tensor.numel() and not is_old:
                 layout = {"sizes": list(view.shape), "strides": list(view.stride())}
                 return self.encode(holding.node) | {"view": layout}  # type: ignore[no-any-return]
         raise Unmatched("it writes intermediate values that no operator has")
@@ -245,15 +308,18 @@ def describe(
         index: {"tensor": snapshot.view(tensors[index])} for index in tensors if roles[index] not in "r-"
     }
     described: dict[str, Any] = {"outputs": list(outputs.values()), "operators": {}, "unmatched": ""}
-    call = wrapper and next((call for call in wrapper.graph.calls if call.lineno == wrapper.line), None)
+    call = wrapper and next(
+        (call for call in wrapper.graph.source.calls if call.lineno == wrapper.line), None
+    )
     if not wrapper or not call or len(call.args) != len(values):
         return described | {"unmatched": "its graph was not compiled in this process"}
-    matcher, names = _Matcher(wrapper, snapshot), _names(call)
+    matcher, names = _Matcher(wrapper, snapshot), argument_names(call)
     for index, tensor in tensors.items():
         matcher.give(names[index], tensor, roles[index] != "r")
     for index, output in outputs.items():
         try:
             output.update(matcher.match(names[index], tensors[index]))
         except (Unmatched, TypeError) as reason:
-            described["unmatched"] = str(reason)
+            if not matcher.is_scratch(names[index]):
+                described["unmatched"] = str(reason)
     return described | {"operators": matcher.operators}
