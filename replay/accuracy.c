@@ -9,8 +9,18 @@
 static const double floors[RC_DTYPE_COUNT] = {
     [RC_FLOAT16] = 0x1p-11, [RC_BFLOAT16] = 0x1p-8, [RC_FLOAT32] = 1e-5, [RC_FLOAT64] = 1e-5 * 0x1p-29};
 
+/* The relative error of a sum's terms that stands for all its roundings: about 16 in the type of the sum.
+ * Kernels add 16-bit numbers in float32. */
+static const double term_errors[RC_DTYPE_COUNT] = {
+    [RC_FLOAT16] = 1e-6, [RC_BFLOAT16] = 1e-6, [RC_FLOAT32] = 1e-6, [RC_FLOAT64] = 1e-6 * 0x1p-29};
+
 /* Rounding can flip a comparison or an argmax, in this share of the elements at most. */
 #define FLIPS 0.01
+
+double rc_accuracy_floor(rc_dtype dtype)
+{
+    return floors[dtype];
+}
 
 const char *rc_judgement_name(rc_judgement judgement)
 {
@@ -49,10 +59,14 @@ static rc_accuracy measure(const rc_values *values, const rc_output *standard)
     counted = fmax(counted, 1);
     rc_accuracy accuracy = {.rmse = sqrt(squares / counted), .eager_rmse = sqrt(eager_squares / counted)};
     accuracy.allowed =
-        multiple_for(values) * accuracy.eager_rmse + floors[values->dtype] * sqrt(size / counted);
-    if (!rc_dtype_is_float(values->dtype) && strays <= fmax(1, FLIPS * (double)values->count))
+        multiple_for(values) * accuracy.eager_rmse + fmax(floors[values->dtype] * sqrt(size / counted),
+                                                          term_errors[values->dtype] * standard->sensitivity);
+    bool may_flip = !rc_dtype_is_float(values->dtype) && !standard->is_exact;
+    if (may_flip && strays <= FLIPS * (double)values->count)
         accuracy.allowed = fmax(accuracy.allowed, accuracy.rmse);
-    if (isfinite(accuracy.allowed))
+    /* Among few elements, one flip and one wrong result look alike. */
+    bool is_doubtful = may_flip && strays == 1 && accuracy.rmse > accuracy.allowed;
+    if (isfinite(accuracy.allowed) && !is_doubtful)
         accuracy.judgement = accuracy.rmse <= accuracy.allowed ? RC_ROUNDING : RC_BEYOND_ROUNDING;
     return accuracy;
 }

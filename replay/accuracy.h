@@ -1,6 +1,7 @@
 /* Tells rounding from a bug. docs/replay.md gives the rule and its reasons:
  *
- *     rmse(result, float64) <= multiple * rmse(eager, float64) + floor * rms(float64) */
+ *     rmse(result, float64) <= multiple * rmse(eager, float64)
+ *                              + max(floor * rms(float64), term error * sensitivity) */
 #ifndef RC_REPLAY_ACCURACY_H
 #define RC_REPLAY_ACCURACY_H
 
@@ -20,6 +21,9 @@ typedef struct rc_accuracy {
     double rmse, eager_rmse;
     double allowed; /* the right side of the rule */
 } rc_accuracy;
+
+/* The rule's `floor`. It is 0 for integers. */
+double rc_accuracy_floor(rc_dtype dtype);
 
 /* Of the worse of an output's kept results, held against the reference and the eager result of `standard`. */
 rc_accuracy rc_accuracy_of(const rc_output *output, const rc_output *standard);

@@ -128,6 +128,8 @@ static bool run(const rc_archive *archive, const rc_replay_options *options, rc_
                 rc_replay_measure(replay, &capsule->origin, &why);
     if (!ready || (unpacked && !good))
         rc_error_set(error, "cannot run the capsule '%s': %s", archive->path, why.message);
+    if (good)
+        replay->judged = rc_judge(&replay->measurement, NULL, NULL);
     rc_runner_clear(&runners[0]);
     rc_runner_clear(&runners[1]);
     return good;

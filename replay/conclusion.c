@@ -36,7 +36,7 @@ static void state_accuracy(const rc_measurement *measurement, const rc_subject *
     if (a->judgement && b->judgement)
         rc_say(&origin->evidence, "Its RMSE against float64 is %.2g in %s and %.2g in %s%s.", a->rmse,
                subject->names[0], b->rmse, subject->names[1],
-               measurement->judgement == RC_ROUNDING ? ": the difference is rounding" : "");
+               measurement->judgement == RC_ROUNDING ? ": here the difference is rounding" : "");
     for (int side = 0; side < 2; side++) {
         const rc_accuracy *accuracy = &measurement->sides[side].accuracy;
         if (accuracy->judgement == RC_BEYOND_ROUNDING)
@@ -44,6 +44,9 @@ static void state_accuracy(const rc_measurement *measurement, const rc_subject *
                    "In %s it is beyond rounding, which explains an RMSE of %.2g, not %.2g.",
                    subject->names[side], accuracy->allowed, accuracy->rmse);
     }
+    if (measurement->references_differ)
+        rc_say(&origin->evidence, "Even in float64 it computes something else in each run. That is no "
+                                  "rounding, and replay cannot tell which run is right.");
     if (measurement->unjudged && rc_measurement_verdict(measurement) == RC_DIVERGED)
         rc_say(&origin->evidence, "Whether that is rounding is unknown: %s.", measurement->unjudged);
 }
@@ -57,6 +60,25 @@ static void conclude_racing(const rc_measurement *measurement, const rc_subject 
     else if (!atomic && origin->cause != RC_CAUSE_RACE)
         correct(origin, RC_CAUSE_RACE, RC_REMEDY_FIND_RACE_OR_KEPT_STATE);
     origin->confirmed = true;
+}
+
+/* Another order of a sum explains rounding, and nothing else. */
+static void hold_against_rounding(const rc_measurement *measurement, const rc_subject *subject,
+                                  rc_origin *origin)
+{
+    bool beyond = measurement->judgement == RC_BEYOND_ROUNDING;
+    bool only_integers = measurement->between.differing && !measurement->floats_differ;
+    if (origin->cause == RC_CAUSE_REDUCTION_ORDER && beyond) {
+        correct(origin, subject->same_operator ? RC_CAUSE_UNKNOWN : RC_CAUSE_DIFFERENT_KERNEL,
+                RC_REMEDY_REPORT_WRONG_RESULT);
+        origin->confirmed &= !subject->same_operator;
+    } else if (origin->cause == RC_CAUSE_REDUCTION_ORDER && only_integers) {
+        rc_say(&origin->evidence,
+               "The results that differ are integers, whose sum is the same in any order.");
+        origin->confirmed = false;
+    } else if (origin->cause == RC_CAUSE_DIFFERENT_KERNEL && beyond) {
+        rc_origin_set_remedy(origin, RC_REMEDY_REPORT_WRONG_RESULT);
+    }
 }
 
 static void conclude_stable(const rc_measurement *measurement, const rc_subject *subject, rc_origin *origin)
@@ -93,5 +115,6 @@ void rc_measurement_conclude(const rc_measurement *measurement, const rc_subject
         conclude_racing(measurement, subject, origin);
     else
         conclude_stable(measurement, subject, origin);
+    hold_against_rounding(measurement, subject, origin);
     state_accuracy(measurement, subject, origin);
 }

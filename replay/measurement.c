@@ -2,6 +2,12 @@
 
 #include "trace/view.h"
 
+#include <math.h>
+
+/* By luck, one run's eager result can be much nearer to float64 than the other's, but hardly by this factor.
+ */
+#define LUCK 100
+
 /* The output that holds the recorded result, or -1. */
 static long find_recorded(const rc_results *results, uint64_t digest)
 {
@@ -53,6 +59,9 @@ static void measure_differences(rc_measurement *measurement, const rc_results re
         const rc_values *a = &results[0].outputs.items[pair[0]].first,
                         *b = &results[1].outputs.items[pair[1]].first;
         rc_difference_add(differs(a, b) ? &measurement->between : &whole, a, b);
+        measurement->floats_differ |= differs(a, b) && (rc_dtype_is_float(a->dtype) || a->dtype == RC_BYTES);
+        measurement->floor =
+            fmax(measurement->floor, fmax(rc_accuracy_floor(a->dtype), rc_accuracy_floor(b->dtype)));
     }
     if (!measurement->between.elements)
         measurement->between = whole;
@@ -77,16 +86,21 @@ static const rc_output *counterpart(const rc_measurement *measurement, const rc_
     return NULL;
 }
 
-/* Equal inputs have one right answer. An operator that is wrong in one run is wrong in its eager and float64
- * forms too, so each side is also held to the other's reference. If the references disagree, both fail. */
-static rc_accuracy judge_output(const rc_output *output, const rc_output *other, bool same_operator)
+/* Equal inputs have one right answer. An operator that is wrong in one run is wrong in its eager form too, so
+ * each side is also held to the other's. If it is wrong even in float64, neither side can be blamed. */
+static rc_accuracy judge_output(rc_measurement *measurement, const rc_output *output, const rc_output *other)
 {
     rc_accuracy own = rc_accuracy_of(output, output);
-    rc_accuracy crossed = other && same_operator ? rc_accuracy_of(output, other) : own;
-    return !own.judgement || (crossed.judgement == RC_BEYOND_ROUNDING && own.judgement == RC_ROUNDING &&
-                              !rc_accuracy_same_quantity(output, other))
-               ? crossed
-               : own;
+    rc_accuracy crossed = other ? rc_accuracy_of(output, other) : own;
+    if (!own.judgement)
+        return crossed;
+    if (own.judgement != RC_ROUNDING || crossed.judgement != RC_BEYOND_ROUNDING)
+        return own;
+    if (!rc_accuracy_same_quantity(output, other) && rc_accuracy_of(other, other).judgement) {
+        measurement->references_differ = true;
+        return (rc_accuracy){0};
+    }
+    return rc_accuracy_share(&crossed) > LUCK ? crossed : (rc_accuracy){0};
 }
 
 /* Keeps the accuracy of the worst output, among those that differ unless another is beyond rounding. Returns
@@ -100,7 +114,7 @@ static bool judge_side(rc_measurement *measurement, const rc_results results[2],
         const rc_output *other = counterpart(measurement, results, side, i);
         bool differing =
             differs(&output->first, &output->other) || (other && differs(&output->first, &other->first));
-        rc_accuracy accuracy = judge_output(output, other, same_operator);
+        rc_accuracy accuracy = judge_output(measurement, output, same_operator ? other : NULL);
         *blind |= differing && !accuracy.judgement;
         if (rc_accuracy_share(&accuracy) > rc_accuracy_share(&worst[differing]))
             worst[differing] = accuracy;
@@ -108,6 +122,18 @@ static bool judge_side(rc_measurement *measurement, const rc_results results[2],
     bool use_agreeing = !worst[1].judgement || worst[0].judgement > worst[1].judgement;
     measurement->sides[side].accuracy = worst[!use_agreeing];
     return worst[1].judgement;
+}
+
+/* A kernel's main result is its largest. A norm's mean, for one, is a by-product. */
+static bool main_result_is_paired(const rc_measurement *measurement, const rc_results results[2], int side)
+{
+    size_t largest[2] = {0}; /* of the outputs without a counterpart, and of those with one */
+    for (size_t i = 0; i < results[side].outputs.count; i++) {
+        size_t *size = &largest[counterpart(measurement, results, side, i) != NULL];
+        if (results[side].outputs.items[i].first.count > *size)
+            *size = results[side].outputs.items[i].first.count;
+    }
+    return largest[1] && largest[1] >= largest[0];
 }
 
 void rc_measurement_take(rc_measurement *measurement, const rc_results results[2], const rc_subject *subject)
@@ -120,7 +146,7 @@ void rc_measurement_take(rc_measurement *measurement, const rc_results results[2
     measurement->all_paired =
         pairs && (pairs == results[0].outputs.count || pairs == results[1].outputs.count);
     measurement->recorded_differ = subject->digests[0] != subject->digests[1];
-    bool judged = false, blind = false, paired = by_position, beyond = false;
+    bool judged = false, blind = false, paired = by_position, main_paired = by_position, beyond = false;
     for (int side = 0; side < 2; side++) {
         long recorded = find_recorded(&results[side], subject->digests[side]);
         measurement->sides[side] =
@@ -128,19 +154,26 @@ void rc_measurement_take(rc_measurement *measurement, const rc_results results[2
         judged |= judge_side(measurement, results, side, by_position, &blind);
         paired |= recorded < 0 ? measurement->pairs.count > 0
                                : counterpart(measurement, results, side, (size_t)recorded) != NULL;
-        beyond |= measurement->sides[side].accuracy.judgement == RC_BEYOND_ROUNDING;
+        main_paired |= main_result_is_paired(measurement, results, side);
+        beyond |= measurement->references_differ ||
+                  measurement->sides[side].accuracy.judgement == RC_BEYOND_ROUNDING;
     }
     const char *reason = *results[0].no_reference ? results[0].no_reference : results[1].no_reference;
-    /* A fused kernel's intermediates have no reference, and are judged through the outputs made from them. */
-    if (beyond || (judged && paired))
-        measurement->judgement = beyond ? RC_BEYOND_ROUNDING : RC_ROUNDING;
-    else if (*reason && (blind || !paired || !measurement->widest.differing))
+    if (beyond)
+        measurement->judgement = RC_BEYOND_ROUNDING;
+    else if (*reason)
         measurement->unjudged = rc_string_copy(reason);
     else if (!paired || (!by_position && !measurement->widest.differing))
         measurement->unjudged = rc_string_copy("the two kernels compute different quantities");
-    else
+    else if (!main_paired)
         measurement->unjudged =
-            rc_string_copy(blind ? "its results are not read as numbers" : "the results do not differ");
+            rc_string_copy("the two kernels have only by-products in common, such as a mean");
+    else if (blind)
+        measurement->unjudged = rc_string_copy("float64 does not settle it for a result that differs");
+    else if (!judged)
+        measurement->unjudged = rc_string_copy("the results do not differ");
+    else
+        measurement->judgement = RC_ROUNDING;
 }
 
 char *rc_results_guilty_launch(const rc_results results[2], int side)

@@ -30,8 +30,11 @@ typedef struct rc_measurement {
     rc_difference widest;           /* that or the one between two repeats of a side, whichever is larger */
     bool all_paired;                /* every output of one side is in a pair */
     bool recorded_differ;           /* the results that the runs recorded */
-    rc_judgement judgement;
-    char *unjudged; /* why the judgement is RC_UNJUDGED, or NULL */
+    bool floats_differ;             /* among the pairs; or bytes, which may be floats */
+    bool references_differ;         /* one operator computes something else in each run, even in float64 */
+    double floor;                   /* as rc_accuracy_floor, of the narrowest type among the pairs */
+    rc_judgement judgement;         /* of these two kernels alone */
+    char *unjudged;                 /* why the judgement is RC_UNJUDGED, or NULL */
 } rc_measurement;
 
 void rc_measurement_take(rc_measurement *measurement, const rc_results results[2], const rc_subject *subject);

@@ -231,6 +231,10 @@ bool rc_replay_runs(rc_run *runs[2], rc_finding *finding, const rc_replay_option
     bool good = (replay->scratch = rc_tree_make_scratch(error)) && (nothing || may_capture(&work, error)) &&
                 load_recipes(&work, error) && (nothing || replay_origin(&work, error)) &&
                 (!surveys || survey_step(&work, error));
+    if (good && (replay->measured || replay->survey.count))
+        replay->judged =
+            rc_judge(replay->measured ? &replay->measurement : NULL, surveys ? &replay->survey : NULL,
+                     finding->widest_gap.site ? &finding->widest_gap : NULL);
     rc_recipe_clear(&work.recipes[0]);
     rc_recipe_clear(&work.recipes[1]);
     return good && rc_run_check(runs[0], error) && rc_run_check(runs[1], error);
@@ -245,5 +249,6 @@ void rc_replay_clear(rc_replay *replay)
     free(replay->not_replayed);
     rc_measurement_clear(&replay->measurement);
     rc_survey_clear(&replay->survey);
+    rc_judged_clear(&replay->judged);
     *replay = (rc_replay){0};
 }

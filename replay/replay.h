@@ -3,12 +3,11 @@
  * Everything before the origin repeats, so each run's command is started again, and its front end captures
  * the kernel when it comes with the recorded inputs (capture.c). The front end repeats it and computes a
  * float64 reference; here the results are measured (measurement.c, accuracy.c) and the cause is confirmed or
- * corrected (conclusion.c). A capsule is the two captures in one file (capsule.c). */
+ * corrected (conclusion.c). judgement.c sums up. A capsule is the two captures in one file (capsule.c). */
 #ifndef RC_REPLAY_REPLAY_H
 #define RC_REPLAY_REPLAY_H
 
-#include "replay/measurement.h"
-#include "replay/survey.h"
+#include "replay/judgement.h"
 
 typedef struct rc_replay_options {
     const rc_host *host;
@@ -24,6 +23,7 @@ typedef struct rc_replay {
     rc_measurement measurement;
     bool surveyed;
     rc_survey survey;
+    rc_judged judged; /* it has grounds if anything was measured or surveyed */
     char *scratch;    /* a folder that lasts until the replay is cleared */
     char *kernels[2]; /* the folders in it that hold the captures */
 } rc_replay;

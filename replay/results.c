@@ -49,6 +49,10 @@ bool rc_results_read(const char *folder, rc_results *results, rc_error *error)
         output.other = read_values(folder, "result-1", index, dtype, &output.first);
         output.eager = read_values(folder, "eager", index, dtype, &output.first);
         output.reference = read_values(folder, "reference", index, RC_FLOAT64, &output.first);
+        output.is_exact = cJSON_IsTrue(cJSON_GetObjectItem(summary, "exact"));
+        double sensitivity = cJSON_GetNumberValue(
+            cJSON_GetArrayItem(cJSON_GetObjectItem(summary, "sensitivities"), (int)index));
+        output.sensitivity = sensitivity > 0 ? sensitivity : 0;
         const char *launch =
             cJSON_GetStringValue(cJSON_GetArrayItem(cJSON_GetObjectItem(summary, "launches"), (int)index));
         output.launch = launch ? rc_string_copy(launch) : NULL;

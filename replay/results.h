@@ -17,6 +17,8 @@ typedef struct rc_output {
     rc_values reference;    /* from float64 operators */
     rc_values eager;        /* from the same operators in their own types */
     char *launch;           /* after which it was read, or NULL */
+    double sensitivity; /* the RMS of its change, for a relative change of 1 in the numbers behind it; or 0 */
+    bool is_exact;      /* the kernel has no floats, so nothing is rounded */
 } rc_output;
 
 typedef struct rc_results {

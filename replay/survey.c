@@ -47,7 +47,11 @@ static void judge_calls(rc_surveyed *kernel, const char *folder)
         if (*reason && !kernel->unchecked)
             kernel->unchecked = rc_string_copy(reason);
         for (size_t i = 0; i < results.outputs.count && reason != error.message; i++) {
-            rc_accuracy accuracy = rc_accuracy_of(&results.outputs.items[i], &results.outputs.items[i]);
+            const rc_output *output = &results.outputs.items[i];
+            rc_accuracy accuracy = rc_accuracy_of(output, output);
+            if (!accuracy.judgement && output->reference.file.data && output->first.count &&
+                !kernel->unchecked)
+                kernel->unchecked = rc_string_copy("float64 does not settle it for one of its results");
             if (rc_accuracy_share(&accuracy) > rc_accuracy_share(&kernel->accuracy))
                 kernel->accuracy = accuracy;
         }

@@ -78,6 +78,6 @@ void rc_capsule_print(rc_terminal out, const rc_capsule *capsule, const rc_repla
         rc_terminal_field(out, "", "%s", origin->evidence.items[i]);
     if (verdict == RC_DIVERGED) {
         rc_terminal_field(out, "fix", "%s", origin->remedy);
-        rc_terminal_field(out, "judged", "%s", rc_judgement_name(replay->measurement.judgement));
+        rc_judged_print(out, &replay->judged);
     }
 }

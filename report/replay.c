@@ -20,8 +20,9 @@ static void add_accuracy(cJSON *object, const rc_accuracy *accuracy)
     cJSON_AddStringToObject(object, "judgement", rc_judgement_name(accuracy->judgement));
 }
 
-static void fill_measurement(cJSON *object, const rc_measurement *measurement)
+static void fill_replay(cJSON *object, const rc_replay *replay)
 {
+    const rc_measurement *measurement = &replay->measurement;
     for (int side = 0; side < 2; side++) {
         const rc_measured_side *measured = &measurement->sides[side];
         cJSON *item = cJSON_AddObjectToObject(object, rc_side_name(side));
@@ -36,7 +37,9 @@ static void fill_measurement(cJSON *object, const rc_measurement *measurement)
     add_number(object, "differing", widest->elements, (double)widest->differing);
     add_number(object, "max_ulp", measured, (double)widest->max_ulp);
     add_number(object, "max_absolute", measured, widest->max_absolute);
-    cJSON_AddStringToObject(object, "judgement", rc_judgement_name(measurement->judgement));
+    cJSON_AddStringToObject(object, "kernel_judgement", rc_judgement_name(measurement->judgement));
+    cJSON_AddStringToObject(object, "judgement", rc_judgement_name(replay->judged.judgement));
+    rc_json_add_strings(object, "grounds", &replay->judged.grounds);
 }
 
 static void fill_survey(cJSON *array, const rc_survey *survey)
@@ -60,7 +63,7 @@ static void fill_survey(cJSON *array, const rc_survey *survey)
 void rc_replay_add_json(cJSON *document, const rc_replay *replay)
 {
     if (replay->measured)
-        fill_measurement(cJSON_AddObjectToObject(document, "replay"), &replay->measurement);
+        fill_replay(cJSON_AddObjectToObject(document, "replay"), replay);
     else
         cJSON_AddNullToObject(document, "replay");
     rc_json_add_optional(document, "not_replayed", replay->not_replayed);
@@ -88,12 +91,18 @@ static void print_surveyed(rc_terminal out, const rc_surveyed *kernel, const rc_
     }
 }
 
+void rc_judged_print(rc_terminal out, const rc_judged *judged)
+{
+    rc_terminal_field(out, "judged", "%s", rc_judgement_name(judged->judgement));
+    rc_terminal_list(out, "", &judged->grounds);
+}
+
 void rc_replay_print(rc_terminal out, const rc_replay *replay, const rc_finding *finding)
 {
     if (replay->not_replayed)
         rc_terminal_field(out, "replay", "None: %s.", replay->not_replayed);
-    else if (replay->measured)
-        rc_terminal_field(out, "judged", "%s", rc_judgement_name(replay->measurement.judgement));
+    if (replay->judged.grounds.count)
+        rc_judged_print(out, &replay->judged);
     if (replay->surveyed && !replay->survey.count)
         rc_terminal_field(out, "fused", "Neither run has a fused kernel in that step.");
     if (!replay->survey.count)

@@ -11,4 +11,6 @@ void rc_replay_add_json(cJSON *document, const rc_replay *replay);
 /* To follow rc_finding_print. */
 void rc_replay_print(rc_terminal out, const rc_replay *replay, const rc_finding *finding);
 
+void rc_judged_print(rc_terminal out, const rc_judged *judged);
+
 #endif

@@ -165,6 +165,12 @@ static const struct {
     [RC_REMEDY_FIND_HIDDEN_DEPENDENCY] =
         {.general =
              "Look for what the kernel depends on besides its arguments: globals, variables, libraries."},
+    [RC_REMEDY_REPORT_WRONG_RESULT] =
+        {.general = "Do not raise a tolerance for this. Report the kernel to its authors: `reprocheck replay "
+                    "--save FILE` keeps it with its inputs.",
+         .pytorch =
+             "Do not raise a tolerance for this. `reprocheck replay --script FILE` writes a reproducer for a "
+             "bug report. If the wrong kernel is a compiled one, wrap its line in torch.compiler.disable."},
     [RC_REMEDY_RECORD_WITHOUT_GRAPH] =
         {.general = "Record again without CUDA graphs, to see inside it.",
          .pytorch = "Record again without cpp_wrapper or CUDA graphs, to see inside it."},

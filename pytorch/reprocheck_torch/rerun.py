@@ -10,6 +10,7 @@ import functools
 import hashlib
 import importlib.util
 import json
+import math
 import operator
 import os
 import sys
@@ -22,6 +23,7 @@ import torch
 
 KEPT_RESULTS = 2  # distinct ones on disk: two show how far a race goes. As in cupti/rerun/main.c
 ERROR_LENGTH = 300  # PyTorch's messages can run to pages, and this one goes into a sentence
+NUDGE = 2.0**-30  # far below float32's last digit, and far above float64's
 FLOAT_TYPE_CODES = {5: 7, 6: 7, 15: 7, 8: 10, 9: 10}  # c10::ScalarType, to its widest relative
 
 # What makes Inductor's autotuner look beyond the configuration that it is given.
@@ -120,10 +122,14 @@ def find_operator(target: str) -> Any:
 
 
 class Call:
-    """One call's worth of fresh copies of the captured memory. If `wide`, floats become float64."""
+    """One call's worth of fresh copies of the captured memory. If `wide`, floats become float64.
 
-    def __init__(self, kernel: "Kernel", wide: bool = False) -> None:
-        self.described, self.wide = kernel.described, wide
+    With a `nudge`, each float that is given or computed moves by about that share, as if it were rounded.
+    """
+
+    def __init__(self, kernel: "Kernel", wide: bool = False, nudge: float = 0) -> None:
+        self.described, self.wide, self.nudge = kernel.described, wide, nudge
+        self.noise = torch.Generator("cpu").manual_seed(0)
         self.buffers = [
             memory.to(device, copy=True)
             for memory, device in zip(kernel.memory, self.described["buffers"], strict=True)
@@ -136,6 +142,12 @@ class Call:
         tensor.set_(buffer.untyped_storage(), view["offset"], view["sizes"], view["strides"])
         tensor = tensor.conj() if view.get("conjugated") else tensor
         return torch._neg_view(tensor) if view.get("negated") else tensor
+
+    def nudged(self, value: Any) -> Any:
+        if not (self.nudge and isinstance(value, torch.Tensor) and value.is_floating_point()):
+            return value
+        noise = torch.randn(value.shape, generator=self.noise, dtype=torch.float64, device="cpu")
+        return value * (1 + self.nudge * noise.to(value.device))
 
     def generator(self, view: dict[str, Any]) -> Any:
         generator = torch.Generator(self.described["device"])
@@ -151,7 +163,7 @@ class Call:
             if hasattr(function, "_schema") and function._schema.is_mutable:
                 arguments[0] = arguments[0].clone()
             keywords = {key: self.value(item) for key, item in step["keywords"].items()}
-            self.nodes[name] = function(*arguments, **keywords)
+            self.nodes[name] = self.nudged(function(*arguments, **keywords))
         return self.nodes[name]
 
     def value(self, encoded: Any) -> Any:
@@ -169,7 +181,8 @@ class Call:
             "torch": lambda name: getattr(torch, name),
         }
         ((tag, content),) = encoded.items()
-        return _widen(decoders[tag](content)) if self.wide else decoders[tag](content)
+        value = _widen(decoders[tag](content)) if self.wide else decoders[tag](content)
+        return self.nudged(value) if tag == "tensor" else value
 
 
 class Kernel:
@@ -248,9 +261,9 @@ class Kernel:
         self.generated(*call.value(self.described["arguments"]))
         return [call.tensor(output["tensor"]) for output in self.described["outputs"]]
 
-    def run_operators(self, wide: bool) -> list[Any]:
+    def run_operators(self, wide: bool, nudge: float = 0) -> list[Any]:
         """The same outputs from PyTorch's own operators, or None for one that no operator computes."""
-        call = Call(self, wide)
+        call = Call(self, wide, nudge)
         if not self.generated:
             return self._call_operator(call)
         return [_arrange(call, output) if "node" in output else None for output in self.described["outputs"]]
@@ -288,18 +301,54 @@ def _repeat(kernel: Kernel, results: Path, repeats: int, patience: float) -> dic
     return {"repeats": done, "distinct": len(seen), "outputs": types}
 
 
-def _write_references(kernel: Kernel, results: Path) -> str:
-    """Returns why some or all of them are missing, or ""."""
+def _sensitivities(kernel: Kernel, references: list[Any]) -> list[float]:
+    """For each output, the RMS of its change, for a relative change of 1 in the numbers behind it.
+
+    A result that cancels to nearly nothing keeps the rounding errors of its terms, and this tells their size.
+    """
+    try:
+        once, twice = (kernel.run_operators(wide=True, nudge=nudge) for nudge in (NUDGE, 2 * NUDGE))
+    except (RuntimeError, IndexError):  # an operator checks its input's range
+        return []
+    found = [0.0] * len(references)
+    for index, reference in enumerate(references):
+        if reference is not None and reference.numel() and once[index].numel() == reference.numel():
+            near, far = (_flat(run[index]).double() - reference for run in (once, twice))
+            # A jump, as at a tie, does not double with the nudge. It would excuse any error.
+            is_smooth = (far - 2 * near).abs() < near.abs() / 2
+            found[index] = near.where(is_smooth, 0).square().mean().sqrt().item() / NUDGE
+    return [size if math.isfinite(size) else 0.0 for size in found]
+
+
+def _write_references(kernel: Kernel, results: Path) -> dict[str, Any]:
+    """Returns their members of results.json."""
     if kernel.draws:
-        return "it draws random numbers, which differ in float64"
+        return {"no_reference": "it draws random numbers, which differ in float64"}
     try:
         with _plainly(kernel.described["settings"]):
-            eager, reference = kernel.run_operators(wide=False), kernel.run_operators(wide=True)
+            eager, wide = kernel.run_operators(wide=False), kernel.run_operators(wide=True)
+            references = [None if value is None else _flat(value).double() for value in wide]
+            sensitivities = _sensitivities(kernel, references)
     except Exception as error:
-        return f"its operators cannot be run in float64 ({describe_error(error)})"
+        return {"no_reference": f"its operators cannot be run in float64 ({describe_error(error)})"}
     _write(results, "eager", eager)
-    _write(results, "reference", [None if v is None else _flat(v).double() for v in reference])
-    return str(kernel.described.get("unmatched", ""))
+    _write(results, "reference", references)
+    return {
+        "no_reference": str(kernel.described.get("unmatched", "")),
+        "sensitivities": sensitivities,
+        "exact": not _names_a_float([kernel.described["arguments"], kernel.described.get("operators")]),
+    }
+
+
+def _names_a_float(encoded: Any) -> bool:
+    """As a tensor's type, a type to convert to, or a number."""
+    if isinstance(encoded, list):
+        return any(map(_names_a_float, encoded))
+    if not isinstance(encoded, dict):
+        return False
+    words = (encoded.get("dtype"), encoded.get("torch"), *encoded)
+    is_float = any(isinstance(word, str) and ("float" in word or "complex" in word) for word in words)
+    return is_float or _names_a_float(list(encoded.values()))
 
 
 def describe_error(error: Exception) -> str:
@@ -313,8 +362,7 @@ def run(folder: Path, repeats: int, patience: float) -> None:
     kernel = Kernel(folder)
     _apply(kernel.described["settings"])
     with torch.no_grad():
-        summary = _repeat(kernel, results, repeats, patience)
-        summary["no_reference"] = _write_references(kernel, results)
+        summary = _repeat(kernel, results, repeats, patience) | _write_references(kernel, results)
     (results / "results.json").write_text(json.dumps(summary))
 
 

@@ -18,6 +18,11 @@ def runs(shared_shell):
     return shared_shell
 
 
+def of_the_kernel(replay):
+    """A capsule knows nothing of the other kernels, or of the metrics."""
+    return {key: value for key, value in replay.items() if key not in ("judgement", "grounds")}
+
+
 @pytest.mark.races
 def test_a_race_is_confirmed_and_its_capsule_outlives_the_program(shell):
     isolate(shell)
@@ -90,13 +95,26 @@ def test_an_extra_fma_is_rounding_and_all_finds_the_wrong_kernel_behind_it(runs)
     answer = ask(runs, "replay", "plain", "compile", "--all", "--save", "fused.capsule")
     first, replay = answer["first"], answer["replay"]
     assert "add" in first["b"]["kernel"] and first["confidence"] == "confirmed"
-    assert replay["judgement"] == "rounding"
+    assert (replay["kernel_judgement"], replay["judgement"]) == ("rounding", "beyond-rounding")
+    assert "relu" in replay["grounds"][-1]
     assert 0 < replay["b"]["rmse"] < replay["b"]["eager_rmse"]  # one rounding in place of two
     worst, *others = answer["fused"]
     assert "relu" in worst["kernel"] and worst["judgement"] == "beyond-rounding"
     assert lines_in(worst, SCRIPT)[0] == line_of(SCRIPT, "torch.relu")
     assert [kernel["judgement"] for kernel in others] == ["rounding", "rounding"]
-    assert ask(runs, "replay", "fused.capsule")["replay"] == replay
+    again = ask(runs, "replay", "fused.capsule")["replay"]
+    assert of_the_kernel(again) == of_the_kernel(replay)
+    assert again["judgement"] == "rounding" and "No later kernel was checked." in again["grounds"]
+
+
+@pytest.mark.long
+def test_sound_kernels_that_read_what_they_write_are_checked_in_full(shell):
+    script = ROOT / "tests" / "programs" / "reused_buffers.py"
+    for name, mode in (("a", "eager"), ("b", "compile")):
+        shell.record(name, "python", script, mode)
+    fused = ask(shell, "replay", "a", "b", "--all", "--repeat", 2)["fused"]
+    assert any("hardswish" in row["kernel"] and "cat" in row["kernel"] for row in fused)
+    assert {(row["judgement"], row["unchecked"]) for row in fused} == {("rounding", None)}
 
 
 @pytest.mark.long
@@ -109,7 +127,7 @@ def test_inductors_triton_kernels_are_held_against_float64(shell):
     first, replay = answer["first"], answer["replay"]
     assert first["b"]["kernel"].startswith("triton_") and "layer_norm" in first["b"]["kernel"]
     assert (first["cause"], first["confidence"]) == ("reduction-order", "confirmed")
-    assert replay["judgement"] == "rounding" and 0 < replay["b"]["rmse"] < 1e-6
+    assert replay["kernel_judgement"] == "rounding" and 0 < replay["b"]["rmse"] < 1e-6
     assert answer["coverage"]["b"]["unseen"] == 0
     worst, other = answer["fused"]
     assert "relu" in worst["kernel"]
@@ -118,7 +136,7 @@ def test_inductors_triton_kernels_are_held_against_float64(shell):
     python = shell.write("python", f'#!/bin/sh\nexec "{sys.executable}" "{script}" "$@"\n')
     python.chmod(0o755)
     again = ask(shell, "replay", "triton.capsule", "--repeat", 2, env={"REPROCHECK_PYTHON": str(python)})
-    assert again["replay"] == replay
+    assert of_the_kernel(again["replay"]) == of_the_kernel(replay)
 
 
 def test_a_cause_in_the_inputs_runs_nothing(shell):

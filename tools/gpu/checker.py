@@ -101,7 +101,7 @@ class Checker:
             if (first.get("cause"), first.get("confidence")) != (cause, "confirmed"):
                 found = answer["replay"] or answer["not_replayed"]
                 raise Failed(f"replay {words[0]} did not confirm {cause}: {first.get('cause')}, {found}")
-            if answer["replay"]["judgement"] != judgement:
+            if answer["replay"]["kernel_judgement"] != judgement:
                 raise Failed(f"replay {words[0]} did not judge it {judgement}: {first['evidence']}")
         return "confirmed from its capsule, with {distinct} distinct in {repeats} repeats".format(
             **answer["replay"]["a"]
