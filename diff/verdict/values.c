@@ -62,7 +62,8 @@ void rc_values_measure(rc_values *values, const rc_sample *a, const rc_sample *b
         return;
     rc_gap *first = &values->differ->finding->first_gap, *widest = &values->differ->finding->widest_gap;
     rc_gap gap = {.step = a->step, .values = {a->value, b->value}, .size = rc_gap_size(a->value, b->value)};
-    bool is_first = !first->site || gap.step<first->step, is_widest = gap.size> widest->size;
+    bool is_first = !first->site || gap.step < first->step;
+    bool is_widest = gap.size > widest->size;
     if (!gap.size || !(is_first || is_widest) || is_excused(values, a, b))
         return;
     gap.site = rc_values_site(values, 0, a);
