@@ -236,7 +236,8 @@ bool rc_rule_input_data(rc_case *facts)
 {
     const rc_slot *a = rc_case_slot(facts, 0), *b = rc_case_slot(facts, 1);
     if (rc_pytorch_saves_numbers(facts->nodes[0].site)) {
-        RC_EVIDENCE(facts, "The Python numbers that are saved under '%s' differ.", rc_describe_label(a));
+        RC_EVIDENCE(facts, "The Python numbers that are saved%s differ.",
+                    rc_pytorch_describe_key(facts->nodes[0].site).text);
         facts->remedy = RC_REMEDY_FIND_SAVED_NUMBER;
         return true;
     }

@@ -23,6 +23,13 @@ bool rc_pytorch_saves_numbers(const rc_site *site)
            strcmp(site->slots[0].name, "numbers") == 0;
 }
 
+rc_phrase rc_pytorch_describe_key(const rc_site *site)
+{
+    const rc_slot *slot = &site->slots[0];
+    return *slot->label && strcmp(slot->label, slot->name) != 0 ? rc_words_format(" under '%s'", slot->label)
+                                                                : (rc_phrase){0};
+}
+
 const rc_code_chooser rc_code_choosers[] = {
     {"cpu.capability", true, false, false, RC_REMEDY_SAME_INSTRUCTION_SET},
     {"torch", true, true, false, RC_REMEDY_SAME_PYTORCH_VERSION},

@@ -2,6 +2,7 @@
 #ifndef RC_FRAMEWORKS_PYTORCH_H
 #define RC_FRAMEWORKS_PYTORCH_H
 
+#include "base/words.h"
 #include "diff/frameworks/remedies.h"
 #include "store/summary.h"
 
@@ -12,8 +13,11 @@ bool rc_pytorch_is_in(const rc_summary *summary);
 bool rc_pytorch_owns_line(const rc_line *line);
 bool rc_pytorch_scales_loss_at(const rc_line *line);
 
-/* Whether it stands for a checkpoint's plain numbers. Its one slot has their outermost key as its label. */
+/* Whether it stands for a checkpoint's plain numbers. */
 bool rc_pytorch_saves_numbers(const rc_site *site);
+
+/* For such a site: " under 'best_loss'", or "" if their key is not known. */
+rc_phrase rc_pytorch_describe_key(const rc_site *site);
 
 /* A fact of the environment that chooses an operator's code. */
 typedef struct rc_code_chooser {

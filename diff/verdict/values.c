@@ -46,9 +46,9 @@ static bool is_excused(const rc_values *values, const rc_sample *a, const rc_sam
 static void enter_excuse(rc_values *values, const rc_sample *sample)
 {
     const rc_site *site = rc_values_site(values, 0, sample);
-    if (rc_pytorch_saves_numbers(site) && *site->slots[0].label)
-        rc_ledger_excuse(values->ledger, "numbers saved under '%s'%s that differ, and look like timings.",
-                         site->slots[0].label, rc_describe_at(site).text);
+    if (rc_pytorch_saves_numbers(site))
+        rc_ledger_excuse(values->ledger, "numbers saved%s%s that differ, and look like timings.",
+                         rc_pytorch_describe_key(site).text, rc_describe_at(site).text);
     else
         rc_ledger_excuse(values->ledger,
                          "values%s that differ. They come only from Python's own numbers, such as timings, "
@@ -98,7 +98,8 @@ bool rc_values_enter_pair(rc_values *values, const rc_sample *a, const rc_sample
                        "The runs read back different numbers of values%s.",
                        rc_values_where(values, 0, a).text);
     } else if (is_excused(values, a, b)) {
-        if (rc_map_add(&values->tally.excused, a->key))
+        /* One line can save numbers under several keys, and each is named. */
+        if (rc_map_add(&values->tally.excused, a->key) || a->flags & RC_OUTCOME_ADDED)
             enter_excuse(values, a);
         if (a->flags & RC_OUTCOME_LOOSE)
             rc_matches_add(&values->tally, a);

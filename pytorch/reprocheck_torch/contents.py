@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 # does, and "mae_delivery_time" does not.
 TIMING_WORDS = {
     *("time", "times", "timing", "timings", "timestamp", "elapsed", "duration", "runtime", "throughput"),
-    *("wall", "walltime", "second", "seconds", "sec", "secs", "ms", "minutes", "hours"),
+    *("wall", "walltime", "second", "seconds", "sec", "secs", "ms", "minutes", "hours", "dt"),
 }
 TIMED_WORDS = {
     *("train", "training", "val", "valid", "validation", "eval", "test", "forward", "backward"),
@@ -30,6 +30,21 @@ TIMED_WORDS = {
         "save",
     ),
     *("start", "end", "total", "avg", "average", "last", "best", "clock", "taken", "spent", "per", "in", "s"),
+    *("previous", "prev", "this", "current", "cumulative", "since", "restore", "cpu", "gpu"),
+}
+# Inside a key with one of these, no key names a timing: a speech model has a "duration" among its losses.
+RESULT_WORDS = {
+    "loss",
+    "losses",
+    "error",
+    "errors",
+    "mae",
+    "mse",
+    "rmse",
+    "acc",
+    "accuracy",
+    "score",
+    "scores",
 }
 CLOCK_UNITS = (1, 10**3, 10**9)  # in a second
 OLDEST_READING = 30 * 86400  # seconds: a run may save when it started
@@ -37,12 +52,16 @@ NUMBERS = frozenset((bool, int, float, complex))
 PICKLING_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
 SEQUENCES = (list, tuple, deque)
 LABEL_LIMIT = 16  # each label is an outcome of its own
+UNLABELLED = "numbers"  # as the binding names the operand
 WITHOUT_REFERENCES = 2  # the last version of marshal in which equal values give equal bytes
 
 
-def _names_a_timing(key: object) -> bool:
-    words = set(re.findall(r"[^\W\d_]+", key.lower())) if type(key) is str else set()
-    return bool(words & TIMING_WORDS) and words <= TIMING_WORDS | TIMED_WORDS
+def _words(key: object) -> list[str]:
+    return re.findall(r"[^\W\d_]+", key.lower()) if type(key) is str else []
+
+
+def _names_a_timing(words: list[str]) -> bool:
+    return not TIMING_WORDS.isdisjoint(words) and set(words) <= TIMING_WORDS | TIMED_WORDS
 
 
 def _is_from_the_clock(number: Any) -> bool:
@@ -64,8 +83,9 @@ def _pickles_its_attributes(value: Any) -> bool:
 class _Context(NamedTuple):
     """What is known of a value from the containers around it."""
 
-    label: str = ""  # the outermost key
+    label: str = ""  # the outermost key, and then the one that names a timing
     is_timing: bool = False
+    is_result: bool = False
     has_tensors: bool = True  # in other objects, they are left for the storages that torch.save comes across
     has_numbers: bool = True  # not in a module that chooses for itself what to save
 
@@ -102,8 +122,13 @@ class Contents:
     def _add_items(self, table: dict[Any, Any], within: _Context) -> None:
         # By name, as the order of a set's items varies.
         for key, item in sorted(dict.items(table), key=lambda pair: str(pair[0])):
-            label = within.label or (str(key) if len(table) <= LABEL_LIMIT else "numbers")
-            self._add(item, within._replace(label=label, is_timing=within.is_timing or _names_a_timing(key)))
+            label = within.label or (str(key) if len(table) <= LABEL_LIMIT else UNLABELLED)
+            words = _words(key)
+            is_result = within.is_result or not RESULT_WORDS.isdisjoint(words)
+            is_timing = not is_result and (within.is_timing or _names_a_timing(words))
+            if is_timing and not within.is_timing and label != key:
+                label = "_".join(words) if label == UNLABELLED else f"{label}.{'_'.join(words)}"
+            self._add(item, within._replace(label=label, is_timing=is_timing, is_result=is_result))
 
     def _add_container(self, value: Any, within: _Context) -> None:
         module = self._torch.nn.Module

@@ -155,7 +155,9 @@ CHECKPOINTS = """
             with open("best.pkl", "wb") as file:
                 pickle.dump(model.state_dict(), file)
     torch.save({"w": model.weight, "folder": folder, "saved_at": time.time()}, "dated.pt")
-    torch.save({"w": model.weight, "epoch_secs": time.perf_counter()}, "timed.pt")
+    timings = {"epoch_secs": time.perf_counter(), "extra": {"previous_training_time": time.perf_counter()}}
+    torch.save({"w": model.weight, **timings}, "timed.pt")
+    torch.save({"w": model.weight, "val_loss": {"duration": 0.5 + changed("nested")}}, "speech.pt")
     torch.save({"w": model.weight, "mae_delivery_time": 0.5 + changed("metric")}, "scored.pt")
     torch.save(Settings(1 + changed("settings")), "settings.bin")
     torch.save(State(model.weight, 0.5 + changed("object")), "object.pt")
@@ -181,12 +183,18 @@ def test_paths_times_and_settings_in_checkpoints_are_listed_and_decide_nothing(c
     assert answer["verdict"] == "identical"
     assert "dated.pt (outside the values compared)" in answer["differing_files"]
     assert any(name.startswith("settings.bin") for name in answer["differing_files"])
-    assert sorted(text.split("'")[1] for text in answer["not_compared"]) == ["epoch_secs", "saved_at"]
+    assert sorted(text.split("'")[1] for text in answer["not_compared"]) == [
+        "epoch_secs",
+        "extra.previous_training_time",
+        "saved_at",
+    ]
 
 
-def test_a_metric_with_time_in_its_key_is_no_timing(checkpoints):
-    first = checkpoints("metric")["first"]
-    assert first["evidence"] == ["The Python numbers that are saved under 'mae_delivery_time' differ."]
+@pytest.mark.parametrize(("change", "key"), [("metric", "mae_delivery_time"), ("nested", "val_loss")])
+def test_a_metric_with_time_in_its_key_is_no_timing(checkpoints, change, key):
+    assert checkpoints(change)["first"]["evidence"] == [
+        f"The Python numbers that are saved under '{key}' differ."
+    ]
 
 
 def test_a_checkpoint_is_known_by_its_bytes(checkpoints):
