@@ -50,6 +50,11 @@ static rc_judgement judge_survey(const rc_survey *survey, rc_strings *grounds)
 
 static rc_judgement judge_gap(const rc_measurement *measurement, const rc_gap *widest, rc_strings *grounds)
 {
+    if (!widest->site) {
+        rc_say(grounds, "The runs use different kernels, and no metric shows how far apart they end. A loss "
+                        "that both read with item() would.");
+        return RC_UNJUDGED;
+    }
     double floor = fmax(rc_accuracy_floor(RC_FLOAT32), measurement ? measurement->floor : 0);
     if (widest->size <= FAR_APART * floor)
         return RC_ROUNDING;

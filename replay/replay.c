@@ -231,10 +231,11 @@ bool rc_replay_runs(rc_run *runs[2], rc_finding *finding, const rc_replay_option
     bool good = (replay->scratch = rc_tree_make_scratch(error)) && (nothing || may_capture(&work, error)) &&
                 load_recipes(&work, error) && (nothing || replay_origin(&work, error)) &&
                 (!surveys || survey_step(&work, error));
+    /* Runs with other kernels are other programs, and one kernel does not speak for the rest of them. */
+    bool needs_gap = finding->widest_gap.site || work.origin->relation != RC_SAME_OPERATOR;
     if (good && (replay->measured || replay->survey.count))
-        replay->judged =
-            rc_judge(replay->measured ? &replay->measurement : NULL, surveys ? &replay->survey : NULL,
-                     finding->widest_gap.site ? &finding->widest_gap : NULL);
+        replay->judged = rc_judge(replay->measured ? &replay->measurement : NULL,
+                                  surveys ? &replay->survey : NULL, needs_gap ? &finding->widest_gap : NULL);
     rc_recipe_clear(&work.recipes[0]);
     rc_recipe_clear(&work.recipes[1]);
     return good && rc_run_check(runs[0], error) && rc_run_check(runs[1], error);

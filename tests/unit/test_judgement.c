@@ -156,7 +156,7 @@ static rc_judgement judge(double floor, rc_judgement row, char *unchecked, doubl
     rc_surveyed kernel = {.site = &site, .accuracy = {.judgement = row}, .unchecked = unchecked};
     rc_judged judged = rc_judge(&(rc_measurement){.judgement = RC_ROUNDING, .floor = floor},
                                 &(rc_survey){.items = &kernel, .count = 1},
-                                &(rc_gap){.site = &site, .values = {1, 1 - gap}, .size = gap});
+                                &(rc_gap){.site = gap ? &site : NULL, .values = {1, 1 - gap}, .size = gap});
     rc_judgement judgement = judged.judgement;
     assert_true(judged.grounds.count >= 2);
     rc_judged_clear(&judged);
@@ -172,6 +172,7 @@ static void the_whole_is_rounding_only_if_every_part_is(void **state)
     assert_int_equal(judge(single, RC_ROUNDING, "a reason", 1e-7), RC_UNJUDGED);
     assert_int_equal(judge(single, RC_UNJUDGED, NULL, 1e-7), RC_UNJUDGED);
     assert_int_equal(judge(single, RC_ROUNDING, NULL, 5e-3), RC_UNJUDGED);
+    assert_int_equal(judge(single, RC_ROUNDING, NULL, 0), RC_UNJUDGED);
     assert_int_equal(judge(brain, RC_ROUNDING, NULL, 5e-3), RC_ROUNDING);
     assert_int_equal(judge(brain, RC_ROUNDING, NULL, INFINITY), RC_UNJUDGED);
 }
