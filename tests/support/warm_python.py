@@ -86,10 +86,24 @@ def leave_quickly(main):
     os._exit(0)
 
 
+def freeze_libraries():
+    """Or each child's collector would copy all those pages.
+
+    The recorder unfreezes to find the script's tensors. That is needed only if the script froze some.
+    """
+    freeze, unfreeze = gc.freeze, gc.unfreeze
+
+    def freeze_for_the_script():
+        gc.unfreeze = unfreeze
+        freeze()
+
+    freeze()
+    gc.freeze, gc.unfreeze = freeze_for_the_script, lambda: None
+
+
 if __name__ == "__main__":
     for name in PRELOADED:
         importlib.import_module(name)
-    gc.freeze()  # or each child's collector would copy all those pages
-    gc.unfreeze = lambda: None  # the recorder calls it to find the script's tensors, and none is frozen
+    freeze_libraries()
     start_afresh(wait_for_a_call(sys.argv[1]))
     leave_quickly(run_script())
