@@ -46,6 +46,16 @@ rc_phrase rc_words_bytes(uint64_t bytes)
     return rc_words_format("%s %s", rc_words_number(bytes).text, units[unit]);
 }
 
+rc_phrase rc_words_real_beside(double value, double other, int digits)
+{
+    /* 17 tell any two doubles apart. */
+    while (digits < 17 && value != other &&
+           strcmp(rc_words_format("%.*g", digits, value).text, rc_words_format("%.*g", digits, other).text) ==
+               0)
+        digits++;
+    return rc_words_format("%.*g", digits, value);
+}
+
 rc_phrase rc_words_real(double value)
 {
     /* From printf's default, up to the 17 that tell any two doubles apart. */

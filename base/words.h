@@ -25,6 +25,9 @@ rc_phrase rc_words_count(uint64_t count, const char *noun);
 /* The shortest digits that read back as the same number. */
 rc_phrase rc_words_real(double value);
 
+/* With `digits` significant digits, or as many more as tell it from `other`. */
+rc_phrase rc_words_real_beside(double value, double other, int digits);
+
 /* The length of the character at `text`, or 0 if it is not valid UTF-8. */
 size_t rc_utf8_next(const char *text, uint32_t *point);
 

@@ -2,7 +2,6 @@
 
 #include "diff/describe.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -18,23 +17,17 @@ double rc_gap_size(double a, double b)
     return isfinite(a) && isfinite(b) ? fabs(a / larger - b / larger) : INFINITY;
 }
 
-/* With enough digits to tell the two apart. */
-static rc_phrase describe_values(const double values[2])
+static rc_phrase spell(const rc_gap *gap, int side)
 {
-    rc_phrase words[2];
-    int digits = LEAST_DIGITS;
-    do {
-        for (int side = 0; side < 2; side++)
-            words[side] =
-                isnan(values[side]) ? rc_words_format("NaN") : rc_words_format("%.*g", digits, values[side]);
-    } while (strcmp(words[0].text, words[1].text) == 0 && ++digits <= DBL_DECIMAL_DIG);
-    return rc_words_format("%s and %s", words[0].text, words[1].text);
+    return isnan(gap->values[side])
+               ? rc_words_format("NaN")
+               : rc_words_real_beside(gap->values[side], gap->values[!side], LEAST_DIGITS);
 }
 
 rc_phrase rc_gap_describe(const rc_gap *gap)
 {
     rc_phrase size =
         isfinite(gap->size) ? rc_words_format(", a relative gap of %.2g", gap->size) : (rc_phrase){0};
-    return rc_words_format("%s in step %" PRIu64 "%s%s", describe_values(gap->values).text, gap->step,
-                           rc_describe_at(gap->site).text, size.text);
+    return rc_words_format("%s and %s in step %" PRIu64 "%s%s", spell(gap, 0).text, spell(gap, 1).text,
+                           gap->step, rc_describe_at(gap->site).text, size.text);
 }

@@ -27,13 +27,7 @@ static rc_phrase spell(double value, double other)
 {
     if (!isfinite(value))
         return rc_words_format("%s", isnan(value) ? "NaN" : value > 0 ? "∞" : "−∞");
-    /* From printf's default, up to the 17 that tell any two doubles apart. */
-    int digits = 6;
-    while (digits < 17 && value != other &&
-           strcmp(rc_words_format("%.*g", digits, value).text, rc_words_format("%.*g", digits, other).text) ==
-               0)
-        digits++;
-    return rc_words_format("%.*g", digits, value);
+    return rc_words_real_beside(value, other, 6); /* printf's default */
 }
 
 static void put_gap_in_words(rc_html *out, const rc_curve *curve)
