@@ -1,73 +1,18 @@
 """Finds the tensors and the plain numbers in what a program saves."""
 
 import marshal
-import re
 import sys
-import time
 from collections import deque
 from typing import Any, NamedTuple
 
-# A key names a timing if it has one of these words, and its others only say what was timed. So "epoch_time"
-# does, and "mae_delivery_time" does not.
-TIMING_WORDS = {
-    *("time", "times", "timing", "timings", "timestamp", "elapsed", "duration", "runtime", "throughput"),
-    *("wall", "walltime", "second", "seconds", "sec", "secs", "ms", "minutes", "hours", "dt"),
-}
-TIMED_WORDS = {
-    *("train", "training", "val", "valid", "validation", "eval", "test", "forward", "backward"),
-    *(
-        "run",
-        "epoch",
-        "step",
-        "steps",
-        "iter",
-        "iteration",
-        "batch",
-        "samples",
-        "tokens",
-        "data",
-        "load",
-        "save",
-    ),
-    *("start", "end", "total", "avg", "average", "last", "best", "clock", "taken", "spent", "per", "in", "s"),
-    *("previous", "prev", "this", "current", "cumulative", "since", "restore", "cpu", "gpu"),
-}
-# Inside a key with one of these, no key names a timing: a speech model has a "duration" among its losses.
-RESULT_WORDS = {
-    "loss",
-    "losses",
-    "error",
-    "errors",
-    "mae",
-    "mse",
-    "rmse",
-    "acc",
-    "accuracy",
-    "score",
-    "scores",
-}
-CLOCK_UNITS = (1, 10**3, 10**9)  # in a second
-OLDEST_READING = 30 * 86400  # seconds: a run may save when it started
+from reprocheck_torch import saved_timings
+
 NUMBERS = frozenset((bool, int, float, complex))
 PICKLING_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
 SEQUENCES = (list, tuple, deque)
 LABEL_LIMIT = 16  # each label is an outcome of its own
 UNLABELLED = "numbers"  # as the binding names the operand
 WITHOUT_REFERENCES = 2  # the last version of marshal in which equal values give equal bytes
-
-
-def _words(key: object) -> list[str]:
-    return re.findall(r"[^\W\d_]+", key.lower()) if type(key) is str else []
-
-
-def _names_a_timing(words: list[str]) -> bool:
-    return not TIMING_WORDS.isdisjoint(words) and set(words) <= TIMING_WORDS | TIMED_WORDS
-
-
-def _is_from_the_clock(number: Any) -> bool:
-    now = time.time_ns() // 10**9 + 1
-    is_real = type(number) in (int, float)
-    return is_real and any((now - OLDEST_READING) * unit < number <= now * unit for unit in CLOCK_UNITS)
 
 
 def _pickles_its_attributes(value: Any) -> bool:
@@ -98,6 +43,7 @@ class Contents:
         self.numbers: dict[tuple[str, bool], list[bytes]] = {}  # by the outermost key, and likewise
         self._torch = sys.modules["torch"]
         self._numpy: Any = sys.modules.get("numpy")
+        self._clock = saved_timings.clock_ranges()
         self._seen: set[int] = set()
         self._holds_a_tensor = False
         self._add(saved, _Context())
@@ -123,9 +69,9 @@ class Contents:
         # By name, as the order of a set's items varies.
         for key, item in sorted(dict.items(table), key=lambda pair: str(pair[0])):
             label = within.label or (str(key) if len(table) <= LABEL_LIMIT else UNLABELLED)
-            words = _words(key)
-            is_result = within.is_result or not RESULT_WORDS.isdisjoint(words)
-            is_timing = not is_result and (within.is_timing or _names_a_timing(words))
+            words = saved_timings.words_of(key)
+            is_result = within.is_result or saved_timings.names_a_result(words)
+            is_timing = not is_result and (within.is_timing or saved_timings.names_a_timing(words))
             if is_timing and not within.is_timing and label != key:
                 label = "_".join(words) if label == UNLABELLED else f"{label}.{'_'.join(words)}"
             self._add(item, within._replace(label=label, is_timing=is_timing, is_result=is_result))
@@ -148,7 +94,8 @@ class Contents:
     def _add(self, value: Any, within: _Context) -> None:
         kind = type(value)
         if kind in NUMBERS:
-            within = within._replace(is_timing=within.is_timing or _is_from_the_clock(value))
+            if saved_timings.is_from_the_clock(value, self._clock):
+                within = within._replace(is_timing=True)
             self._add_numbers(marshal.dumps(value, WITHOUT_REFERENCES), within)
         elif issubclass(kind, SEQUENCES) and NUMBERS.issuperset(map(type, value)):
             if value:
