@@ -91,23 +91,28 @@ void rc_certified_files_results(const cJSON *document, rc_strings *paths)
             rc_say(paths, "%s", rc_document_text(item, "path"));
 }
 
+static bool has_certified_bytes(const cJSON *document, const rc_run *run, const char *path)
+{
+    const rc_file *plain = find_plain(run, path);
+    for (const cJSON *item = rc_document_first_item(document, "files"); plain && item; item = item->next)
+        if (strcmp(rc_document_text(item, "path"), path) == 0)
+            return strcmp(digest_of(plain).text, rc_document_text(item, "digest")) == 0;
+    return false;
+}
+
 /* If a certificate has results, the tally compares them all. If not, one passes only by the digest of its
  * bytes. */
 static void doubt_further_results(const cJSON *document, const rc_run *run, rc_finding *finding)
 {
+    if (cJSON_GetArraySize(cJSON_GetObjectItem(document, "results")))
+        return;
     const rc_files *files = &rc_run_part(run, 0)->files;
-    int certified = cJSON_GetArraySize(cJSON_GetObjectItem(document, "results"));
-    for (size_t i = 0; !certified && i < files->count; i++) {
-        const rc_file *result = &files->items[i];
-        const rc_file *plain = result->flags == RC_FILE_RESULT ? find_plain(run, result->path) : NULL;
-        const cJSON *item = rc_document_first_item(document, "files");
-        while (item && strcmp(rc_document_text(item, "path"), result->path) != 0)
-            item = item->next;
-        bool matches = plain && item && strcmp(digest_of(plain).text, rc_document_text(item, "digest")) == 0;
-        if (result->flags == RC_FILE_RESULT && !matches)
+    for (size_t i = 0; i < files->count; i++)
+        if (files->items[i].flags == RC_FILE_RESULT &&
+            !has_certified_bytes(document, run, files->items[i].path))
             rc_ledger_open(&finding->ledger, RC_METRICS, "Certify runs that were recorded with --result.",
-                           "The certificate does not vouch for what the result %s holds.", result->path);
-    }
+                           "The certificate does not vouch for what the result %s holds.",
+                           files->items[i].path);
 }
 
 void rc_certified_files_check(const cJSON *document, const rc_run *run, rc_finding *finding)

@@ -58,8 +58,9 @@ static void measure_differences(rc_measurement *measurement, const rc_results re
         const size_t *pair = measurement->pairs.items[i].outputs;
         const rc_values *a = &results[0].outputs.items[pair[0]].first,
                         *b = &results[1].outputs.items[pair[1]].first;
-        rc_difference_add(differs(a, b) ? &measurement->between : &whole, a, b);
-        measurement->floats_differ |= differs(a, b) && (rc_dtype_is_float(a->dtype) || a->dtype == RC_BYTES);
+        bool differing = differs(a, b);
+        rc_difference_add(differing ? &measurement->between : &whole, a, b);
+        measurement->floats_differ |= differing && (rc_dtype_is_float(a->dtype) || a->dtype == RC_BYTES);
         measurement->floor =
             fmax(measurement->floor, fmax(rc_accuracy_floor(a->dtype), rc_accuracy_floor(b->dtype)));
     }
@@ -155,11 +156,10 @@ void rc_measurement_take(rc_measurement *measurement, const rc_results results[2
         paired |= recorded < 0 ? measurement->pairs.count > 0
                                : counterpart(measurement, results, side, (size_t)recorded) != NULL;
         main_paired |= main_result_is_paired(measurement, results, side);
-        beyond |= measurement->references_differ ||
-                  measurement->sides[side].accuracy.judgement == RC_BEYOND_ROUNDING;
+        beyond |= measurement->sides[side].accuracy.judgement == RC_BEYOND_ROUNDING;
     }
     const char *reason = *results[0].no_reference ? results[0].no_reference : results[1].no_reference;
-    if (beyond)
+    if (beyond || measurement->references_differ)
         measurement->judgement = RC_BEYOND_ROUNDING;
     else if (*reason)
         measurement->unjudged = rc_string_copy(reason);
