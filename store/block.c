@@ -1,11 +1,14 @@
 #include "store/block.h"
 
+#include "trace/hash.h"
+
 #include "base/table.h"
 
 enum {
     DREW = 1,
     TIMED = 2,
-    EVENT_FLAGS = 4 /* the first value that those cannot make */
+    EVENT_FLAGS = 4, /* the first value that those cannot make */
+    HAS_SKETCH = 8   /* added to an operand's sight */
 };
 
 /* Writes the distance to the word's last use. False, having written 0, if it is new. */
@@ -32,9 +35,12 @@ static void put_change(rc_block_encoder *encoder, uint64_t *last, uint64_t now)
 static void put_operand(rc_block_encoder *encoder, const rc_operand *operand, rc_ref self)
 {
     rc_bytes *out = &encoder->structure;
-    rc_bytes_put_number(out, operand->sight);
+    const rc_sketch *sketch = operand->sight == RC_SEEN ? operand->sketch : NULL;
+    rc_bytes_put_number(out, operand->sight + (sketch ? HAS_SKETCH : 0));
     if (operand->sight == RC_SEEN)
         put_value(encoder, operand->digest);
+    if (sketch && !put_known(encoder, &encoder->sketches, rc_hash_bytes(sketch, sizeof *sketch)))
+        rc_sketch_encode(&encoder->words, sketch);
     if (!put_known(encoder, &encoder->buffers, operand->buffer))
         put_change(encoder, &encoder->buffer, operand->buffer);
     rc_bytes_put_number(out, operand->offset);
@@ -93,11 +99,13 @@ void rc_block_restart(rc_block_encoder *encoder)
 {
     rc_map_empty(&encoder->values.last_use);
     rc_map_empty(&encoder->buffers.last_use);
+    rc_map_empty(&encoder->sketches.last_use);
     encoder->structure.size = encoder->words.size = 0;
     *encoder = (rc_block_encoder){.structure = encoder->structure,
                                   .words = encoder->words,
                                   .values.last_use = encoder->values.last_use,
-                                  .buffers.last_use = encoder->buffers.last_use};
+                                  .buffers.last_use = encoder->buffers.last_use,
+                                  .sketches.last_use = encoder->sketches.last_use};
 }
 
 void rc_block_clear(rc_block_encoder *encoder)
@@ -106,6 +114,7 @@ void rc_block_clear(rc_block_encoder *encoder)
     rc_bytes_clear(&encoder->words);
     rc_map_clear(&encoder->values.last_use);
     rc_map_clear(&encoder->buffers.last_use);
+    rc_map_clear(&encoder->sketches.last_use);
     *encoder = (rc_block_encoder){0};
 }
 
@@ -114,10 +123,12 @@ typedef RC_ARRAY(uint64_t) history;
 typedef struct decoder {
     rc_cursor structure, words;
     history values, buffers;
+    RC_ARRAY(const rc_sketch *) used_sketches;
+    rc_sketch *sketches;
     rc_operand *operands;
     rc_ref *writers;
     uint64_t *scalars;
-    uint64_t operands_left, writers_left, scalars_left;
+    uint64_t operands_left, writers_left, scalars_left, sketches_left;
     uint64_t step, site, buffer;
 } decoder;
 
@@ -143,12 +154,33 @@ static uint32_t take_count(decoder *in, uint64_t *left)
     return count;
 }
 
+static const rc_sketch *take_sketch(decoder *in)
+{
+    uint64_t distance = rc_cursor_below(&in->structure, in->used_sketches.count + 1);
+    const rc_sketch *sketch = NULL;
+    if (distance && in->used_sketches.items) {
+        sketch = in->used_sketches.items[in->used_sketches.count - distance];
+    } else if (in->sketches_left) {
+        in->sketches_left--;
+        rc_sketch_decode(&in->words, in->sketches);
+        sketch = in->sketches++;
+    }
+    in->structure.failed |= !sketch;
+    RC_PUSH(&in->used_sketches, sketch);
+    return sketch;
+}
+
 static void take_operand(decoder *in, rc_operand *operand, rc_ref self)
 {
     rc_cursor *numbers = &in->structure;
-    operand->sight = (rc_sight)rc_cursor_below(numbers, RC_PENDING);
+    uint64_t sight = rc_cursor_number(numbers);
+    bool has_sketch = sight == RC_SEEN + HAS_SKETCH;
+    numbers->failed |= !has_sketch && sight >= RC_PENDING;
+    operand->sight = sight < RC_PENDING ? (rc_sight)sight : RC_SEEN;
     if (operand->sight == RC_SEEN)
         operand->digest = take_word(in, &in->values);
+    if (has_sketch)
+        operand->sketch = take_sketch(in);
     operand->buffer = take_word(in, &in->buffers);
     operand->offset = rc_cursor_number(numbers);
     uint64_t exported = rc_cursor_below(numbers, self.event + 1);
@@ -189,7 +221,7 @@ static void take_event(decoder *in, rc_event *event, rc_ref self)
         take_operand(in, in->operands++, self);
 }
 
-rc_event *rc_block_decode(const void *data, size_t size, rc_ref first, uint64_t count)
+rc_event *rc_block_decode(const void *data, size_t size, rc_ref first, uint64_t count, bool has_sketches)
 {
     /* Each item takes some bytes, which bounds what a malformed block can ask for: an operand at least 5,
      * and a writer 3. */
@@ -202,17 +234,21 @@ rc_event *rc_block_decode(const void *data, size_t size, rc_ref first, uint64_t 
     in.structure.at = rc_cursor_take(&in.words, in.structure.left);
     if (in.words.failed || stored != count)
         return NULL;
+    in.sketches_left = has_sketches ? in.words.left / RC_SKETCH_LEAST_BYTES : 0;
     rc_event *events =
-        rc_memory_new(count * sizeof *events + in.operands_left * sizeof(rc_operand) +
-                          in.writers_left * sizeof(rc_ref) + in.scalars_left * sizeof(uint64_t),
+        rc_memory_new(count * sizeof *events + in.sketches_left * sizeof(rc_sketch) +
+                          in.operands_left * sizeof(rc_operand) + in.writers_left * sizeof(rc_ref) +
+                          in.scalars_left * sizeof(uint64_t),
                       1);
-    in.operands = (rc_operand *)(events + count);
+    in.sketches = (rc_sketch *)(events + count);
+    in.operands = (rc_operand *)(in.sketches + in.sketches_left);
     in.writers = (rc_ref *)(in.operands + in.operands_left);
     in.scalars = (uint64_t *)(in.writers + in.writers_left);
     for (uint64_t i = 0; i < count && !in.structure.failed; i++, first.event++)
         take_event(&in, &events[i], first);
     free(in.values.items);
     free(in.buffers.items);
+    free((void *)in.used_sketches.items);
     if (!in.structure.failed && !in.words.failed && !in.structure.left && !in.words.left)
         return events;
     free(events);

@@ -2,8 +2,8 @@
  *
  * A block has two columns. The first holds the structure as small numbers, each relative to its
  * neighbours, so that it repeats from step to step and compresses to almost nothing. The second holds the
- * 64-bit words that are new. A digest, scalar or buffer that the block has met before is stored as the
- * distance back to its last use. */
+ * 64-bit words and the sketches that are new. A digest, scalar, buffer or sketch that the block has met
+ * before is stored as the distance back to its last use. */
 #ifndef RC_STORE_BLOCK_H
 #define RC_STORE_BLOCK_H
 
@@ -19,7 +19,7 @@ typedef struct rc_block_history {
 /* All zero is an empty block. */
 typedef struct rc_block_encoder {
     rc_bytes structure, words;
-    rc_block_history values, buffers;
+    rc_block_history values, buffers, sketches;
     uint64_t events, operands, writers, scalars;
     uint64_t step, site, buffer; /* the last of each */
 } rc_block_encoder;
@@ -36,6 +36,6 @@ void rc_block_clear(rc_block_encoder *encoder);
 
 /* Returns `count` events in one allocation, or NULL if the bytes are malformed. `first` is the process and
  * index of the first. Every writer is an earlier event, or one of an earlier process. */
-rc_event *rc_block_decode(const void *data, size_t size, rc_ref first, uint64_t count);
+rc_event *rc_block_decode(const void *data, size_t size, rc_ref first, uint64_t count, bool has_sketches);
 
 #endif

@@ -78,6 +78,7 @@ typedef struct rc_part {
     rc_strings command;
     char *job; /* the scheduler's name for the job, or "" */
     uint64_t first_step;
+    bool measured; /* its results have sketches */
     bool windowed; /* only the steps between the next two have kernels */
     uint64_t window_from, window_to;
     uint64_t processes, sites;

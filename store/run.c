@@ -135,7 +135,8 @@ const rc_site *rc_run_site(rc_run *run, uint64_t site)
 static void *decode_events(rc_run *run, const rc_open_part *from, rc_key local, uint64_t count)
 {
     rc_ref first = {.process = local.process, .event = local.index * RC_BLOCK_EVENTS};
-    rc_event *events = rc_block_decode(run->value.data, run->value.size, first, count);
+    rc_event *events =
+        rc_block_decode(run->value.data, run->value.size, first, count, from->manifest.measured);
     for (uint64_t i = 0; events && from->first_process + from->first_site && i < count; i++) {
         events[i].site += from->first_site;
         for (uint32_t j = 0; j < events[i].operand_count; j++)

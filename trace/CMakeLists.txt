@@ -1,4 +1,4 @@
-rc_folder_library(rc_trace rc_xxhash)
+rc_folder_library(rc_trace rc_xxhash m)
 target_compile_options(rc_trace PRIVATE -fno-plt)
 set_source_files_properties(digest/engine.c PROPERTIES COMPILE_OPTIONS -O3)
 

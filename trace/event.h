@@ -3,6 +3,7 @@
 #define RC_TRACE_EVENT_H
 
 #include "record/guest/reprocheck.h"
+#include "trace/sketch.h"
 
 /* The recorder's own among the rc_operator_flag. */
 enum {
@@ -30,8 +31,9 @@ typedef struct rc_operand {
     uint64_t buffer; /* the serial of an allocation, never an address; 0 if unknown */
     uint64_t offset;
     uint64_t digest;
-    uint64_t exported;     /* 1 + the read-back that last gave the buffer to other code, or 0 */
-    const rc_ref *writers; /* of a read: the surviving writes that overlap it, oldest first */
+    uint64_t exported;       /* 1 + the read-back that last gave the buffer to other code, or 0 */
+    const rc_sketch *sketch; /* NULL without --measure, and for most reads: see record/guest/sketches.h */
+    const rc_ref *writers;   /* of a read: the surviving writes that overlap it, oldest first */
     uint32_t writer_count;
     rc_sight sight;
 } rc_operand;

@@ -14,7 +14,8 @@
 #define RC_RING_COMPILING_VARIABLE                                                                           \
     "REPROCHECK_COMPILING" /* set for a compiler's children, which need no ring */
 #define RC_RING_LEVEL_VARIABLE "REPROCHECK_LEVEL"
-#define RC_RING_WINDOW_VARIABLE "REPROCHECK_WINDOW" /* "FROM:TO" in the steps of a process, or "" for all */
+#define RC_RING_MEASURE_VARIABLE "REPROCHECK_MEASURE" /* "1" to have sketches sent */
+#define RC_RING_WINDOW_VARIABLE "REPROCHECK_WINDOW"   /* "FROM:TO" in the steps of a process, or "" for all */
 #define RC_RING_COLLECTOR_FILE "collector"
 #define RC_RING_SUFFIX ".ring"
 #define RC_RING_LOST_SUFFIX ".lost" /* an empty file, from a process that could not make its ring */
@@ -57,7 +58,7 @@ typedef struct rc_ring {
 
 typedef enum rc_record_type {
     RC_RECORD_SITE,    /* its 64-bit key, then its encoding */
-    RC_RECORD_EVENT,   /* rc_record_event, its operands, its scalars */
+    RC_RECORD_EVENT,   /* rc_record_event, its operands, its scalars, and an rc_sketch for some operands */
     RC_RECORD_FREE,    /* a buffer's serial */
     RC_RECORD_DIGESTS, /* the first ticket, then a digest for it and each one after */
     RC_RECORD_CODE,    /* its identity, then its bytes */
@@ -80,7 +81,8 @@ typedef struct rc_record_event {
 } rc_record_event;
 
 typedef struct rc_record_operand {
-    uint64_t buffer, offset, digest, sight;
+    uint64_t buffer, offset, digest;
+    uint32_t sight, has_sketch;
 } rc_record_operand;
 
 #endif

@@ -85,6 +85,7 @@ bool rc_view_init(rc_view *view, const rc_tensor *tensor)
     if ((unsigned)tensor->dtype >= RC_DTYPE_COUNT || (tensor->rank && !tensor->sizes))
         return false;
     view->data = tensor->data;
+    view->dtype = tensor->dtype;
     view->element_size = rc_dtype_size(tensor->dtype);
     int64_t count = 1, bytes;
     bool is_flat = true;

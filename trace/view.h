@@ -9,6 +9,7 @@
 typedef struct rc_view {
     const uint8_t *data;
     uint64_t bytes; /* of all elements in logical order */
+    rc_dtype dtype;
     uint32_t element_size;
     uint32_t rank; /* at least 1; no size is 1 unless it is the only one */
     int64_t sizes[RC_VIEW_RANK_LIMIT];

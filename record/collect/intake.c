@@ -16,8 +16,9 @@ struct rc_intake {
     rc_map redeemed; /* digests by ticket */
     RC_ARRAY(rc_operand) operands;
     RC_ARRAY(uint64_t) scalars;
-    const rc_site *awaited; /* of the event that waits, or of the first that gave up */
-    rc_tick tick;           /* of the next event, if `has_tick` */
+    RC_ARRAY(rc_sketch) sketches; /* one place for each operand */
+    const rc_site *awaited;       /* of the event that waits, or of the first that gave up */
+    rc_tick tick;                 /* of the next event, if `has_tick` */
     bool has_tick, ended, malformed, stalled;
 };
 
@@ -117,12 +118,13 @@ static bool take_event(rc_intake *intake, rc_cursor *in, bool patient)
     const rc_known_site *known = rc_sites_find(intake->sites, head.site);
     const rc_site *site = known ? known->site : NULL;
     if (!site ||
-        in->left != site->slot_count * sizeof(rc_record_operand) + site->scalar_count * sizeof(uint64_t)) {
+        in->left < site->slot_count * sizeof(rc_record_operand) + site->scalar_count * sizeof(uint64_t)) {
         in->failed = true;
         return true;
     }
     RC_RESERVE(&intake->operands, site->slot_count);
     RC_RESERVE(&intake->scalars, site->scalar_count);
+    RC_RESERVE(&intake->sketches, site->slot_count);
     for (uint32_t i = 0; i < site->slot_count; i++) {
         rc_record_operand record;
         rc_cursor_read(in, &record, sizeof record);
@@ -130,9 +132,16 @@ static bool take_event(rc_intake *intake, rc_cursor *in, bool patient)
             (rc_operand){.buffer = record.buffer,
                          .offset = record.offset,
                          .digest = record.digest,
+                         .sketch = record.has_sketch ? &intake->sketches.items[i] : NULL,
                          .sight = record.sight < RC_SIGHT_COUNT ? (rc_sight)record.sight : RC_UNSEEN};
     }
-    rc_cursor_read(in, intake->scalars.items, in->left);
+    rc_cursor_read(in, intake->scalars.items, site->scalar_count * sizeof(uint64_t));
+    for (uint32_t i = 0; i < site->slot_count; i++)
+        if (intake->operands.items[i].sketch)
+            rc_cursor_read(in, &intake->sketches.items[i], sizeof(rc_sketch));
+    in->failed |= in->left > 0;
+    if (in->failed)
+        return true;
     bool ready = (!intake->has_tick || !patient || has_stamps(intake)) && redeem(intake, site, patient);
     if (!intake->stalled)
         intake->awaited = ready ? NULL : site;
@@ -264,5 +273,6 @@ void rc_intake_end(rc_intake *intake, bool ended)
     rc_map_clear(&intake->redeemed);
     free(intake->operands.items);
     free(intake->scalars.items);
+    free(intake->sketches.items);
     free(intake);
 }

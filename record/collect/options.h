@@ -20,7 +20,7 @@ typedef struct rc_collect_options {
     const char *level; /* at "step", no kernels are recorded outside `window` */
     uint64_t first_step;
     rc_window window; /* the only steps whose kernels are recorded, unless it is empty */
-    bool force;
+    bool force, measure;
     bool shared; /* other collectors write other parts of this run */
     int output;  /* takes the command's standard output in place of this process's, unless it is 0 */
     const rc_strings *results; /* given with --result, or NULL */

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 # Each kernel passes through most of these files with cold caches, so they are optimised as one.
-foreach(name bytes digest/digest hash map site view)
+foreach(name bytes digest/digest hash map site sketch view)
   list(APPEND sources ${PROJECT_SOURCE_DIR}/trace/${name}.c)
 endforeach()
 add_library(rc_guest SHARED ${sources})

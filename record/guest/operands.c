@@ -7,6 +7,7 @@
 
 enum {
     SHARED_CHUNKS = 32,     /* the least that is worth waking a thread for */
+    SKETCH_PARTS = 32,      /* the most that a sketch is cut into, and so the most threads that share it */
     WORKER_LIMIT = 256,     /* threads that share one digest, however many the program lends */
     REPEAT_FACTOR = 64,     /* a view that is this many times its memory is digested without its repeats, */
     REPEAT_BYTES = 16 << 20 /* unless it is at most this large, and so cheap anyway */
@@ -34,7 +35,7 @@ static void digest_part(void *context, uint32_t part)
 {
     shared_digest *job = context;
     uint64_t chunks = rc_digest_chunks(job->view);
-    job->sum += rc_digest_sum(job->view, chunks * part / job->parts, chunks * (part + 1) / job->parts);
+    job->sum += rc_digest_sum(job->view, chunks * part / job->parts, chunks * (part + 1) / job->parts, NULL);
 }
 
 __attribute__((noinline)) static uint64_t digest_shared(const rc_view *view, uint64_t parts)
@@ -52,6 +53,60 @@ static uint64_t digest_on_host(const rc_view *view)
 {
     uint64_t parts = rc_digest_chunks(view) / SHARED_CHUNKS;
     return parts > 1 ? digest_shared(view, parts) : rc_digest_view(view);
+}
+
+/* Its parts depend on the view's size alone, so that any number of threads gives the same sums. */
+typedef struct shared_sketch {
+    const rc_view *view;
+    uint32_t parts, workers;
+    _Atomic uint64_t sum;
+    rc_sketch sketches[SKETCH_PARTS];
+} shared_sketch;
+
+static void sketch_parts(void *context, uint32_t worker)
+{
+    shared_sketch *job = context;
+    uint64_t chunks = rc_digest_chunks(job->view), sum = 0;
+    for (uint32_t part = job->parts * worker / job->workers; part < job->parts * (worker + 1) / job->workers;
+         part++) {
+        rc_sketch sketch = {0};
+        sum +=
+            rc_digest_sum(job->view, chunks * part / job->parts, chunks * (part + 1) / job->parts, &sketch);
+        job->sketches[part] = sketch;
+    }
+    job->sum += sum;
+}
+
+static uint64_t digest_and_sketch(const rc_view *view, rc_sketch *sketch)
+{
+    shared_sketch job;
+    job.view = view;
+    job.sum = 0;
+    for (job.parts = 1; job.parts < SKETCH_PARTS && rc_digest_chunks(view) / job.parts >= 2 * SHARED_CHUNKS;)
+        job.parts *= 2;
+    uint32_t width = job.parts > 1 && has_workers ? lent.width() : 1;
+    job.workers = width < 2 ? 1 : width < job.parts ? width : job.parts;
+    if (job.workers > 1)
+        lent.run(job.workers, sketch_parts, &job);
+    else
+        sketch_parts(&job, 0);
+    *sketch = (rc_sketch){0};
+    for (uint32_t part = 0; part < job.parts; part++)
+        rc_sketch_join(sketch, &job.sketches[part]);
+    return rc_digest_finish(job.sum, view->bytes);
+}
+
+/* A write is `is_new`. A read has its digest already, and most often its sketch is known too. */
+__attribute__((noinline)) static void add_sketch(rc_record_operand *record, const rc_view *view, bool is_new,
+                                                 rc_operand_scratch *scratch)
+{
+    rc_sketch sketch;
+    if (is_new || !rc_sketch_cache_find(scratch->cache, record->digest, view->dtype, &sketch)) {
+        record->digest = digest_and_sketch(view, &sketch);
+        rc_sketch_cache_keep(&scratch->cache, record->digest, view->dtype, &sketch);
+    }
+    rc_bytes_put(&scratch->sketches, &sketch, sizeof sketch);
+    record->has_sketch = true;
 }
 
 static bool repeats_too_often(const rc_view *view)
@@ -160,18 +215,20 @@ static bool is_same_view(const rc_tensor *a, const rc_tensor *b)
            a->dtype == b->dtype && a->device == b->device;
 }
 
-void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, size_t count, void *stream,
-                        rc_operand_scratch *scratch)
+void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, size_t count,
+                        rc_operand_role role, void *stream, rc_operand_scratch *scratch)
 {
     scratch->views.size = scratch->owners.size = 0;
     for (size_t i = 0; i < count; i++) {
         rc_view view;
         locate(&records[i], &tensors[i]);
         rc_sight sight = look(&tensors[i], &view);
+        bool sketched =
+            rc_measured && rc_sketches_want(role, tensors[i].dtype, records[i].buffer, sight == RC_SEEN);
         records[i].sight = sight == RC_PENDING ? RC_UNSEEN : sight;
         if (sight == RC_SEEN && tensors[i].flags & RC_TENSOR_FRAGILE) {
             digest_fragile(&records[i], &view);
-        } else if (sight == RC_SEEN) {
+        } else if (sight == RC_SEEN && !(sketched && role == RC_ROLE_WRITE)) {
             /* As in x * x, or Adam's addcmul_(grad, grad). */
             bool repeated =
                 i && records[i - 1].sight == RC_SEEN && is_same_view(&tensors[i - 1], &tensors[i]);
@@ -179,15 +236,20 @@ void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, si
         } else if (sight == RC_PENDING) {
             leave_to_device(scratch, &view, i);
         }
+        if (sketched && records[i].sight == RC_SEEN)
+            add_sketch(&records[i], &view, role == RC_ROLE_WRITE, scratch);
     }
     if (scratch->owners.size)
         digest_on_devices(records, tensors, stream, scratch);
 }
 
-void rc_operands_defer(rc_record_operand *records, const rc_tensor *tensors, size_t count)
+void rc_operands_defer(rc_record_operand *records, const rc_tensor *tensors, size_t count,
+                       rc_operand_role role)
 {
     for (size_t i = 0; i < count; i++) {
         locate(&records[i], &tensors[i]);
         records[i].sight = why_undigested(&tensors[i]);
+        if (rc_measured)
+            rc_sketches_want(role, tensors[i].dtype, records[i].buffer, false);
     }
 }

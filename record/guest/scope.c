@@ -40,6 +40,8 @@ static void free_scope(void *pointer)
     rc_bytes_clear(&gone->trace_operands);
     rc_bytes_clear(&gone->scratch.views);
     rc_bytes_clear(&gone->scratch.owners);
+    rc_bytes_clear(&gone->scratch.sketches);
+    free(gone->scratch.cache);
     free(gone);
     here.scope = NULL;
 }
@@ -82,8 +84,8 @@ bool rc_scope_is_open(void)
     return here.depth > 0;
 }
 
-static void add_operands(scope *current, const rc_tensor *tensors, size_t count, const rc_scalar *scalars,
-                         size_t scalar_count)
+static void add_operands(scope *current, rc_operand_role role, const rc_tensor *tensors, size_t count,
+                         const rc_scalar *scalars, size_t scalar_count)
 {
     for (size_t i = 0; scalars && i < scalar_count && !current->site.outlined; i++)
         rc_bytes_put(&current->scalars, &scalars[i].value, sizeof(uint64_t));
@@ -92,9 +94,9 @@ static void add_operands(scope *current, const rc_tensor *tensors, size_t count,
         return;
     rc_record_operand *records = (rc_record_operand *)(current->operands.data + current->operands.size);
     if (current->site.outlined)
-        rc_operands_defer(records, tensors, count);
+        rc_operands_defer(records, tensors, count, role);
     else
-        rc_operands_digest(records, tensors, count, current->stream, &current->scratch);
+        rc_operands_digest(records, tensors, count, role, current->stream, &current->scratch);
     current->operands.size += size;
 }
 
@@ -117,9 +119,11 @@ __attribute__((noinline)) static void begin(const rc_operator *op, bool lasting)
         here.open = true;
         current->stream = op->stream;
         current->operands.size = current->scalars.size = current->trace_operands.size = current->launches = 0;
+        current->scratch.sketches.size = 0;
         rc_site_builder_open(&current->site, op, lasting);
         rc_in_flight_set(current->thread, op, current->site.cached ? &current->site.cached->label : NULL);
-        add_operands(current, op->reads, op->read_count, op->scalars, op->scalar_count);
+        add_operands(current, op->kind == RC_KERNEL ? RC_ROLE_INPUT : RC_ROLE_OUTPUT, op->reads,
+                     op->read_count, op->scalars, op->scalar_count);
         if (!current->site.outlined && current->operands.size == op->read_count * sizeof(rc_record_operand))
             rc_capture_consider(op, (const rc_record_operand *)current->operands.data);
         if (rc_timed)
@@ -162,7 +166,7 @@ void rc_scope_add_trace(const rc_tensor *tensors, size_t count, void *stream)
         return;
     rc_record_operand *records =
         (rc_record_operand *)(current->trace_operands.data + current->trace_operands.size);
-    rc_operands_digest(records, tensors, count, stream, &current->scratch);
+    rc_operands_digest(records, tensors, count, RC_ROLE_TRACE, stream, &current->scratch);
     current->trace_operands.size += size;
     for (size_t i = 0; i < count; i++) {
         char name[96];
@@ -185,10 +189,10 @@ static void send(scope *current, const rc_result *result)
         event.draw = *draw;
     rc_bytes_put(&current->operands, current->trace_operands.data, current->trace_operands.size);
     rc_bytes_put(&current->operands, current->scalars.data, current->scalars.size);
-
+    rc_bytes_put(&current->operands, current->scratch.sketches.data, current->scratch.sketches.size);
     rc_channel_lock();
     if (current->site.items.failed || current->site.trace_slots.failed || current->operands.failed ||
-        current->scalars.failed)
+        current->scalars.failed || current->scratch.sketches.failed)
         rc_channel_break();
     if (rc_timed)
         rc_timer_write();
@@ -214,7 +218,7 @@ void rc_scope_end(const rc_result *result)
         if (rc_timed)
             rc_timer_end_kernel(result);
         if (result)
-            add_operands(here.scope, result->writes, result->write_count, result->scalars,
+            add_operands(here.scope, RC_ROLE_WRITE, result->writes, result->write_count, result->scalars,
                          result->scalar_count);
         send(here.scope, result);
         errno = saved;

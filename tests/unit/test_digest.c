@@ -120,7 +120,8 @@ static void check_engines(const uint8_t *arena, rc_tensor tensor, int64_t elemen
     for (size_t e = 0; e < engine_count; e++) {
         uint64_t cut = test_below(seed, chunks + 1);
         assert_int_equal(
-            rc_digest_finish(engines[e].sum(&view, 0, cut) + engines[e].sum(&view, cut, chunks), view.bytes),
+            rc_digest_finish(engines[e].sum(&view, 0, cut, NULL) + engines[e].sum(&view, cut, chunks, NULL),
+                             view.bytes),
             expected);
     }
 }

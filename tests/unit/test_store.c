@@ -130,7 +130,7 @@ static void decoders_survive_any_bytes(void **state)
         for (uint64_t changes = test_below(&seed, 4); size && changes--;)
             bytes[test_below(&seed, size)] = (uint8_t)test_random(&seed);
         void *decoded = round % 2 ? (void *)rc_site_decode(bytes, size)
-                                  : (void *)rc_block_decode(bytes, size, (rc_ref){.event = 1}, 20);
+                                  : (void *)rc_block_decode(bytes, size, (rc_ref){.event = 1}, 20, true);
         accepted[round % 2] += decoded != NULL;
         free(decoded);
         free(bytes);

@@ -45,6 +45,9 @@ def measure(watcher: str, workload: str, mode: str, threads: str, turns: int) ->
     if watcher == "debugmode":
         return compare(trainer, [*trainer, watcher], DEBUG_MODE_TURNS)
     with tempfile.TemporaryDirectory() as run:
+        if watcher == "measure":
+            plain, measured = (["reprocheck", "record", "-o", f"{run}/{name}"] for name in "ab")
+            return compare([*plain, "--", *trainer], [*measured, "--measure", "--", *trainer], turns)
         record = ["reprocheck", "record", "--level", watcher, "-o", run, "--"]
         return compare(trainer, trainer if watcher == "nothing" else [*record, *trainer], turns)
 
@@ -54,8 +57,9 @@ def main() -> None:
     parser.add_argument(
         "--watchers",
         nargs="+",
-        default=["kernel", "step", "debugmode"],
-        help="a level of recording, PyTorch's DebugMode, or 'nothing' to see the noise",
+        default=["kernel", "step", "measure", "debugmode"],
+        help="a level of recording; 'measure', beside a recording without it; PyTorch's DebugMode; or "
+        "'nothing' to see the noise",
     )
     parser.add_argument("--workloads", nargs="+", default=list(STEPS_A_TURN))
     parser.add_argument("--modes", nargs="+", default=["eager", "compiled"])

@@ -2,9 +2,9 @@
 
 #include "trace/hash.h"
 
-uint64_t rc_digest_sum_avx512(const rc_view *view, uint64_t first, uint64_t last);
-uint64_t rc_digest_sum_avx2(const rc_view *view, uint64_t first, uint64_t last);
-uint64_t rc_digest_sum_baseline(const rc_view *view, uint64_t first, uint64_t last);
+uint64_t rc_digest_sum_avx512(const rc_view *view, uint64_t first, uint64_t last, rc_sketch *sketch);
+uint64_t rc_digest_sum_avx2(const rc_view *view, uint64_t first, uint64_t last, rc_sketch *sketch);
+uint64_t rc_digest_sum_baseline(const rc_view *view, uint64_t first, uint64_t last, rc_sketch *sketch);
 
 static const rc_digest_engine all_engines[] = {
 #ifdef __x86_64__
@@ -29,9 +29,9 @@ size_t rc_digest_engines(const rc_digest_engine **engines)
     return sizeof all_engines / sizeof *all_engines - fastest();
 }
 
-uint64_t rc_digest_sum(const rc_view *view, uint64_t first, uint64_t last)
+uint64_t rc_digest_sum(const rc_view *view, uint64_t first, uint64_t last, rc_sketch *sketch)
 {
-    return all_engines[fastest()].sum(view, first, last);
+    return all_engines[fastest()].sum(view, first, last, sketch);
 }
 
 uint64_t rc_digest_finish(uint64_t sum, uint64_t bytes)
@@ -41,5 +41,5 @@ uint64_t rc_digest_finish(uint64_t sum, uint64_t bytes)
 
 uint64_t rc_digest_view(const rc_view *view)
 {
-    return rc_digest_finish(rc_digest_sum(view, 0, rc_digest_chunks(view)), view->bytes);
+    return rc_digest_finish(rc_digest_sum(view, 0, rc_digest_chunks(view), NULL), view->bytes);
 }

@@ -8,6 +8,7 @@
 #ifndef RC_TRACE_DIGEST_H
 #define RC_TRACE_DIGEST_H
 
+#include "trace/sketch.h"
 #include "trace/view.h"
 
 #define RC_DIGEST_NAME "xxh3-sum-1024"
@@ -18,8 +19,9 @@ static inline uint64_t rc_digest_chunks(const rc_view *view)
     return (view->bytes + RC_DIGEST_CHUNK - 1) / RC_DIGEST_CHUNK;
 }
 
-/* The share of the sum that chunks `first` to `last`, excluded, contribute. */
-uint64_t rc_digest_sum(const rc_view *view, uint64_t first, uint64_t last);
+/* The share of the sum that chunks `first` to `last`, excluded, contribute. In the same pass
+ * their elements are added to `sketch`, unless that is NULL. */
+uint64_t rc_digest_sum(const rc_view *view, uint64_t first, uint64_t last, rc_sketch *sketch);
 
 uint64_t rc_digest_finish(uint64_t sum, uint64_t bytes);
 
@@ -28,7 +30,7 @@ uint64_t rc_digest_view(const rc_view *view);
 /* One build of the inner loops. All give the same sums. */
 typedef struct rc_digest_engine {
     const char *name;
-    uint64_t (*sum)(const rc_view *view, uint64_t first, uint64_t last);
+    uint64_t (*sum)(const rc_view *view, uint64_t first, uint64_t last, rc_sketch *sketch);
 } rc_digest_engine;
 
 /* The engines that this processor can run, the fastest first. */

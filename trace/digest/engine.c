@@ -3,9 +3,11 @@
  *
  * Rows are hashed in place, or gathered into chunks. Where an outer dimension is the contiguous one, as in a
  * transposed or channels-last tensor, a band of rows is taken at once, so that every cache line is loaded
- * once. It is hashed by columns if its rows are whole chunks, and else transposed into scratch memory. */
+ * once. It is hashed by columns if its rows are whole chunks, and else transposed into scratch memory.
+ * A sketch needs the elements in order, so with one, nothing is hashed where it lies scattered. */
 #include "trace/digest/chunks.h"
 #include "trace/digest/columns.h"
+#include "trace/digest/sketcher.h"
 #include "trace/digest/streams.h"
 
 #include <stdlib.h>
@@ -22,6 +24,7 @@ enum {
     BYTES_AHEAD = 4 << 10,      /* the prefetch distance in dense memory */
     ROWS_AHEAD = 6,             /* and in short rows that lie apart */
     CACHE_LINE = 64,
+    PIECE = 16 << 10,           /* is hashed and then sketched, while it is in the nearest cache */
     BAND_ON_STACK = 17 << 10,   /* for bands of short rows, which then need no malloc */
     STAGE = 4 * RC_DIGEST_CHUNK /* small enough to be in the nearest cache when it is hashed */
 };
@@ -29,7 +32,8 @@ enum {
 typedef struct stream {
     _Alignas(CACHE_LINE) uint8_t stage[STAGE]; /* for bytes that are not whole chunks where they lie */
     uint64_t filled, index, sum;
-    uintptr_t ahead; /* what to prefetch with the view's first chunk; 0 if that cannot be said */
+    uintptr_t ahead;       /* what to prefetch with the view's first chunk; 0 if that cannot be said */
+    rc_sketcher *sketcher; /* or NULL */
 } stream;
 
 RC_ALWAYS_INLINE uint64_t smaller(uint64_t a, uint64_t b)
@@ -50,6 +54,8 @@ static void add_chunks(stream *out, const uint8_t *data, uint64_t size)
     uintptr_t next =
         out->ahead ? out->ahead + out->index * RC_DIGEST_CHUNK : (uintptr_t)data + RC_DIGEST_CHUNK;
     out->sum += sum_of_bytes(data, size, out->index, next);
+    if (out->sketcher)
+        rc_sketcher_add(out->sketcher, data, size, out->index * RC_DIGEST_CHUNK);
     out->index += size / RC_DIGEST_CHUNK;
 }
 
@@ -170,7 +176,7 @@ RC_ALWAYS_INLINE uint64_t add_columns(stream *out, const uint8_t *data, int64_t 
                                       uint64_t row_bytes, uint64_t size)
 {
 #ifdef RC_HAS_COLUMNS
-    if (size == 4 && row_bytes % RC_DIGEST_CHUNK == 0 && rows >= RC_COLUMN_ROWS_FEWEST) {
+    if (!out->sketcher && size == 4 && row_bytes % RC_DIGEST_CHUNK == 0 && rows >= RC_COLUMN_ROWS_FEWEST) {
         uint64_t row_chunks = row_bytes / RC_DIGEST_CHUNK;
         rows = smaller(rows, RC_COLUMN_ROWS_MOST);
         flush(out);
@@ -254,12 +260,14 @@ static uintptr_t second_block(const rc_view *view)
 }
 
 /* Each element size gets its own copy of the loops, in which memcpy is one move. */
-__attribute__((noinline)) static uint64_t sum_of_scattered(const rc_view *view, uint64_t begin, uint64_t end)
+__attribute__((noinline)) static uint64_t sum_of_scattered(const rc_view *view, uint64_t begin, uint64_t end,
+                                                           rc_sketcher *sketcher)
 {
     stream out;
     out.filled = out.sum = 0;
     out.index = begin / RC_DIGEST_CHUNK;
     out.ahead = second_block(view);
+    out.sketcher = sketcher;
     switch (view->element_size) {
     case 1:
         add_range(&out, view, begin, end, 1);
@@ -325,16 +333,36 @@ RC_ALWAYS_INLINE uint64_t sum_of_contiguous(const rc_view *view, uint64_t begin,
 #endif
 }
 
-uint64_t RC_ENGINE(const rc_view *view, uint64_t first, uint64_t last)
+__attribute__((noinline)) static uint64_t sum_and_sketch(const rc_view *view, uint64_t begin, uint64_t end,
+                                                         rc_sketch *sketch)
+{
+    rc_sketcher sketcher;
+    rc_sketcher_start(&sketcher, sketch, view->dtype);
+    uint64_t sum = 0;
+    if (rc_view_is_contiguous(view)) {
+        for (; begin < end; begin += PIECE) {
+            sum += sum_of_contiguous(view, begin, smaller(begin + PIECE, end));
+            rc_sketcher_add(&sketcher, view->data + begin, smaller(PIECE, end - begin), begin);
+        }
+    } else {
+        sum = sum_of_scattered(view, begin, end, &sketcher);
+    }
+    rc_sketcher_empty_rows(&sketcher);
+    return sum;
+}
+
+uint64_t RC_ENGINE(const rc_view *view, uint64_t first, uint64_t last, rc_sketch *sketch)
 {
     uint64_t begin = first * RC_DIGEST_CHUNK, end = smaller(last * RC_DIGEST_CHUNK, view->bytes);
     if (begin >= end)
         return 0;
+    if (sketch)
+        return sum_and_sketch(view, begin, end, sketch);
     if (rc_view_is_contiguous(view))
         return sum_of_contiguous(view, begin, end);
 #ifdef RC_HAS_SHORT_ROWS
     if (has_short_rows(view))
         return sum_of_short_rows(view, begin, end);
 #endif
-    return sum_of_scattered(view, begin, end);
+    return sum_of_scattered(view, begin, end, NULL);
 }

@@ -1,0 +1,30 @@
+/* Decides which operands get a sketch under `record --measure`, and remembers the latest sketches.
+ *
+ * Every result gets one. So does every read that leaves the kernels, as an outcome does, and a kernel's read
+ * of memory that no sketched result has filled. Any other read has its writers' sketches. */
+#ifndef RC_GUEST_SKETCHES_H
+#define RC_GUEST_SKETCHES_H
+
+#include "record/guest/reprocheck.h"
+#include "trace/sketch.h"
+
+/* Whether this process runs under `record --measure`. */
+extern bool rc_measured;
+
+typedef enum rc_operand_role {
+    RC_ROLE_INPUT,  /* a kernel's read */
+    RC_ROLE_OUTPUT, /* any other read */
+    RC_ROLE_WRITE,
+    RC_ROLE_TRACE /* see RC_TENSOR_TRACE */
+} rc_operand_role;
+
+/* Every write has to come by here, even one that is not `readable` now. */
+bool rc_sketches_want(rc_operand_role role, rc_dtype dtype, uint64_t buffer, bool readable);
+
+/* One thread's latest sketches, by digest. It is made when first needed; free() releases it. */
+typedef struct rc_sketch_cache rc_sketch_cache;
+
+bool rc_sketch_cache_find(const rc_sketch_cache *cache, uint64_t digest, rc_dtype dtype, rc_sketch *sketch);
+void rc_sketch_cache_keep(rc_sketch_cache **cache, uint64_t digest, rc_dtype dtype, const rc_sketch *sketch);
+
+#endif
