@@ -16,6 +16,11 @@ void rc_finding_print_with_next(rc_terminal out, const rc_finding *finding);
 void rc_finding_print_environment(rc_terminal out, const rc_finding *finding);
 
 cJSON *rc_finding_json(const rc_finding *finding);
+void rc_origin_fill_json(cJSON *object, const rc_origin *origin);
+
+/* The two parts of an origin that say where it is. */
+void rc_origin_print_kernels(rc_terminal out, const rc_finding *finding, const rc_origin *origin);
+void rc_origin_print_sources(rc_terminal out, const rc_origin *origin);
 
 /* ", in the backward pass", or "". */
 const char *rc_finding_phase_phrase(rc_phase phase);

@@ -23,7 +23,7 @@ static void add_zoom(cJSON *object, const rc_origin *origin)
     rc_json_add_strings(zoom, "commands", &origin->commands);
 }
 
-static void fill_origin(cJSON *object, const rc_origin *origin)
+void rc_origin_fill_json(cJSON *object, const rc_origin *origin)
 {
     rc_json_add_count(object, "step", origin->step);
     if (origin->rank == RC_RANK_UNKNOWN)
@@ -114,12 +114,12 @@ cJSON *rc_finding_json(const rc_finding *finding)
     add_verdict(outcomes, "metrics", finding->metrics);
     add_gaps(document, finding);
     if (finding->origins.count)
-        fill_origin(cJSON_AddObjectToObject(document, "first"), &finding->origins.items[0]);
+        rc_origin_fill_json(cJSON_AddObjectToObject(document, "first"), &finding->origins.items[0]);
     else
         cJSON_AddNullToObject(document, "first");
     cJSON *origins = cJSON_AddArrayToObject(document, "origins");
     for (size_t i = 0; i < finding->origins.count; i++)
-        fill_origin(rc_json_append(origins), &finding->origins.items[i]);
+        rc_origin_fill_json(rc_json_append(origins), &finding->origins.items[i]);
     rc_json_add_strings(document, "doubts", &finding->ledger.open);
     rc_json_add_strings(document, "notes", &finding->notes);
     rc_json_add_strings(document, "not_compared", &finding->ledger.excused);

@@ -25,7 +25,7 @@ static void print_when(rc_terminal out, const rc_finding *finding, const rc_orig
     rc_terminal_put(out, RC_PLAIN, "%s", rc_finding_phase_phrase(origin->sides[origin->culprit].site->phase));
 }
 
-static void print_kernels(rc_terminal out, const rc_finding *finding, const rc_origin *origin)
+void rc_origin_print_kernels(rc_terminal out, const rc_finding *finding, const rc_origin *origin)
 {
     bool alike = strcmp(origin->sides[0].site->name, origin->sides[1].site->name) == 0;
     for (int side = 0; side < (alike ? 1 : 2); side++) {
@@ -41,7 +41,7 @@ static void print_kernels(rc_terminal out, const rc_finding *finding, const rc_o
     }
 }
 
-static void print_sources(rc_terminal out, const rc_origin *origin)
+void rc_origin_print_sources(rc_terminal out, const rc_origin *origin)
 {
     for (size_t i = 0; i < origin->source_count; i++) {
         const rc_source *source = &origin->sources[i];
@@ -62,15 +62,15 @@ static void print_origin(rc_terminal out, const rc_finding *finding, const rc_or
 {
     rc_terminal_end_line(out);
     if (origin->relation == RC_UNRECORDED) {
-        print_sources(out, origin);
+        rc_origin_print_sources(out, origin);
         rc_terminal_list(out, "seen", &origin->evidence);
         rc_terminal_field(out, "next", "%s", origin->remedy);
         for (size_t i = 0; i < origin->commands.count; i++)
             rc_terminal_field_unwrapped(out, "", "%s", origin->commands.items[i]);
         return;
     }
-    print_kernels(out, finding, origin);
-    print_sources(out, origin);
+    rc_origin_print_kernels(out, finding, origin);
+    rc_origin_print_sources(out, origin);
     rc_terminal_end_line(out);
     rc_terminal_field(out, "cause", "%s (%s)", rc_cause_name(origin->cause),
                       origin->confirmed ? "confirmed" : "suspected");
