@@ -123,12 +123,31 @@ bool rc_tree_make(const char *path, unsigned mode, rc_error *error)
     return false;
 }
 
+rc_path rc_path_absolute(const char *path)
+{
+    char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+    rc_path whole = rc_path_format("%s%s%s", here ? here : "", here ? "/" : "", path);
+    free(here);
+    return whole;
+}
+
 rc_path rc_path_temporary(void)
 {
     const char *given = getenv("TMPDIR");
     given = given && *given ? given : "/tmp";
     rc_path absolute;
     return *given != '/' && realpath(given, absolute.text) ? absolute : rc_path_format("%s", given);
+}
+
+bool rc_tree_make_empty(const char *path, rc_error *error)
+{
+    rc_strings names = {0};
+    rc_tree_list(path, &names);
+    size_t count = names.count;
+    rc_strings_clear(&names);
+    if (count)
+        return RC_FAIL(error, "'%s' holds files, so it is left alone. Choose another name with -o", path);
+    return rc_tree_make(path, 0777, error);
 }
 
 char *rc_tree_make_scratch(rc_error *error)

@@ -19,6 +19,9 @@ __attribute__((format(printf, 1, 2))) rc_path rc_path_format(const char *format,
 /* Without "./", doubled slashes or a slash at the end, so that two spellings of a path compare equal. */
 rc_path rc_path_tidy(const char *path);
 
+/* From the current folder, if it is relative. */
+rc_path rc_path_absolute(const char *path);
+
 /* Where temporary files go: TMPDIR, made absolute, or else /tmp. */
 rc_path rc_path_temporary(void);
 
@@ -48,6 +51,9 @@ void rc_tree_list(const char *path, rc_strings *names);
 
 /* Makes the folder and those above it, with `mode`. On failure errno says why too. */
 bool rc_tree_make(const char *path, unsigned mode, rc_error *error);
+
+/* For the value of -o: fails if the folder holds anything already. */
+bool rc_tree_make_empty(const char *path, rc_error *error);
 
 /* The absolute path of a new private folder under TMPDIR, for free(), or NULL. */
 char *rc_tree_make_scratch(rc_error *error);

@@ -91,3 +91,9 @@ rc_phrase rc_describe_at(const rc_site *site)
 {
     return site->line_count ? rc_words_format(" at %s", rc_describe_place(site).text) : (rc_phrase){0};
 }
+
+const char *rc_line_role_name(const rc_line *line, const rc_site *site)
+{
+    static const char *const names[RC_LINE_ROLE_COUNT] = {"call", "library", "forward", "fused"};
+    return line->role == RC_LINE_USER && site->phase == RC_PHASE_FORWARD ? "forward" : names[line->role];
+}

@@ -29,6 +29,9 @@ const char *rc_describe_file(const char *path);
 /* " at train.py:16", or "". */
 rc_phrase rc_describe_at(const rc_site *site);
 
+/* What reports call the part that a line plays for a site. */
+const char *rc_line_role_name(const rc_line *line, const rc_site *site);
+
 bool rc_file_is_library(const char *path);
 
 #endif

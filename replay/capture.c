@@ -88,7 +88,20 @@ static uint64_t count_trainers(const rc_run *run, const rc_part *part, uint64_t 
     return trainers;
 }
 
-static bool rerun(const rc_capture *capture, rc_plan plan, const uint64_t *words, rc_error *error)
+static void ask_for_repeats(const rc_capture *capture, uint64_t mode)
+{
+    rc_recipe_set(capture->recipe, "REPROCHECK_REPEATS",
+                  rc_words_format("%" PRIu64 " %g", capture->repeats.count, capture->repeats.patience).text);
+    /* A cached graph has lost the operators that its kernels stand for. The kernels stay cached. */
+    if (mode == RC_PLAN_SURVEY ||
+        rc_run_node(capture->run, capture->at.process, capture->at.event).site->flags &
+            RC_OPERATOR_GENERATED) {
+        rc_recipe_set(capture->recipe, "TORCHINDUCTOR_FX_GRAPH_CACHE", "0");
+        rc_recipe_set(capture->recipe, "TORCHINDUCTOR_AUTOGRAD_CACHE", "0");
+    }
+}
+
+bool rc_capture_rerun(const rc_capture *capture, rc_plan plan, const uint64_t *words, rc_error *error)
 {
     const rc_part *part = rc_run_part_of(capture->run, capture->at.process);
     rc_path run = rc_path_format("%s/run", capture->folder);
@@ -108,17 +121,10 @@ static bool rerun(const rc_capture *capture, rc_plan plan, const uint64_t *words
     /* Each process counts its own steps, so none can tell where a later one, or a worker, has got to. */
     bool in_step = count_trainers(capture->run, part, &recording.ranks) == recording.ranks &&
                    rc_run_process(capture->run, capture->at.process)->steps;
-    if (!in_step && plan.mode == RC_PLAN_SINGLE)
+    if (!in_step && plan.mode != RC_PLAN_SURVEY)
         recording.plan.step = UINT64_MAX;
-    rc_recipe_set(capture->recipe, "REPROCHECK_REPEATS",
-                  rc_words_format("%" PRIu64 " %g", capture->repeats.count, capture->repeats.patience).text);
-    /* A cached graph has lost the operators that its kernels stand for. The kernels stay cached. */
-    if (plan.mode == RC_PLAN_SURVEY ||
-        rc_run_node(capture->run, capture->at.process, capture->at.event).site->flags &
-            RC_OPERATOR_GENERATED) {
-        rc_recipe_set(capture->recipe, "TORCHINDUCTOR_FX_GRAPH_CACHE", "0");
-        rc_recipe_set(capture->recipe, "TORCHINDUCTOR_AUTOGRAD_CACHE", "0");
-    }
+    if (plan.mode != RC_PLAN_GRAFT)
+        ask_for_repeats(capture, plan.mode);
     rc_tree_remove(capture->folder);
     return rc_session_make(&recording, error);
 }
@@ -148,7 +154,7 @@ static bool rerun_to_kernel(const rc_capture *capture, rc_error *error)
     plan.skip = by_position ? earlier : 0;
     plan.limit = bounded ? earlier + earlier / 8 + 1 : 0;
     plan.step = rc_capture_steps_before(capture->run, capture->at);
-    bool made = rc_run_check(capture->run, error) && rerun(capture, plan, words, error);
+    bool made = rc_run_check(capture->run, error) && rc_capture_rerun(capture, plan, words, error);
     free(words);
     return made;
 }
@@ -225,5 +231,5 @@ rc_capture_end rc_capture_kernel(rc_capture *capture, rc_error *error)
 bool rc_capture_step(const rc_capture *capture, rc_error *error)
 {
     rc_plan plan = {.mode = RC_PLAN_SURVEY, .step = rc_capture_steps_before(capture->run, capture->at)};
-    return rerun(capture, plan, NULL, error);
+    return rc_capture_rerun(capture, plan, NULL, error);
 }

@@ -3,6 +3,7 @@
 #define RC_REPLAY_CAPTURE_H
 
 #include "replay/session.h"
+#include "trace/plan.h"
 
 typedef struct rc_repeats {
     uint64_t count;
@@ -35,6 +36,9 @@ rc_capture_end rc_capture_kernel(rc_capture *capture, rc_error *error);
 
 /* Captures every generated kernel of the step that holds `at`. */
 bool rc_capture_step(const rc_capture *capture, rc_error *error);
+
+/* Runs the command under any plan. `words` follow that. */
+bool rc_capture_rerun(const rc_capture *capture, rc_plan plan, const uint64_t *words, rc_error *error);
 
 /* How many steps the process had marked before this event. */
 uint64_t rc_capture_steps_before(rc_run *run, rc_ref at);

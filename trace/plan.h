@@ -29,7 +29,8 @@
 typedef enum rc_plan_mode {
     RC_PLAN_WATCH,  /* capture nothing */
     RC_PLAN_SINGLE, /* capture one kernel */
-    RC_PLAN_SURVEY  /* capture every generated kernel of one step */
+    RC_PLAN_SURVEY, /* capture every generated kernel of one step */
+    RC_PLAN_GRAFT   /* show the front end the calls that the plan has in place of digests */
 } rc_plan_mode;
 
 /* In the file, `read_count` digests follow, 0 where any will do, and then `scalar_count` scalars. */
@@ -41,6 +42,13 @@ typedef struct rc_plan {
     uint64_t limit; /* stop at the call of the form after this many, if that is not 0 */
     uint64_t read_count, scalar_count;
 } rc_plan;
+
+/* One of many calls that are wanted is known by its position after all: it is the n-th of its form in a step.
+ * That holds even if the run races. */
+static inline uint64_t rc_plan_call(uint64_t step, uint64_t form, uint64_t earlier)
+{
+    return rc_hash_mix(rc_hash_mix(form, step), earlier);
+}
 
 static inline uint64_t rc_form_begin(const rc_operator *op)
 {

@@ -39,12 +39,6 @@ static const struct {
     {RC_SAME_OPERATOR, RC_CAUSE_UNKNOWN, rc_rule_unknown},
 };
 
-static const char *role_name(const rc_line *line, const rc_site *site)
-{
-    static const char *const names[RC_LINE_ROLE_COUNT] = {"call", "library", "forward", "fused"};
-    return line->role == RC_LINE_USER && site->phase == RC_PHASE_FORWARD ? "forward" : names[line->role];
-}
-
 static bool is_users(const rc_line *line)
 {
     return line->role != RC_LINE_LIBRARY && !rc_file_is_library(line->file);
@@ -55,7 +49,7 @@ static void add_lines(rc_origin *origin, const rc_site *site, bool only_first_of
     for (uint32_t i = 0; i < site->line_count; i++) {
         if (only_first_of_users && !is_users(&site->lines[i]))
             continue;
-        rc_origin_add_source(origin, &site->lines[i], role_name(&site->lines[i], site));
+        rc_origin_add_source(origin, &site->lines[i], rc_line_role_name(&site->lines[i], site));
         if (only_first_of_users)
             return;
     }

@@ -117,6 +117,28 @@ bool rc_operator_is_attention(const rc_site *site)
     return rc_pytorch_operator_has(site->name, RC_PYTORCH_ATTENDS);
 }
 
+bool rc_operator_takes_lists(const rc_site *site)
+{
+    return has(site, RC_PYTORCH_TAKES_LISTS);
+}
+
+bool rc_operator_mixes_samples(const rc_site *site)
+{
+    return has(site, RC_PYTORCH_MIXES_SAMPLES);
+}
+
+bool rc_operator_is_everyday(const rc_site *site)
+{
+    return has(site, RC_PYTORCH_EVERYDAY);
+}
+
+rc_dtype rc_operator_inner_type(const rc_site *site)
+{
+    return strstr(site->settings, "float32=bf16")   ? RC_BFLOAT16
+           : strstr(site->settings, "float32=tf32") ? RC_FLOAT16
+                                                    : RC_FLOAT32;
+}
+
 bool rc_operator_counts_results(const rc_site *site)
 {
     return has(site, RC_PYTORCH_COUNTS_RESULTS);

@@ -34,6 +34,14 @@ bool rc_operator_is_atomic(const rc_site *site);
 
 bool rc_operator_is_attention(const rc_site *site);
 
+/* See the traits of these names. */
+bool rc_operator_takes_lists(const rc_site *site);
+bool rc_operator_mixes_samples(const rc_site *site);
+bool rc_operator_is_everyday(const rc_site *site);
+
+/* A type as coarse as the one to which a setting has it round float32 inside. */
+rc_dtype rc_operator_inner_type(const rc_site *site);
+
 /* Whether the size of its result depends on its inputs' values. */
 bool rc_operator_counts_results(const rc_site *site);
 

@@ -45,3 +45,8 @@ const rc_code_chooser rc_code_choosers[] = {
     {"library.libm.*", true, false, false, RC_REMEDY_SAME_C_LIBRARY},
     {0},
 };
+
+const rc_eager_setting rc_eager_settings[] = {
+    {"TORCHINDUCTOR_EMULATE_PRECISION_CASTS", "rounds to 16 bits wherever the eager run does", true},
+    {"TORCHINDUCTOR_LITE_MODE", "calls the eager operators, and so gives up the speed of fusing them", false},
+    {0}};

@@ -19,6 +19,18 @@ bool rc_pytorch_saves_numbers(const rc_site *site);
 /* For such a site: " under 'best_loss'", or "" if their key is not known. */
 rc_phrase rc_pytorch_describe_key(const rc_site *site);
 
+/* Takes a command that exits with 0 where the compiled program is right. */
+#define RC_PYTORCH_BISECTOR "python -m torch._inductor.compiler_bisector run"
+
+/* A variable that, set to 1, has Inductor compute more as the eager operators do. */
+typedef struct rc_eager_setting {
+    const char *variable, *effect;
+    bool needs_coarse_floats; /* it changes nothing in a program without 16-bit floats */
+} rc_eager_setting;
+
+/* The cheapest first. The last has no variable. */
+extern const rc_eager_setting rc_eager_settings[];
+
 /* A fact of the environment that chooses an operator's code. */
 typedef struct rc_code_chooser {
     const char *key; /* for fnmatch */

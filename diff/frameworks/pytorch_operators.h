@@ -19,6 +19,10 @@ typedef enum rc_pytorch_trait {
     RC_PYTORCH_COMMUTES,
     RC_PYTORCH_COPIES,
     RC_PYTORCH_ATTENDS,
+    RC_PYTORCH_CHOOSES,        /* among the scores in its first argument */
+    RC_PYTORCH_TAKES_LISTS,    /* and does one thing to each of their tensors */
+    RC_PYTORCH_MIXES_SAMPLES,  /* of a batch, so a piece of that gives other numbers */
+    RC_PYTORCH_EVERYDAY,       /* nearly every model runs it, so a fault in it would be known */
     RC_PYTORCH_BROADCASTS,     /* to other ranks */
     RC_PYTORCH_COUNTS_RESULTS, /* the host waits for the device, to learn the result's size */
     /* These add floats atomically. Those on a device are from the list of operators that
@@ -72,6 +76,33 @@ static inline bool rc_pytorch_operator_has(const char *name, rc_pytorch_trait tr
           "bitwise_or", "bitwise_xor"}},
         {RC_PYTORCH_COPIES, {"_to_copy", "copy_"}},
         {RC_PYTORCH_ATTENDS, {"*attention*"}},
+        {RC_PYTORCH_CHOOSES, {"argmax", "argmin", "multinomial"}},
+        {RC_PYTORCH_TAKES_LISTS, {"_foreach_*", "_fused_ada*", "_fused_sgd*", "_amp_foreach_*"}},
+        {RC_PYTORCH_MIXES_SAMPLES, {"*_loss*", "*cross_entropy*", "*batch_norm*", "mean", "sum"}},
+        {RC_PYTORCH_EVERYDAY,
+         {"add",
+          "add_",
+          "sub",
+          "mul",
+          "mul_",
+          "div",
+          "*mm",
+          "sum",
+          "mean",
+          "clone",
+          "copy_",
+          "_to_copy",
+          "cat",
+          "*_like",
+          "zero*",
+          "fill_",
+          "relu*",
+          "threshold_backward",
+          "native_layer_norm*",
+          "*softmax*",
+          "convolution*",
+          "mse_loss*",
+          "nll_loss_*"}},
         {RC_PYTORCH_BROADCASTS, {"*broadcast*"}},
         {RC_PYTORCH_COUNTS_RESULTS, {"nonzero", "masked_select", "*unique*", "bincount"}},
         {RC_PYTORCH_ATOMIC, {"_unsafe_masked_index_put_accumulate"}},

@@ -165,6 +165,27 @@ static const struct {
     [RC_REMEDY_FIND_HIDDEN_DEPENDENCY] =
         {.general =
              "Look for what the kernel depends on besides its arguments: globals, variables, libraries."},
+    [RC_REMEDY_BISECT_COMPILER] =
+        {.general = "Do not raise a tolerance for this. Keep this part from being compiled, and report it to "
+                    "the compiler's authors.",
+         .pytorch = "Do not raise a tolerance for this. Wrap this part in torch.compiler.disable, and report "
+                    "it to PyTorch. Its compiler bisector can find the pass."},
+    [RC_REMEDY_MEND_FORMULA] = {.general = "Do not raise a tolerance for this. The runs compute different "
+                                           "things here: compare their formulas, constants and options."},
+    [RC_REMEDY_CLONE_ALIASED] =
+        {.general =
+             "Copy the tensor before it is changed in place: in one run it shares its memory with another.",
+         .pytorch = "Call clone() on the tensor before it is changed in place, or change it out of place: in "
+                    "one run it shares its memory with another."},
+    [RC_REMEDY_WEIGH_PIECES_OF_BATCH] =
+        {.general = "Weigh each piece's loss by its share of the whole batch's terms. Ranks average their "
+                    "gradients, and accumulation adds them."},
+    [RC_REMEDY_NORMALISE_OVER_WHOLE_BATCH] =
+        {.general = "Take the statistics over the whole batch, or use a norm that treats each sample alone.",
+         .pytorch = "Use SyncBatchNorm between ranks. With accumulation, use a norm that treats each sample "
+                    "alone, such as GroupNorm."},
+    [RC_REMEDY_LIVE_WITH_AMPLIFIER] = {.general = "Nothing is wrong here. If the gap matters, compute this "
+                                                  "operator and its inputs in a wider type."},
     [RC_REMEDY_REPORT_WRONG_RESULT] =
         {.general = "Do not raise a tolerance for this. Report the kernel to its authors: `reprocheck replay "
                     "--save FILE` keeps it with its inputs.",

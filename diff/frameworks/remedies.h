@@ -72,6 +72,14 @@ typedef enum rc_remedy {
     RC_REMEDY_SAME_GPU,
     RC_REMEDY_SAME_C_LIBRARY,
 
+    /* A gap beyond rounding, or an amplifier of it */
+    RC_REMEDY_BISECT_COMPILER,
+    RC_REMEDY_MEND_FORMULA,
+    RC_REMEDY_CLONE_ALIASED,
+    RC_REMEDY_WEIGH_PIECES_OF_BATCH,
+    RC_REMEDY_NORMALISE_OVER_WHOLE_BATCH,
+    RC_REMEDY_LIVE_WITH_AMPLIFIER,
+
     /* Where to look next */
     RC_REMEDY_FIND_RACE,
     RC_REMEDY_FIND_RACE_OR_KEPT_STATE,

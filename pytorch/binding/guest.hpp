@@ -9,6 +9,9 @@ RC_API void rc_scope_begin_lasting(const rc_operator *op);
 RC_API void rc_step_mark_lasting(const char *optimizer, uint64_t signature, const rc_tensor *state,
                                  size_t count, void *stream);
 
+// From record/guest/graft.h.
+RC_API bool rc_graft_is_open(void);
+
 // From record/guest/timer.h.
 RC_API bool rc_timer_is_on(void);
 RC_API void rc_timer_stop(void);

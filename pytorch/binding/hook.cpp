@@ -154,7 +154,7 @@ void start_operator(ThreadState &thread, const at::RecordFunction &event)
         if (!thread.call)
             thread.call = (call_owner.call = std::make_unique<Call>()).get();
         claim.recording = thread.call->begin(rule, event.inputs(), claim.place);
-        if (claim.recording && rc_capture_folder())
+        if (claim.recording && (rc_capture_folder() || rc_graft_is_open()))
             capture_operator(rule, event.inputs());
     }
 }

@@ -205,6 +205,8 @@ ArgumentRule argument_rule(const OperatorRule &op, const c10::Argument &argument
     for (const auto &entry : workspace_arguments)
         if (matches(entry.pattern, op.name) && matches(entry.argument, rule.name))
             rule.read_flags = rule.write_flags = RC_TENSOR_WORKSPACE;
+    if (is_first && rc_pytorch_operator_has(op.name.c_str(), RC_PYTORCH_CHOOSES))
+        rule.read_flags |= RC_TENSOR_SCORES;
     if (op.name == fills_a_slice && rule.name == "all_gather_output")
         rule.read = rule.written = false;
     if (op.flags & RC_OPERATOR_COLLECTIVE)

@@ -82,6 +82,10 @@ def install(torch: Any, hook: binding.Binding) -> None:
         from reprocheck_torch import capture
 
         capture.watch(hook)
+    if guest.GRAFTING:
+        from reprocheck_torch import graft
+
+        graft.watch(hook)
     remedies.apply(torch)
     folders = _folder(torch.__file__), _folder(__file__), [_folder(os.__file__)]
     if not hook.install(torch._C.TensorBase, *folders, torch.nn.Parameter, torch.nn.Module):

@@ -25,15 +25,30 @@ SETTINGS = {
 SEEDED_POSITION = 624  # of a Mersenne Twister that nothing has drawn from
 
 
+_rank = "0"
+
+
+def _rank_and_world(torch: Any) -> tuple[str, str] | None:
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        return str(torch.distributed.get_rank()), str(torch.distributed.get_world_size())
+    if "TORCHELASTIC_RUN_ID" in os.environ and "RANK" in os.environ:
+        return os.environ["RANK"], os.environ.get("WORLD_SIZE", "1")
+    return None
+
+
 def _note_process(torch: Any) -> None:
+    global _rank
     if identity := multiprocessing.current_process()._identity:
         guest.set_fact("process.name", ".".join(f"{number:06}" for number in identity))
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
-        guest.set_fact("process.rank", torch.distributed.get_rank())
-        guest.set_fact("process.world", torch.distributed.get_world_size())
-    elif "TORCHELASTIC_RUN_ID" in os.environ and "RANK" in os.environ:
-        guest.set_fact("process.rank", os.environ["RANK"])
-        guest.set_fact("process.world", os.environ.get("WORLD_SIZE", "1"))
+    if place := _rank_and_world(torch):
+        _rank = place[0]
+        guest.set_fact("process.rank", place[0])
+        guest.set_fact("process.world", place[1])
+
+
+def rank() -> str:
+    """As it was last noted."""
+    return _rank
 
 
 def _note_generator(name: str, moment: str, words: bytes, position: int) -> None:

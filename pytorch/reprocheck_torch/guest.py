@@ -11,12 +11,14 @@ PREFIX = PACKAGE.parents[3]  # of lib/reprocheck/python/reprocheck_torch
 LIBRARY = PREFIX / "lib" / "libreprocheck.so.1"
 
 CAPTURING = "REPROCHECK_REPEATS" in os.environ  # under `reprocheck replay`
+GRAFTING = "REPROCHECK_GRAFT" in os.environ  # under `reprocheck compare`, as it runs a command again
 TIMED = os.environ.get("REPROCHECK_TIME") == "1"  # under `record --time`
 
 GENERATED, REDUCTION, ATOMIC, GRAPH = 1 << 0, 1 << 1, 1 << 2, 1 << 7  # of enum rc_operator_flag
 
 _library = ctypes.CDLL(str(LIBRARY))
 _library.rc_capture_folder.restype = ctypes.c_char_p
+_library.rc_graft_is_open.restype = ctypes.c_bool
 _library.rc_code_add.restype = ctypes.c_uint64
 _library.rc_code_add.argtypes = [ctypes.c_char_p, ctypes.c_size_t]
 
@@ -50,6 +52,15 @@ def add_code(code: bytes) -> int:
 def capture_folder() -> str:
     """Empty unless `replay` is waiting for the kernel of this thread's open scope."""
     return os.fsdecode(_library.rc_capture_folder() or b"")
+
+
+def set_graft_visitor(visitor: object) -> None:
+    _library.rc_graft_set_visitor(visitor)
+
+
+def is_grafting() -> bool:
+    """Whether `compare` has planned the call of this thread's open scope."""
+    return bool(_library.rc_graft_is_open())
 
 
 def end_process() -> None:

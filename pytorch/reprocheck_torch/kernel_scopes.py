@@ -1,6 +1,6 @@
 """Wraps each call of a generated kernel in an operator scope.
 
-Only a replay captures kernels, so `capture` is imported when one is asked for.
+Only a replay captures kernels, so `capture` and `graft` are imported when they are asked for.
 """
 
 import functools
@@ -10,6 +10,12 @@ from typing import Any
 from reprocheck_torch import guest, triton_kernels
 from reprocheck_torch.binding import Binding
 from reprocheck_torch.kernels import Kernel
+
+
+def _shadow(kernel: Kernel, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    from reprocheck_torch import graft
+
+    graft.shadow_generated(kernel.roles, function, arguments)
 
 
 def scoped(hook: Binding, kernel: Kernel, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -22,6 +28,8 @@ def scoped(hook: Binding, kernel: Kernel, function: Callable[..., Any]) -> Calla
                 from reprocheck_torch import capture
 
                 capture.capture_generated(kernel, function, arguments)
+            if guest.GRAFTING and guest.is_grafting():
+                _shadow(kernel, function, arguments)
             returned = function(*arguments)
             results = ()
             return returned
@@ -48,6 +56,8 @@ def watch_triton(hook: Binding, heuristics: Any) -> None:
                 from reprocheck_torch import capture
 
                 capture.capture_triton(kernel, self, arguments, options)
+            if guest.GRAFTING and guest.is_grafting():
+                _shadow(kernel, functools.partial(original, self, **options), arguments)
             returned = original(self, *arguments, **options)
             results = ()
             with guest.guarded("an autotuner's choice", cosmetic=True):

@@ -121,6 +121,18 @@ def find_operator(target: str) -> Any:
     return getattr(getattr(getattr(torch.ops, space), name), overload or "default")
 
 
+def call_operator(function: Any, values: list[Any], roles: str, results: str) -> list[Any]:
+    """Returns the results, and then the arguments, whose letter is "w"."""
+    given = list(zip(function._schema.arguments, values, strict=True))
+    keywords = {parameter.name: value for parameter, value in given if parameter.kwarg_only}
+    returned = function(*(value for parameter, value in given if not parameter.kwarg_only), **keywords)
+    pairs = [
+        *zip([returned] if len(results) == 1 else returned or [], results, strict=True),
+        *zip(values, roles, strict=True),
+    ]
+    return _tensors_in([value for value, role in pairs if role == "w"])
+
+
 class Call:
     """One call's worth of fresh copies of the captured memory. If `wide`, floats become float64.
 
@@ -231,28 +243,18 @@ class Kernel:
         described = self.described
         function = find_operator(described["target"])
         values = call.value(described["arguments"])
-        positional, keywords = [], {}
-        for parameter, value in zip(function._schema.arguments, values, strict=True):
+        for index, parameter in enumerate(function._schema.arguments):
             if call.wide and "ScalarType" in str(parameter.real_type):
-                value = FLOAT_TYPE_CODES.get(value, value)
-            if parameter.kwarg_only:
-                keywords[parameter.name] = value
-            else:
-                positional.append(value)
+                values[index] = FLOAT_TYPE_CODES.get(values[index], values[index])
         generators = [value for value in values if isinstance(value, torch.Generator)]
         if state := described.get("generator"):
             device = torch.device(described["device"])
             owner = torch.cuda.default_generators[device.index or 0] if device.type == "cuda" else None
             generators.append((owner or torch.default_generator).set_state(call.tensor(state).clone()))
         before = [generator.get_state() for generator in generators]
-        returned = function(*positional, **keywords)
+        outputs = call_operator(function, values, described["roles"], described["results"])
         self.draws = not all(map(torch.equal, before, (generator.get_state() for generator in generators)))
-        results = [returned] if len(described["results"]) == 1 else returned or []
-        pairs = [
-            *zip(results, described["results"], strict=True),
-            *zip(values, described["roles"], strict=True),
-        ]
-        return _tensors_in([value for value, role in pairs if role == "w"])
+        return outputs
 
     def run(self) -> list[Any]:
         call = Call(self)

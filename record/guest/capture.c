@@ -2,6 +2,7 @@
 
 #include "record/guest/channel.h"
 #include "record/guest/device.h"
+#include "record/guest/graft.h"
 #include "trace/event.h"
 #include "trace/plan.h"
 
@@ -70,6 +71,8 @@ __attribute__((constructor)) static void read_plan(void)
         else
             free(words);
     }
+    if (expected && plan.mode == RC_PLAN_GRAFT)
+        rc_graft_expect(expected, plan.read_count);
     fclose(file);
 }
 
@@ -146,7 +149,9 @@ void rc_capture_consider(const rc_operator *op, const rc_record_operand *reads)
     if (!expected)
         return;
     here.ends_step = op->kind == RC_STATE;
-    if (op->kind != RC_KERNEL)
+    if (plan.mode == RC_PLAN_GRAFT)
+        rc_graft_enter(op, steps);
+    if (op->kind != RC_KERNEL || plan.mode == RC_PLAN_GRAFT)
         return;
     if (plan.mode == RC_PLAN_SURVEY)
         survey(op);
@@ -161,10 +166,11 @@ const char *rc_capture_folder(void)
     return expected ? here.folder : NULL;
 }
 
-void rc_capture_leave(void)
+void rc_capture_leave(const rc_result *result)
 {
     if (!expected)
         return;
+    rc_graft_leave(result);
     if (here.folder && plan.mode == RC_PLAN_SINGLE)
         wait_for_end(RC_PLAN_DONE);
     int saved = errno;

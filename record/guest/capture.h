@@ -8,8 +8,9 @@
 /* After a scope's reads were digested into `reads`: decides whether it is to be captured. */
 void rc_capture_consider(const rc_operator *op, const rc_record_operand *reads);
 
-/* After a scope has closed. If it was the one to capture, or ended the last step, this never returns. */
-void rc_capture_leave(void);
+/* After a scope has closed, with its result if it has one. If it was the one to capture, or ended the last
+ * step, this never returns. */
+void rc_capture_leave(const rc_result *result);
 
 void rc_capture_redeem(uint64_t first_ticket, const uint64_t *digests, size_t count);
 

@@ -200,15 +200,20 @@ static void send(scope *current, const rc_result *result)
     rc_channel_unlock();
 }
 
-void rc_scope_cancel(void)
+static void leave(const rc_result *result)
 {
     if (!here.depth || --here.depth || !here.open)
         return;
     here.open = false;
     rc_in_flight_clear(here.scope->thread);
-    rc_capture_leave();
+    rc_capture_leave(result);
     if (rc_timed)
         rc_timer_leave_kernel();
+}
+
+void rc_scope_cancel(void)
+{
+    leave(NULL);
 }
 
 void rc_scope_end(const rc_result *result)
@@ -223,7 +228,7 @@ void rc_scope_end(const rc_result *result)
         send(here.scope, result);
         errno = saved;
     }
-    rc_scope_cancel();
+    leave(result);
 }
 
 static void mark_step(const char *optimizer, uint64_t signature, const rc_tensor *state, size_t count,

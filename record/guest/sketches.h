@@ -13,7 +13,7 @@ extern bool rc_measured;
 
 typedef enum rc_operand_role {
     RC_ROLE_INPUT,  /* a kernel's read */
-    RC_ROLE_OUTPUT, /* any other read */
+    RC_ROLE_OUTPUT, /* any other read, or one with RC_TENSOR_SCORES */
     RC_ROLE_WRITE,
     RC_ROLE_TRACE /* see RC_TENSOR_TRACE */
 } rc_operand_role;

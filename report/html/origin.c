@@ -181,7 +181,7 @@ static void put_when(rc_html *out, const rc_page *page, const rc_origin *origin)
 
 static void put_origin(rc_html *out, const rc_page *page, size_t index)
 {
-    const rc_origin *origin = &page->finding->origins.items[index];
+    const rc_origin *origin = &page->origins[index];
     put_sources(out, origin);
     put_explanation(out, origin);
     if (origin->relation == RC_UNRECORDED)
@@ -193,26 +193,25 @@ static void put_origin(rc_html *out, const rc_page *page, size_t index)
 
 void rc_page_put_origins(rc_html *out, const rc_page *page)
 {
-    const rc_finding *finding = page->finding;
-    if (!finding->origins.count)
+    if (!page->origin_count)
         return;
     rc_html_put(out, "<section id=\"origin\">\n<h2>Where it began</h2>\n<p>");
-    put_when(out, page, finding->origins.items);
+    put_when(out, page, page->origins);
     rc_html_put(out, ".</p>\n");
     put_origin(out, page, 0);
     rc_html_put(out, "</section>\n");
-    if (finding->origins.count == 1)
+    if (page->origin_count == 1)
         return;
     rc_html_put(out, "<section id=\"origins\">\n<h2>Further origins</h2>\n"
                      "<p>Each of these makes a difference of its own, which no earlier one explains.</p>\n");
     size_t shown = 1;
-    for (; shown < finding->origins.count && rc_html_has_room(out); shown++) {
+    for (; shown < page->origin_count && rc_html_has_room(out); shown++) {
         rc_html_put(out, "<details><summary>%zu. ", shown + 1);
-        put_when(out, page, &finding->origins.items[shown]);
-        rc_html_put(out, ": %s</summary>\n", rc_cause_name(finding->origins.items[shown].cause));
+        put_when(out, page, &page->origins[shown]);
+        rc_html_put(out, ": %s</summary>\n", rc_cause_name(page->origins[shown].cause));
         put_origin(out, page, shown);
         rc_html_put(out, "</details>\n");
     }
-    rc_html_put_rest(out, finding->origins.count - shown);
+    rc_html_put_rest(out, page->origin_count - shown);
     rc_html_put(out, "</section>\n");
 }

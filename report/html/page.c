@@ -36,7 +36,7 @@ static rc_phrase base64_of(rc_sha256 hash)
 }
 
 /* The policy allows this one style sheet, and nothing else. */
-static void put_head(rc_html *out, const rc_finding *finding)
+static void put_head(rc_html *out, const rc_finding *finding, const char *answer)
 {
     char *style = rc_string_copy("\n");
     for (const char *const *rule = rc_page_style; *rule; rule++)
@@ -48,8 +48,8 @@ static void put_head(rc_html *out, const rc_finding *finding)
                 "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                 "<meta name=\"generator\" content=\"reprocheck " RC_VERSION "\">\n"
                 "<title>%s: %.200s and %.200s</title>\n<style>",
-                base64_of(rc_sha256_of(style, strlen(style))).text, rc_verdict_name(finding->verdict),
-                finding->paths[0], finding->paths[1]);
+                base64_of(rc_sha256_of(style, strlen(style))).text, answer, finding->paths[0],
+                finding->paths[1]);
     fputs(style, out->file);
     rc_html_put(out, "</style>\n</head>\n");
     free(style);
@@ -74,26 +74,36 @@ static void put_notes(rc_html *out, const rc_page *page)
 static const struct {
     void (*put)(rc_html *, const rc_page *);
     size_t allowance;
+    enum {
+        IN_BOTH,
+        IN_DIFF,
+        IN_COMPARE
+    } pages;
 } sections[] = {
-    {rc_page_put_verdict, 0},
-    {rc_page_put_time, 0},
-    {rc_page_put_curves, 0},
-    {rc_page_put_origins, 2000000},
-    {rc_page_put_spread, 0},
-    {rc_page_put_other_curves, 0},
-    {put_notes, 0},
-    {rc_page_put_environment, 300000},
-    {rc_page_put_coverage, 0},
+    {rc_page_put_verdict, 0, IN_DIFF},
+    {rc_page_put_judgement, 0, IN_COMPARE},
+    {rc_page_put_time, 0, IN_DIFF},
+    {rc_page_put_curves, 0, IN_DIFF},
+    {rc_page_put_origins, 2000000, IN_BOTH},
+    {rc_page_put_gaps, 0, IN_COMPARE},
+    {rc_page_put_spread, 0, IN_DIFF},
+    {rc_page_put_other_curves, 0, IN_DIFF},
+    {put_notes, 0, IN_DIFF},
+    {rc_page_put_environment, 300000, IN_BOTH},
+    {rc_page_put_coverage, 0, IN_BOTH},
 };
 
 void rc_page_print(FILE *file, const rc_page *page)
 {
     rc_html out = {.file = file};
-    put_head(&out, page->finding);
-    rc_html_put(&out, "<body class=\"%s\">\n<main>\n", rc_verdict_name(page->finding->verdict));
+    const char *answer = page->distance ? rc_distance_judgement_name(page->distance->judgement)
+                                        : rc_verdict_name(page->finding->verdict);
+    put_head(&out, page->finding, answer);
+    rc_html_put(&out, "<body class=\"%s\">\n<main>\n", answer);
     for (size_t i = 0; i < RC_COUNT(sections); i++) {
         rc_html_allow(&out, sections[i].allowance);
-        sections[i].put(&out, page);
+        if (sections[i].pages != (page->distance ? IN_DIFF : IN_COMPARE))
+            sections[i].put(&out, page);
     }
     rc_html_put(&out, "<footer>Written by reprocheck " RC_VERSION
                       ". A <em>kernel</em> is one operation on tensors. "

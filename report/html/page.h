@@ -3,6 +3,7 @@
 #define RC_HTML_PAGE_H
 
 #include "diff/charts/chart_data.h"
+#include "diff/distance/distance.h"
 #include "diff/listing/listing.h"
 #include "diff/timing/timing.h"
 #include "report/html/html.h"
@@ -11,7 +12,10 @@
 
 typedef struct rc_page {
     const rc_finding *finding;
-    const rc_timing *timing; /* or NULL */
+    const rc_timing *timing;     /* or NULL */
+    const rc_distance *distance; /* or NULL. With one, the page is that of `compare` */
+    const rc_origin *origins;    /* to show: the finding's, or the distance's fault */
+    size_t origin_count;
     const rc_run *runs[2];
     rc_chart_data chart_data;
     rc_origin_code codes[RC_PAGE_CODES]; /* of the first origins */
@@ -33,6 +37,11 @@ void rc_page_put_pair_head(rc_html *out, const rc_page *page);
 /* " on rank 3" in a run of several, or "". */
 rc_phrase rc_page_rank(const rc_page *page, uint64_t rank);
 
+/* One for each run. */
+void rc_page_put_command_tiles(rc_html *out, const rc_page *page);
+
+void rc_page_put_judgement(rc_html *out, const rc_page *page);
+void rc_page_put_gaps(rc_html *out, const rc_page *page);
 void rc_page_put_verdict(rc_html *out, const rc_page *page);
 void rc_page_put_time(rc_html *out, const rc_page *page);
 void rc_page_put_curves(rc_html *out, const rc_page *page);

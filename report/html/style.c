@@ -12,7 +12,8 @@ const char *const rc_page_style[] = {
     "--sunk:#22262e;--ink:#e7e9ee;--soft:#9aa2b1;--rule:#2f343e;--a:#6ea8ff;--b:#f5a54a;--a-tint:#1d2c45;"
     "--b-tint:#3a2b18;--bad:#f76f85;--bad-tint:#7d3a47;--good:#5fcf98;--good-tint:#24503c;--doubt:#e8c05a;"
     "--doubt-tint:#332c17;--gap:#b596f5}}",
-    ".diverged{--verdict:var(--bad)}.identical{--verdict:var(--good)}.inconclusive{--verdict:var(--doubt)}",
+    ".diverged,.beyond-rounding{--verdict:var(--bad)}.identical,.rounding{--verdict:var(--good)}",
+    ".inconclusive,.unknown{--verdict:var(--doubt)}.layers .bars{width:27%}",
     ".absent{--verdict:var(--soft)}.a{--own:var(--a)}.b{--own:var(--b)}.gap{--own:var(--gap)}",
 
     /* Text */

@@ -75,6 +75,17 @@ static void put_tile(rc_html *out, const char *title, rc_verdict verdict, const 
                 rc_verdict_name(verdict), words[verdict], detail);
 }
 
+void rc_page_put_command_tiles(rc_html *out, const rc_page *page)
+{
+    for (int side = 0; side < 2; side++) {
+        const char *command = rc_facts_get(&rc_run_part(page->runs[side], 0)->facts, "command");
+        rc_html_put(out, "<div><dt>");
+        rc_page_put_side(out, side);
+        rc_html_put(out, " %.200s</dt><dd><code>%.160s</code></dd></div>\n", page->finding->paths[side],
+                    command ? command : "");
+    }
+}
+
 static void put_tiles(rc_html *out, const rc_page *page)
 {
     const rc_finding *finding = page->finding;
@@ -92,13 +103,7 @@ static void put_tiles(rc_html *out, const rc_page *page)
                                    rc_words_count(finding->ledger.matched[RC_COMPARED_VALUE], "value").text)
                        .text
                  : "none in common");
-    for (int side = 0; side < 2; side++) {
-        const char *command = rc_facts_get(&rc_run_part(page->runs[side], 0)->facts, "command");
-        rc_html_put(out, "<div><dt>");
-        rc_page_put_side(out, side);
-        rc_html_put(out, " %.200s</dt><dd><code>%.160s</code></dd></div>\n", finding->paths[side],
-                    command ? command : "");
-    }
+    rc_page_put_command_tiles(out, page);
     rc_html_put(out, "</dl>\n");
 }
 

@@ -96,6 +96,8 @@ static void the_fullest_page_is_under_five_megabytes(void **state)
     }
     rc_page *page = rc_memory_new(1, sizeof *page);
     page->finding = finding;
+    page->origins = finding->origins.items;
+    page->origin_count = finding->origins.count;
     page->runs[0] = page->runs[1] = diff.runs[0];
     fill_chart_data(&page->chart_data, &site);
     for (int i = 0; i < RC_PAGE_CODES; i++) {

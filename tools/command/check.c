@@ -102,17 +102,6 @@ static int check(const rc_call *call, const rc_series_options *options, bool kep
     return status;
 }
 
-static bool prepare_folder(const char *path, rc_error *error)
-{
-    rc_strings names = {0};
-    rc_tree_list(path, &names);
-    size_t count = names.count;
-    rc_strings_clear(&names);
-    if (count)
-        return RC_FAIL(error, "'%s' holds files, so it is left alone. Choose another name with -o", path);
-    return rc_tree_make(path, 0777, error);
-}
-
 static int run(const rc_call *call)
 {
     const char *output = rc_call_value(call, "output"), *against = rc_call_value(call, "against");
@@ -139,7 +128,7 @@ static int run(const rc_call *call)
                               "--try-remedy cannot be used with --against: the kept run was made without it");
     rc_supervisor_defer_signals();
     char *scratch = NULL;
-    if (!rc_child_check(call->words[0], &status, &error) || (output && !prepare_folder(output, &error)) ||
+    if (!rc_child_check(call->words[0], &status, &error) || (output && !rc_tree_make_empty(output, &error)) ||
         !(scratch = rc_tree_make_scratch(&error)))
         return rc_call_fail(call, &error);
     options.scratch = scratch;

@@ -41,14 +41,6 @@ static void set_number(rc_recipe *recipe, const rc_run *first, const char *name,
     rc_recipe_set(recipe, name, rc_words_format("%" PRIu64, value + is_taken(first, name, value)).text);
 }
 
-static rc_path absolute(const char *path)
-{
-    char *here = *path == '/' ? NULL : getcwd(NULL, 0);
-    rc_path whole = rc_path_format("%s%s%s", here ? here : "", here ? "/" : "", path);
-    free(here);
-    return whole;
-}
-
 static void vary(rc_run_series *series, const rc_series_options *options, uint64_t number, const char *cache,
                  rc_recipe *recipe)
 {
@@ -96,7 +88,7 @@ static rc_run *record(rc_run_series *series, const rc_series_options *options, u
                       rc_error *error)
 {
     rc_path path = rc_path_format("%s/%s-%" PRIu64, options->folder, options->prefix, number);
-    rc_path run = absolute(path.text), cache = rc_path_format("%s.cache", run.text);
+    rc_path run = rc_path_absolute(path.text), cache = rc_path_format("%s.cache", run.text);
     rc_path plan = rc_path_format("%s/plan", options->scratch);
     rc_phrase activity =
         rc_words_format("%s %" PRIu64 " of %" PRIu64, options->prefix, number, options->count);

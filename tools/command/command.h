@@ -91,6 +91,7 @@ extern const rc_command rc_command_diff;
 extern const rc_command rc_command_show;
 extern const rc_command rc_command_replay;
 extern const rc_command rc_command_check;
+extern const rc_command rc_command_compare;
 extern const rc_command rc_command_certify;
 extern const rc_command rc_command_verify;
 extern const rc_command rc_command_doctor;

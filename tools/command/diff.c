@@ -62,7 +62,7 @@ static int run(const rc_call *call)
         (a = rc_run_open(call->operands[0], &error)) && (b = rc_run_open(call->operands[1], &error)) &&
         (!timed || rc_timing_compare(a, b, &timing, &error)) && rc_diff(a, b, &options, &finding, &error);
     compared =
-        compared && (!page || rc_diff_page_write(page, a, b, &finding, timed ? &timing : NULL, &error));
+        compared && (!page || rc_diff_page_write(page, a, b, &finding, timed ? &timing : NULL, NULL, &error));
     if (compared)
         print(call, &finding, timed ? &timing : NULL);
     int status = compared ? rc_verdict_status(finding.verdict) : rc_call_fail(call, &error);

@@ -95,16 +95,18 @@ static bool write_page(const char *path, const rc_page *page, rc_error *error)
 }
 
 bool rc_diff_page_write(const char *path, rc_run *a, rc_run *b, const rc_finding *finding,
-                        const rc_timing *timing, rc_error *error)
+                        const rc_timing *timing, const rc_distance *distance, rc_error *error)
 {
     rc_page *page = rc_memory_new(1, sizeof *page);
     page->finding = finding;
     page->timing = timing;
+    page->distance = distance;
+    page->origins = distance ? &distance->fault.origin : finding->origins.items;
+    page->origin_count = distance ? distance->fault_jump != NULL : finding->origins.count;
     page->runs[0] = a;
     page->runs[1] = b;
-    for (size_t i = 0; i < finding->origins.count && i < RC_PAGE_CODES; i++)
-        rc_origin_code_read((rc_run *[]){a, b}, &finding->origins.items[i], rc_instructions_list,
-                            &page->codes[i]);
+    for (size_t i = 0; i < page->origin_count && i < RC_PAGE_CODES; i++)
+        rc_origin_code_read((rc_run *[]){a, b}, &page->origins[i], rc_instructions_list, &page->codes[i]);
     bool written = rc_charts_trace(a, b, finding, &page->chart_data, error) && write_page(path, page, error);
     for (size_t i = 0; i < RC_PAGE_CODES; i++)
         rc_origin_code_clear(&page->codes[i]);

@@ -7,17 +7,9 @@
 #include <string.h>
 
 const rc_command *const rc_commands[] = {
-    &rc_command_check,
-    &rc_command_record,
-    &rc_command_diff,
-    &rc_command_replay,
-    &rc_command_show,
-    &rc_command_certify,
-    &rc_command_verify,
-    &rc_command_doctor,
-    &rc_command_completion,
-    &rc_command_manual,
-    NULL,
+    &rc_command_check,  &rc_command_compare,    &rc_command_record,  &rc_command_diff,
+    &rc_command_replay, &rc_command_show,       &rc_command_certify, &rc_command_verify,
+    &rc_command_doctor, &rc_command_completion, &rc_command_manual,  NULL,
 };
 
 static void print_overview(FILE *file)

@@ -1,0 +1,102 @@
+/* Two processes, one of each run, as they are followed from step to step. Here the first of each array is
+ * the reference run's: the one whose kernels are gone through, and replayed. The other only supplies values.
+ */
+#ifndef RC_DISTANCE_TRACK_H
+#define RC_DISTANCE_TRACK_H
+
+#include "diff/distance/distance.h"
+#include "diff/distance/graph.h"
+
+enum {
+    RC_OWN,
+    RC_OTHER
+};
+
+typedef struct rc_listed_outcome {
+    rc_ref at;
+    uint64_t key, flags;
+} rc_listed_outcome;
+
+/* What a later step needs to know of a value. */
+typedef struct rc_memo {
+    uint64_t event; /* that wrote it */
+    rc_ref partner;
+    bool is_paired, trains;
+    double level;
+} rc_memo;
+
+typedef struct rc_track {
+    rc_distance *distance;
+    rc_run *runs[2];
+    uint32_t processes[2];
+    uint64_t step;
+    rc_step_graph graphs[2]; /* of that step */
+    bool is_split;           /* one run cuts that step's batch into pieces, or shares it between ranks */
+    bool has_other_ranks;    /* the runs have different numbers of them */
+    bool starts_late;        /* the runs lack the kernels of their first steps */
+    RC_ARRAY(rc_listed_outcome) outcomes[2]; /* in the order of their events */
+    size_t next_outcome[2];
+    rc_map lasting[2]; /* see rc_lasting_writes_find */
+    RC_ARRAY(rc_memo) memos;
+    rc_map memo_of;   /* 1 + its index, by buffer and offset */
+    double read_back; /* the widest gap that the program has seen so far, and may have fed back in */
+} rc_track;
+
+static inline rc_vertex *rc_track_vertex(const rc_track *track, int side, uint32_t index)
+{
+    return &track->graphs[side].vertices.items[index];
+}
+
+static inline const char *rc_track_name(const rc_track *track, int side)
+{
+    return rc_run_path(track->runs[side]);
+}
+
+static inline void rc_track_pair(const rc_track *track, uint32_t own, uint32_t other, rc_bond bond)
+{
+    rc_vertex *a = rc_track_vertex(track, RC_OWN, own), *b = rc_track_vertex(track, RC_OTHER, other);
+    a->partner = other;
+    a->bond = b->bond = bond;
+    a->gap = a->digest == b->digest && a->slot->dtype == b->slot->dtype
+                 ? 0
+                 : rc_sketch_gap(&a->sketch, &b->sketch);
+}
+
+/* Whether both have sketches, of equally many elements. */
+static inline bool rc_vertices_fit(const rc_vertex *a, const rc_vertex *b)
+{
+    return a->has_sketch && b->has_sketch && a->count == b->count;
+}
+
+/* memos.c */
+const rc_memo *rc_memos_find(const rc_track *track, const rc_vertex *vertex); /* or NULL */
+void rc_memos_recall(rc_track *track);                                        /* pairs the old values */
+void rc_memos_keep(rc_track *track);
+
+/* roles.c pairs the outcomes of the step, and says which could not be. */
+void rc_roles_list_outcomes(rc_track *track);
+void rc_roles_pair(rc_track *track);
+
+/* pairing.c pairs the other values. */
+void rc_pairing_detect_split(rc_track *track);
+void rc_pairing_complete(rc_track *track);
+bool rc_pairing_is_same_operator(const rc_vertex *a, const rc_vertex *b);
+
+/* jumps.c finds the gaps that their inputs do not account for. A collective's inputs on other ranks have gaps
+ * of up to `elsewhere`. Returns that figure for this rank. */
+double rc_jumps_assess(rc_track *track, double elsewhere);
+bool rc_jumps_is_jump(const rc_vertex *vertex);
+
+/* Whether a pair is surely one quantity, so that the other run's value can be put in this one's place. */
+bool rc_jumps_is_trusted(const rc_track *track, const rc_vertex *vertex);
+
+/* nominate.c adds the step's jumps to the distance, with the plan for replaying them. */
+void rc_nominate(rc_track *track);
+
+/* region.c says which kernels lie behind a jump. */
+void rc_region_describe(const rc_track *track, uint32_t vertex, rc_jump *jump);
+
+/* figures.c adds the step to the distance's figures. It comes after rc_nominate. */
+void rc_figures_add(rc_track *track);
+
+#endif
