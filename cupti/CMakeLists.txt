@@ -63,8 +63,9 @@ list(FILTER sources EXCLUDE REGEX "/inject\\.c$")
 add_library(rc_cupti STATIC ${sources})
 target_include_directories(rc_cupti SYSTEM PUBLIC ${RC_CUDA_INCLUDE_DIRS})
 target_link_libraries(rc_cupti PUBLIC rc_guest rc_base ${RC_DEMANGLER} Threads::Threads ${CMAKE_DL_LIBS})
-set_source_files_properties(digest/kernel_text.c PROPERTIES OBJECT_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/digest/kernel.ptx
-                            COMPILE_DEFINITIONS RC_DIGEST_PTX="${CMAKE_CURRENT_SOURCE_DIR}/digest/kernel.ptx")
+set(ptx ${CMAKE_CURRENT_SOURCE_DIR}/digest)
+set_source_files_properties(digest/kernel_text.c PROPERTIES COMPILE_DEFINITIONS RC_PTX_FOLDER="${ptx}"
+                            OBJECT_DEPENDS "${ptx}/kernel.ptx;${ptx}/sketching_kernel.ptx")
 
 # nodelete: its thread and its exit handler must outlive any dlclose.
 add_library(rc_cuda MODULE inject.c)
@@ -77,7 +78,7 @@ install(TARGETS rc_cuda LIBRARY DESTINATION ${RC_INSTALL_HOME}/${RC_PRIVATE})
 file(GLOB probe_sources CONFIGURE_DEPENDS probe/*.c)
 add_executable(reprocheck-probe ${probe_sources})
 target_link_libraries(reprocheck-probe PRIVATE rc_cupti)
-target_link_options(reprocheck-probe PRIVATE -Wl,--wrap=rc_device_redeem)
+target_link_options(reprocheck-probe PRIVATE -Wl,--wrap=rc_device_redeem,--wrap=rc_device_add_sketch)
 set_target_properties(reprocheck-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RC_PRIVATE_BUILD}
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/..")
 install(TARGETS reprocheck-probe RUNTIME DESTINATION ${RC_INSTALL_HOME}/${RC_PRIVATE})

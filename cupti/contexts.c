@@ -1,7 +1,6 @@
 #include "cupti/contexts.h"
 
 #include "base/clock.h"
-#include "cupti/digest/job.h"
 #include "record/guest/timer.h"
 
 #include <stdio.h>
@@ -14,10 +13,16 @@ enum {
     WAITS_BETWEEN_CHECKS = 100 /* for work that has failed, whose digests will never come */
 };
 
-extern const char rc_digest_ptx[];
+extern const char rc_digest_ptx[], rc_sketching_ptx[];
 
 static _Atomic(rc_context *) contexts;
 static void (*exit_function)(void);
+static bool has_sketches;
+
+void rc_contexts_allow_sketches(void)
+{
+    has_sketches = true;
+}
 
 void rc_contexts_at_exit(void (*function)(void))
 {
@@ -61,21 +66,23 @@ static CUresult set_up(rc_context *context)
     CUresult result = RC_DRIVER(cuCtxGetDevice, &context->device);
     if (!result) {
         describe(context);
-        result = RC_DRIVER(cuModuleLoadData, &module, rc_digest_ptx);
+        result = RC_DRIVER(cuModuleLoadData, &module, has_sketches ? rc_sketching_ptx : rc_digest_ptx);
     }
     if (!result)
         result = RC_DRIVER(cuModuleGetFunction, &kernel, module, "reprocheck_digest");
     if (!result)
         result = RC_DRIVER(cuModuleGetFunction, &context->stage_kernel, module, "reprocheck_stage");
+    if (!result && has_sketches)
+        result = RC_DRIVER(cuModuleGetFunction, &context->sketch_kernel, module, "reprocheck_sketch");
     if (!result && rc_timer_is_on())
         result = RC_DRIVER(cuModuleGetFunction, &context->stamp_kernel, module, "reprocheck_stamp");
     if (!result)
         result = RC_DRIVER(cuStreamCreate, &context->probe, CU_STREAM_NON_BLOCKING);
-    if (!result && !(context->tickets = rc_pending_digests_new()))
+    if (!result && !(context->tickets = rc_pending_digests_new(has_sketches)))
         result = CUDA_ERROR_OUT_OF_MEMORY;
     if (!result)
         result = RC_DRIVER(cuMemHostRegister_v2, rc_pending_digests_arena(context->tickets),
-                           RC_JOB_ARENA_WORDS * sizeof(uint64_t), CU_MEMHOSTREGISTER_DEVICEMAP);
+                           rc_pending_digests_arena_bytes(context->tickets), CU_MEMHOSTREGISTER_DEVICEMAP);
     if (!result)
         result = RC_DRIVER(cuMemHostGetDevicePointer_v2, &context->arena,
                            rc_pending_digests_arena(context->tickets), 0);

@@ -18,8 +18,9 @@ typedef struct rc_context {
     bool reaches_pageable;      /* kernels may use memory from malloc */
     _Atomic(CUfunction) kernel; /* NULL until all of this is set up */
     CUfunction stage_kernel;
-    CUfunction stamp_kernel; /* only with --time */
-    CUstream probe;          /* always idle: asking about it shows whether the context has failed */
+    CUfunction sketch_kernel; /* only with --measure */
+    CUfunction stamp_kernel;  /* only with --time */
+    CUstream probe;           /* always idle: asking about it shows whether the context has failed */
     rc_pending_digests *tickets;
     CUdeviceptr arena;
     atomic_bool dead, stuck;
@@ -28,6 +29,9 @@ typedef struct rc_context {
     bool failed[2]; /* outside a callback, and inside one */
     struct rc_context *next;
 } rc_context;
+
+/* Lets the contexts that are set up from now on compute sketches, which takes more pinned memory. */
+void rc_contexts_allow_sketches(void);
 
 /* `handle` must be current. Sets it up on first use, which may wait for the device. NULL if that fails. */
 rc_context *rc_context_get(CUcontext handle);

@@ -49,6 +49,7 @@
     X(cuStreamCreate, , 2000)                                                                                \
     X(cuStreamGetCaptureInfo, _v2, 11030)                                                                    \
     X(cuStreamGetCtx, , 9020)                                                                                \
+    X(cuStreamGetId, , 12000)                                                                                \
     X(cuStreamQuery, , 2000)                                                                                 \
     X(cuStreamSynchronize, , 2000)                                                                           \
     X(cuThreadExchangeStreamCaptureMode, , 10010)

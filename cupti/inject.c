@@ -197,6 +197,8 @@ static void start(void)
         return;
     }
     rc_device_set_backend(&backend);
+    if (rc_device_is_measured())
+        rc_contexts_allow_sketches();
     timed = rc_timer_is_on();
     rc_timer_set_stamper(rc_device_clock_read);
     rc_contexts_at_exit(at_exit);

@@ -66,6 +66,7 @@ typedef enum rc_record_type {
     RC_RECORD_UNSEEN,  /* a string */
     RC_RECORD_TICK,    /* rc_tick */
     RC_RECORD_FILE,    /* a byte that is 1 if it was opened for writing, then its absolute path */
+    RC_RECORD_SKETCH,  /* a ticket, then its rc_sketch. It comes before that ticket's digest */
     RC_RECORD_END
 } rc_record_type;
 

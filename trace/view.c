@@ -86,6 +86,7 @@ bool rc_view_init(rc_view *view, const rc_tensor *tensor)
         return false;
     view->data = tensor->data;
     view->dtype = tensor->dtype;
+    view->wants_sketch = false;
     view->element_size = rc_dtype_size(tensor->dtype);
     int64_t count = 1, bytes;
     bool is_flat = true;

@@ -11,7 +11,8 @@ typedef struct rc_view {
     uint64_t bytes; /* of all elements in logical order */
     rc_dtype dtype;
     uint32_t element_size;
-    uint32_t rank; /* at least 1; no size is 1 unless it is the only one */
+    uint32_t rank;     /* at least 1; no size is 1 unless it is the only one */
+    bool wants_sketch; /* from a device, with its digest; false at first */
     int64_t sizes[RC_VIEW_RANK_LIMIT];
     int64_t strides[RC_VIEW_RANK_LIMIT]; /* in bytes */
 } rc_view;

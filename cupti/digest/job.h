@@ -1,7 +1,10 @@
 /* The argument of the digest kernel, as the host writes it and the device reads it.
  *
  * A job is a list of 64-bit words: one directory entry for each view, then the views. An entry holds the
- * number of blocks up to the end of its view, where the view's words start, and how many they are. */
+ * number of blocks up to the end of its view, where the view's words start, and how many they are.
+ *
+ * In a job for reprocheck_sketch, one more word follows each view's. It holds the view's rc_dtype, or
+ * RC_BYTES if it gets no sketch, and where its blocks' totals start in the scratch memory. */
 #ifndef RC_DIGEST_JOB_H
 #define RC_DIGEST_JOB_H
 
@@ -15,7 +18,9 @@ enum {
     RC_JOB_RANK_LIMIT = 17,       /* RC_VIEW_RANK_LIMIT, and one for an element that takes several loads */
     RC_JOB_SIMPLE_RANK = 4,       /* the dimensions that a thread keeps in registers */
     RC_JOB_END_SHIFT = 32,        /* this and the next separate the three fields of a directory entry */
-    RC_JOB_START_SHIFT = 8
+    RC_JOB_START_SHIFT = 8,
+    RC_JOB_SCRATCH_WORDS = 1 << 18, /* for the totals of all blocks of one launch that share a sketch */
+    RC_JOB_SCRATCH_SHIFT = 8        /* separates the two fields of the word after a view's */
 };
 
 /* The words of one result, in pinned memory. Its value is the low half plus the high half times 2^32. Each
@@ -23,9 +28,21 @@ enum {
 enum {
     RC_RESULT_LOW,
     RC_RESULT_HIGH,
-    RC_RESULT_BYTES, /* set by the host: those of the view whose sum the value is, or 0 for a time */
+    /* Set by the host: those of the view whose sum the value is, or 0 for a time. In the accumulators, this
+     * word counts the blocks that have stored their part of a sketch. */
+    RC_RESULT_BYTES,
     RC_RESULT_WORDS,
     RC_RESULT_COUNT_SHIFT = 48 /* above this, a half counts the blocks that have added to it */
+};
+
+/* The words of one sketch, or of a block's part of it. Each is the complement of a float64's bits. No sum is
+ * the NaN whose bits are all set, so a word that is not 0 has arrived. */
+enum {
+    RC_TALLY_SUMS = 16, /* they come first */
+    RC_TALLY_SQUARES = RC_TALLY_SUMS,
+    RC_TALLY_NANS,
+    RC_TALLY_INFINITIES,
+    RC_TALLY_WORDS
 };
 
 /* The words of one dimension. */

@@ -1,8 +1,7 @@
-// The digest of trace/digest/digest.h on a GPU. After a change here or in what it includes, run
-// cupti/digest/generate-ptx.
+// The digest of trace/digest/digest.h on a GPU, alone or with the sketch of trace/sketch.h. After a change
+// here or in what it includes, run cupti/digest/generate-ptx.
 #include "loads.cuh"
-
-constexpr unsigned WARP = 32, ALL = ~0U;
+#include "totals.cuh"
 
 extern "C" {
 // For each pending digest, the halves of its result so far. The last block to add to one resets it.
@@ -22,7 +21,7 @@ static __device__ u64 chunks_in(u64 bytes)
 
 // The sum of this warp's chunks, in its first thread. The view is cut into rows of one pitch, and in each
 // turn a block takes the n-th chunk that starts in each of a band of rows.
-static __device__ u64 sum_warp(unsigned block, unsigned blocks)
+template <bool sketching> static __device__ u64 sum_warp(unsigned block, unsigned blocks)
 {
     u64 pitch = view[RC_JOB_PITCH], chunks = chunks_in(view[RC_JOB_BYTES]), sum = 0;
     u64 rows = pitch == CHUNK ? chunks : view[RC_JOB_BYTES] / pitch;
@@ -34,7 +33,7 @@ static __device__ u64 sum_warp(unsigned block, unsigned blocks)
         u64 row = (u64)(turn % bands) * RC_JOB_BLOCK_CHUNKS + threadIdx.x / LANES;
         u64 chunk = chunks_in(row * pitch) + turn / bands;
         bool exists = chunk < chunks && chunk < chunks_in((row + 1) * pitch);
-        u64 hash = exists ? hash_lane(chunk, threadIdx.x % LANES) : 0;
+        u64 hash = exists ? hash_lane<sketching>(chunk, threadIdx.x % LANES) : 0;
         hash += __shfl_xor_sync(ALL, hash, 1);
         hash += __shfl_xor_sync(ALL, hash, 2);
         sum += exists ? mix(avalanche(hash + CHUNK * PRIME64), chunk) : 0;
@@ -63,8 +62,7 @@ static __device__ bool add_block(u64 &half, u64 *accumulator, unsigned blocks)
 
 #define WORD(index) (job.table ? __ldg(&rc_tables[job.table + (index)]) : job.words[index])
 
-// The bounds keep the registers few enough for four blocks to share a multiprocessor.
-extern "C" __global__ void __launch_bounds__(RC_JOB_THREADS, 4) reprocheck_digest(const rc_job job)
+template <bool sketching> static __device__ void run_block(const rc_job &job, u64 *sketches, u64 *scratch)
 {
     unsigned index = 0, first_block = 0;
 #pragma unroll 1
@@ -83,12 +81,18 @@ extern "C" __global__ void __launch_bounds__(RC_JOB_THREADS, 4) reprocheck_diges
         view[threadIdx.x] = threadIdx.x < entry % (1 << RC_JOB_START_SHIFT)
                                 ? WORD(((unsigned)entry >> RC_JOB_START_SHIFT) + threadIdx.x)
                                 : 0;
+    if (sketching)
+        start_sketch(WORD(((unsigned)entry >> RC_JOB_START_SHIFT) + entry % (1 << RC_JOB_START_SHIFT)));
     __syncthreads();
 
-    u64 sum = sum_warp(blockIdx.x - first_block, blocks);
+    u64 sum = sum_warp<sketching>(blockIdx.x - first_block, blocks);
     if (threadIdx.x % WARP == 0)
         warp_sums[threadIdx.x / WARP] = sum;
     __syncthreads();
+    if (sketching && sketched_type != RC_BYTES)
+        finish_sketch(sketches + RC_TALLY_WORDS * index, scratch,
+                      (unsigned *)&rc_accumulators[job.position + RC_RESULT_WORDS * index + RC_RESULT_BYTES],
+                      blockIdx.x - first_block, blocks);
     if (threadIdx.x > RC_RESULT_HIGH)
         return;
     sum = 0;
@@ -99,6 +103,21 @@ extern "C" __global__ void __launch_bounds__(RC_JOB_THREADS, 4) reprocheck_diges
     if (blocks == 1 || add_block(half, &rc_accumulators[job.position + word], blocks))
         ((volatile u64 *)job.results)[word] = half;
 }
+
+// The bounds keep the registers few enough for four blocks to share a multiprocessor.
+extern "C" __global__ void __launch_bounds__(RC_JOB_THREADS, 4) reprocheck_digest(const rc_job job)
+{
+    run_block<false>(job, nullptr, nullptr);
+}
+
+#ifdef RC_SKETCHING
+// `sketches` is in pinned memory, and has a place for each view. `scratch` is for this launch alone.
+extern "C" __global__ void __launch_bounds__(RC_JOB_THREADS, 4)
+    reprocheck_sketch(const rc_job job, u64 *sketches, u64 *scratch)
+{
+    run_block<true>(job, sketches, scratch);
+}
+#endif
 
 // Copies a job's words from pinned memory, one for each thread.
 extern "C" __global__ void reprocheck_stage(const u64 *words, unsigned table, unsigned count)

@@ -1,8 +1,11 @@
-/* The text of the digest kernel, which the driver compiles for whatever GPU there is. */
-__asm__(".section .rodata\n"
-        ".global rc_digest_ptx\n"
-        ".hidden rc_digest_ptx\n"
-        "rc_digest_ptx:\n"
-        ".incbin \"" RC_DIGEST_PTX "\"\n"
-        ".byte 0\n"
-        ".previous\n");
+/* The texts of the digest kernel, which the driver compiles for whatever GPU there is. */
+#define EMBED(symbol, file)                                                                                  \
+    __asm__(".section .rodata\n"                                                                             \
+            ".global " #symbol "\n"                                                                          \
+            ".hidden " #symbol "\n" #symbol ":\n"                                                            \
+            ".incbin \"" RC_PTX_FOLDER "/" file "\"\n"                                                       \
+            ".byte 0\n"                                                                                      \
+            ".previous\n")
+
+EMBED(rc_digest_ptx, "kernel.ptx");
+EMBED(rc_sketching_ptx, "sketching_kernel.ptx");

@@ -4,6 +4,7 @@
 
 #include "hash.cuh"
 #include "job.h"
+#include "sketch.cuh"
 
 static __shared__ u64 view[RC_JOB_VIEW_WORDS]; // the block's
 
@@ -70,7 +71,16 @@ static __device__ Pair gather(u64 base, u64 position)
     return data;
 }
 
-template <bool masked> static __device__ void add_in_place(Pair &sums, u64 address, unsigned lane)
+// Every load ends here. Zeros add nothing to a sketch, and they are all that lies past a view's end.
+template <bool sketching> static __device__ void take(Pair &sums, Pair data, const Pair &key, u64 position)
+{
+    accumulate(sums, data, key);
+    if (sketching && (data.low | data.high) && sketched_type != RC_BYTES)
+        rc_add_to_sketch(data.low, data.high, position);
+}
+
+template <bool sketching, bool masked>
+static __device__ void add_in_place(Pair &sums, u64 address, u64 position, unsigned lane)
 {
     constexpr unsigned BATCH = STRIPES / 2; // more would not fit the registers of sm_70
     u64 low = view[RC_JOB_MASK_LOW], span = view[RC_JOB_MASK_SPAN];
@@ -82,12 +92,12 @@ template <bool masked> static __device__ void add_in_place(Pair &sums, u64 addre
             data[i] = load_pair(address + (first + i) * STRIPE);
 #pragma unroll
         for (unsigned i = 0; i < BATCH; i++)
-            accumulate(sums, masked ? without_addresses(data[i], low, span) : data[i],
-                       rc_keys.stripes[first + i][lane]);
+            take<sketching>(sums, masked ? without_addresses(data[i], low, span) : data[i],
+                            rc_keys.stripes[first + i][lane], position + (first + i) * STRIPE);
     }
 }
 
-static __device__ void add_gathered(Pair &sums, u64 position, unsigned lane)
+template <bool sketching> static __device__ void add_gathered(Pair &sums, u64 position, unsigned lane)
 {
 #pragma unroll 1
     for (unsigned stripe = 0; stripe < STRIPES; stripe++, position += STRIPE) {
@@ -98,7 +108,7 @@ static __device__ void add_gathered(Pair &sums, u64 position, unsigned lane)
             data = {without_leftovers(data.low, initial_copy.low),
                     without_leftovers(data.high, initial_copy.high)};
         }
-        accumulate(sums, data, rc_keys.stripes[stripe][lane]);
+        take<sketching>(sums, data, rc_keys.stripes[stripe][lane], position);
     }
 }
 
@@ -151,7 +161,7 @@ static __device__ Pair join(const ulonglong2 *units)
 
 // Waiting for memory is most of the time, so a batch of stripes is loaded before any is used. With `in_rows`,
 // a thread's 16 bytes never cross the end of a row.
-template <typename Unit, bool in_rows>
+template <bool sketching, typename Unit, bool in_rows>
 static __device__ void add_simple(Pair &sums, u64 position, unsigned lane)
 {
     constexpr unsigned PER_PAIR = 16 / sizeof(Unit), BATCH = PER_PAIR == 1 ? 8 : 16 / PER_PAIR;
@@ -179,44 +189,44 @@ static __device__ void add_simple(Pair &sums, u64 position, unsigned lane)
 #pragma unroll
             for (unsigned i = 0; i < PER_PAIR && !in_rows; i++)
                 units[stripe][i] = start + i < end ? units[stripe][i] : Unit();
-            accumulate(sums, start < end ? join(units[stripe]) : Pair(),
-                       rc_keys.stripes[first + stripe][lane]);
+            take<sketching>(sums, start < end ? join(units[stripe]) : Pair(),
+                            rc_keys.stripes[first + stripe][lane], (u64)start * sizeof(Unit));
         }
     }
 }
 
-static __device__ void add_scattered(Pair &sums, u64 position, unsigned lane)
+template <bool sketching> static __device__ void add_scattered(Pair &sums, u64 position, unsigned lane)
 {
     unsigned unit = view[RC_JOB_UNIT];
     bool in_rows = (unsigned)dimension(0, RC_DIMENSION_SIZE) * unit % 16 == 0;
     if (!view[RC_JOB_IS_SIMPLE] || unit == 1)
-        add_gathered(sums, position, lane);
+        add_gathered<sketching>(sums, position, lane);
     else if (unit == 16)
-        add_simple<ulonglong2, true>(sums, position, lane);
+        add_simple<sketching, ulonglong2, true>(sums, position, lane);
     else if (unit == 8)
-        add_simple<u64, false>(sums, position, lane);
+        add_simple<sketching, u64, false>(sums, position, lane);
     else if (unit == 4 && in_rows)
-        add_simple<unsigned, true>(sums, position, lane);
+        add_simple<sketching, unsigned, true>(sums, position, lane);
     else if (unit == 4)
-        add_simple<unsigned, false>(sums, position, lane);
+        add_simple<sketching, unsigned, false>(sums, position, lane);
     else if (in_rows)
-        add_simple<unsigned short, true>(sums, position, lane);
+        add_simple<sketching, unsigned short, true>(sums, position, lane);
     else
-        add_simple<unsigned short, false>(sums, position, lane);
+        add_simple<sketching, unsigned short, false>(sums, position, lane);
 }
 
 // One thread's share of a chunk's hash.
-static __device__ u64 hash_lane(u64 chunk, unsigned lane)
+template <bool sketching> static __device__ u64 hash_lane(u64 chunk, unsigned lane)
 {
     u64 data = view[RC_JOB_DATA], position = chunk * CHUNK + lane * 16;
     bool in_place = view[RC_JOB_RANK] == 1 && dimension(0, RC_DIMENSION_STRIDE) == view[RC_JOB_UNIT] &&
                     data % 16 == 0 && !view[RC_JOB_INITIAL_COPY] && (chunk + 1) * CHUNK <= view[RC_JOB_BYTES];
     Pair sums = load_pair((u64)&rc_keys.initial[lane]), key = load_pair((u64)&rc_keys.merge[lane]);
     if (!in_place)
-        add_scattered(sums, position, lane);
+        add_scattered<sketching>(sums, position, lane);
     else if (view[RC_JOB_MASK_SPAN])
-        add_in_place<true>(sums, data + position, lane);
+        add_in_place<sketching, true>(sums, data + position, position, lane);
     else
-        add_in_place<false>(sums, data + position, lane);
+        add_in_place<sketching, false>(sums, data + position, position, lane);
     return fold(sums.low ^ key.low, sums.high ^ key.high);
 }

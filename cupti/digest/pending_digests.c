@@ -10,12 +10,18 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     QUEUE_LENGTH = 1 << 13,    /* jobs that the host may be ahead of the device before it has to wait */
     FORWARD_BATCH = 256,       /* digests that go to the guest at once, from an array on the stack */
     POLL_NANOSECONDS = 1000000 /* the forwarder sleeps between looks, so that it does not take a core */
 };
+
+/* Added to a result's RC_RESULT_BYTES. No view has that many. */
+#define SKETCHED (UINT64_C(1) << 63)
+
+_Static_assert(RC_TALLY_SUMS == RC_SKETCH_SUMS, "the kernel has its own name for this number");
 
 typedef struct pending_job {
     uint64_t job, first_ticket;
@@ -25,6 +31,7 @@ typedef struct pending_job {
 
 struct rc_pending_digests {
     uint64_t *arena;
+    size_t arena_bytes;
     uint64_t cursor, head, tail;
     rc_pending_digests *next;
     pending_job queue[QUEUE_LENGTH];
@@ -52,19 +59,56 @@ static bool read_result(const uint64_t *result, uint64_t *value)
         return false;
     *value = low % count_unit + (high << 32);
     if (result[RC_RESULT_BYTES])
-        *value = rc_digest_finish(*value, result[RC_RESULT_BYTES]);
+        *value = rc_digest_finish(*value, result[RC_RESULT_BYTES] & ~SKETCHED);
+    return true;
+}
+
+/* Two results never overlap, so they never share a place. */
+static uint32_t sketch_position(uint32_t result_position)
+{
+    return RC_JOB_ARENA_WORDS + result_position / RC_RESULT_WORDS * RC_TALLY_WORDS;
+}
+
+/* False if it has not arrived. */
+static bool read_sketch(const uint64_t *words, rc_sketch *sketch)
+{
+    double numbers[RC_TALLY_WORDS];
+    for (size_t i = 0; i < RC_TALLY_WORDS; i++) {
+        uint64_t bits = ~__atomic_load_n(&words[i], __ATOMIC_ACQUIRE);
+        if (bits == UINT64_MAX)
+            return false;
+        memcpy(&numbers[i], &bits, sizeof bits);
+    }
+    memcpy(sketch->sums, numbers, sizeof sketch->sums);
+    sketch->squares = numbers[RC_TALLY_SQUARES];
+    sketch->nans = (uint64_t)numbers[RC_TALLY_NANS];
+    sketch->infinities = (uint64_t)numbers[RC_TALLY_INFINITIES];
+    return true;
+}
+
+/* Gives a digest once its sketch has arrived too, and hands that in first. */
+static bool take_result(const rc_pending_digests *tickets, const pending_job *one, uint32_t index,
+                        uint64_t *digest)
+{
+    uint32_t position = one->start % RC_JOB_ARENA_WORDS + RC_RESULT_WORDS * index;
+    if (!read_result(tickets->arena + position, digest))
+        return false;
+    if (!(tickets->arena[position + RC_RESULT_BYTES] & SKETCHED))
+        return true;
+    rc_sketch sketch;
+    if (!read_sketch(tickets->arena + sketch_position(position), &sketch))
+        return false;
+    rc_device_add_sketch(one->first_ticket + index, &sketch);
     return true;
 }
 
 static void forward_job(const rc_pending_digests *tickets, pending_job *one)
 {
-    const uint64_t *results = tickets->arena + one->start % RC_JOB_ARENA_WORDS;
     while (one->forwarded < one->count) {
         uint64_t digests[FORWARD_BATCH];
         uint32_t ready = 0;
-        for (uint32_t i = one->forwarded; i < one->count && ready < FORWARD_BATCH &&
-                                          read_result(results + RC_RESULT_WORDS * i, &digests[ready]);
-             i++)
+        for (uint32_t i = one->forwarded;
+             i < one->count && ready < FORWARD_BATCH && take_result(tickets, one, i, &digests[ready]); i++)
             ready++;
         if (!ready)
             return;
@@ -123,9 +167,10 @@ static bool start_forwarder(void)
     return made;
 }
 
-rc_pending_digests *rc_pending_digests_new(void)
+rc_pending_digests *rc_pending_digests_new(bool has_sketches)
 {
-    const size_t size = RC_JOB_ARENA_WORDS * sizeof(uint64_t);
+    size_t words = has_sketches ? sketch_position(RC_JOB_ARENA_WORDS) : RC_JOB_ARENA_WORDS;
+    size_t page = (size_t)getpagesize(), size = (words * sizeof(uint64_t) + page - 1) / page * page;
     rc_pending_digests *tickets = calloc(1, sizeof *tickets);
     void *arena = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     pthread_mutex_lock(&lock);
@@ -134,6 +179,7 @@ rc_pending_digests *rc_pending_digests_new(void)
                 (arenas || start_forwarder());
     if (made) {
         tickets->arena = arena;
+        tickets->arena_bytes = size;
         tickets->next = arenas;
         arenas = tickets;
     }
@@ -149,6 +195,25 @@ rc_pending_digests *rc_pending_digests_new(void)
 uint64_t *rc_pending_digests_arena(const rc_pending_digests *tickets)
 {
     return tickets->arena;
+}
+
+size_t rc_pending_digests_arena_bytes(const rc_pending_digests *tickets)
+{
+    return tickets->arena_bytes;
+}
+
+uint32_t rc_pending_digests_sketches(const rc_reservation *reservation)
+{
+    return sketch_position(reservation->position);
+}
+
+void rc_pending_digests_expect(rc_pending_digests *tickets, const rc_reservation *reservation, uint32_t index,
+                               uint64_t bytes, bool sketched)
+{
+    uint32_t position = reservation->position + RC_RESULT_WORDS * index;
+    tickets->arena[position + RC_RESULT_BYTES] = bytes | (sketched ? SKETCHED : 0);
+    if (sketched)
+        memset(tickets->arena + sketch_position(position), 0, RC_TALLY_WORDS * sizeof(uint64_t));
 }
 
 bool rc_pending_digests_reserve(rc_pending_digests *tickets, uint64_t first_ticket, uint32_t count,

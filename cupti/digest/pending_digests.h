@@ -17,10 +17,19 @@ typedef struct rc_reservation {
 } rc_reservation;
 
 /* NULL if memory or threads ran out. */
-rc_pending_digests *rc_pending_digests_new(void);
+rc_pending_digests *rc_pending_digests_new(bool has_sketches);
 
-/* RC_JOB_ARENA_WORDS of them, page-aligned. */
+/* Page-aligned. After its RC_JOB_ARENA_WORDS comes a place for the sketch of every result that those can
+ * hold, if it `has_sketches`. So sketches never make it fill sooner. */
 uint64_t *rc_pending_digests_arena(const rc_pending_digests *tickets);
+size_t rc_pending_digests_arena_bytes(const rc_pending_digests *tickets);
+
+/* Where in the arena a reservation's sketches go, one for each result. */
+uint32_t rc_pending_digests_sketches(const rc_reservation *reservation);
+
+/* Says, before the launch, what one of the results is the digest of, and whether a sketch comes with it. */
+void rc_pending_digests_expect(rc_pending_digests *tickets, const rc_reservation *reservation, uint32_t index,
+                               uint64_t bytes, bool sketched);
 
 /* Takes room for `count` results, cleared, and then `more` words. False if the arena is full. */
 bool rc_pending_digests_reserve(rc_pending_digests *tickets, uint64_t first_ticket, uint32_t count,

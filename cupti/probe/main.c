@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 static const rc_probe *const families[] = {rc_callback_probes, rc_memory_probes, rc_digest_probes,
-                                           rc_speed_probes};
+                                           rc_sketch_probes, rc_speed_probes};
 static void *driver;
 uint64_t rc_probe_seed = 1;
 

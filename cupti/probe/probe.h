@@ -4,7 +4,6 @@
 #define RC_CUPTI_PROBE_H
 
 #include "cupti/library.h"
-#include "trace/view.h"
 
 #include <stdint.h>
 
@@ -14,7 +13,8 @@ typedef struct rc_probe {
     void (*run)(void);
 } rc_probe;
 
-extern const rc_probe rc_callback_probes[], rc_memory_probes[], rc_digest_probes[], rc_speed_probes[];
+extern const rc_probe rc_callback_probes[], rc_memory_probes[], rc_digest_probes[], rc_sketch_probes[],
+    rc_speed_probes[];
 
 /* These print the outcome and end the process. */
 _Noreturn __attribute__((format(printf, 1, 2))) void rc_probe_pass(const char *format, ...);
@@ -39,9 +39,6 @@ CUfunction rc_probe_load(void);
 void rc_probe_step(CUfunction step, CUstream stream, CUdeviceptr x, unsigned digit);
 CUdeviceptr rc_probe_new_number(void);
 unsigned rc_probe_read_number(CUdeviceptr x);
-
-/* Digests on the default stream. */
-void rc_probe_launch(const rc_view *views, size_t count);
 
 extern uint64_t rc_probe_seed;
 

@@ -1,6 +1,8 @@
 /* The speed of the recorder's digest kernel, against a copy's. */
 #include "base/clock.h"
+#include "cupti/contexts.h"
 #include "cupti/probe/probe.h"
+#include "cupti/probe/results.h"
 #include "trace/hash.h"
 
 enum {
@@ -22,7 +24,7 @@ static double time_pass(const setup *on, const rc_view *views, size_t count)
     double start = rc_clock_seconds();
     for (int i = 0; i < on->passes; i++) {
         if (count)
-            rc_probe_launch(views, count);
+            rc_probe_launch(views, count, NULL, 0);
         else
             RC_MUST(cuMemcpyDtoDAsync, on->memory + on->bytes, on->memory, on->bytes, NULL);
     }
@@ -60,12 +62,13 @@ static double crossed_rate(const setup *on, rc_dtype type, int64_t channels, int
     return rate_of(on, &view, 1);
 }
 
-/* Zeros can be read faster than data. */
+/* Zeros can be read faster than data. As float32 or bfloat16, these are all finite, as a model's numbers are.
+ */
 static void fill(const setup *on)
 {
     static uint64_t noise[SMALLEST / sizeof(uint64_t)];
     for (size_t i = 0; i < sizeof noise / sizeof *noise; i++)
-        noise[i] = rc_hash_mix(rc_probe_seed, i);
+        noise[i] = rc_hash_mix(rc_probe_seed, i) & 0xBFFFBFFFBFFFBFFF;
     RC_MUST(cuMemcpyHtoD, on->memory, noise, sizeof noise);
     for (int64_t filled = sizeof noise; filled < on->bytes; filled *= 2)
         RC_MUST(cuMemcpyDtoDAsync, on->memory + filled, on->memory, filled, NULL);
@@ -119,8 +122,46 @@ static void probe_layouts(void)
         1e6 * time_pass(&(setup){.passes = on.passes * SMALL_PASSES}, &small, 1));
 }
 
+/* How many times as long a pass takes with sketches. */
+static double sketch_cost(const setup *on, rc_view *views, size_t count)
+{
+    double seconds[2];
+    for (int sketched = 0; sketched < 2; sketched++) {
+        for (size_t i = 0; i < count; i++)
+            views[i].wants_sketch = sketched;
+        time_pass(&(setup){.passes = 1}, views, count); /* the first may load code or allocate */
+        seconds[sketched] = time_pass(on, views, count);
+    }
+    return seconds[1] / seconds[0];
+}
+
+static rc_view typed_view(CUdeviceptr data, rc_dtype type, int64_t bytes)
+{
+    return make_view(data, type, (int64_t[]){1, 1, bytes / rc_dtype_size(type)}, NULL);
+}
+
+static void probe_sketch_cost(void)
+{
+    static rc_view pieces[PIECES];
+    rc_contexts_allow_sketches();
+    setup on = set_up();
+    for (int64_t i = 0; i < PIECES; i++)
+        pieces[i] = typed_view(on.memory + i * (on.bytes / PIECES), RC_FLOAT32, on.bytes / PIECES);
+    int64_t rows = on.bytes / (int64_t)sizeof(float) / 1024;
+    rc_view wide = typed_view(on.memory, RC_FLOAT32, on.bytes),
+            narrow = typed_view(on.memory, RC_BFLOAT16, on.bytes);
+    rc_view transposed =
+        make_view(on.memory, RC_FLOAT32, (int64_t[]){1, 1024, rows}, (int64_t[]){0, 1, 1024});
+    rc_view small = typed_view(on.memory, RC_FLOAT32, sizeof(float));
+    rc_probe_pass("float32 %.2fx, bfloat16 %.2fx, transposed %.2fx, %d tensors %.2fx, one number %.2fx",
+                  sketch_cost(&on, &wide, 1), sketch_cost(&on, &narrow, 1), sketch_cost(&on, &transposed, 1),
+                  PIECES, sketch_cost(&on, pieces, PIECES),
+                  sketch_cost(&(setup){.passes = on.passes * SMALL_PASSES}, &small, 1));
+}
+
 const rc_probe rc_speed_probes[] = {
     {"bandwidth", "The digest's speed can be measured", probe_bandwidth},
     {"layouts", "So can its speed on operands that are not contiguous", probe_layouts},
+    {"sketch-cost", "So can its time with a sketch, against its time without", probe_sketch_cost},
     {0},
 };

@@ -1,6 +1,7 @@
 #include "record/collect/intake.h"
 
 #include "base/table.h"
+#include "record/collect/early_sketches.h"
 #include "trace/ring.h"
 
 /* Past this, the oldest event gives up on its digests. */
@@ -14,6 +15,7 @@ struct rc_intake {
     rc_bytes waiting; /* whole records, of which the first `served` bytes are done */
     size_t served;
     rc_map redeemed; /* digests by ticket */
+    rc_early_sketches early;
     RC_ARRAY(rc_operand) operands;
     RC_ARRAY(uint64_t) scalars;
     RC_ARRAY(rc_sketch) sketches; /* one place for each operand */
@@ -69,6 +71,8 @@ static bool redeem(rc_intake *intake, const rc_site *site, bool patient)
         const uint64_t *digest = rc_map_find(&intake->redeemed, ticket);
         operands[i].sight = digest ? RC_SEEN : RC_UNSEEN;
         operands[i].digest = digest ? *digest : 0;
+        if (rc_early_sketches_take(&intake->early, ticket, &intake->sketches.items[i]) && digest)
+            operands[i].sketch = &intake->sketches.items[i];
         if (!digest)
             give_up(intake, site);
         rc_map_remove(&intake->redeemed, ticket);
@@ -214,6 +218,10 @@ static void take_record(rc_intake *intake, rc_record_header header, rc_cursor in
         for (number = rc_cursor_word(&in); in.left; number++)
             *rc_map_at(&intake->redeemed, number) = rc_cursor_word(&in);
         break;
+    case RC_RECORD_SKETCH:
+        number = rc_cursor_word(&in);
+        rc_cursor_read(&in, rc_early_sketches_add(&intake->early, number), sizeof(rc_sketch));
+        break;
     case RC_RECORD_CODE:
         number = rc_cursor_word(&in);
         rc_writer_add_code(intake->writer, number, in.at, in.left);
@@ -271,6 +279,7 @@ void rc_intake_end(rc_intake *intake, bool ended)
     rc_bytes_clear(&intake->partial);
     rc_bytes_clear(&intake->waiting);
     rc_map_clear(&intake->redeemed);
+    rc_early_sketches_clear(&intake->early);
     free(intake->operands.items);
     free(intake->scalars.items);
     free(intake->sketches.items);

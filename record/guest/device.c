@@ -1,6 +1,7 @@
 #include "record/guest/device.h"
 
 #include "record/guest/channel.h"
+#include "record/guest/sketches.h"
 
 static const rc_device_backend *_Atomic current;
 static _Atomic uint64_t tickets;
@@ -8,6 +9,11 @@ static _Atomic uint64_t tickets;
 bool rc_device_is_wanted(void)
 {
     return rc_channel_active();
+}
+
+bool rc_device_is_measured(void)
+{
+    return rc_measured;
 }
 
 void rc_device_set_backend(const rc_device_backend *backend)

@@ -3,8 +3,12 @@
 #define RC_GUEST_DEVICE_DIGESTS_H
 
 #include "record/guest/reprocheck.h"
+#include "trace/sketch.h"
 
 /* May be called from any thread, before or after the event that holds the tickets is recorded. */
 RC_API void rc_device_redeem(uint64_t first_ticket, const uint64_t *digests, size_t count);
+
+/* Likewise, and before its ticket is redeemed. */
+RC_API void rc_device_add_sketch(uint64_t ticket, const rc_sketch *sketch);
 
 #endif

@@ -181,7 +181,8 @@ __attribute__((noinline)) static void leave_to_device(rc_operand_scratch *scratc
 }
 
 __attribute__((noinline)) static void digest_on_devices(rc_record_operand *records, const rc_tensor *tensors,
-                                                        void *stream, const rc_operand_scratch *scratch)
+                                                        rc_operand_role role, void *stream,
+                                                        const rc_operand_scratch *scratch)
 {
     const rc_view *views = (const rc_view *)scratch->views.data;
     const size_t *owners = (const size_t *)scratch->owners.data;
@@ -194,9 +195,14 @@ __attribute__((noinline)) static void digest_on_devices(rc_record_operand *recor
         const char *refusal = rc_device_digest(views + first, end - first, device, stream, &ticket);
         if (refusal)
             rc_unseen_add(refusal);
-        for (size_t i = first; i < end && !refusal; i++) {
-            records[owners[i]].sight = RC_PENDING;
-            records[owners[i]].digest = ticket++;
+        for (size_t i = first; i < end; i++) {
+            rc_record_operand *record = &records[owners[i]];
+            if (!refusal) {
+                record->sight = RC_PENDING;
+                record->digest = ticket++;
+            } else if (views[i].wants_sketch) {
+                rc_sketches_want(role, views[i].dtype, record->buffer, false);
+            }
         }
     }
 }
@@ -223,8 +229,8 @@ void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, si
         rc_view view;
         locate(&records[i], &tensors[i]);
         rc_sight sight = look(&tensors[i], &view);
-        bool sketched =
-            rc_measured && rc_sketches_want(role, tensors[i].dtype, records[i].buffer, sight == RC_SEEN);
+        bool sketched = rc_measured && rc_sketches_want(role, tensors[i].dtype, records[i].buffer,
+                                                        sight == RC_SEEN || sight == RC_PENDING);
         records[i].sight = sight == RC_PENDING ? RC_UNSEEN : sight;
         if (sight == RC_SEEN && tensors[i].flags & RC_TENSOR_FRAGILE) {
             digest_fragile(&records[i], &view);
@@ -234,13 +240,14 @@ void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, si
                 i && records[i - 1].sight == RC_SEEN && is_same_view(&tensors[i - 1], &tensors[i]);
             records[i].digest = repeated ? records[i - 1].digest : digest_on_host(&view);
         } else if (sight == RC_PENDING) {
+            view.wants_sketch = sketched;
             leave_to_device(scratch, &view, i);
         }
         if (sketched && records[i].sight == RC_SEEN)
             add_sketch(&records[i], &view, role == RC_ROLE_WRITE, scratch);
     }
     if (scratch->owners.size)
-        digest_on_devices(records, tensors, stream, scratch);
+        digest_on_devices(records, tensors, role, stream, scratch);
 }
 
 void rc_operands_defer(rc_record_operand *records, const rc_tensor *tensors, size_t count,

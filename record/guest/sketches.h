@@ -18,7 +18,7 @@ typedef enum rc_operand_role {
     RC_ROLE_TRACE /* see RC_TENSOR_TRACE */
 } rc_operand_role;
 
-/* Every write has to come by here, even one that is not `readable` now. */
+/* Every write has to come by here, even one that is not `readable` now, on the host or on a device. */
 bool rc_sketches_want(rc_operand_role role, rc_dtype dtype, uint64_t buffer, bool readable);
 
 /* One thread's latest sketches, by digest. It is made when first needed; free() releases it. */

@@ -59,8 +59,10 @@ def test_every_probe_passes_on_the_simulator(shell):
         "capture",
         "handles",
         "digest",
+        "sketch",
         "bandwidth",
         "layouts",
+        "sketch-cost",
         "recording",
     } <= with_status(checks, "ok")
 

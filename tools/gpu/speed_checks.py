@@ -27,6 +27,11 @@ def overhead(checker: Checker) -> str:
     return f"{plain * 1000:.0f} ms a step; {recording}; DebugMode {debugged}"
 
 
+def measure(checker: Checker) -> str:
+    seconds = json.loads(checker.record("measured", *COMMAND, options=["--measure"]))["seconds"]
+    return f"recorded with --measure {seconds / unrecorded(checker):.2f}x"
+
+
 def times(checker: Checker) -> str:
     plain = unrecorded(checker) * 1000
     checker.record("timed", *COMMAND, options=["--time"])
@@ -35,4 +40,4 @@ def times(checker: Checker) -> str:
 
 
 def speed(checker: Checker) -> list[Check]:
-    return [(check.__name__, functools.partial(check, checker)) for check in (overhead, times)]
+    return [(check.__name__, functools.partial(check, checker)) for check in (overhead, measure, times)]
