@@ -102,7 +102,7 @@ static void add_layers(const rc_track *track)
             *row = layers.rows.count;
         }
         double *gap = &layers.rows.items[*row - 1].gaps[is_backward];
-        if (vertex->bond && (!vertex->is_raised || vertex->matters))
+        if (vertex->is_believed)
             *gap = fmax(*gap, vertex->gap);
     }
     rc_map_clear(&rows);

@@ -47,22 +47,26 @@ typedef struct rc_vertex {
     bool feeds_optimizer, feeds_backward;
     uint32_t first_edge, edge_count; /* the results of one kernel share theirs */
 
-    /* pairing.c and roles.c fill these in. Of the other run's vertices, only `bond` says anything. */
+    /* pairing.c and roles.c fill these in. The other run's vertices have only `bond` and `is_copy`. */
     rc_bond bond;
     uint32_t partner;
     double gap;
     bool is_outcome;
+    bool is_copy; /* of an earlier value that has a partner */
 
     /* jumps.c fills these in. */
-    double rounding;  /* of the coarsest type that either run used on the way from paired values */
-    double calm;      /* the gap that it would have if nothing in this step had jumped */
-    double expected;  /* the gap that its inputs account for */
-    double level;     /* its gap if that is believed, and otherwise the expected one */
-    double change;    /* how far it lies from the input that it updates; 1 if there is none */
-    bool is_raised;   /* its gap is far above the calm one */
-    bool matters;     /* an outcome descends from it, through raised values */
-    bool trains;      /* it descends from the batch that the step trains on */
-    uint32_t witness; /* a later raised pair, which shows whether this pair is a true one */
+    double rounding;    /* of the coarsest type that either run used on the way from paired values */
+    double calm;        /* the gap that it would have if nothing in this step had jumped */
+    double expected;    /* the gap that its inputs account for */
+    double level;       /* its gap if that is believed, and otherwise the expected one */
+    double change;      /* how far it lies from the input that it updates; 1 if there is none */
+    bool is_raised;     /* its gap is far above the calm one */
+    bool matters;       /* an outcome descends from it, through raised values */
+    bool shows_forward; /* a raised pair before the backward pass descends from it */
+    bool is_believed;   /* it has a partner, and is not raised or matters. The other run's vertices have this
+                           too */
+    bool trains;        /* it descends from the batch that the step trains on */
+    uint32_t witness;   /* a later raised pair, which shows whether this pair is a true one */
 } rc_vertex;
 
 /* A vertex comes after its inputs. All zero is empty. */

@@ -39,7 +39,7 @@ static void spread_rounding(const rc_step_graph *graph)
         rc_vertex *vertex = &graph->vertices.items[i];
         vertex->rounding = rounding_of(vertex);
         RC_EACH_EDGE (graph, vertex, edge)
-            if (!graph->vertices.items[edge->from].bond &&
+            if (!graph->vertices.items[edge->from].bond && !graph->vertices.items[edge->from].is_copy &&
                 rc_vertex_depends_on(vertex, &graph->vertices.items[edge->from]))
                 vertex->rounding = fmax(vertex->rounding, graph->vertices.items[edge->from].rounding);
     }
@@ -162,7 +162,7 @@ static void find_raised(const rc_track *track, double elsewhere)
         note_training(track, vertex);
         part_if_piece(track, vertex);
         vertex->calm = vertex->bond && !vertex->is_raised ? vertex->gap : calm;
-        vertex->matters = false;
+        vertex->matters = vertex->shows_forward = false;
         vertex->witness = RC_NO_VERTEX;
     }
 }
@@ -185,17 +185,23 @@ static bool is_gradient_of(const rc_track *track, const rc_vertex *input, const 
            fmax(update->gap, update->rounding) >= update->change * input->gap / 4;
 }
 
-/* Of a value that is only saved for the backward pass, where any other fault shows too. */
-static bool is_late(const rc_vertex *witness, const rc_vertex *vertex)
+static bool is_after_forward(const rc_vertex *vertex)
 {
-    return vertex->site->phase == RC_PHASE_FORWARD &&
-           (witness->site->phase == RC_PHASE_BACKWARD || witness->site->phase == RC_PHASE_OPTIMIZER);
+    return vertex->site->phase == RC_PHASE_BACKWARD || vertex->site->phase == RC_PHASE_OPTIMIZER;
 }
 
-/* A large result is the least likely to be an amplifier's. */
-static bool is_better_witness(const rc_vertex *new, const rc_vertex *old, const rc_vertex *vertex)
+/* Any fault at all shows in the backward pass, so that is no sign that a forward pair is a true one. */
+static bool is_uncorroborated(const rc_track *track, const rc_vertex *vertex)
 {
-    return is_late(new, vertex) != is_late(old, vertex) ? is_late(old, vertex) : new->count >= old->count;
+    return vertex->matters && vertex->bond == RC_BOND_NEAR && vertex->site->phase == RC_PHASE_FORWARD &&
+           !vertex->shows_forward && !rc_jumps_is_trusted(track, vertex);
+}
+
+/* An early one is cheap to replay, and a large one is the least likely to be an amplifier's. */
+static bool is_better_witness(const rc_vertex *earlier, const rc_vertex *later)
+{
+    return is_after_forward(earlier) != is_after_forward(later) ? is_after_forward(later)
+                                                                : earlier->count >= later->count;
 }
 
 static void pass_back(const rc_track *track, uint32_t index)
@@ -212,8 +218,9 @@ static void pass_back(const rc_track *track, uint32_t index)
         if (!vertex->matters || (input->bond && !input->is_raised) || !rc_vertex_depends_on(vertex, input))
             continue;
         input->matters = true;
+        input->shows_forward |= vertex->shows_forward || (vertex->bond && !is_after_forward(vertex));
         if (input->witness == RC_NO_VERTEX ||
-            is_better_witness(&graph->vertices.items[witness], &graph->vertices.items[input->witness], input))
+            is_better_witness(&graph->vertices.items[witness], &graph->vertices.items[input->witness]))
             input->witness = witness;
     }
 }
@@ -229,8 +236,7 @@ double rc_jumps_assess(rc_track *track, double elsewhere)
             vertex->bond = RC_BOND_ROLE;
             vertex->matters = true;
         }
-        if (vertex->matters && vertex->bond && !rc_jumps_is_trusted(track, vertex) &&
-            is_late(&graph->vertices.items[vertex->witness], vertex))
+        if (is_uncorroborated(track, vertex))
             part(vertex);
         pass_back(track, i);
     }
@@ -238,8 +244,10 @@ double rc_jumps_assess(rc_track *track, double elsewhere)
     for (size_t i = 0; i < graph->vertices.count; i++) {
         rc_vertex *vertex = &graph->vertices.items[i];
         vertex->expected = expect(track, vertex, false, elsewhere);
-        vertex->level =
-            vertex->bond && (!vertex->is_raised || vertex->matters) ? vertex->gap : vertex->expected;
+        vertex->is_believed = vertex->bond && (!vertex->is_raised || vertex->matters);
+        vertex->level = vertex->is_believed ? vertex->gap : vertex->expected;
+        if (vertex->is_believed)
+            rc_track_vertex(track, RC_OTHER, vertex->partner)->is_believed = true;
         if (vertex->kind == RC_VERTEX_RESULT && vertex->site->flags & RC_OPERATOR_COLLECTIVE)
             exchanged = fmax(exchanged, vertex->expected);
     }

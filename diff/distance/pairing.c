@@ -144,7 +144,7 @@ static void share_between_copies(const rc_track *track, const rc_neighbours *nei
             continue;
         rc_vertex *original = &graph->vertices.items[rc_neighbours_nearest(neighbours, graph, copy, &gap)];
         original->feeds_optimizer |= copy->feeds_optimizer;
-        copy->bond = copy->bond ? copy->bond : original->bond;
+        copy->is_copy = original != copy && original->bond;
     }
 }
 

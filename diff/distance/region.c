@@ -36,7 +36,7 @@ static members gather(const rc_track *track, int side, uint32_t root)
         const rc_vertex *vertex = &graph->vertices.items[found.items[next].vertex];
         RC_EACH_EDGE (graph, vertex, edge) {
             const rc_vertex *input = &graph->vertices.items[edge->from];
-            bool is_border = input->bond && (side == RC_OTHER || !input->is_raised || input->matters);
+            bool is_border = input->is_believed || (side == RC_OTHER && input->is_copy);
             if (!is_border && rc_vertex_depends_on(vertex, input) && rc_map_add(&seen, edge->from))
                 RC_PUSH(&found, (member){edge->from, 0});
         }

@@ -71,9 +71,7 @@ class _Graft:
                     try:
                         outcome.set_result(job())
                     except Exception as error:
-                        self.report(
-                            failure=f"an operator could not be run again ({rerun.describe_error(error)})"
-                        )
+                        self.fail(error)
                         outcome.set_result(None)
                     job = outcome = None
 
@@ -94,6 +92,9 @@ class _Graft:
     def report(self, **line: object) -> None:
         with open(self.folder / "results", "a") as file:
             file.write(json.dumps(line) + "\n")
+
+    def fail(self, error: Exception) -> None:
+        self.report(failure=f"an operator could not be run again ({rerun.describe_error(error)})")
 
     def saved(self, value: int) -> Any:
         """None if the other run did not make it again."""
@@ -181,15 +182,20 @@ class _Graft:
     def shadow(self, call: Callable[[Any], list[Any]], arguments: Any) -> None:
         tasks, reads = [task for task in self.open.tasks if task["written"]], self.open.reads
 
+        if not (self.computes and tasks):
+            return
+        try:
+            views = shadows.replace_all(arguments, torch.Tensor, View.of_tensor)
+        except (TypeError, RuntimeError) as error:
+            self.fail(error)
+            return
+
         def work() -> Any:
             found = self.overlays(tasks, reads)
-            return found and (
-                shadows.run(call, arguments, found[0], max(task["noise"] for task in tasks)),
-                found[1],
-            )
+            noise = max(task["noise"] for task in tasks)
+            return found and (shadows.run(call, views, found[0], noise), found[1])
 
-        if self.computes and tasks:
-            self.open.made = self.aside(work)
+        self.open.made = self.aside(work)
 
 
 def _wait_for_device() -> None:

@@ -39,7 +39,10 @@ class Described(ctypes.Structure):
 
 
 class View(NamedTuple):
-    """Where a tensor's elements lie. It does not keep them alive."""
+    """Where a tensor's elements lie. It holds neither the tensor nor its storage.
+
+    Autograd adds in place to a gradient that nothing else holds, so a reference would change the kernels.
+    """
 
     storage: int  # the address of that
     offset: int  # in bytes
@@ -60,8 +63,9 @@ class View(NamedTuple):
     def of_tensor(cls, tensor: Any) -> "View":
         if tensor.layout != torch.strided or tensor.is_quantized or tensor.is_conj() or tensor.is_neg():
             raise TypeError("one of its tensors is sparse, quantized or conjugated")
-        storage, offset = tensor.untyped_storage().data_ptr(), tensor.storage_offset() * tensor.element_size()
-        return cls(storage, offset, tensor.dtype, list(tensor.shape), list(tensor.stride()), tensor.device)
+        offset = tensor.storage_offset() * tensor.element_size()
+        sizes, strides = list(tensor.shape), list(tensor.stride())
+        return cls(tensor.data_ptr() - offset, offset, tensor.dtype, sizes, strides, tensor.device)
 
     @property
     def end(self) -> int:
@@ -123,25 +127,29 @@ def copies(views: list[View], overlays: list[Overlay], noise: float, trial: int)
     ]
 
 
-def replace_tensors(value: Any, replace: Callable[[Any], Any]) -> Any:
-    if isinstance(value, list | tuple):
-        return [replace_tensors(item, replace) for item in value]
-    return replace(value) if isinstance(value, torch.Tensor) else value
+def replace_all(value: Any, kind: type, replace: Callable[[Any], Any]) -> Any:
+    if isinstance(value, kind):
+        return replace(value)
+    return [replace_all(item, kind, replace) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _fill_in(arguments: Any, made: dict[int, Any]) -> Any:
+    return replace_all(arguments, View, lambda view: made[id(view)])
 
 
 def run(
     call: Callable[[Any], list[Any]], arguments: Any, overlays: list[Overlay], noise: float
 ) -> list[list[Any]]:
-    """The outputs of each trial. `call` takes arguments like these."""
+    """The outputs of each trial. `call` takes these arguments, with a tensor for each View."""
     views: list[View] = []
-    replace_tensors(arguments, lambda tensor: views.append(View.of_tensor(tensor)))
+    replace_all(arguments, View, views.append)
     devices = {view.device.index for view in views if view.device.type == "cuda"}
     outputs: list[list[Any]] = []
     for trial in range(TRIALS):
-        made = iter(copies(views, overlays, noise, trial))
+        made = dict(zip(map(id, views), copies(views, overlays, noise, trial), strict=True))
         try:
             with torch.random.fork_rng(devices, device_type="cuda" if devices else "cpu"):
-                outputs.append(call(replace_tensors(arguments, lambda _, made=made: next(made))))  # type: ignore[misc]
+                outputs.append(call(_fill_in(arguments, made)))
         except (RuntimeError, IndexError):
             if not trial:
                 raise
