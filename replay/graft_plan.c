@@ -100,6 +100,7 @@ static void add_task(rc_graft_orders *orders, cJSON *tasks, const rc_graft_plan 
     cJSON_AddNumberToObject(item, "slack", LEAST_SLACK + 4 * (value->gap + value->noise));
     cJSON_AddNumberToObject(item, "noise", value->noise);
     cJSON_AddBoolToObject(item, "target", value->is_target);
+    cJSON_AddBoolToObject(item, "rows", value->is_by_rows);
     if (computes)
         add_inputs(item, plan, value);
     else
@@ -111,7 +112,7 @@ rc_graft_orders rc_graft_orders_make(const rc_graft_plan *plan, rc_run *run, boo
     RC_ARRAY(task) tasks = {0};
     for (uint32_t i = 0; i < plan->values.count; i++) {
         const rc_graft_value *value = &plan->values.items[i];
-        if (computes ? value->is_computed : value->is_grafted || value->is_target)
+        if (value->is_by_rows || (computes ? value->is_computed : value->is_grafted || value->is_target))
             RC_PUSH(&tasks, (task){computes ? value->at : value->partner, i});
     }
     RC_SORT(&tasks, by_time);

@@ -43,6 +43,8 @@ static ruling rule_on(const rc_distance *distance, const rc_jump *jump)
                  : jump->kind == RC_JUMP_EXCHANGED && jump->gap_out < COLLECTIVE_FACTOR * jump->gap_in
                      ? UNDECIDED
                      : FAULTY;
+    if (jump->is_audit)
+        return own == FAULTY && jump->kind == RC_JUMP_COMPUTED ? FAULTY : DISMISSED;
     if (!jump->needs_witness || own != FAULTY)
         return own;
     ruling witness = rule_on_target(distance, jump, jump->witness, jump->witness_gap_in);

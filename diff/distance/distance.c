@@ -151,6 +151,7 @@ static void clear_track(rc_track *track)
     for (int side = 0; side < 2; side++) {
         rc_step_graph_clear(&track->graphs[side]);
         rc_map_clear(&track->lasting[side]);
+        rc_map_clear(&track->known_kernels[side]);
         free(track->outcomes[side].items);
     }
     free(track->memos.items);
@@ -177,9 +178,12 @@ static void compare_step(tracks *all, uint64_t step)
             continue;
         if (exchanged > 0)
             rc_jumps_assess(track, exchanged);
-        rc_nominate(track);
-        rc_figures_add(track);
         rc_memos_keep(track);
+        rc_figures_add(track);
+        rc_audit_consider(track);
+        rc_nominate(track);
+        rc_figures_drop_idle_layers(track);
+        rc_rows_plan(track);
     }
 }
 

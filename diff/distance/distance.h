@@ -25,6 +25,7 @@ typedef struct rc_graft_value {
     double norms[2]; /* of the two, by which a rerun knows them again */
     double gap;
     bool is_computed, is_grafted, is_target;
+    bool is_by_rows;                   /* see rows.c. It is none of those three, and gets only `actual` */
     double noise;                      /* the share by which its kernel's inputs are rounded at random */
     uint32_t first_input, input_count; /* among the plan's */
 
@@ -79,6 +80,7 @@ typedef struct rc_jump {
     double factor;         /* the other's value is this many times the reference's; 0 if it is no multiple */
     uint32_t target, witness; /* in the plan, or RC_NOT_PLANNED */
     bool needs_witness, is_split;
+    bool is_audit;               /* it did not jump, and `gap_in` is only its rounding: see audit.c */
     RC_ARRAY(rc_ref) kernels[2]; /* of its regions, the likeliest first */
     rc_ref stranger;             /* an input from outside that has no partner, if `has_stranger` */
     bool has_stranger;
@@ -120,6 +122,7 @@ typedef struct rc_distance {
     double weights, metrics, scores; /* gaps: at the end, and the widest of the other two; -1 for none */
     const rc_site *scores_site;
     double resolution[2]; /* a fault smaller than this could hide, in the first step and in the last */
+    uint64_t blind_from;  /* the step from which that is 1 or more, if it ends so */
     uint64_t rounded;     /* kernels whose results differ by rounding */
     rc_ref first_rounded; /* in the reference run */
     bool outcomes_differ;
@@ -146,6 +149,10 @@ bool rc_distance_measure(rc_run *runs[2], const rc_finding *finding, rc_distance
 
 /* After the plan was carried out, as far as it could be. */
 void rc_distance_conclude(rc_distance *distance, const rc_finding *finding);
+
+/* Of the results that were compared by rows, up to an event: the first from which the gap stays above
+ * `least`. NULL if there is none. */
+const rc_graft_value *rc_rows_find_first(const rc_distance *distance, double least, rc_ref before);
 
 void rc_distance_clear(rc_distance *distance);
 

@@ -94,7 +94,7 @@ static account begin(const rc_distance *distance, const rc_jump *jump, rc_gap_or
     const rc_graft_value *target =
         jump->target == RC_NOT_PLANNED ? NULL : &distance->plan.values.items[jump->target];
     if (target && target->is_replayed) {
-        found->gap_out = target->actual;
+        found->gap_out = jump->is_audit ? target->residual : target->actual;
         found->origin.confirmed = true;
     }
     return (account){distance,
@@ -150,6 +150,30 @@ static void state_replay(const account *story)
                "likeliest is first: %s%s.",
                list, region->count > 6 ? ", and more" : "");
     free(list);
+}
+
+/* True if comparing by rows has found where the gap begins. That kernel is then the one named. */
+static bool state_rows(const account *story)
+{
+    const rc_jump *jump = story->jump;
+    const rc_graft_value *first = rc_rows_find_first(
+        story->distance, fmax(RC_JUMP_FACTOR * jump->gap_in, jump->gap_out / 1000), jump->at[RC_OWN]);
+    if (!first)
+        return false;
+    const rc_ref places[2] = {first->at, first->partner};
+    for (int side = 0; side < 2; side++) {
+        story->sides[side]->at = places[side];
+        story->sides[side]->site = rc_distance_site(story->distance, side, places[side]);
+    }
+    rc_say(&story->origin->evidence,
+           "Its result is a %s in %s and a %s in %s. It is the first whose rows differ beyond rounding, by "
+           "%.2g.",
+           rc_describe_slot(first->slot).text, story->names[0],
+           rc_describe_slot(&story->sides[RC_OTHER]->site->slots[first->partner.operand]).text,
+           story->names[1], first->actual);
+    rc_say(&story->origin->evidence, "That gap reaches a %s%s.", rc_describe_slot(jump->slot).text,
+           rc_describe_at(rc_distance_site(story->distance, false, jump->at[RC_OWN])).text);
+    return true;
 }
 
 static rc_remedy state_cause(const account *story)
@@ -240,7 +264,9 @@ rc_gap_origin rc_explain_fault(const rc_distance *distance, const rc_jump *jump,
     set_side(&story, RC_OWN, 0);
     set_side(&story, RC_OTHER, find_counterpart(&story, story.sides[RC_OWN]->site));
     rc_remedy remedy = RC_REMEDY_SAME_COLLECTIVE;
-    if (jump->kind == RC_JUMP_COMPUTED) {
+    if (jump->kind == RC_JUMP_COMPUTED && state_rows(&story)) {
+        remedy = RC_REMEDY_SAME_ROWS;
+    } else if (jump->kind == RC_JUMP_COMPUTED) {
         state_replay(&story);
         remedy = state_cause(&story);
     } else if (jump->kind == RC_JUMP_OVERWRITTEN) {

@@ -62,28 +62,16 @@ static void add_outcomes(rc_track *track)
     distance->metrics = fmax(distance->metrics, widest);
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return RC_ORDER(*(const double *)a, *(const double *)b);
-}
-
-/* By the result in the middle: half of the step's are checked more finely, and half less. */
 static void add_resolution(const rc_track *track)
 {
-    const rc_step_graph *graph = &track->graphs[RC_OWN];
-    RC_ARRAY(double) levels = {0};
-    for (size_t i = 0; i < graph->vertices.count; i++) {
-        const rc_vertex *vertex = &graph->vertices.items[i];
-        if (vertex->kind == RC_VERTEX_RESULT && vertex->gap > 0 && vertex->site->phase != RC_PHASE_OPTIMIZER)
-            RC_PUSH(&levels, vertex->expected);
-    }
-    RC_SORT(&levels, ascending);
-    double *resolution = track->distance->resolution;
-    if (levels.count && (graph->state_count || !(resolution[0] > 0))) {
-        resolution[1] = fmax(RC_JUMP_FACTOR * levels.items[levels.count / 2], RC_LEAST_JUMP);
-        resolution[0] = resolution[0] > 0 ? resolution[0] : resolution[1];
-    }
-    free(levels.items);
+    rc_distance *distance = track->distance;
+    double *resolution = distance->resolution;
+    if (!(track->resolution > 0) || (!track->graphs[RC_OWN].state_count && resolution[0] > 0))
+        return;
+    if (track->resolution < 1)
+        distance->blind_from = track->step + 1;
+    resolution[1] = track->resolution;
+    resolution[0] = resolution[0] > 0 ? resolution[0] : resolution[1];
 }
 
 static void add_layers(const rc_track *track)
@@ -114,10 +102,16 @@ void rc_figures_add(rc_track *track)
     rc_distance *distance = track->distance;
     add_outcomes(track);
     add_resolution(track);
-    bool has_jump = distance->jumps.count &&
-                    distance->jumps.items[distance->jumps.count - 1].layers == distance->layers.count;
-    if (has_jump || (!distance->layers.count && distance->rounded))
-        add_layers(track);
+    add_layers(track);
     if (track->graphs[RC_OWN].state_count && track->step - distance->axis.first >= distance->steps)
         distance->steps++;
+}
+
+void rc_figures_drop_idle_layers(const rc_track *track)
+{
+    rc_distance *distance = track->distance;
+    size_t last = distance->layers.count - 1;
+    bool has_jump = distance->jumps.count && distance->jumps.items[distance->jumps.count - 1].layers == last;
+    if (!has_jump && (last || !distance->rounded))
+        free(distance->layers.items[--distance->layers.count].rows.items);
 }

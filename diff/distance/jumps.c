@@ -10,6 +10,7 @@
 #include "diff/frameworks/operators.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static double rounding_of_type(rc_dtype dtype)
 {
@@ -107,14 +108,18 @@ bool rc_jumps_is_jump(const rc_vertex *vertex)
     return vertex->matters && vertex->is_raised && stands_out(vertex->gap, vertex->expected);
 }
 
+bool rc_jumps_is_sure(const rc_track *track, const rc_vertex *vertex)
+{
+    const rc_vertex *other =
+        vertex->bond == RC_BOND_NEAR ? rc_track_vertex(track, RC_OTHER, vertex->partner) : NULL;
+    return other
+               ? vertex->site->line_key == other->site->line_key && rc_pairing_is_same_operator(vertex, other)
+               : vertex->bond == RC_BOND_ROLE;
+}
+
 bool rc_jumps_is_trusted(const rc_track *track, const rc_vertex *vertex)
 {
-    if (!vertex->bond)
-        return false;
-    const rc_vertex *other = rc_track_vertex(track, RC_OTHER, vertex->partner);
-    return !vertex->is_raised || vertex->bond == RC_BOND_ROLE ||
-           (vertex->bond == RC_BOND_NEAR && vertex->site->line_key == other->site->line_key &&
-            rc_pairing_is_same_operator(vertex, other));
+    return vertex->bond && (!vertex->is_raised || rc_jumps_is_sure(track, vertex));
 }
 
 static void note_training(const rc_track *track, rc_vertex *vertex)
@@ -128,14 +133,6 @@ static void note_training(const rc_track *track, rc_vertex *vertex)
             graph->vertices.items[edge->from].trains && vertex->site->phase != RC_PHASE_OPTIMIZER;
 }
 
-static void part(rc_vertex *vertex)
-{
-    vertex->bond = RC_BOND_NONE;
-    vertex->partner = RC_NO_VERTEX;
-    vertex->gap = 0;
-    vertex->is_outcome = vertex->is_raised = false;
-}
-
 /* A rank's loss is not the whole batch's. The weights say whether the pieces add up. */
 static void part_if_piece(const rc_track *track, rc_vertex *vertex)
 {
@@ -146,7 +143,7 @@ static void part_if_piece(const rc_track *track, rc_vertex *vertex)
         rc_say(&track->distance->notes,
                "Not compared: values read back%s, which belong to a part of the batch.",
                rc_describe_at(vertex->site).text);
-    part(vertex);
+    rc_vertex_part(vertex);
 }
 
 static void find_raised(const rc_track *track, double elsewhere)
@@ -225,6 +222,27 @@ static void pass_back(const rc_track *track, uint32_t index)
     }
 }
 
+static int ascending(const void *a, const void *b)
+{
+    return RC_ORDER(*(const double *)a, *(const double *)b);
+}
+
+/* By the result in the middle: half of the step's are checked more finely, and half less. */
+static double find_resolution(const rc_step_graph *graph)
+{
+    RC_ARRAY(double) levels = {0};
+    for (size_t i = 0; i < graph->vertices.count; i++) {
+        const rc_vertex *vertex = &graph->vertices.items[i];
+        if (vertex->kind == RC_VERTEX_RESULT && vertex->gap > 0 && vertex->site->phase != RC_PHASE_OPTIMIZER)
+            RC_PUSH(&levels, vertex->expected);
+    }
+    RC_SORT(&levels, ascending);
+    double resolution =
+        levels.count ? fmax(RC_JUMP_FACTOR * levels.items[levels.count / 2], RC_LEAST_JUMP) : 0;
+    free(levels.items);
+    return resolution;
+}
+
 double rc_jumps_assess(rc_track *track, double elsewhere)
 {
     const rc_step_graph *graph = &track->graphs[RC_OWN];
@@ -237,7 +255,7 @@ double rc_jumps_assess(rc_track *track, double elsewhere)
             vertex->matters = true;
         }
         if (is_uncorroborated(track, vertex))
-            part(vertex);
+            rc_vertex_part(vertex);
         pass_back(track, i);
     }
     double exchanged = 0;
@@ -251,5 +269,6 @@ double rc_jumps_assess(rc_track *track, double elsewhere)
         if (vertex->kind == RC_VERTEX_RESULT && vertex->site->flags & RC_OPERATOR_COLLECTIVE)
             exchanged = fmax(exchanged, vertex->expected);
     }
+    track->resolution = find_resolution(graph);
     return exchanged;
 }

@@ -140,7 +140,9 @@ static void add_jump(planner *state, uint32_t index, uint64_t rounded_before)
                     .needs_witness = !rc_jumps_is_trusted(track, vertex),
                     .is_split = track->is_split,
                     .rounded_before = rounded_before,
-                    .layers = track->distance->layers.count};
+                    .layers = track->distance->layers.count - 1};
+    jump.is_audit = !rc_jumps_is_jump(vertex);
+    jump.gap_in = jump.is_audit ? vertex->rounding : jump.gap_in;
     rc_region_describe(track, index, &jump);
     if (jump.kind == RC_JUMP_COMPUTED)
         jump.target = plan_target(state, index);
@@ -166,8 +168,11 @@ void rc_nominate(rc_track *track)
                 like->count++;
             else
                 add_jump(&state, i, distance->rounded);
-        } else if (vertex->kind == RC_VERTEX_RESULT && vertex->gap > 0 && !vertex->is_raised &&
-                   vertex->at.event != last_rounded) {
+        } else if (rc_audit_covers(track, vertex)) {
+            add_jump(&state, i, distance->rounded);
+        }
+        if (vertex->kind == RC_VERTEX_RESULT && vertex->gap > 0 && !vertex->is_raised &&
+            vertex->at.event != last_rounded) {
             last_rounded = vertex->at.event;
             if (!distance->rounded++)
                 distance->first_rounded = vertex->at;

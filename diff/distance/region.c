@@ -131,6 +131,11 @@ void rc_region_describe(const rc_track *track, uint32_t vertex, rc_jump *jump)
             jump->floor = fmax(jump->floor, 2 * rc_vertex_summing_error(inside));
             if (inside->kind == RC_VERTEX_RESULT && inside->site->flags & RC_OPERATOR_COLLECTIVE)
                 jump->kind = RC_JUMP_EXCHANGED;
+            if (jump->is_audit)
+                jump->gap_in =
+                    fmax(jump->gap_in, inside->kind == RC_VERTEX_RESULT || inside->kind == RC_VERTEX_VIEW
+                                           ? inside->rounding
+                                           : inside->expected);
             if (inside->kind == RC_VERTEX_OUTSIDE && !inside->bond && !track->is_split) {
                 jump->stranger = inside->at;
                 jump->has_stranger = true;

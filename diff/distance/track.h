@@ -38,7 +38,11 @@ typedef struct rc_track {
     size_t next_outcome[2];
     rc_map lasting[2]; /* see rc_lasting_writes_find */
     RC_ARRAY(rc_memo) memos;
-    rc_map memo_of;   /* 1 + its index, by buffer and offset */
+    rc_map memo_of;    /* 1 + its index, by buffer and offset */
+    double resolution; /* the smallest fault that would be a jump, in a typical result of the step; or 0 */
+    rc_map known_kernels[2];
+    uint64_t audits;
+    bool is_audited;  /* see audit.c */
     double read_back; /* the widest gap that the program has seen so far, and may have fed back in */
 } rc_track;
 
@@ -60,6 +64,14 @@ static inline void rc_track_pair(const rc_track *track, uint32_t own, uint32_t o
     a->gap = a->digest == b->digest && a->slot->dtype == b->slot->dtype
                  ? 0
                  : rc_sketch_gap(&a->sketch, &b->sketch);
+}
+
+static inline void rc_vertex_part(rc_vertex *vertex)
+{
+    vertex->bond = RC_BOND_NONE;
+    vertex->partner = RC_NO_VERTEX;
+    vertex->gap = 0;
+    vertex->is_outcome = vertex->is_raised = vertex->is_believed = false;
 }
 
 /* Whether both have sketches, of equally many elements. */
@@ -87,8 +99,18 @@ bool rc_pairing_is_same_operator(const rc_vertex *a, const rc_vertex *b);
 double rc_jumps_assess(rc_track *track, double elsewhere);
 bool rc_jumps_is_jump(const rc_vertex *vertex);
 
-/* Whether a pair is surely one quantity, so that the other run's value can be put in this one's place. */
+/* Whether a pair is one quantity whatever its gap. */
+bool rc_jumps_is_sure(const rc_track *track, const rc_vertex *vertex);
+
+/* Whether it is that, or so near that the other run's value can be put in this one's place. */
 bool rc_jumps_is_trusted(const rc_track *track, const rc_vertex *vertex);
+
+/* audit.c decides whether the whole step is to be replayed, and which results then. */
+void rc_audit_consider(rc_track *track);
+bool rc_audit_covers(const rc_track *track, const rc_vertex *vertex);
+
+/* rows.c adds results of different shapes to the plan. It comes after rc_figures_add. */
+void rc_rows_plan(const rc_track *track);
 
 /* nominate.c adds the step's jumps to the distance, with the plan for replaying them. */
 void rc_nominate(rc_track *track);
@@ -96,7 +118,10 @@ void rc_nominate(rc_track *track);
 /* region.c says which kernels lie behind a jump. */
 void rc_region_describe(const rc_track *track, uint32_t vertex, rc_jump *jump);
 
-/* figures.c adds the step to the distance's figures. It comes after rc_nominate. */
+/* figures.c adds the step to the distance's figures. */
 void rc_figures_add(rc_track *track);
+
+/* After rc_nominate: keeps the step's layers only if it is the first that differs, or has a jump. */
+void rc_figures_drop_idle_layers(const rc_track *track);
 
 #endif

@@ -172,6 +172,9 @@ static const struct {
                     "it to PyTorch. Its compiler bisector can find the pass."},
     [RC_REMEDY_MEND_FORMULA] = {.general = "Do not raise a tolerance for this. The runs compute different "
                                            "things here: compare their formulas, constants and options."},
+    [RC_REMEDY_SAME_ROWS] = {.general =
+                                 "Check the positions, masks and statistics that reach this kernel: a row "
+                                 "must not depend on the padding, the other samples or the cache."},
     [RC_REMEDY_CLONE_ALIASED] =
         {.general =
              "Copy the tensor before it is changed in place: in one run it shares its memory with another.",

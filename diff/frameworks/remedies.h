@@ -75,6 +75,7 @@ typedef enum rc_remedy {
     /* A gap beyond rounding, or an amplifier of it */
     RC_REMEDY_BISECT_COMPILER,
     RC_REMEDY_MEND_FORMULA,
+    RC_REMEDY_SAME_ROWS,
     RC_REMEDY_CLONE_ALIASED,
     RC_REMEDY_WEIGH_PIECES_OF_BATCH,
     RC_REMEDY_NORMALISE_OVER_WHOLE_BATCH,

@@ -8,6 +8,7 @@ import collections
 import ctypes
 import functools
 import json
+import math
 import os
 import queue
 import threading
@@ -23,6 +24,8 @@ from reprocheck_torch.binding import Binding
 from reprocheck_torch.shadows import TRIALS, View
 
 FAR = 1e9  # stands for the gap between a number and one that is not finite
+
+ROW_WORK = 10**8  # subtractions for one result; past that, only some of its rows are looked for
 
 Task = dict[str, Any]
 
@@ -48,6 +51,17 @@ def _gap(a: Any, b: Any, norm: float) -> float:
     x, y = _numbers(a), _numbers(b.to(a.device))
     distance = float((x - y).where((x != y) & ~(x.isnan() & y.isnan()), 0).norm())
     return distance and (distance / norm if distance < FAR * norm else FAR)
+
+
+def _gap_by_rows(small: Any, large: Any) -> float:
+    """Between each row of the first, and the nearest row of the second."""
+    rows, others = (
+        _numbers(tensor).nan_to_num(0, 0, 0).view(math.prod(tensor.shape[:-1]), -1)
+        for tensor in (small, large)
+    )
+    rows = rows[:: 1 + len(rows) * others.numel() // ROW_WORK]
+    nearest = others[torch.cdist(rows, others, compute_mode="donot_use_mm_for_euclid_dist").argmin(1)]
+    return _gap(rows, nearest, max(_norm(rows), _norm(nearest)))
 
 
 class _Graft:
@@ -161,6 +175,10 @@ class _Graft:
             return
         if not self.computes:
             torch.save(real.cpu(), self.folder / f"value-{task['value']}")
+        elif task["rows"]:
+            if (other := self.saved(task["value"])) is not None:
+                gap = _gap_by_rows(*sorted((real.cpu(), other), key=torch.numel))
+                self.report(value=task["value"], actual=gap, residual=gap, movement=0, amplifier=0)
         elif task["written"] and made:
             self.settle(task, real, [outputs[task["output"]] for outputs in made[0]], made[1])
         elif not task["written"] and (found := self.overlays([task], [view] * (task["slot"] + 1))):
@@ -180,7 +198,10 @@ class _Graft:
                 self.aside(functools.partial(self.take, task, views[task["slot"]], self.open.made))
 
     def shadow(self, call: Callable[[Any], list[Any]], arguments: Any) -> None:
-        tasks, reads = [task for task in self.open.tasks if task["written"]], self.open.reads
+        tasks, reads = (
+            [task for task in self.open.tasks if task["written"] and not task["rows"]],
+            self.open.reads,
+        )
 
         if not (self.computes and tasks):
             return

@@ -19,6 +19,11 @@ rc_phrase rc_distance_describe_resolution(const rc_distance *distance)
     const double *resolution = distance->resolution;
     if (!(resolution[0] > 0))
         return (rc_phrase){0};
+    if (resolution[0] < 1 && resolution[1] >= 1)
+        return rc_words_format("A fault that changes a typical result by less than %.1g could hide. Rounding "
+                               "grows, so from step %" PRIu64
+                               " on any fault could, in a kernel that has run before.",
+                               resolution[0], distance->blind_from);
     if (resolution[1] < 2 * resolution[0])
         return rc_words_format("A fault that changes a typical result by less than %.1g could hide.",
                                resolution[0]);
@@ -30,6 +35,19 @@ rc_phrase rc_distance_describe_resolution(const rc_distance *distance)
 rc_phrase rc_distance_describe_rounded(const rc_distance *distance)
 {
     uint64_t count = distance->fault_jump ? distance->fault_jump->rounded_before : distance->rounded;
+    const rc_graft_value *rows =
+        distance->fault_jump
+            ? NULL
+            : rc_rows_find_first(
+                  distance, 0,
+                  (rc_ref){UINT64_MAX,
+                           distance->plan.values.count ? distance->plan.values.items[0].at.process : 0, 0});
+    if (rows && (!count || rows->at.event < distance->first_rounded.event)) {
+        const rc_site *site = rc_distance_site(distance, false, rows->at);
+        return rc_words_format("the gap begins in %s%s%.60s%s, at %.1g", rc_describe_name(site->name).text,
+                               *site->module ? " of " : "", site->module, rc_describe_at(site).text,
+                               rows->actual);
+    }
     if (!count)
         return (rc_phrase){0};
     const rc_site *first = rc_distance_site(distance, false, distance->first_rounded);
@@ -78,6 +96,8 @@ static void print_fault(rc_terminal out, const rc_distance *distance, const rc_f
     rc_terminal_end_line(out);
     if (distance->fault_jump->kind == RC_JUMP_GIVEN)
         rc_terminal_field(out, "gap", "%.2g", fault->gap_out);
+    else if (distance->fault_jump->is_audit)
+        rc_terminal_field(out, "gap", "on the same inputs, its result differs by %.2g", fault->gap_out);
     else
         rc_terminal_field(out, "gap", "its inputs differ by at most %.1g, and its result by %.2g",
                           fault->gap_in, fault->gap_out);
