@@ -65,8 +65,9 @@ static void take_result(rc_graft_plan *plan, const cJSON *line)
     target->actual = number_in(line, "actual");
     target->residual = number_in(line, "residual");
     target->movement = number_in(line, "movement");
+    target->drift = number_in(line, "drift");
     target->amplifier = (uint32_t)amplifier;
-    target->is_replayed = !isnan(target->actual + target->residual + target->movement);
+    target->is_replayed = !isnan(target->actual + target->residual + target->movement + target->drift);
 }
 
 static void read_results(rc_graft_plan *plan, const char *scratch)

@@ -76,6 +76,7 @@ static void add_layouts(cJSON *document, const rc_graft_plan *plan)
         add_numbers(item, "sizes", value->slot->sizes, value->slot->rank);
         add_numbers(item, "strides", value->slot->strides, value->slot->rank);
         cJSON_AddBoolToObject(item, "grafted", value->is_grafted);
+        cJSON_AddBoolToObject(item, "computed", value->is_computed);
         cJSON_AddNumberToObject(item, "gap", value->gap);
         cJSON_AddNumberToObject(item, "order", (double)value->at.event);
         cJSON_AddItemToArray(layouts, item);

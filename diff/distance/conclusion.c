@@ -34,7 +34,11 @@ static ruling rule_on_target(const rc_distance *distance, const rc_jump *jump, u
     double least = fmax(jump->floor, 2 * calm);
     if (target->actual <= fmax(least, RC_JUMP_FACTOR * calm / 2))
         return DISMISSED;
-    return fmin(target->actual, target->residual) <= fmax(least, 2 * target->movement) ? AMPLIFIED : FAULTY;
+    if (fmin(target->actual, target->residual) <= fmax(least, 2 * target->movement))
+        return AMPLIFIED;
+    /* A replay that gives neither run's result speaks for neither. */
+    bool is_astray = !jump->is_audit && target->drift > target->actual / 2 + 2 * target->movement;
+    return is_astray ? UNDECIDED : FAULTY;
 }
 
 static ruling rule_on(const rc_distance *distance, const rc_jump *jump)
@@ -84,7 +88,9 @@ static void doubt_jump(rc_distance *distance, const rc_jump *jump)
     const rc_site *site = rc_distance_site(distance, false, jump->at[0]);
     const char *why = jump->kind == RC_JUMP_EXCHANGED ? "a collective cannot be run again"
                       : distance->plan.failure        ? distance->plan.failure
-                                                      : "the runs have too many such places";
+                      : jump->target == RC_NOT_PLANNED && jump->kind == RC_JUMP_COMPUTED
+                          ? "the runs have too many such places"
+                          : "it gave the result of neither run";
     rc_say(
         &distance->doubts,
         "In step %" PRIu64
@@ -124,7 +130,7 @@ void rc_distance_conclude(rc_distance *distance, const rc_finding *finding)
         rc_say(
             &distance->doubts,
             "The runs have no outcome in common whose distance can be told. Have both read a result back.");
-    else if (!distance->doubts.count && !distance->outcomes_differ && finding->verdict == RC_DIVERGED)
+    else if (!distance->doubts.count && !distance->outcomes_differ && finding->metrics == RC_DIVERGED)
         rc_say(&distance->doubts, "The outcomes that differ are not tensors, so their distance cannot be "
                                   "told. `reprocheck diff` names them.");
     distance->judgement = distance->doubts.count ? RC_DISTANCE_UNKNOWN : RC_DISTANCE_ROUNDING;

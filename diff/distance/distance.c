@@ -4,6 +4,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum {
+    STEP_EVENT_LIMIT = 2000000 /* a step is held in memory, at about 1 KB for each */
+};
+
 typedef RC_ARRAY(rc_track) tracks;
 typedef RC_ARRAY(uint32_t) processes;
 
@@ -39,9 +43,10 @@ static processes list_processes(const rc_run *run, const rc_summary *summary)
     return found;
 }
 
-static uint64_t job_of(const rc_run *run, uint32_t process)
+static uint64_t job_of(const rc_track *track, int side, uint32_t process)
 {
-    return rc_process_rank(rc_run_process(run, process)) << 1 | (rc_run_process(run, process)->steps > 0);
+    const rc_process *manifest = rc_run_process(track->runs[side], process);
+    return rc_process_rank(manifest) << 1 | (manifest->steps && !track->is_whole);
 }
 
 static bool have_equal_states(rc_run *run, uint32_t a, uint32_t b)
@@ -60,7 +65,7 @@ static void add_further_rank(tracks *all, rc_track blank, uint32_t process)
 {
     for (size_t i = 0; i < all->count; i++) {
         const uint32_t *pair = all->items[i].processes;
-        if (job_of(blank.runs[RC_OWN], pair[RC_OWN]) % 2 != job_of(blank.runs[RC_OTHER], process) % 2)
+        if (job_of(&blank, RC_OWN, pair[RC_OWN]) % 2 != job_of(&blank, RC_OTHER, process) % 2)
             continue;
         blank.processes[RC_OWN] = pair[RC_OWN];
         blank.processes[RC_OTHER] = process;
@@ -85,6 +90,7 @@ static tracks form_tracks(rc_distance *distance, const rc_finding *finding)
     const rc_summary *summaries = finding->summaries;
     rc_track blank = {.distance = distance,
                       .runs = {distance->runs[own], distance->runs[!own]},
+                      .is_whole = !summaries[0].steps != !summaries[1].steps,
                       .has_other_ranks = summaries[0].ranks != summaries[1].ranks};
     processes left[2] = {list_processes(blank.runs[0], &summaries[own]),
                          list_processes(blank.runs[1], &summaries[!own])};
@@ -93,8 +99,8 @@ static tracks form_tracks(rc_distance *distance, const rc_finding *finding)
         rc_track track = blank;
         size_t j = 0;
         track.processes[RC_OWN] = left[RC_OWN].items[i];
-        while (j < left[RC_OTHER].count && job_of(track.runs[RC_OWN], track.processes[RC_OWN]) !=
-                                               job_of(track.runs[RC_OTHER], left[RC_OTHER].items[j]))
+        while (j < left[RC_OTHER].count && job_of(&track, RC_OWN, track.processes[RC_OWN]) !=
+                                               job_of(&track, RC_OTHER, left[RC_OTHER].items[j]))
             j++;
         if (j == left[RC_OTHER].count) {
             doubt_process(&blank, RC_OWN, track.processes[RC_OWN]);
@@ -128,19 +134,22 @@ static uint64_t end_of(const rc_track *track, int side)
 static bool has_step(const rc_track *track, uint64_t step)
 {
     uint64_t ends[2] = {end_of(track, RC_OWN), end_of(track, RC_OTHER)};
+    if (track->is_whole)
+        return step == track->distance->axis.first;
     return ends[0] == ends[1] ? step <= ends[0] : step < ends[0] && step < ends[1];
 }
 
 static void start_track(rc_track *track, uint64_t first)
 {
-    if (end_of(track, RC_OWN) != end_of(track, RC_OTHER)) {
+    if (!track->is_whole && end_of(track, RC_OWN) != end_of(track, RC_OTHER)) {
         int longer = end_of(track, RC_OTHER) > end_of(track, RC_OWN);
         rc_say(&track->distance->doubts, "%s stops after %s, and %s goes on. Run both for as many steps.",
                rc_track_name(track, !longer), rc_words_count(end_of(track, !longer), "step").text,
                rc_track_name(track, longer));
     }
     for (int side = 0; side < 2; side++) {
-        rc_lasting_writes_find(track->runs[side], track->processes[side], &track->lasting[side]);
+        if (!track->is_whole)
+            rc_lasting_writes_find(track->runs[side], track->processes[side], &track->lasting[side]);
         track->starts_late |= first > rc_run_part_of(track->runs[side], track->processes[side])->first_step;
     }
     rc_roles_list_outcomes(track);
@@ -158,6 +167,24 @@ static void clear_track(rc_track *track)
     rc_map_clear(&track->memo_of);
 }
 
+static void load_step(rc_track *track, int side)
+{
+    uint64_t first = 0, *end = &track->ends[side];
+    if (track->is_whole)
+        *end = rc_run_process(track->runs[side], track->processes[side])->events;
+    else
+        rc_run_step_events(track->runs[side], track->processes[side], track->step, &first, end);
+    if (*end - first > STEP_EVENT_LIMIT) {
+        rc_say(&track->distance->doubts,
+               "%s has over %s in one step, and the rest were not compared. Compare a shorter run.",
+               rc_track_name(track, side), rc_words_count(STEP_EVENT_LIMIT, "event").text);
+        *end = first + STEP_EVENT_LIMIT;
+    }
+    rc_step_graph_load(&track->graphs[side], track->runs[side], track->processes[side], first, *end);
+    if (track->is_whole)
+        track->graphs[side].state_count = 0;
+}
+
 static void compare_step(tracks *all, uint64_t step)
 {
     double exchanged = 0;
@@ -166,7 +193,7 @@ static void compare_step(tracks *all, uint64_t step)
             continue;
         track->step = step;
         for (int side = 0; side < 2; side++)
-            rc_step_graph_load(&track->graphs[side], track->runs[side], track->processes[side], step);
+            load_step(track, side);
         rc_pairing_detect_split(track);
         rc_memos_recall(track);
         rc_roles_pair(track);

@@ -34,6 +34,7 @@ typedef struct rc_graft_value {
     double actual;      /* between the two runs' values */
     double residual;    /* between the other run's value, and this run's operators on its inputs */
     double movement;    /* how far rounding those operators' inputs at random moves that */
+    double drift;       /* between this run's value, and its operators on the other's inputs */
     uint32_t amplifier; /* the value whose operator enlarged a difference most */
 } rc_graft_value;
 

@@ -16,6 +16,7 @@ typedef struct account {
     rc_side *sides[2];
     rc_run *runs[2];
     rc_origin *origin;
+    bool is_placed; /* the named kernels are known to be the guilty ones */
 } account;
 
 const rc_site *rc_distance_site(const rc_distance *distance, bool is_other, rc_ref at)
@@ -54,29 +55,48 @@ static void set_side(const account *story, int side, size_t chosen)
         rc_say(&named->region, "%s", kernel_at(story, side, i)->name);
 }
 
-static void add_line(rc_origin *origin, const rc_line *line, const rc_site *site)
+/* A model's own line is often in a library, and the user's only calls the model. */
+static const rc_line *best_line(const rc_site *site)
 {
+    const rc_line *library = rc_site_line(site, RC_LINE_LIBRARY);
+    return library && !rc_pytorch_owns_line(library) ? library : rc_describe_line(site);
+}
+
+/* The last place is kept for the user's own line, until there is one. */
+static void add_lines(rc_origin *origin, const rc_site *site)
+{
+    bool has_users = false;
+    for (size_t i = 0; i < origin->source_count; i++)
+        has_users |= !rc_file_is_library(origin->sources[i].file);
+    const rc_line *line =
+        has_users || origin->source_count + 1 < RC_SOURCE_LIMIT ? best_line(site) : rc_describe_line(site);
     if (line)
         rc_origin_add_source(origin, line, rc_line_role_name(line, site));
 }
 
-/* A model's own line is often in a library, and the user's only calls the model. */
-static void add_lines(rc_origin *origin, const rc_site *site)
+static void add_users_line(rc_origin *origin, const rc_site *site)
 {
-    const rc_line *library = rc_site_line(site, RC_LINE_LIBRARY);
-    if (library && !rc_pytorch_owns_line(library) && origin->source_count + 1 < RC_SOURCE_LIMIT)
-        add_line(origin, library, site);
-    add_line(origin, rc_describe_line(site), site);
+    const rc_line *line = rc_describe_line(site);
+    if (line)
+        rc_origin_add_source(origin, line, rc_line_role_name(line, site));
 }
 
+/* The two runs' kernels take turns. A generated one has many lines, and says less than its operators do. */
 static void choose_sources(const account *story)
 {
-    const rc_site *own = story->sides[RC_OWN]->site, *other = story->sides[RC_OTHER]->site;
-    add_lines(story->origin, own);
-    if (!(other->flags & RC_OPERATOR_GENERATED) || !story->origin->source_count)
-        add_lines(story->origin, other);
-    for (size_t i = 0; i < story->jump->kernels[RC_OWN].count; i++)
-        add_lines(story->origin, kernel_at(story, RC_OWN, i));
+    const rc_jump *jump = story->jump;
+    for (size_t i = 0; i <= jump->kernels[RC_OWN].count || i <= jump->kernels[RC_OTHER].count; i++) {
+        for (int side = 0; side < 2; side++) {
+            const rc_site *site = !i ? story->sides[side]->site
+                                  : i <= jump->kernels[side].count && !story->is_placed
+                                      ? kernel_at(story, side, i - 1)
+                                      : NULL;
+            if (site &&
+                (side == RC_OWN || !(site->flags & RC_OPERATOR_GENERATED) || !story->origin->source_count))
+                add_lines(story->origin, site);
+        }
+    }
+    add_users_line(story->origin, story->sides[RC_OWN]->site);
 }
 
 static account begin(const rc_distance *distance, const rc_jump *jump, rc_gap_origin *found, bool in_pytorch)
@@ -102,7 +122,8 @@ static account begin(const rc_distance *distance, const rc_jump *jump, rc_gap_or
                      {rc_run_path(distance->runs[own]), rc_run_path(distance->runs[!own])},
                      {&found->origin.sides[own], &found->origin.sides[!own]},
                      {distance->runs[own], distance->runs[!own]},
-                     &found->origin};
+                     &found->origin,
+                     false};
 }
 
 static rc_node node_of(const account *story, int side)
@@ -186,7 +207,7 @@ static rc_remedy state_cause(const account *story)
                story->names[0]);
     if (node_of(story, RC_OWN).event->drew) {
         origin->cause = RC_CAUSE_RNG_STATE;
-        rc_say(&origin->evidence, "%s draws random numbers, and no result of %s is near them.",
+        rc_say(&origin->evidence, "%s draws random numbers, and %s may have drawn others.",
                story->sides[RC_OWN]->site->name, story->names[1]);
         return is_compiled[0] != is_compiled[1] ? RC_REMEDY_DRAW_AS_EAGER : RC_REMEDY_DRAW_ALIKE;
     }
@@ -265,6 +286,7 @@ rc_gap_origin rc_explain_fault(const rc_distance *distance, const rc_jump *jump,
     set_side(&story, RC_OTHER, find_counterpart(&story, story.sides[RC_OWN]->site));
     rc_remedy remedy = RC_REMEDY_SAME_COLLECTIVE;
     if (jump->kind == RC_JUMP_COMPUTED && state_rows(&story)) {
+        story.is_placed = true;
         remedy = RC_REMEDY_SAME_ROWS;
     } else if (jump->kind == RC_JUMP_COMPUTED) {
         state_replay(&story);
@@ -309,5 +331,6 @@ rc_gap_origin rc_explain_amplifier(const rc_distance *distance, const rc_jump *j
                story.names[0], target->movement);
     rc_origin_set_remedy(&found.origin, RC_REMEDY_LIVE_WITH_AMPLIFIER);
     add_lines(&found.origin, story.sides[RC_OWN]->site);
+    add_users_line(&found.origin, story.sides[RC_OWN]->site);
     return found;
 }

@@ -26,11 +26,6 @@ static uint64_t count_elements(const rc_slot *slot)
     return count;
 }
 
-bool rc_vertex_depends_on(const rc_vertex *vertex, const rc_vertex *input)
-{
-    return !vertex->is_of_list || input->count == vertex->count || input->count == 1;
-}
-
 double rc_vertex_summing_error(const rc_vertex *vertex)
 {
     const rc_site *site = vertex->site;
@@ -132,6 +127,44 @@ static void add_own_input(rc_step_graph *graph, rc_run *run, rc_node node, uint3
         add_view(graph, node, slot, edges);
 }
 
+typedef struct place_in_list {
+    uint32_t position, length;
+} place_in_list;
+
+/* The tensors of a list share a name. For free(). */
+static place_in_list *find_places(const rc_site *site)
+{
+    place_in_list *places = rc_memory_new(site->slot_count, sizeof *places);
+    for (uint32_t i = 1; i < site->slot_count; i++)
+        if (i != site->read_count && strcmp(site->slots[i].name, site->slots[i - 1].name) == 0)
+            places[i].position = places[i - 1].position + 1;
+    for (uint32_t i = site->slot_count; i--;)
+        places[i].length = i + 1 < site->slot_count && places[i + 1].position ? places[i + 1].length
+                                                                              : places[i].position + 1;
+    return places;
+}
+
+/* The n-th result of a list comes from the n-th tensor of each list, and from the arguments that are none.
+ * The kernel's results are the last vertices, and share the edges from `first` to `end` so far. */
+static void keep_own_edges(rc_step_graph *graph, const rc_site *site, uint64_t event, uint32_t first,
+                           uint32_t end)
+{
+    place_in_list *places = find_places(site);
+    for (size_t i = graph->vertices.count; i-- && graph->vertices.items[i].at.event == event &&
+                                           graph->vertices.items[i].kind == RC_VERTEX_RESULT;) {
+        rc_vertex *result = &graph->vertices.items[i];
+        place_in_list own = places[result->at.operand];
+        result->first_edge = (uint32_t)graph->edges.count;
+        for (uint32_t e = first; e < end; e++) {
+            rc_edge edge = graph->edges.items[e];
+            if (places[edge.slot].length != own.length || places[edge.slot].position == own.position)
+                RC_PUSH(&graph->edges, edge);
+        }
+        result->edge_count = (uint32_t)graph->edges.count - result->first_edge;
+    }
+    free(places);
+}
+
 static void add_kernel(rc_step_graph *graph, rc_run *run, rc_node node)
 {
     const rc_site *site = node.site;
@@ -153,15 +186,19 @@ static void add_kernel(rc_step_graph *graph, rc_run *run, rc_node node)
         input->feeds_optimizer |= site->phase == RC_PHASE_OPTIMIZER;
         input->feeds_backward |= site->phase == RC_PHASE_BACKWARD;
     }
+    uint32_t end = (uint32_t)graph->edges.count;
     bool takes_lists = site->slot_count > site->read_count + 1 && rc_operator_takes_lists(site);
     for (uint32_t i = site->read_count; i < site->slot_count; i++) {
         if (operands[i].sight == RC_IGNORED || site->slots[i].flags & RC_TENSOR_TRACE)
             continue;
         uint32_t index = add_vertex(graph, node, i, RC_VERTEX_RESULT);
-        graph->vertices.items[index].is_of_list = takes_lists;
-        graph->vertices.items[index].first_edge = first;
-        graph->vertices.items[index].edge_count = (uint32_t)graph->edges.count - first;
+        rc_vertex *result = &graph->vertices.items[index];
+        result->is_of_list = takes_lists;
+        result->first_edge = first;
+        result->edge_count = end - first;
     }
+    if (takes_lists)
+        keep_own_edges(graph, site, node.index, first, end);
 }
 
 static void add_reads(rc_step_graph *graph, rc_run *run, rc_node node)
@@ -184,13 +221,12 @@ static void add_reads(rc_step_graph *graph, rc_run *run, rc_node node)
     }
 }
 
-void rc_step_graph_load(rc_step_graph *graph, rc_run *run, uint32_t process, uint64_t step)
+void rc_step_graph_load(rc_step_graph *graph, rc_run *run, uint32_t process, uint64_t first, uint64_t end)
 {
     graph->vertices.count = graph->edges.count = graph->state_count = 0;
     /* The first step is often much the largest, and emptying its table would slow every other. */
     rc_map_clear(&graph->by_ref);
-    uint64_t first, end;
-    rc_run_step_events(run, process, step, &first, &end);
+
     for (uint64_t i = first; i < end && !rc_run_is_damaged(run); i++) {
         rc_node node = rc_run_node(run, process, i);
         if (node.site->kind == RC_KERNEL)

@@ -45,7 +45,7 @@ typedef struct rc_vertex {
     bool is_state;   /* it is part of a step's state, or a weight's last value */
     bool is_of_list; /* its kernel does one thing to each tensor of some lists */
     bool feeds_optimizer, feeds_backward;
-    uint32_t first_edge, edge_count; /* the results of one kernel share theirs */
+    uint32_t first_edge, edge_count;
 
     /* pairing.c and roles.c fill these in. The other run's vertices have only `bond` and `is_copy`. */
     rc_bond bond;
@@ -83,8 +83,8 @@ static inline uint64_t rc_ref_key(rc_ref ref)
     return rc_hash_mix(ref.event, (uint64_t)ref.process << 32 | ref.operand);
 }
 
-/* Replaces what the graph holds. Trims the run as it goes. */
-void rc_step_graph_load(rc_step_graph *graph, rc_run *run, uint32_t process, uint64_t step);
+/* Replaces what the graph holds with the events from `first` to `end`, excluded. Trims the run as it goes. */
+void rc_step_graph_load(rc_step_graph *graph, rc_run *run, uint32_t process, uint64_t first, uint64_t end);
 void rc_step_graph_clear(rc_step_graph *graph);
 
 /* RC_NO_VERTEX if the operand has none. */
@@ -92,9 +92,6 @@ uint32_t rc_step_graph_find(const rc_step_graph *graph, rc_ref ref);
 
 /* The value of which a view is a mere copy, or RC_NO_VERTEX. */
 uint32_t rc_step_graph_original(const rc_step_graph *graph, uint32_t view);
-
-/* Of one of its kernel's inputs. A result of a list depends only on those of its own size. */
-bool rc_vertex_depends_on(const rc_vertex *vertex, const rc_vertex *input);
 
 /* The rounding of its kernel's sums if their terms are added one by one, which is the worst in use. */
 double rc_vertex_summing_error(const rc_vertex *vertex);

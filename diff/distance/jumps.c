@@ -40,8 +40,7 @@ static void spread_rounding(const rc_step_graph *graph)
         rc_vertex *vertex = &graph->vertices.items[i];
         vertex->rounding = rounding_of(vertex);
         RC_EACH_EDGE (graph, vertex, edge)
-            if (!graph->vertices.items[edge->from].bond && !graph->vertices.items[edge->from].is_copy &&
-                rc_vertex_depends_on(vertex, &graph->vertices.items[edge->from]))
+            if (!graph->vertices.items[edge->from].bond && !graph->vertices.items[edge->from].is_copy)
                 vertex->rounding = fmax(vertex->rounding, graph->vertices.items[edge->from].rounding);
     }
 }
@@ -91,9 +90,8 @@ static double expect(const rc_track *track, rc_vertex *vertex, bool calmly, doub
     const rc_vertex *updated = find_updated(graph, vertex);
     RC_EACH_EDGE (graph, vertex, edge) {
         const rc_vertex *input = &graph->vertices.items[edge->from];
-        if (rc_vertex_depends_on(vertex, input))
-            expected =
-                fmax(expected, share_of(input, vertex, updated) * (calmly ? input->calm : input->level));
+
+        expected = fmax(expected, share_of(input, vertex, updated) * (calmly ? input->calm : input->level));
     }
     return expected;
 }
@@ -212,7 +210,7 @@ static void pass_back(const rc_track *track, uint32_t index)
             input->bond = RC_BOND_ROLE;
             input->matters = true;
         }
-        if (!vertex->matters || (input->bond && !input->is_raised) || !rc_vertex_depends_on(vertex, input))
+        if (!vertex->matters || (input->bond && !input->is_raised))
             continue;
         input->matters = true;
         input->shows_forward |= vertex->shows_forward || (vertex->bond && !is_after_forward(vertex));

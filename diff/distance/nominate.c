@@ -63,16 +63,20 @@ static void plan_inputs(planner *state, uint32_t index)
     RC_EACH_EDGE (state->graph, vertex, edge) {
         const rc_vertex *input = &state->graph->vertices.items[edge->from];
         bool is_trusted = rc_jumps_is_trusted(state->track, input);
-        if (!rc_vertex_depends_on(vertex, input) || (is_trusted && !(input->gap > 0)))
-            continue;
-        if (!is_trusted && ends_region(state->track, input)) {
+        bool is_unpaired_source = !is_trusted && ends_region(state->track, input);
+        bool stays = is_unpaired_source || (is_trusted && !(input->gap > 0));
+        if (is_unpaired_source)
             noise = fmax(noise, 4 * input->expected);
+        /* What stays as it is has to be put back over an earlier write that does not. */
+        if (stays &&
+            !(plan->inputs.count > first && plan->inputs.items[plan->inputs.count - 1].slot == edge->slot))
             continue;
-        }
         rc_graft_value *value = entry_of(state, edge->from);
-        value->is_grafted = is_trusted;
-        value->is_computed |= !is_trusted;
-        value->noise = is_trusted ? value->noise : fmax(value->noise, inherited);
+        value->is_grafted = !stays && is_trusted;
+        if (!stays && !is_trusted) {
+            value->is_computed = true;
+            value->noise = fmax(value->noise, inherited);
+        }
         RC_PUSH(&plan->inputs, (rc_graft_input){state->entries[edge->from] - 1, edge->slot});
     }
     rc_graft_value *value = entry_of(state, index);
@@ -126,7 +130,9 @@ static void add_jump(planner *state, uint32_t index, uint64_t rounded_before)
     const rc_track *track = state->track;
     const rc_vertex *vertex = &state->graph->vertices.items[index],
                     *other = rc_track_vertex(track, RC_OTHER, vertex->partner);
-    rc_jump jump = {.step = track->step,
+    rc_jump jump = {.step = !track->is_whole             ? track->step
+                            : vertex->step > other->step ? vertex->step
+                                                         : other->step,
                     .rank =
                         rc_process_rank(rc_run_process(track->runs[RC_OTHER], track->processes[RC_OTHER])),
                     .count = 1,

@@ -37,7 +37,7 @@ static members gather(const rc_track *track, int side, uint32_t root)
         RC_EACH_EDGE (graph, vertex, edge) {
             const rc_vertex *input = &graph->vertices.items[edge->from];
             bool is_border = input->is_believed || (side == RC_OTHER && input->is_copy);
-            if (!is_border && rc_vertex_depends_on(vertex, input) && rc_map_add(&seen, edge->from))
+            if (!is_border && rc_map_add(&seen, edge->from))
                 RC_PUSH(&found, (member){edge->from, 0});
         }
     }
@@ -78,6 +78,9 @@ static int score(const rc_track *track, const rc_vertex *vertex, const rc_map *o
     bool has_twin = rc_map_find(others, rc_site_key(site));
     bool has_equal_twin = rc_map_find(
         others, rc_hash_mix_string(rc_hash_mix(rc_site_key(site), vertex->scalars), site->arguments));
+    /* It makes a constant, or a batch. */
+    if (!vertex->drew && (!site->read_count || site->phase == RC_PHASE_DATA) && has_twin == has_equal_twin)
+        return -8;
     if (track->is_split)
         return 8 * vertex->drew + 4 * rc_operator_mixes_samples(site) +
                2 * (!has_twin && site->phase == RC_PHASE_FORWARD);
@@ -95,6 +98,31 @@ static void keep_kernels(const rc_step_graph *graph, members *region, int side, 
             RC_PUSH(&jump->kernels[side], vertex->at);
         last = vertex->at.event;
     }
+}
+
+static int by_vertex(const void *left, const void *right)
+{
+    return RC_ORDER(((const member *)left)->vertex, ((const member *)right)->vertex);
+}
+
+/* Masks and tables of positions are built in many ways, so they often lack a partner without being wrong.
+ * Those are the kernels that no large paired value feeds. */
+static void demote_tables(const rc_step_graph *graph, members *region)
+{
+    uint64_t large = graph->vertices.items[region->items[0].vertex].count / 4;
+    rc_map fed = {0};
+    RC_SORT(region, by_vertex);
+    for (size_t i = 0; i < region->count; i++) {
+        const rc_vertex *vertex = &graph->vertices.items[region->items[i].vertex];
+        RC_EACH_EDGE (graph, vertex, edge) {
+            const rc_vertex *input = &graph->vertices.items[edge->from];
+            if (rc_map_find(&fed, edge->from) ||
+                ((input->is_believed || input->is_copy) && input->count >= large))
+                rc_map_add(&fed, region->items[i].vertex);
+        }
+        region->items[i].score -= 3 * !rc_map_find(&fed, region->items[i].vertex);
+    }
+    rc_map_clear(&fed);
 }
 
 static rc_jump_kind kind_of(const rc_track *track, uint32_t index)
@@ -141,6 +169,8 @@ void rc_region_describe(const rc_track *track, uint32_t vertex, rc_jump *jump)
                 jump->has_stranger = true;
             }
         }
+        if (!track->is_split)
+            demote_tables(&graphs[side], &regions[side]);
         keep_kernels(&graphs[side], &regions[side], side, jump);
     }
     for (int side = 0; side < 2; side++) {

@@ -31,15 +31,23 @@ static int by_event(const void *left, const void *right)
     return a->event != b->event ? RC_ORDER(a->event, b->event) : RC_ORDER(a->operand, b->operand);
 }
 
+static bool trains(const rc_process *process)
+{
+    return process->steps || rc_facts_get(&process->facts, RC_FACT_BACKWARD);
+}
+
+/* Weights that nothing trains are inputs, and may well differ, as after folding a norm into them. */
 static bool is_listed(rc_run *run, uint32_t process, const rc_outcome *outcome)
 {
     const rc_site *site = rc_run_site(run, outcome->site);
     bool is_timing = outcome->flags & RC_OUTCOME_LOOSE &&
                      (rc_run_process(run, process)->steps || site->flags & RC_OPERATOR_TIMING);
+    bool is_given = outcome->flags & RC_OUTCOME_WEIGHT && !trains(rc_run_process(run, process));
+    bool only_steers = !(outcome->flags & RC_OUTCOME_FINAL) && rc_lines_is_internal(site);
     bool is_size = site->kind == RC_INSPECT && site->flags & RC_OPERATOR_VALUE;
     return !(outcome->flags &
              (RC_OUTCOME_INCIDENTAL | RC_OUTCOME_SUPERSEDED | RC_OUTCOME_UNUSED | RC_OUTCOME_BUNDLE)) &&
-           !is_timing && !is_size && !rc_pytorch_saves_numbers(site);
+           !is_timing && !is_given && !only_steers && !is_size && !rc_pytorch_saves_numbers(site);
 }
 
 /* What is left at the end is compared in the step that wrote it. */
@@ -82,10 +90,11 @@ static void list_roles(rc_track *track, int side, roles lists[KINDS][2])
                                           rc_state_slot_read(slot).member);
         RC_PUSH(&lists[WEIGHT][side], (role){i, key});
     }
-    uint64_t first, end;
-    rc_run_step_events(track->runs[side], track->processes[side], track->step, &first, &end);
+
     for (size_t *next = &track->next_outcome[side];
-         *next < track->outcomes[side].count && track->outcomes[side].items[*next].at.event < end; ++*next) {
+         *next < track->outcomes[side].count &&
+         track->outcomes[side].items[*next].at.event < track->ends[side];
+         ++*next) {
         const rc_listed_outcome *outcome = &track->outcomes[side].items[*next];
         uint32_t vertex = rc_step_graph_find(graph, outcome->at);
         role_kind kind = outcome->flags & RC_OUTCOME_WEIGHT  ? WEIGHT
@@ -206,13 +215,16 @@ static rc_phrase describe(const rc_vertex *vertex, role_kind kind)
                                             rc_describe_at(vertex->site).text);
 }
 
-/* The first that is worth a word, or NULL. */
-static const rc_vertex *first_left(const rc_track *track, int side, const roles *list, role_kind kind)
+/* NULL if there is none. Two optimizers may keep their books differently, and the weights show the result. */
+static const rc_vertex *first_left(const rc_track *track, int side, const roles *list)
 {
     for (size_t i = 0; i < list->count; i++) {
         const rc_vertex *vertex = rc_track_vertex(track, side, list->items[i].vertex);
-        if (kind == WEIGHT || !rc_lines_is_internal(vertex->site))
+        if (vertex->site->kind != RC_STATE || rc_state_slot_read(vertex->slot).role != RC_STATE_OF_OPTIMIZER)
             return vertex;
+        if (!i)
+            rc_say(&track->distance->notes, "Not compared: optimizer state that only %s has.",
+                   rc_track_name(track, side));
     }
     return NULL;
 }
@@ -223,7 +235,7 @@ static void enter_leftovers(const rc_track *track, const roles lists[2], role_ki
         SENTENCE_LIMIT = 12
     };
     rc_distance *distance = track->distance;
-    const rc_vertex *left[2] = {first_left(track, 0, &lists[0], kind), first_left(track, 1, &lists[1], kind)};
+    const rc_vertex *left[2] = {first_left(track, 0, &lists[0]), first_left(track, 1, &lists[1])};
     int side = !left[0];
     if (!left[side])
         return;

@@ -52,7 +52,7 @@ static bool are_multiples(uint64_t a, uint64_t b)
 void rc_rows_plan(const rc_track *track)
 {
     rc_distance *distance = track->distance;
-    if (distance->steps || track->graphs[RC_OWN].state_count ||
+    if (distance->steps || track->is_whole || track->graphs[RC_OWN].state_count ||
         !(distance->outcomes_differ || distance->scores > 0))
         return;
     rc_map calls[2] = {0}, others = {0}, seen = {0};

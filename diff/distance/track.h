@@ -30,6 +30,8 @@ typedef struct rc_track {
     rc_run *runs[2];
     uint32_t processes[2];
     uint64_t step;
+    uint64_t ends[2];        /* of its events */
+    bool is_whole;           /* only one process marks steps, so all that each does is taken as one */
     rc_step_graph graphs[2]; /* of that step */
     bool is_split;           /* one run cuts that step's batch into pieces, or shares it between ranks */
     bool has_other_ranks;    /* the runs have different numbers of them */

@@ -127,13 +127,12 @@ class _Graft:
             view = reads[slot]._replace(
                 offset=layout["offset"], dtype=dtype, sizes=layout["sizes"], strides=layout["strides"]
             )
-            if not layout["grafted"]:
-                shadow = self.shadows.get(value)
+            if layout["grafted"]:
+                saved = self.saved(value)
+                shadow = None if saved is None else Shadow([saved] * TRIALS, layout["gap"], 0, 0)
             else:
                 shadow = (
-                    None
-                    if (saved := self.saved(value)) is None
-                    else Shadow([saved] * TRIALS, layout["gap"], 0, 0)
+                    self.shadows.get(value) if layout["computed"] else Shadow([view.copy()] * TRIALS, 0, 0, 0)
                 )
             if shadow is None:
                 return None
@@ -165,7 +164,12 @@ class _Graft:
             actual, residual = _gap(real, other, larger), _gap(trials[0], other, larger)
             movement = max(_gap(trial, trials[0], larger) for trial in trials[1:])
             self.report(
-                value=value, actual=actual, residual=residual, movement=movement, amplifier=shadow.amplifier
+                value=value,
+                actual=actual,
+                residual=residual,
+                movement=movement,
+                drift=_gap(trials[0], real, larger),
+                amplifier=shadow.amplifier,
             )
 
     def take(self, task: Task, view: View, made: Any) -> None:
@@ -178,7 +182,7 @@ class _Graft:
         elif task["rows"]:
             if (other := self.saved(task["value"])) is not None:
                 gap = _gap_by_rows(*sorted((real.cpu(), other), key=torch.numel))
-                self.report(value=task["value"], actual=gap, residual=gap, movement=0, amplifier=0)
+                self.report(value=task["value"], actual=gap, residual=gap, movement=0, drift=0, amplifier=0)
         elif task["written"] and made:
             self.settle(task, real, [outputs[task["output"]] for outputs in made[0]], made[1])
         elif not task["written"] and (found := self.overlays([task], [view] * (task["slot"] + 1))):
