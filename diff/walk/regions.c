@@ -34,6 +34,8 @@ void rc_regions_free(rc_regions *regions)
     RC_EACH_SIDE (side) {
         clear_ancestry(&regions->sides[side]);
         free(regions->found.kernels[side].items);
+        free(regions->whole[side].items);
+        rc_map_clear(&regions->heirs[side]);
     }
     free(regions->queue.items);
     free(regions->writers.items);
@@ -162,6 +164,8 @@ static void gather_region(rc_regions *regions, int side, rc_ref root)
     }
     rc_map_clear(&entered);
     RC_SORT(kernels, by_time);
+    for (size_t i = 0; i < kernels->count; i++)
+        RC_PUSH(&regions->whole[side], kernels->items[i]);
 }
 
 const rc_region_pair *rc_regions_find(rc_regions *regions, rc_pair writes, const bool written[2],
@@ -189,7 +193,7 @@ const rc_region_pair *rc_regions_find(rc_regions *regions, rc_pair writes, const
         }
     }
     RC_EACH_SIDE (side) {
-        found->kernels[side].count = 0;
+        found->kernels[side].count = regions->whole[side].count = 0;
         found->uses_other[!side] = rc_regions_other_holds(regions, side, readers.at[side]) ||
                                    (written[side] && rc_regions_other_holds(regions, side, writes.at[side]));
         if (written[side] && !found->uses_other[!side])

@@ -37,6 +37,12 @@ void rc_regions_narrow(rc_regions *regions);
  * they are named after; of those its last reduction, else its last kernel. */
 rc_ref rc_regions_name(rc_regions *regions, int side);
 
+/* Says that the last regions led to these kernels, and so would any that hold what descends from them. */
+void rc_regions_note_heirs(rc_regions *regions, rc_pair forebears);
+
+/* Whether the regions of two values would only lead to such kernels again. It costs one step's kernels. */
+bool rc_regions_are_inherited(rc_regions *regions, rc_pair writes, rc_pair readers);
+
 /* Whether one run does in several pieces, each step, what the other does at once at this pair of sites. */
 bool rc_regions_is_split(rc_regions *regions, rc_pair kernels);
 

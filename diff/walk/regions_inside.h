@@ -27,6 +27,8 @@ struct rc_regions {
     size_t next_evicted;
     rc_ancestry sides[2];
     rc_region_pair found;
+    rc_ref_list whole[2]; /* its kernels before they were narrowed */
+    rc_map heirs[2];      /* by rc_event_key: see regions_heirs.c */
     rc_ref_list queue, writers;
     uint64_t work;
 };

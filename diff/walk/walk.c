@@ -6,8 +6,9 @@
  * 3. One region is empty: extra work if the other computes from its value, else they read different values.
  * 4. The reads differ, and no kernel's write explains it: the reader is a candidate.
  *
- * Rule 1 costs time in proportion to the kernels that differ. Rule 2 costs a step's ancestors each time, so
- * past a budget it is used only while there is no candidate. Memory is the frontier and a few blocks. */
+ * Rule 1 costs time in proportion to the kernels that differ. Rule 2 costs a value's ancestors, which go back
+ * to where the weights began to differ. So it is left out for a value that only inherits what it has found,
+ * and past a budget it is used only while there is no candidate. Memory is the frontier and a few blocks. */
 #include "diff/walk/walk.h"
 
 #include "diff/frameworks/operators.h"
@@ -313,6 +314,9 @@ static void visit_one_region(walk *state, const rc_lead *lead, const rc_region_p
 
 static void visit_regions(walk *state, const rc_lead *lead)
 {
+    if (lead->written[0] && lead->written[1] &&
+        rc_regions_are_inherited(state->regions, lead->writes, lead->readers))
+        return;
     if (rc_regions_work(state->regions) > REGION_BUDGET && state->candidates.list.count) {
         rc_say(&state->differ->finding->notes,
                "The runs differ so much in structure that the search was cut short.");
@@ -325,12 +329,14 @@ static void visit_regions(walk *state, const rc_lead *lead)
     if (!regions->kernels[0].count || !regions->kernels[1].count) {
         visit_one_region(state, lead, regions);
     } else if (rc_regions_twins(state->regions, &twins.writes)) {
+        rc_regions_note_heirs(state->regions, twins.writes);
         push(state, twins);
     } else {
         rc_regions_narrow(state->regions);
         rc_pair named = {{rc_regions_name(state->regions, 0), rc_regions_name(state->regions, 1)}}, last;
         RC_EACH_SIDE (side)
             last.at[side] = regions->kernels[side].items[regions->kernels[side].count - 1];
+        rc_regions_note_heirs(state->regions, named);
         propose(state, lead, (rc_candidate){.relation = RC_REGIONS, .named = named}, last);
     }
 }
