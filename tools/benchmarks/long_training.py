@@ -1,6 +1,7 @@
 """Trains a narrow network for a given number of steps, so that a run of millions of kernels takes minutes.
 
-With --bend, one activation is scaled from that step on. Without it, eager and compiled runs agree.
+With --bend, one activation is scaled from that step on. Without it, eager and compiled runs agree,
+unless --normalise adds layer norms, which they round differently.
 It prints the processor time of its steps, and its peak memory in megabytes.
 """
 
@@ -21,12 +22,12 @@ def main() -> None:
     parser.add_argument("--bend", type=int)
     parser.add_argument("--no-optimizer", action="store_true")
     parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--normalise", action="store_true")
     options = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    model = nn.Sequential(
-        *(m for _ in range(DEPTH) for m in (nn.Linear(WIDTH, WIDTH, bias=False), nn.ReLU()))
-    )
+    after = [nn.LayerNorm(WIDTH, elementwise_affine=False)] * options.normalise + [nn.ReLU()]
+    model = nn.Sequential(*(m for _ in range(DEPTH) for m in (nn.Linear(WIDTH, WIDTH, bias=False), *after)))
     weights = list(model.parameters())
     for weight in weights:
         nn.init.kaiming_normal_(weight)
