@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "certify/document.h"
 #include "certify/files.h"
+#include "certify/non_finite.h"
 #include "certify/scrub.h"
 #include "diff/finding.h"
 
@@ -93,6 +94,10 @@ static void add_limits(cJSON *document, const rc_agreement *agreement)
                 *coverage = rc_document_member(document, "coverage");
     bool varied = was_anything_varied(document);
     cJSON *limits = cJSON_AddObjectToObject(document, "limits");
+    const char *non_finite = rc_document_text(rc_document_member(document, "non_finite"), "what");
+    char *warning = rc_string_format("Not every result is a finite number: %s.", non_finite);
+    add_limit(limits, "non_finite", *non_finite, warning);
+    free(warning);
     add_limit(limits, "scope", true,
               "This shows repeatability in the stated environment. It does not show that other hardware or "
               "software gives the same bits.");
@@ -229,6 +234,7 @@ cJSON *rc_statement_make(const rc_agreement *agreement)
     add_kernels(document, "could_race", &agreement->could_race);
     add_kernels(document, "harmless", &agreement->harmless);
     rc_certified_files_add(document, agreement);
+    rc_certified_non_finite_add(document, agreement);
     add_limits(document, agreement);
     cJSON_AddItemToObject(document, "digests", rc_digests_encode(&agreement->digests));
     return document;

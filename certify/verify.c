@@ -8,6 +8,7 @@
 #include "certify/files.h"
 #include "certify/outcomes.h"
 #include "certify/scrub.h"
+#include "diff/non_finite/non_finite.h"
 
 #include <inttypes.h>
 
@@ -138,6 +139,7 @@ bool rc_certificate_verify(const rc_certificate *certificate, rc_run *run, rc_fi
     enter_run(finding);
     rc_certified_files_check(certificate->document, run, finding);
     rc_certified_outcomes_check(&certificate->digests, run, finding);
+    rc_non_finite_add(&finding->non_finite, 1, run, summary);
     rc_finding_close(finding);
     return rc_run_check(run, error);
 }

@@ -1,6 +1,7 @@
 #include "diff/diff.h"
 
 #include "diff/causes/causes.h"
+#include "diff/non_finite/non_finite.h"
 #include "diff/verdict/parts.h"
 #include "diff/walk/loaders.h"
 #include "diff/walk/walk.h"
@@ -219,6 +220,8 @@ bool rc_diff(rc_run *a, rc_run *b, const rc_diff_options *options, rc_finding *f
         rc_files_compare(&differ);
         judge(&differ);
     }
+    RC_EACH_SIDE (side)
+        rc_non_finite_add(&finding->non_finite, side, differ.runs[side], &finding->summaries[side]);
     rc_finding_close(finding);
     if (finding->verdict == RC_IDENTICAL)
         rc_notes_on_agreement(&differ);

@@ -75,6 +75,7 @@ void rc_finding_clear(rc_finding *finding)
     for (size_t i = 0; i < finding->origins.count; i++)
         rc_origin_clear(&finding->origins.items[i]);
     free(finding->origins.items);
+    rc_origin_clear(&finding->non_finite.origin);
     free(finding->environment.items);
     rc_ledger_clear(&finding->ledger);
     rc_strings_clear(&finding->differing_files);

@@ -2,6 +2,7 @@
 #ifndef RC_DIFF_FINDING_H
 #define RC_DIFF_FINDING_H
 
+#include "base/words.h"
 #include "diff/causes/kinds.h"
 #include "diff/verdict/gap.h"
 #include "diff/verdict/ledger.h"
@@ -56,6 +57,21 @@ typedef struct rc_origin {
     rc_strings commands;    /* that do so, and compare again */
 } rc_origin;
 
+/* The first NaN or infinity that reached an outcome: see diff/non_finite/. All zero is none. */
+typedef struct rc_non_finite {
+    bool in_run[2]; /* whether each side has one */
+    bool is_nan, has_ranks;
+    rc_phrase outcome; /* in words */
+    /* Its culprit is the side that had it first, and a side without a kernel has a blank site. If neither has
+     * one, it is RC_UNRECORDED, and its step is the latest that it can be. */
+    rc_origin origin;
+} rc_non_finite;
+
+static inline bool rc_non_finite_exists(const rc_non_finite *found)
+{
+    return found->in_run[0] || found->in_run[1];
+}
+
 typedef struct rc_change {
     const char *key, *values[2]; /* "" where a run lacks it */
 } rc_change;
@@ -67,6 +83,7 @@ typedef struct rc_finding {
     rc_verdict verdict, weights, metrics; /* read from it by rc_finding_close */
     RC_ARRAY(rc_origin) origins;          /* the earliest first; at least one if the verdict is RC_DIVERGED */
     bool lists_all;
+    rc_non_finite non_finite; /* it decides nothing */
     rc_strings notes;
     rc_strings differing_files; /* that the program wrote, and that decide nothing */
     rc_strings could_race;      /* kernels that ran and add floats atomically */

@@ -81,6 +81,9 @@ static rc_facts list_rows(const cJSON *certificate)
             "no kernel known to");
     add_row(&rows, "Not certified", join(rc_document_first_item(certificate, "not_certified"), "what", "; "),
             NULL);
+    const char *non_finite = rc_document_text(rc_document_member(certificate, "non_finite"), "what");
+    if (*non_finite)
+        rc_facts_set(&rows, "Not finite", non_finite);
     add_row(&rows, "Unseen", join(rc_document_first_item(coverage, "unseen_reasons"), "reason", "; "), NULL);
     const char *checksum = rc_document_text(rc_document_member(certificate, "checksums"), "digests");
     rc_facts_set(&rows, "Digests' checksum", checksum);

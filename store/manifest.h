@@ -35,6 +35,19 @@ static inline bool rc_window_holds(rc_window window, uint64_t step)
     return window.from <= step && step < window.to;
 }
 
+/* An outcome that holds a NaN or an infinity. All zero is none. */
+typedef struct rc_non_finite_outcome {
+    uint64_t event, operand;
+    uint64_t site; /* in its part. The event of a state outside the window has another */
+    uint64_t step; /* the earliest in which its value is known to have been there */
+    uint64_t nans, infinities;
+} rc_non_finite_outcome;
+
+static inline bool rc_non_finite_outcome_exists(const rc_non_finite_outcome *outcome)
+{
+    return outcome->nans || outcome->infinities;
+}
+
 typedef struct rc_process {
     uint64_t events, kernels, steps, outcomes, step_times;
     bool has_prefix_hashes;
@@ -45,8 +58,9 @@ typedef struct rc_process {
     bool forked;
     rc_facts facts;
     rc_counts unseen;
-    rc_strings in_flight; /* what its threads were running when it died, or at the last commit */
-    char *last_kernel;    /* the last that it finished, with its place; NULL or "" if none */
+    rc_strings in_flight;             /* what its threads were running when it died, or at the last commit */
+    char *last_kernel;                /* the last that it finished, with its place; NULL or "" if none */
+    rc_non_finite_outcome non_finite; /* the first */
 } rc_process;
 
 enum rc_file_flag {

@@ -278,6 +278,15 @@ const rc_site *rc_run_file_site(rc_run *run, uint32_t part, const rc_file *file)
     return rc_run_site(run, run->parts.items[part].first_site + file->site);
 }
 
+const rc_site *rc_run_non_finite_site(rc_run *run, uint32_t owner)
+{
+    const rc_non_finite_outcome *outcome = &rc_run_process(run, owner)->non_finite;
+    const rc_site *site = rc_run_site(run, part_of(run, owner)->first_site + outcome->site);
+    if (outcome->operand >= site->read_count)
+        note_damage(run, "it refers to an operand that it does not hold");
+    return site;
+}
+
 uint64_t rc_run_format(const rc_run *run)
 {
     uint64_t oldest = UINT64_MAX;

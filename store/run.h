@@ -47,6 +47,9 @@ const rc_site *rc_run_site(rc_run *run, uint64_t site);
 /* Where one of a part's checkpoints was saved. */
 const rc_site *rc_run_file_site(rc_run *run, uint32_t part, const rc_file *file);
 
+/* The site of the outcome in a process's `non_finite`. If it has no such read, the run is damaged. */
+const rc_site *rc_run_non_finite_site(rc_run *run, uint32_t owner);
+
 rc_node rc_run_node(rc_run *run, uint32_t owner, uint64_t index);
 
 /* The node of a reference. If it has no such operand, the run is damaged, and `*ref` is made to point at

@@ -1,5 +1,6 @@
 #include "diff/causes/causes.h"
 
+#include "diff/causes/sources.h"
 #include "diff/listing/text_diff.h"
 
 enum {
@@ -39,22 +40,6 @@ static const struct {
     {RC_SAME_OPERATOR, RC_CAUSE_UNKNOWN, rc_rule_unknown},
 };
 
-static bool is_users(const rc_line *line)
-{
-    return line->role != RC_LINE_LIBRARY && !rc_file_is_library(line->file);
-}
-
-static void add_lines(rc_origin *origin, const rc_site *site, bool only_first_of_users)
-{
-    for (uint32_t i = 0; i < site->line_count; i++) {
-        if (only_first_of_users && !is_users(&site->lines[i]))
-            continue;
-        rc_origin_add_source(origin, &site->lines[i], rc_line_role_name(&site->lines[i], site));
-        if (only_first_of_users)
-            return;
-    }
-}
-
 /* The user's own line comes first, and the clue is never crowded out. A fused kernel has many lines, so an
  * eager operator's is the better one. */
 static void choose_sources(const rc_case *facts)
@@ -65,13 +50,13 @@ static void choose_sources(const rc_case *facts)
                     : (origin->sides[0].site->flags & RC_OPERATOR_GENERATED) &&
                           !(origin->sides[1].site->flags & RC_OPERATOR_GENERATED);
     const rc_site *sites[2] = {origin->sides[first].site, origin->sides[!first].site};
-    add_lines(origin, sites[0], true);
+    rc_sources_add(origin, sites[0], true);
     rc_origin_add_source(origin, facts->clue, facts->clue_role);
     if (sites[0]->line_key != sites[1]->line_key && !(sites[1]->flags & RC_OPERATOR_GENERATED))
-        add_lines(origin, sites[1], true);
-    add_lines(origin, sites[0], false);
+        rc_sources_add(origin, sites[1], true);
+    rc_sources_add(origin, sites[0], false);
     if (!origin->source_count)
-        add_lines(origin, sites[1], false);
+        rc_sources_add(origin, sites[1], false);
     const struct rc_code_line *start = &facts->code[0].first_line;
     if (!facts->clue && start->number)
         rc_origin_add_source(

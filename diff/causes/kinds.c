@@ -40,6 +40,9 @@ static const struct {
     [RC_CAUSE_RACE] = {.name = "race",
                        .words = "threads that run at the same time get in each other's way",
                        .remedy = RC_REMEDY_FIND_RACE},
+    [RC_CAUSE_NON_FINITE] = {.name = "non-finite",
+                             .words = "its result is too large for its type, or has no value",
+                             .remedy = RC_REMEDY_KEEP_IN_RANGE},
     [RC_CAUSE_UNKNOWN] = {.name = "unknown", .remedy = RC_REMEDY_FIND_HIDDEN_INPUT},
 };
 

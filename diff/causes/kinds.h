@@ -16,7 +16,8 @@ typedef enum rc_cause {
     RC_CAUSE_DIFFERENT_KERNEL,
     RC_CAUSE_ATOMIC_ORDER,
     RC_CAUSE_RACE,
-    RC_CAUSE_UNKNOWN, /* stays last: a search by name ends here */
+    RC_CAUSE_NON_FINITE, /* only of a NaN or an infinity, never of a difference */
+    RC_CAUSE_UNKNOWN,    /* stays last: a search by name ends here */
     RC_CAUSE_COUNT
 } rc_cause;
 

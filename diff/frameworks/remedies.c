@@ -152,6 +152,18 @@ static const struct {
     [RC_REMEDY_SAME_GPU] = {.general = "Use the same model of GPU in both runs."},
     [RC_REMEDY_SAME_C_LIBRARY] =
         {.general = "Use the same C library in both runs, for example through a container."},
+    [RC_REMEDY_KEEP_IN_RANGE] = {.general =
+                                     "Keep its inputs in the range where it has a finite result: clamp "
+                                     "them, add an epsilon, or use a wider type."},
+    [RC_REMEDY_LEAVE_ONE_UNMASKED] = {.general =
+                                          "Keep that infinity from deciding the result. For a mask, leave "
+                                          "an element of each row unmasked, or use a large finite number."},
+    [RC_REMEDY_CLEAN_DATA] = {.general = "Find it in the data, or in the code that prepares the data."},
+    [RC_REMEDY_RECORD_SKETCHES] = {.general =
+                                       "To name the kernel that made it, record again with --measure."},
+    [RC_REMEDY_FIND_UNSKETCHED] = {.general =
+                                       "No result that has a sketch holds it. Look at the kernels that "
+                                       "went unseen, and at those whose operands have no type."},
     [RC_REMEDY_FIND_RACE] =
         {.general = "Look for threads that write the same element, or read it without a barrier.",
          .pytorch = "Look for threads that write the same element, or read it unsynchronised. Try "

@@ -49,6 +49,15 @@ void add_number(std::vector<rc_scalar> &scalars, const char *name, PyObject *val
     scalars.push_back(scalar);
 }
 
+// The constants of a generated kernel are in its code, so only the operators that it replaced tell of them.
+bool may_fill(std::string_view replaced)
+{
+    for (std::string_view name : {"fill", "full", "scalar_tensor", "where"})
+        if (replaced.find(name) != std::string_view::npos)
+            return true;
+    return false;
+}
+
 void open_generated(c10::ArrayRef<PyObject *> kernel, c10::ArrayRef<PyObject *> arguments)
 {
     if (kernel.size() != field_count)
@@ -83,6 +92,7 @@ void open_generated(c10::ArrayRef<PyObject *> kernel, c10::ArrayRef<PyObject *> 
     op.origins = text_of(kernel[field_origins]);
     op.settings = settings.c_str();
     op.flags = static_cast<uint32_t>(number_of(kernel[field_flags]));
+    op.flags |= may_fill(op.name) || may_fill(op.origins) ? RC_OPERATOR_FILLS : 0;
     op.code = number_of(kernel[field_code]);
     op.source = number_of(kernel[field_source]);
     op.threads = device.is_cuda() ? 0 : parallel ? static_cast<uint32_t>(at::get_num_threads()) : 1;

@@ -247,6 +247,10 @@ const OperatorRule *make_rule(const c10::OperatorHandle &op)
     rule->multiplies = rc_pytorch_operator_has(name, RC_PYTORCH_MULTIPLIES);
     rule->convolves = rc_pytorch_operator_has(name, RC_PYTORCH_CONVOLVES);
     rule->recurs = rc_pytorch_operator_has(name, RC_PYTORCH_RECURS);
+    rule->flags |= rc_pytorch_operator_has(name, RC_PYTORCH_UNSCALES) ? RC_OPERATOR_UNSCALES : 0;
+    bool mixes = rule->multiplies || rule->convolves || rule->recurs ||
+                 rc_pytorch_operator_has(name, RC_PYTORCH_REDUCES);
+    rule->flags |= mixes && !rc_pytorch_operator_has(name, RC_PYTORCH_KEEPS_MASK) ? RC_OPERATOR_MIXES : 0;
     rule->gathers = matches("aten::*", rule->name) && rc_pytorch_operator_has(name, RC_PYTORCH_GATHERS);
     for (const c10::Argument &argument : schema.arguments()) {
         int index = static_cast<int>(rule->arguments.size());

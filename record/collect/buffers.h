@@ -24,15 +24,16 @@ typedef struct rc_write {
 
 /* What is known of a buffer at every level: see history.c. */
 typedef struct rc_history {
-    uint64_t writer;     /* the rc_site_key of what last wrote it */
-    uint64_t step;       /* in which that was */
-    uint64_t first_use;  /* 1 + how many parameters kernels had used before it, or 0 */
-    uint64_t source;     /* if `literal`: a digest of the numbers that it was made from */
-    uint32_t literal;    /* 1 + how many kernels made it from the host's numbers alone, or 0 */
-    uint64_t signature;  /* of the last optimizer that reported it */
-    uint64_t next_step;  /* the step after that report */
-    rc_map step_digests; /* by offset, of each tensor in it that an optimizer reported */
-    rc_map step_labels;  /* likewise */
+    uint64_t writer;      /* the rc_site_key of what last wrote it */
+    uint64_t step;        /* in which that was */
+    uint64_t first_use;   /* 1 + how many parameters kernels had used before it, or 0 */
+    uint64_t source;      /* if `literal`: a digest of the numbers that it was made from */
+    uint32_t literal;     /* 1 + how many kernels made it from the host's numbers alone, or 0 */
+    uint64_t signature;   /* of the last optimizer that reported it */
+    uint64_t next_step;   /* the step after that report */
+    uint64_t last_change; /* the last step whose report of it differed from the one before */
+    rc_map step_digests;  /* by offset, of each tensor in it that an optimizer reported */
+    rc_map step_labels;   /* likewise */
     struct {
         uint64_t key, step, digest, offset, layout;
     } lent;         /* the view that was first given out since the last write, if `key` */
@@ -43,8 +44,18 @@ typedef struct rc_history {
     bool inspected; /* its last value is an outcome */
 } rc_history;
 
+/* What a NaN or an infinity in a buffer would come from: see non_finite.c. */
+typedef struct rc_lineage {
+    bool constant; /* it may hold an infinity that the program asked for */
+    bool faulty;   /* a sketch shows that a kernel wrote a NaN, or any other infinity */
+    bool computed; /* a kernel has written it */
+    bool gradient; /* it comes from a backward pass */
+    bool filled;   /* by a generated kernel, which leaves no holes in its results */
+} rc_lineage;
+
 typedef struct rc_buffer {
     rc_history history;
+    rc_lineage lineage;
     RC_ARRAY(rc_write) writes; /* oldest first */
     uint64_t exported;         /* as in rc_operand */
     uint64_t unrecorded;       /* 1 + the step of the last kernel that wrote it unrecorded, or 0 */

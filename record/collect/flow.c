@@ -69,6 +69,7 @@ void rc_flow_add(rc_flow *flow, const rc_known_site *known, rc_event *event)
     event->step = rc_flow_step(flow);
     if (site->flags & RC_OPERATOR_OUTLINE) {
         rc_buffers_outline(&flow->buffers, site, event, event->step);
+        rc_non_finite_follow(flow, site, event);
         rc_history_add(flow, known, event);
         flow->manifest->outlined += site->kind == RC_KERNEL;
         return;
@@ -86,7 +87,11 @@ void rc_flow_add(rc_flow *flow, const rc_known_site *known, rc_event *event)
     } else if (site->kind == RC_INSPECT) {
         needed = rc_outcomes_add_inspection(flow, known, event);
     }
+    rc_non_finite_follow(flow, site, event);
     rc_history_add(flow, known, event);
+    /* Without --measure, an outcome's sketch has only served to count its NaNs and infinities. */
+    for (uint32_t i = 0; i < site->read_count && !rc_writer_part(flow->writer)->measured; i++)
+        event->operands[i].sketch = NULL;
     if (needed && !bare)
         rc_writer_add_event(flow->writer, flow->process, event);
     else if (needed)

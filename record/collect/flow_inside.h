@@ -25,7 +25,9 @@ struct rc_flow {
     rc_map saves;       /* by thread: a digest of what it has saved into its current file */
     rc_file_log *files; /* or NULL */
     const rc_site *last_kernel;
-    rc_timeline *timeline; /* NULL until a tick has come */
+    bool has_scaler;
+    rc_non_finite_outcome non_finite_beside_gradients; /* the first, in case a loss scaler turns up */
+    rc_timeline *timeline;                             /* NULL until a tick has come */
 };
 
 static inline uint64_t rc_flow_step(const rc_flow *flow)
@@ -53,6 +55,13 @@ void rc_steps_add(rc_flow *flow, const rc_known_site *known, const rc_event *eve
 /* These two return whether an outcome refers to the event. */
 bool rc_outcomes_add_readback(rc_flow *flow, const rc_known_site *known, const rc_event *event);
 bool rc_outcomes_add_inspection(rc_flow *flow, const rc_known_site *known, const rc_event *event);
+
+/* non_finite.c follows every event before history.c does. */
+void rc_non_finite_follow(rc_flow *flow, const rc_site *site, const rc_event *event);
+
+/* Takes a read that is an outcome, and returns whether the manifest may now refer to the event. */
+bool rc_non_finite_add_outcome(rc_flow *flow, const rc_known_site *known, const rc_event *event,
+                               uint32_t slot);
 
 /* Stores the bundles of the step that ends. */
 void rc_outcomes_flush(rc_flow *flow);

@@ -87,7 +87,9 @@ static void add_read(rc_history *history, const rc_known_site *known, const rc_e
     if (site->kind == RC_STATE) {
         history->signature = site->signature;
         history->next_step = event->step + 1;
-        *rc_map_at(&history->step_digests, read->offset) = read->digest;
+        uint64_t *digest = rc_map_at(&history->step_digests, read->offset);
+        history->last_change = *digest == read->digest ? history->last_change : event->step;
+        *digest = read->digest;
         *rc_map_at(&history->step_labels, read->offset) = known->labels[slot];
     } else if (site->kind == RC_READBACK ? !(site->flags & (RC_OPERATOR_VALUE | RC_OPERATOR_SAVED))
                                          : site->flags & RC_INSPECT_EXPORT) {

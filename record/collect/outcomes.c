@@ -116,6 +116,7 @@ bool rc_outcomes_add_readback(rc_flow *flow, const rc_known_site *known, const r
         }
         weigh(flow, site, event, &outcome);
         marked |= add(flow, &outcome);
+        marked |= rc_non_finite_add_outcome(flow, known, event, i);
         if (has_value(site))
             break;
     }
@@ -148,6 +149,10 @@ static bool add_last_value(rc_flow *flow, const rc_known_site *known, const rc_e
     if (history->blank || read->sight == RC_DEFERRED)
         return false;
     outcome->flags |= RC_OUTCOME_FINAL | RC_OUTCOME_LAST;
+    /* An unread result in memory that was once blank is an outcome too, which unread_results.c stores. */
+    bool is_outcome = site->flags & RC_INSPECT_WEIGHT || history->unread ||
+                      (site->flags & RC_INSPECT_SHARED && !history->was_blank);
+    bool noted = is_outcome && rc_non_finite_add_outcome(flow, known, event, (uint32_t)outcome->operand);
     if (site->flags & RC_INSPECT_WEIGHT) {
         describe_weight(known, read, history, outcome);
     } else if (!history->was_blank && (history->unread || site->flags & RC_INSPECT_SHARED)) {
@@ -155,16 +160,18 @@ static bool add_last_value(rc_flow *flow, const rc_known_site *known, const rc_e
         outcome->step = history->writer ? history->step : outcome->step;
         weigh(flow, site, event, outcome);
     } else {
-        return false;
+        return noted;
     }
     if (buffer)
         buffer->history.inspected = true;
-    return add(flow, outcome);
+    return add(flow, outcome) || noted;
 }
 
 /* It is known by the line that gave it out. */
-static bool add_if_edited(rc_flow *flow, const rc_site *site, const rc_event *event, rc_outcome *outcome)
+static bool add_if_edited(rc_flow *flow, const rc_known_site *known, const rc_event *event,
+                          rc_outcome *outcome)
 {
+    const rc_site *site = known->site;
     const rc_operand *read = &event->operands[outcome->operand];
     const rc_history *history = rc_history_of(flow, read->buffer);
     if (!history->lent.key || history->was_blank || history->next_step ||
@@ -175,7 +182,8 @@ static bool add_if_edited(rc_flow *flow, const rc_site *site, const rc_event *ev
     outcome->key = rc_hash_mix(history->lent.key, RC_OUTCOME_EDITED);
     outcome->writer = history->lent.key;
     outcome->step = history->lent.step;
-    return add(flow, outcome);
+    bool noted = rc_non_finite_add_outcome(flow, known, event, (uint32_t)outcome->operand);
+    return add(flow, outcome) || noted;
 }
 
 static void end_save(rc_flow *flow, const rc_known_site *known, const rc_event *event)
@@ -214,10 +222,11 @@ bool rc_outcomes_add_inspection(rc_flow *flow, const rc_known_site *known, const
         if (site->flags & (RC_INSPECT_WEIGHT | RC_INSPECT_LIVE)) {
             marked |= add_last_value(flow, known, event, &outcome);
         } else if (site->flags & RC_INSPECT_LENT) {
-            marked |= add_if_edited(flow, site, event, &outcome);
+            marked |= add_if_edited(flow, known, event, &outcome);
         } else if (has_value(site) || !rc_history_of(flow, event->operands[i].buffer)->next_step) {
             weigh(flow, site, event, &outcome);
             marked |= add(flow, &outcome);
+            marked |= rc_non_finite_add_outcome(flow, known, event, i);
         }
     }
     return marked;

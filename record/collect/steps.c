@@ -75,6 +75,7 @@ void rc_steps_add(rc_flow *flow, const rc_known_site *known, const rc_event *eve
             step->state += hash;
             rc_state_fingerprint_add(step, known->cells[i], hash);
         }
+        rc_non_finite_add_outcome(flow, known, event, i);
         step->unseen += event->operands[i].sight == RC_UNSEEN;
     }
     step->state_by_use = roll_up_by_use(flow, known, event);

@@ -2,6 +2,7 @@
 
 #include "trace/ring.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -59,6 +60,14 @@ void rc_outline_put_operator(rc_bytes *site, const rc_operator *op)
     outline.arguments = switches;
     outline.flags |= RC_OPERATOR_OUTLINE;
     rc_site_put_operator(site, &outline);
+}
+
+bool rc_outline_keep_scalar(rc_bytes *site, const rc_scalar *scalar)
+{
+    if (scalar->type != RC_SCALAR_REAL || !isinf(scalar->value.real))
+        return false;
+    rc_site_put_scalar(site, scalar);
+    return true;
 }
 
 void rc_outline_put_launch(rc_bytes *site, const rc_launch *launch)

@@ -9,6 +9,9 @@
 bool rc_outline_applies(const rc_operator *op);
 void rc_outline_count_step(void);
 
+/* Only an infinite scalar is kept, since it tells a mask from an overflow. False for any other. */
+bool rc_outline_keep_scalar(rc_bytes *site, const rc_scalar *scalar);
+
 /* As rc_site_put_operator and rc_site_put_launch. */
 void rc_outline_put_operator(rc_bytes *site, const rc_operator *op);
 void rc_outline_put_launch(rc_bytes *site, const rc_launch *launch);

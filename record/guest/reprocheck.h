@@ -100,6 +100,9 @@ enum rc_operator_flag {
     RC_OPERATOR_LAUNCH = 1 << 8,     /* a device launch, copy or fill, with operands found by address */
     RC_OPERATOR_SAVED = 1 << 9,      /* a read-back into a file, which the program does not look at */
     RC_OPERATOR_TIMING = 1 << 10,    /* it reads numbers that the host program made, which may be timings */
+    RC_OPERATOR_FILLS = 1 << 11,     /* its code may write a constant infinity, as for a mask */
+    RC_OPERATOR_UNSCALES = 1 << 12,  /* a loss scaler's check: gradients that overflow only skip a step */
+    RC_OPERATOR_MIXES = 1 << 13,     /* it uses a mask up: an infinity in its result is not the mask's */
 
     /* What an RC_INSPECT looks at. With none of these, it is a size or a write into shared memory. */
     RC_INSPECT_WEIGHT = 1 << 16,   /* the last value of a weight, which its label names */

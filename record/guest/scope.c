@@ -87,8 +87,9 @@ bool rc_scope_is_open(void)
 static void add_operands(scope *current, rc_operand_role role, const rc_tensor *tensors, size_t count,
                          const rc_scalar *scalars, size_t scalar_count)
 {
-    for (size_t i = 0; scalars && i < scalar_count && !current->site.outlined; i++)
-        rc_bytes_put(&current->scalars, &scalars[i].value, sizeof(uint64_t));
+    for (size_t i = 0; scalars && i < scalar_count; i++)
+        if (!current->site.outlined || rc_outline_keep_scalar(&current->site.items, &scalars[i]))
+            rc_bytes_put(&current->scalars, &scalars[i].value, sizeof(uint64_t));
     size_t size = count * sizeof(rc_record_operand);
     if (!tensors || !count || !rc_bytes_reserve(&current->operands, size))
         return;
@@ -122,8 +123,8 @@ __attribute__((noinline)) static void begin(const rc_operator *op, bool lasting)
         current->scratch.sketches.size = 0;
         rc_site_builder_open(&current->site, op, lasting);
         rc_in_flight_set(current->thread, op, current->site.cached ? &current->site.cached->label : NULL);
-        add_operands(current, op->kind == RC_KERNEL ? RC_ROLE_INPUT : RC_ROLE_OUTPUT, op->reads,
-                     op->read_count, op->scalars, op->scalar_count);
+        add_operands(current, rc_sketches_role_of_reads(op), op->reads, op->read_count, op->scalars,
+                     op->scalar_count);
         if (!current->site.outlined && current->operands.size == op->read_count * sizeof(rc_record_operand))
             rc_capture_consider(op, (const rc_record_operand *)current->operands.data);
         if (rc_timed)

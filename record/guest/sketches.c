@@ -1,6 +1,7 @@
 #include "record/guest/sketches.h"
 
 #include "trace/ring.h"
+#include "trace/view.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -28,8 +29,19 @@ __attribute__((constructor)) static void read_setting(void)
     rc_measured = text && *text == '1';
 }
 
+rc_operand_role rc_sketches_role_of_reads(const rc_operator *op)
+{
+    if (op->kind == RC_KERNEL)
+        return RC_ROLE_INPUT;
+    /* A single number comes with its value. */
+    bool is_tensor = (op->kind == RC_READBACK || op->kind == RC_INSPECT) && !(op->flags & RC_OPERATOR_VALUE);
+    return is_tensor ? RC_ROLE_OUTCOME : RC_ROLE_OUTPUT;
+}
+
 bool rc_sketches_want(rc_operand_role role, rc_dtype dtype, uint64_t buffer, bool readable)
 {
+    if (!rc_measured)
+        return readable && rc_dtype_is_float(dtype);
     _Atomic uint64_t *slot = &sketched_buffers[buffer % BUFFER_SLOTS];
     bool can = readable && dtype != RC_BYTES && role != RC_ROLE_TRACE;
     if (role == RC_ROLE_WRITE)

@@ -2,6 +2,7 @@
 #include "diff/describe.h"
 #include "report/finding.h"
 #include "report/html/page.h"
+#include "report/non_finite.h"
 
 #include <inttypes.h>
 
@@ -107,6 +108,24 @@ static void put_tiles(rc_html *out, const rc_page *page)
     rc_html_put(out, "</dl>\n");
 }
 
+static void put_non_finite(rc_html *out, const rc_finding *finding)
+{
+    const rc_origin *origin = &finding->non_finite.origin;
+    rc_phrase headline = rc_non_finite_headline(&finding->non_finite, finding->paths);
+    rc_html_put(out, "<div class=\"callout caution\" id=\"non-finite\"><h4>A%s</h4>", headline.text + 1);
+    if (origin->relation != RC_UNRECORDED) {
+        rc_html_put(out, "<p>It begins in <code>%s</code>",
+                    rc_describe_name(origin->sides[origin->culprit].site->name).text);
+        if (origin->source_count)
+            rc_html_put(out, ", at line %d of <code>%.200s</code>: <code>%.200s</code>",
+                        (int)origin->sources[0].line, rc_describe_file(origin->sources[0].file),
+                        origin->sources[0].text);
+        rc_html_put(out, "</p>");
+    }
+    rc_html_put_list(out, &origin->evidence, LISTED_DOUBTS);
+    rc_html_put(out, "<p>%s</p></div>\n", origin->remedy);
+}
+
 void rc_page_put_verdict(rc_html *out, const rc_page *page)
 {
     const rc_finding *finding = page->finding;
@@ -130,6 +149,8 @@ void rc_page_put_verdict(rc_html *out, const rc_page *page)
         rc_html_put_list(out, &finding->differing_files, LISTED_DOUBTS);
         rc_html_put(out, "</div>\n");
     }
+    if (rc_non_finite_exists(&finding->non_finite))
+        put_non_finite(out, finding);
     put_tiles(out, page);
     rc_html_put(out, "</header>\n");
 }

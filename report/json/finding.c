@@ -1,6 +1,7 @@
 #include "report/finding.h"
 
 #include "diff/describe.h"
+#include "report/non_finite.h"
 
 static void add_side(cJSON *object, const char *name, const rc_side *side)
 {
@@ -120,6 +121,7 @@ cJSON *rc_finding_json(const rc_finding *finding)
     cJSON *origins = cJSON_AddArrayToObject(document, "origins");
     for (size_t i = 0; i < finding->origins.count; i++)
         rc_origin_fill_json(rc_json_append(origins), &finding->origins.items[i]);
+    rc_non_finite_add_json(document, &finding->non_finite);
     rc_json_add_strings(document, "doubts", &finding->ledger.open);
     rc_json_add_strings(document, "notes", &finding->notes);
     rc_json_add_strings(document, "not_compared", &finding->ledger.excused);

@@ -1,4 +1,6 @@
 #include "report/show.h"
+#include "diff/non_finite/non_finite.h"
+#include "report/non_finite.h"
 #include "report/run_profile.h"
 #include "tools/command/command.h"
 
@@ -14,11 +16,14 @@ static bool show(const rc_call *call, rc_run *run, const rc_summary *summary, rc
         return RC_FAIL(
             error, "the run '%s' has no step %" PRIu64 ": its kernels are in steps %" PRIu64 " to %" PRIu64,
             rc_run_path(run), step, summary->first_step, last);
+    rc_non_finite non_finite = {0};
+    rc_non_finite_add(&non_finite, 0, run, summary);
     rc_run_profile profile = {0};
     if (!one_step)
         rc_run_profile_init(&profile, run, summary);
     if (rc_call_value(call, "json")) {
         cJSON *document = rc_show_json(run, summary);
+        rc_non_finite_add_json(document, &non_finite);
         if (one_step)
             rc_show_step_add(document, run, step);
         else
@@ -32,11 +37,16 @@ static bool show(const rc_call *call, rc_run *run, const rc_summary *summary, rc
     } else {
         rc_terminal out = rc_terminal_for(stdout);
         rc_show_print(out, run, summary);
+        if (rc_non_finite_exists(&non_finite) && !rc_run_is_damaged(run)) {
+            rc_non_finite_print(out, &non_finite, NULL);
+            rc_terminal_end_line(out);
+        }
         if (!rc_run_is_damaged(run))
             rc_run_profile_print(out, &profile, summary);
         rc_show_print_environment(out, summary);
     }
     rc_run_profile_clear(&profile);
+    rc_origin_clear(&non_finite.origin);
     return rc_run_check(run, error);
 }
 
@@ -62,7 +72,8 @@ const rc_command rc_command_show = {
         "Says whether RUN is complete, what went unseen, and what it really did: compiled or eager, "
         "devices,\n"
         "types, parameters, batch shapes, kernels in each phase of a step, and the read-backs that make the\n"
-        "host wait for a GPU. Then come the versions and settings that it ran on.",
+        "host wait for a GPU. Then come the versions and settings that it ran on. It also says when a NaN\n"
+        "or an infinity reached an outcome, and for a run recorded with --measure, which kernel made it.",
     .example = "reprocheck show a --step 0",
     .options = {{"json", 0, NULL, "Print one JSON document"},
                 {"step", 0, "N", "List the kernels of step N, counted from 0"}},
