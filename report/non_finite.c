@@ -17,6 +17,8 @@ rc_phrase rc_non_finite_headline(const rc_non_finite *found, const char *const *
 
 void rc_non_finite_print(rc_terminal out, const rc_non_finite *found, const char *const *paths)
 {
+    if (!rc_non_finite_exists(found))
+        return;
     const rc_origin *origin = &found->origin;
     const rc_site *site = origin->sides[origin->culprit].site;
     rc_terminal_put(out, RC_DOUBTFUL, "%s", rc_non_finite_headline(found, paths).text);
@@ -35,6 +37,7 @@ void rc_non_finite_print(rc_terminal out, const rc_non_finite *found, const char
     }
     rc_terminal_list(out, "seen", &origin->evidence);
     rc_terminal_field(out, origin->cause == RC_CAUSE_UNKNOWN ? "next" : "fix", "%s", origin->remedy);
+    rc_terminal_end_line(out);
 }
 
 void rc_non_finite_add_json(cJSON *document, const rc_non_finite *found)

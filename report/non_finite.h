@@ -7,7 +7,7 @@
 /* "a NaN reached an outcome of both runs, from step 3". `paths` is NULL for a report on one run. */
 rc_phrase rc_non_finite_headline(const rc_non_finite *found, const char *const *paths);
 
-/* A paragraph with no blank line around it. There must be one: see rc_non_finite_exists. */
+/* A paragraph and a blank line, or nothing if there is none. */
 void rc_non_finite_print(rc_terminal out, const rc_non_finite *found, const char *const *paths);
 
 /* Adds the member `non_finite`, which is null if there is none. */

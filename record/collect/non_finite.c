@@ -9,6 +9,7 @@
  * element by element from a constant infinity may hold one. */
 #include "record/collect/flow_inside.h"
 
+#include "record/collect/all_nan.h"
 #include "trace/infinities.h"
 
 #include <math.h>
@@ -92,7 +93,9 @@ void rc_non_finite_follow(rc_flow *flow, const rc_site *site, const rc_event *ev
 static void count(const rc_site *site, const rc_event *event, rc_non_finite_outcome *outcome)
 {
     const rc_sketch *sketch = event->operands[outcome->operand].sketch;
-    if (!(site->flags & RC_OPERATOR_VALUE)) {
+    if (!sketch && site->flags & (RC_INSPECT_WEIGHT | RC_INSPECT_LIVE)) {
+        outcome->nans = rc_all_nan_count(&site->slots[outcome->operand], &event->operands[outcome->operand]);
+    } else if (!(site->flags & RC_OPERATOR_VALUE)) {
         outcome->nans = sketch ? sketch->nans : 0;
         outcome->infinities = sketch ? sketch->infinities : 0;
     } else if (site->scalar_count && site->scalars[site->scalar_count - 1].type == RC_SCALAR_REAL) {

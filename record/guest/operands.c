@@ -230,8 +230,9 @@ void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, si
         locate(&records[i], &tensors[i]);
         rc_sight sight = look(&tensors[i], &view);
         rc_operand_role own = tensors[i].flags & RC_TENSOR_SCORES ? RC_ROLE_OUTPUT : role;
-        bool sketched = rc_sketches_apply(own) && rc_sketches_want(own, tensors[i].dtype, records[i].buffer,
-                                                                   sight == RC_SEEN || sight == RC_PENDING);
+        bool sketched = rc_sketches_apply(own) &&
+                        rc_sketches_want(own, tensors[i].dtype, records[i].buffer,
+                                         sight == RC_SEEN || (sight == RC_PENDING && rc_measured));
         records[i].sight = sight == RC_PENDING ? RC_UNSEEN : sight;
         if (sight == RC_SEEN && tensors[i].flags & RC_TENSOR_FRAGILE) {
             digest_fragile(&records[i], &view);

@@ -3,8 +3,9 @@
  * Every result gets one. So does every read that leaves the kernels, as an outcome does, and a kernel's read
  * of memory that no sketched result has filled. Any other read has its writers' sketches.
  *
- * Without --measure only outcomes get one, from which the collector learns of NaNs and infinities. It is not
- * stored. The state after a step is left out, so a step that reads no tensor back pays nothing. */
+ * Without --measure only outcomes on the host get one, from which the collector learns of NaNs and
+ * infinities. It is not stored. The state after a step is left out, so a step that reads no tensor back pays
+ * nothing. */
 #ifndef RC_GUEST_SKETCHES_H
 #define RC_GUEST_SKETCHES_H
 

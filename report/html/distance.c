@@ -55,6 +55,7 @@ void rc_page_put_judgement(rc_html *out, const rc_page *page)
         rc_html_put_list(out, &distance->doubts, LISTED_SENTENCES);
         rc_html_put(out, "</div>\n");
     }
+    rc_page_put_non_finite(out, page->finding);
     rc_html_put(out, "<dl class=\"tiles\">\n");
     put_tile(out, "Weights", distance->weights, "at the end");
     put_tile(out, "Losses, metrics and outputs", distance->metrics, "at the most");

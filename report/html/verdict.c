@@ -108,8 +108,10 @@ static void put_tiles(rc_html *out, const rc_page *page)
     rc_html_put(out, "</dl>\n");
 }
 
-static void put_non_finite(rc_html *out, const rc_finding *finding)
+void rc_page_put_non_finite(rc_html *out, const rc_finding *finding)
 {
+    if (!rc_non_finite_exists(&finding->non_finite))
+        return;
     const rc_origin *origin = &finding->non_finite.origin;
     rc_phrase headline = rc_non_finite_headline(&finding->non_finite, finding->paths);
     rc_html_put(out, "<div class=\"callout caution\" id=\"non-finite\"><h4>A%s</h4>", headline.text + 1);
@@ -149,8 +151,7 @@ void rc_page_put_verdict(rc_html *out, const rc_page *page)
         rc_html_put_list(out, &finding->differing_files, LISTED_DOUBTS);
         rc_html_put(out, "</div>\n");
     }
-    if (rc_non_finite_exists(&finding->non_finite))
-        put_non_finite(out, finding);
+    rc_page_put_non_finite(out, finding);
     put_tiles(out, page);
     rc_html_put(out, "</header>\n");
 }

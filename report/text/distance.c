@@ -2,6 +2,7 @@
 
 #include "diff/describe.h"
 #include "diff/distance/explain.h"
+#include "report/non_finite.h"
 
 #include <inttypes.h>
 
@@ -130,6 +131,7 @@ void rc_distance_print(rc_terminal out, const rc_distance *distance, const rc_fi
     else
         print_headline(out, distance, finding);
     rc_terminal_end_line(out);
+    rc_non_finite_print(out, &finding->non_finite, finding->paths);
     rc_terminal_list(out, distance->fault_jump ? "caution" : "because", &distance->doubts);
     if (distance->weights > 0)
         rc_terminal_field(out, "weights", "differ by %.2g at the end", distance->weights);

@@ -218,11 +218,8 @@ static void print_finding(rc_terminal out, const rc_finding *finding, bool with_
         print_agreement(out, finding);
     if (finding->verdict == RC_IDENTICAL && finding->differing_files.count)
         print_differing_files(out, &finding->differing_files);
-    if (rc_non_finite_exists(&finding->non_finite)) {
-        rc_terminal_end_line(out);
-        rc_non_finite_print(out, &finding->non_finite, finding->paths);
-    }
     rc_terminal_end_line(out);
+    rc_non_finite_print(out, &finding->non_finite, finding->paths);
     rc_terminal_list(out, finding->verdict == RC_INCONCLUSIVE ? "because" : "caution", &finding->ledger.open);
     print_outcomes(out, finding);
     rc_finding_print_environment(out, finding);

@@ -128,6 +128,12 @@ def test_diff_says_which_run_has_it(runs):
     assert runs.diff("healthy", "healthy")["non_finite"] is None
 
 
+def test_compare_says_it(runs):
+    printed = runs.run("reprocheck", "compare", "a", "b", "--html", "gaps.html").stdout
+    for text in (printed, (runs.folder / "gaps.html").read_text()):
+        assert "NaN reached an outcome of both runs" in text
+
+
 def test_a_certificate_says_it(runs):
     options = ["-o", "c.json", "--markdown", "c.md", "--latex", "c.tex"]
     printed = runs.run("reprocheck", "certify", "a", "b", *options).stdout

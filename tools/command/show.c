@@ -37,12 +37,10 @@ static bool show(const rc_call *call, rc_run *run, const rc_summary *summary, rc
     } else {
         rc_terminal out = rc_terminal_for(stdout);
         rc_show_print(out, run, summary);
-        if (rc_non_finite_exists(&non_finite) && !rc_run_is_damaged(run)) {
+        if (!rc_run_is_damaged(run)) {
             rc_non_finite_print(out, &non_finite, NULL);
-            rc_terminal_end_line(out);
-        }
-        if (!rc_run_is_damaged(run))
             rc_run_profile_print(out, &profile, summary);
+        }
         rc_show_print_environment(out, summary);
     }
     rc_run_profile_clear(&profile);
