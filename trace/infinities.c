@@ -11,7 +11,7 @@ static bool is_one_number(const rc_slot *slot)
 
 bool rc_infinity_is_reduced(const rc_site *site, uint32_t input, uint32_t result)
 {
-    return site->flags & RC_OPERATOR_MIXES ||
+    return (site->flags & RC_OPERATOR_MIXES && !(site->slots[input].flags & RC_TENSOR_ADDEND)) ||
            (is_one_number(&site->slots[result]) && !is_one_number(&site->slots[input]));
 }
 

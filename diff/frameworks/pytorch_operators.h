@@ -23,7 +23,7 @@ typedef enum rc_pytorch_trait {
     RC_PYTORCH_TAKES_LISTS,    /* and does one thing to each of their tensors */
     RC_PYTORCH_MIXES_SAMPLES,  /* of a batch, so a piece of that gives other numbers */
     RC_PYTORCH_EVERYDAY,       /* nearly every model runs it, so a fault in it would be known */
-    RC_PYTORCH_KEEPS_MASK,     /* it multiplies or reduces, and a mask's infinities stay in their places */
+    RC_PYTORCH_KEEPS_MASK,     /* it reduces, and a mask's infinities stay in their places */
     RC_PYTORCH_UNSCALES,       /* for a loss scaler, and looks for an overflow */
     RC_PYTORCH_BROADCASTS,     /* to other ranks */
     RC_PYTORCH_COUNTS_RESULTS, /* the host waits for the device, to learn the result's size */
@@ -105,7 +105,7 @@ static inline bool rc_pytorch_operator_has(const char *name, rc_pytorch_trait tr
           "convolution*",
           "mse_loss*",
           "nll_loss_*"}},
-        {RC_PYTORCH_KEEPS_MASK, {"*log_softmax", "baddbmm*"}},
+        {RC_PYTORCH_KEEPS_MASK, {"*log_softmax"}},
         {RC_PYTORCH_UNSCALES, {"_amp_foreach_non_finite_check*"}},
         {RC_PYTORCH_BROADCASTS, {"*broadcast*"}},
         {RC_PYTORCH_COUNTS_RESULTS, {"nonzero", "masked_select", "*unique*", "bincount"}},

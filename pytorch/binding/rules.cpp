@@ -261,6 +261,8 @@ const OperatorRule *make_rule(const c10::OperatorHandle &op)
         if (argument.name() == "non_blocking")
             rule->non_blocking = index;
     }
+    if (rule->beta >= 0)
+        rule->arguments[0].read_flags |= RC_TENSOR_ADDEND;
     for (const c10::Argument &result : schema.returns())
         rule->results.push_back(result_rule(*rule, result, rule->results.size()));
     rule->treatment = treatment_of(op, *rule);

@@ -29,7 +29,7 @@ static void look_at_read(rc_buffer *buffer, const rc_operand *read)
 /* What a kernel's inputs pass on to its results. */
 typedef struct inputs {
     bool constant, faulty, gradient;
-    uint32_t holder; /* an input that is `constant` */
+    uint32_t holder; /* the first input that is `constant` */
 } inputs;
 
 static inputs take_inputs(rc_flow *flow, const rc_site *site, const rc_event *event)
@@ -43,8 +43,8 @@ static inputs take_inputs(rc_flow *flow, const rc_site *site, const rc_event *ev
         const rc_lineage *lineage = &buffer->lineage;
         taken.faulty |= lineage->faulty;
         taken.gradient |= lineage->gradient && !is_weight(buffer);
+        taken.holder = taken.constant ? taken.holder : i;
         taken.constant |= lineage->constant;
-        taken.holder = lineage->constant ? i : taken.holder;
     }
     return taken;
 }

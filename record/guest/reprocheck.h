@@ -85,7 +85,8 @@ enum rc_tensor_flag {
     RC_TENSOR_OPAQUE = 1 << 6,     /* cannot be read: counted as unseen */
     RC_TENSOR_TRACE = 1 << 7,      /* made by the recorder: a buffer after the launch that is its label */
     RC_TENSOR_FRAGILE = 1 << 8,    /* host memory that its owner may have unmapped: then it gets no digest */
-    RC_TENSOR_SCORES = 1 << 9      /* a read from which a choice is made, as of a token from its logits */
+    RC_TENSOR_SCORES = 1 << 9,     /* a read from which a choice is made, as of a token from its logits */
+    RC_TENSOR_ADDEND = 1 << 10     /* a read that RC_OPERATOR_MIXES does not apply to: it is only added on */
 };
 
 enum rc_operator_flag {

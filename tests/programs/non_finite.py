@@ -22,7 +22,7 @@ class Attention(nn.Module):
         self.register_buffer("best", torch.tensor(math.inf))
 
     def forward(self, x, padding):
-        scores = (self.project(x) @ x.T + self.mask).masked_fill(padding, -math.inf)
+        scores = torch.addmm(self.mask, self.project(x), x.T).masked_fill(padding, -math.inf)
         return scores.softmax(-1) @ x, scores  # masked_row
 
 

@@ -47,7 +47,7 @@ def test_innocent_ones_are_not_mentioned(shell, case, mode):
     assert record(shell, "a", case, options=MODES[mode]) is None
 
 
-@pytest.mark.parametrize("mode", ["plain", "outcomes"])
+@pytest.mark.parametrize("mode", ["plain", pytest.param("outcomes", marks=pytest.mark.long)])
 @pytest.mark.parametrize(
     ("words", "outcome", "step"),
     [
@@ -65,6 +65,7 @@ def test_without_sketches_the_step_is_a_bound(shell, words, outcome, step, mode)
     assert "--measure" in found["remedy"]
 
 
+@pytest.mark.long
 def test_a_compiled_mask_is_innocent(shell):
     assert record(shell, "a", "constants", "compiled", options=["--measure"]) is None
     found = record(shell, "b", "masked_row", "compiled", options=["--measure"])
@@ -147,5 +148,6 @@ def test_a_certificate_says_it(runs):
 
 
 def test_check_says_it(shell):
-    done = shell.run("reprocheck", "check", "-n", 2, "--json", "--", "python", PROGRAM, "root", "quiet")
+    script = shell.write("root.py", "import torch; torch.full((3,), -1.0).sqrt().sum().item()")
+    done = shell.run("reprocheck", "check", "-n", 2, "--json", "--", "python", script)
     assert json.loads(done.stdout)["non_finite"]["runs"] == ["a", "b"]
