@@ -101,8 +101,15 @@ static void reach(rc_regions *regions, int side, rc_ref write)
     rc_ancestry *own = &regions->sides[side];
     rc_node node = rc_differ_node(regions->differ, side, &write);
     note_value(own, &node.event->operands[write.operand]);
-    if (node.site->kind == RC_KERNEL && own->members.count < RC_REGION_LIMIT &&
-        !rc_map_find(&own->members, rc_event_key(write)) && !is_old_and_shared(regions, side, write)) {
+    if (node.site->kind != RC_KERNEL || rc_map_find(&own->members, rc_event_key(write)))
+        return;
+    uint64_t age = own->step - node.event->step;
+    bool is_full = own->members.count >= RC_REGION_LIMIT;
+    if ((is_full && age >= own->whole_steps) || is_old_and_shared(regions, side, write))
+        return;
+    if (is_full) {
+        own->whole_steps = age;
+    } else {
         rc_map_add(&own->members, rc_event_key(write));
         RC_PUSH(&regions->queue, write);
     }
@@ -178,6 +185,7 @@ const rc_region_pair *rc_regions_find(rc_regions *regions, rc_pair writes, const
         const rc_event *reader = rc_differ_node(regions->differ, side, &readers.at[side]).event;
         own->reader = readers.at[side];
         own->step = reader->step;
+        own->whole_steps = UINT64_MAX;
         note_value(own, &reader->operands[own->reader.operand]);
     }
     RC_EACH_SIDE (side) {

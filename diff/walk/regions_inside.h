@@ -19,6 +19,7 @@ typedef struct rc_ancestry {
     uint64_t step; /* the reader's, as its process counts */
     rc_map values; /* every digest that an ancestor read or wrote */
     rc_map members;
+    uint64_t whole_steps; /* how many, back from the reader's, lost no ancestor to RC_REGION_LIMIT */
 } rc_ancestry;
 
 struct rc_regions {

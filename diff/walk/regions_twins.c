@@ -44,7 +44,8 @@ static bool are_twins(rc_regions *regions, rc_pair pair, bool are_roots)
            !has_counterpart(regions, 1, nodes);
 }
 
-bool rc_regions_twins(rc_regions *regions, rc_pair *twins)
+/* Among the kernels of the last `steps` steps. */
+static bool find_twins(rc_regions *regions, uint64_t steps, rc_pair *twins)
 {
     const rc_ref_list *a = &regions->found.kernels[0], *b = &regions->found.kernels[1];
     rc_map first = {0}; /* by key, 1 + the index of B's first such kernel; `next` links the rest */
@@ -56,6 +57,9 @@ bool rc_regions_twins(rc_regions *regions, rc_pair *twins)
     }
     uint64_t earliest = UINT64_MAX;
     for (size_t i = 0; i < a->count; i++) {
+        if (steps != UINT64_MAX &&
+            regions->sides[0].step - rc_regions_node(regions, 0, a->items[i]).event->step >= steps)
+            continue;
         size_t j = rc_map_get(&first, twin_key(regions, 0, a->items[i]));
         for (int tries = 0; j && tries < TWIN_TRIES; j = next[j - 1], tries++) {
             rc_pair pair = {{a->items[i], b->items[j - 1]}};
@@ -70,4 +74,12 @@ bool rc_regions_twins(rc_regions *regions, rc_pair *twins)
     rc_map_clear(&first);
     free(next);
     return earliest != UINT64_MAX;
+}
+
+/* In a step that the limit has cut into, the first of several like layers may be another in each region. */
+bool rc_regions_twins(rc_regions *regions, rc_pair *twins)
+{
+    uint64_t a = regions->sides[0].whole_steps, b = regions->sides[1].whole_steps, whole = a < b ? a : b;
+    return (whole != UINT64_MAX && find_twins(regions, whole, twins)) ||
+           find_twins(regions, UINT64_MAX, twins);
 }
