@@ -27,7 +27,7 @@ static bool runs_new_kernels(rc_track *track)
 
 void rc_audit_consider(rc_track *track)
 {
-    track->is_audited = runs_new_kernels(track) && !track->is_split && track->resolution > COARSE &&
+    track->is_audited = runs_new_kernels(track) && !track->is_split && track->calm_resolution > COARSE &&
                         track->audits < AUDIT_LIMIT;
     if (!track->is_audited)
         return;

@@ -108,11 +108,11 @@ bool rc_jumps_is_jump(const rc_vertex *vertex)
 
 bool rc_jumps_is_sure(const rc_track *track, const rc_vertex *vertex)
 {
-    const rc_vertex *other =
-        vertex->bond == RC_BOND_NEAR ? rc_track_vertex(track, RC_OTHER, vertex->partner) : NULL;
-    return other
-               ? vertex->site->line_key == other->site->line_key && rc_pairing_is_same_operator(vertex, other)
-               : vertex->bond == RC_BOND_ROLE;
+    if (vertex->bond != RC_BOND_NEAR)
+        return vertex->bond == RC_BOND_ROLE;
+    const rc_vertex *other = rc_track_vertex(track, RC_OTHER, vertex->partner);
+    return rc_pairing_is_same_operator(vertex, other) && (vertex->site->line_key == other->site->line_key ||
+                                                          rc_site_was_fused_from(other->site, vertex->site));
 }
 
 bool rc_jumps_is_trusted(const rc_track *track, const rc_vertex *vertex)
@@ -226,13 +226,13 @@ static int ascending(const void *a, const void *b)
 }
 
 /* By the result in the middle: half of the step's are checked more finely, and half less. */
-static double find_resolution(const rc_step_graph *graph)
+static double find_resolution(const rc_step_graph *graph, bool calmly)
 {
     RC_ARRAY(double) levels = {0};
     for (size_t i = 0; i < graph->vertices.count; i++) {
         const rc_vertex *vertex = &graph->vertices.items[i];
         if (vertex->kind == RC_VERTEX_RESULT && vertex->gap > 0 && vertex->site->phase != RC_PHASE_OPTIMIZER)
-            RC_PUSH(&levels, vertex->expected);
+            RC_PUSH(&levels, calmly ? vertex->calm : vertex->expected);
     }
     RC_SORT(&levels, ascending);
     double resolution =
@@ -267,6 +267,7 @@ double rc_jumps_assess(rc_track *track, double elsewhere)
         if (vertex->kind == RC_VERTEX_RESULT && vertex->site->flags & RC_OPERATOR_COLLECTIVE)
             exchanged = fmax(exchanged, vertex->expected);
     }
-    track->resolution = find_resolution(graph);
+    track->resolution = find_resolution(graph, false);
+    track->calm_resolution = find_resolution(graph, true);
     return exchanged;
 }

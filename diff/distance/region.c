@@ -164,7 +164,8 @@ void rc_region_describe(const rc_track *track, uint32_t vertex, rc_jump *jump)
                     fmax(jump->gap_in, inside->kind == RC_VERTEX_RESULT || inside->kind == RC_VERTEX_VIEW
                                            ? inside->rounding
                                            : inside->expected);
-            if (inside->kind == RC_VERTEX_OUTSIDE && !inside->bond && !track->is_split) {
+            if (inside->kind == RC_VERTEX_OUTSIDE && !inside->bond && !track->is_split &&
+                !(inside->site->flags & RC_OPERATOR_GENERATED)) {
                 jump->stranger = inside->at;
                 jump->has_stranger = true;
             }

@@ -42,6 +42,7 @@ typedef struct rc_track {
     RC_ARRAY(rc_memo) memos;
     rc_map memo_of;    /* 1 + its index, by buffer and offset */
     double resolution; /* the smallest fault that would be a jump, in a typical result of the step; or 0 */
+    double calm_resolution; /* the same, had nothing in the step jumped */
     rc_map known_kernels[2];
     uint64_t audits;
     bool is_audited;  /* see audit.c */
