@@ -1,5 +1,12 @@
-/* Restates a graft plan (diff/distance/distance.h) for the rerun of one side. docs/compare.md has the format.
- */
+/* Restates a graft plan (diff/distance/distance.h) for the rerun of one side. Both ends are built together,
+ * so this is no stable format. The document has:
+ *
+ *     computes  false for the run that only saves values
+ *     layouts   for each value of the plan: where it lies in its buffer, and whether it is grafted or
+ * computed calls     for each planned call: its key, its rank, and a task for each value that it reads or
+ * writes
+ *
+ * A task's `inputs` are pairs of a read's slot, and a value that is laid over that read. */
 #ifndef RC_REPLAY_GRAFT_PLAN_H
 #define RC_REPLAY_GRAFT_PLAN_H
 

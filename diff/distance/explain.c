@@ -68,8 +68,9 @@ static void add_lines(rc_origin *origin, const rc_site *site)
     bool has_users = false;
     for (size_t i = 0; i < origin->source_count; i++)
         has_users |= !rc_file_is_library(origin->sources[i].file);
-    const rc_line *line =
-        has_users || origin->source_count + 1 < RC_SOURCE_LIMIT ? best_line(site) : rc_describe_line(site);
+    const rc_line *line = best_line(site);
+    if (!has_users && origin->source_count + 1 == RC_SOURCE_LIMIT && line && rc_file_is_library(line->file))
+        return;
     if (line)
         rc_origin_add_source(origin, line, rc_line_role_name(line, site));
 }

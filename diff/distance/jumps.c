@@ -213,7 +213,7 @@ static void pass_back(const rc_track *track, uint32_t index)
         if (!vertex->matters || (input->bond && !input->is_raised))
             continue;
         input->matters = true;
-        input->shows_forward |= vertex->shows_forward || (vertex->bond && !is_after_forward(vertex));
+        input->shows_forward |= !is_after_forward(vertex) && (vertex->shows_forward || vertex->bond);
         if (input->witness == RC_NO_VERTEX ||
             is_better_witness(&graph->vertices.items[witness], &graph->vertices.items[input->witness]))
             input->witness = witness;

@@ -1,4 +1,4 @@
-"""Carries out the orders of `reprocheck compare`: see replay/graft.h, and docs/compare.md for the format.
+"""Carries out the orders of `reprocheck compare`: see replay/graft.h and replay/graft_plan.h.
 
 The program goes on as it was recorded. In one run, planned values are saved. In the other, the planned
 operators are repeated beside the program, on the saved values.

@@ -4,6 +4,7 @@
 #include "disassembly/instructions.h"
 #include "disassembly/machine_code.h"
 #include "report/certificate.h"
+#include "report/distance.h"
 #include "report/html/page.h"
 #include "report/run_profile.h"
 #include "report/show.h"
@@ -22,16 +23,20 @@ void fuzz_report(const rc_finding *finding)
     rc_json_print(rc_finding_json(finding), fuzz_output().file);
 }
 
-static void print_page(rc_run *a, rc_run *b, const rc_finding *finding, const rc_timing *timing)
+static void print_page(rc_run *a, rc_run *b, const rc_finding *finding, const rc_timing *timing,
+                       const rc_distance *distance)
 {
     rc_error error;
     rc_page *page = rc_memory_new(1, sizeof *page);
     page->finding = finding;
     page->timing = timing;
+    page->distance = distance;
+    page->origins = distance ? &distance->fault.origin : finding->origins.items;
+    page->origin_count = distance ? distance->fault_jump != NULL : finding->origins.count;
     page->runs[0] = a;
     page->runs[1] = b;
-    if (finding->origins.count)
-        rc_origin_code_read((rc_run *[]){a, b}, finding->origins.items, rc_instructions_list, page->codes);
+    if (page->origin_count)
+        rc_origin_code_read((rc_run *[]){a, b}, page->origins, rc_instructions_list, page->codes);
     if (rc_charts_trace(a, b, finding, &page->chart_data, &error))
         rc_page_print(fuzz_output().file, page);
     rc_origin_code_clear(page->codes);
@@ -50,8 +55,32 @@ static void add_times_and_page(rc_run *a, rc_run *b, const rc_finding *finding)
         rc_timing_add_json(document, &timing);
         cJSON_Delete(document);
     }
-    print_page(a, b, finding, timed ? &timing : NULL);
+    print_page(a, b, finding, timed ? &timing : NULL, NULL);
     rc_timing_clear(&timing);
+}
+
+/* Every other target is made to fail its replay. */
+static void compare(rc_run *runs[2], const rc_finding *finding)
+{
+    rc_error error;
+    rc_distance *distance = rc_memory_new(1, sizeof *distance);
+    if (rc_distance_measure(runs, finding, distance, &error)) {
+        for (size_t i = 0; i < distance->plan.values.count; i++) {
+            rc_graft_value *value = &distance->plan.values.items[i];
+            value->is_replayed = value->is_target || value->is_by_rows;
+            value->actual = value->gap;
+            value->residual = i % 2 ? 0 : value->gap;
+        }
+        rc_distance_conclude(distance, finding);
+        FUZZ_REQUIRE(distance->judgement != RC_DISTANCE_ROUNDING || !distance->doubts.count);
+        rc_distance_print(fuzz_output(), distance, finding);
+        cJSON *document = rc_finding_json(finding);
+        rc_distance_add_json(document, distance);
+        cJSON_Delete(document);
+        print_page(runs[0], runs[1], finding, NULL, distance);
+    }
+    rc_distance_clear(distance);
+    free(distance);
 }
 
 static rc_verdict diff(rc_run *a, rc_run *b, rc_diff_options options)
@@ -64,6 +93,9 @@ static rc_verdict diff(rc_run *a, rc_run *b, rc_diff_options options)
         fuzz_report(&finding);
     if (verdict != RC_ABSENT && !options.all)
         add_times_and_page(a, b, &finding);
+    if (verdict != RC_ABSENT && !options.all && rc_distance_check_run(a, &error) &&
+        rc_distance_check_run(b, &error))
+        compare((rc_run *[]){a, b}, &finding);
     rc_finding_clear(&finding);
     return verdict;
 }

@@ -99,6 +99,7 @@ static void add_event(builder *state, const instruction *in, twist how)
     rc_site *site = fuzz_graph_site(in);
     rc_operand operands[SLOTS] = {0};
     rc_ref writers[READS][2];
+    rc_sketch sketches[SLOTS] = {0};
     uint64_t digest = rc_hash_mix(in->name, in->scalar);
     for (uint32_t i = 0; i < site->slot_count; i++) {
         rc_operand *operand = &operands[i];
@@ -109,6 +110,11 @@ static void add_event(builder *state, const instruction *in, twist how)
                               ? link_read(state, in, process, i, writers[i], operand) + (how == READ)
                               : digest + (how == RESULT);
         digest = i < site->read_count ? rc_hash_mix(digest, operand->digest) : operand->digest;
+        rc_sketch_add_element(&sketches[i], 0,
+                              (double)(operand->digest % 5) + (double)(operand->digest % 3) * 1e-7);
+        bool has_sketch = rc_writer_part(state->writer)->measured &&
+                          (i >= site->read_count || site->kind != RC_KERNEL || in->scalar % 2);
+        operand->sketch = has_sketch ? &sketches[i] : NULL;
     }
     uint64_t step = rc_writer_part(state->writer)->first_step + manifest->steps;
     rc_event event = {.step = in->lie == 5   ? UINT64_MAX
@@ -194,6 +200,7 @@ void fuzz_graph_write(const char *path, int side, const uint8_t *data, size_t si
     part->window_from = chosen.windows[side] % 4;
     part->window_to = chosen.windows[side] / 4 % 8;
     part->finished = true;
+    part->measured = chosen.processes / PROCESSES % 4;
     add_processes(&state, &chosen);
     add_code(state.writer);
     if (chosen.prelude == 1)

@@ -1,4 +1,4 @@
-"""How the time of `diff --all` grows, for an eager and a compiled run that differ from their first step.
+"""How the times of `diff --all` and `compare` grow, for an eager and a compiled run.
 
 The baseline is the same comparison of runs with a tenth of the steps, so a ratio of 10 is linear.
 """
@@ -13,11 +13,19 @@ from measure import Timer, alternate, seconds_of
 TRAINING = [sys.executable, str(Path(__file__).with_name("long_training.py"))]
 
 
-def comparison(folder: Path, steps: int) -> Timer:
+COMMANDS = {"diff --all": 1, "compare": 0}  # with their exit statuses
+
+
+def record_pair(folder: Path, steps: int) -> list[Path]:
     runs = {folder / f"eager-{steps}": [], folder / f"compiled-{steps}": ["--compile"]}
     for run, options in runs.items():
-        seconds_of(["reprocheck", "record", "-o", run, "--", *TRAINING, str(steps), "--normalise", *options])
-    return lambda: seconds_of(["reprocheck", "diff", "--all", *runs], status=1)
+        training = [*TRAINING, str(steps), "--normalise", *options]
+        seconds_of(["reprocheck", "record", "--measure", "-o", run, "--", *training])
+    return list(runs)
+
+
+def comparison(command: str, runs: list[Path]) -> Timer:
+    return lambda: seconds_of(["reprocheck", *command.split(), *runs], status=COMMANDS[command])
 
 
 def main() -> None:
@@ -25,9 +33,10 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=300, help="of the shorter runs")
     steps = parser.parse_args().steps
     with tempfile.TemporaryDirectory() as name:
-        short, long = (comparison(Path(name), count) for count in (steps, 10 * steps))
-        ratio = alternate(short, long, turns=7, warm_up=1)
-    print(f"diff --all, {10 * steps:,} steps against {steps:,}  {ratio}")
+        short, long = (record_pair(Path(name), count) for count in (steps, 10 * steps))
+        for command in COMMANDS:
+            ratio = alternate(comparison(command, short), comparison(command, long), turns=7, warm_up=1)
+            print(f"{command}, {10 * steps:,} steps against {steps:,}  {ratio}")
 
 
 if __name__ == "__main__":
