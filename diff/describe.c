@@ -26,6 +26,12 @@ rc_phrase rc_describe_slot(const rc_slot *slot)
     return list_numbers(rc_dtype_name(slot->dtype), slot->sizes, slot->rank);
 }
 
+rc_phrase rc_describe_a_slot(const rc_slot *slot)
+{
+    return rc_words_format("%s %s", *rc_dtype_name(slot->dtype) == 'i' ? "an" : "a",
+                           rc_describe_slot(slot).text);
+}
+
 rc_phrase rc_describe_strides(const rc_slot *slot)
 {
     return list_numbers("", slot->strides, slot->rank);

@@ -11,6 +11,9 @@ const char *rc_describe_label(const rc_slot *slot);
 /* "float32[40, 32]" */
 rc_phrase rc_describe_slot(const rc_slot *slot);
 
+/* "a float32[40, 32]", "an int64[8]" */
+rc_phrase rc_describe_a_slot(const rc_slot *slot);
+
 /* "[32, 1]" */
 rc_phrase rc_describe_strides(const rc_slot *slot);
 

@@ -5,6 +5,7 @@
 #include "trace/plan.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #define LEAST_SLACK 1e-4 /* the share by which a norm may differ in a rerun, which may race */
@@ -88,6 +89,7 @@ static void add_task(rc_graft_orders *orders, cJSON *tasks, const rc_graft_plan 
 {
     const rc_graft_value *value = &plan->values.items[one->value];
     const rc_slot *slot = &site->slots[one->at.operand];
+    double gap = value->is_target ? fmin(value->gap, value->expected) : value->gap;
     uint32_t output = 0;
     for (uint32_t i = site->read_count; i < one->at.operand; i++)
         output += !(site->slots[i].flags & RC_TENSOR_WORKSPACE);
@@ -98,7 +100,8 @@ static void add_task(rc_graft_orders *orders, cJSON *tasks, const rc_graft_plan 
     cJSON_AddNumberToObject(item, "slot", one->at.operand - (slot->written ? site->read_count : 0));
     cJSON_AddNumberToObject(item, "output", output);
     cJSON_AddNumberToObject(item, "norm", value->norms[!computes]);
-    cJSON_AddNumberToObject(item, "slack", LEAST_SLACK + 4 * (value->gap + value->noise));
+    cJSON_AddNumberToObject(item, "other_norm", value->norms[computes]);
+    cJSON_AddNumberToObject(item, "slack", LEAST_SLACK + 4 * (gap + value->noise));
     cJSON_AddNumberToObject(item, "noise", value->noise);
     cJSON_AddBoolToObject(item, "target", value->is_target);
     cJSON_AddBoolToObject(item, "rows", value->is_by_rows);

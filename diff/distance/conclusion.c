@@ -49,7 +49,10 @@ static ruling rule_on(const rc_distance *distance, const rc_jump *jump)
                      : FAULTY;
     if (jump->is_audit)
         return own == FAULTY && jump->kind == RC_JUMP_COMPUTED ? FAULTY : DISMISSED;
-    if (!jump->needs_witness || own != FAULTY)
+    /* No witness can be replayed across a collective. One value that is a multiple of the other is its pair.
+     */
+    bool is_true_pair = !jump->needs_witness || (jump->kind == RC_JUMP_EXCHANGED && jump->factor != 0);
+    if (is_true_pair || own != FAULTY)
         return own;
     ruling witness = rule_on_target(distance, jump, jump->witness, jump->witness_gap_in);
     return witness == AMPLIFIED ? DISMISSED : witness;

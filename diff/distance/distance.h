@@ -17,13 +17,16 @@
 #define RC_JUMP_FACTOR 8   /* a sketch can be off by 2 either way, and a plain operator doubles a gap */
 #define RC_LEAST_JUMP 4e-6 /* other algorithms for one function, such as a faster exp, differ by less */
 
+/* What a replay gives as the gap between a number and one that is not finite: FAR in graft.py. */
+#define RC_GAP_NOT_FINITE 1e9
+
 /* A value of the reference run, in a replay. */
 typedef struct rc_graft_value {
     rc_ref at, partner; /* the second is in the other run, and holds if it is grafted or a target */
     uint64_t offset;
     const rc_slot *slot;
-    double norms[2]; /* of the two, by which a rerun knows them again */
-    double gap;
+    double norms[2];      /* of the two, by which a rerun knows them again */
+    double gap, expected; /* the second is what the gaps of its inputs account for */
     bool is_computed, is_grafted, is_target;
     bool is_by_rows;                   /* see rows.c. It is none of those three, and gets only `actual` */
     double noise;                      /* the share by which its kernel's inputs are rounded at random */

@@ -157,11 +157,18 @@ static void state_replay(const account *story)
 {
     const rc_jump *jump = story->jump;
     const rc_graft_value *target = &story->distance->plan.values.items[jump->target];
-    rc_say(&story->origin->evidence,
-           "Given %s's inputs, %s's operators make a %s that is %.2g from %s's. Rounding their inputs at "
-           "random moves it by %.2g at most.",
-           story->names[1], story->names[0], rc_describe_slot(jump->slot).text, target->residual,
-           story->names[1], target->movement);
+    rc_phrase made = rc_describe_a_slot(jump->slot);
+    if (target->residual >= RC_GAP_NOT_FINITE)
+        rc_say(&story->origin->evidence,
+               "Given %s's inputs, %s's operators make %s that does not have its NaNs and infinities where "
+               "%s's has.",
+               story->names[1], story->names[0], made.text, story->names[1]);
+    else
+        rc_say(&story->origin->evidence,
+               "Given %s's inputs, %s's operators make %s that is %.2g from %s's. Rounding their inputs at "
+               "random moves it by %.2g at most.",
+               story->names[1], story->names[0], made.text, target->residual, story->names[1],
+               target->movement);
     const rc_strings *region = &story->sides[RC_OWN]->region;
     char *list = NULL;
     for (size_t i = 0; i < region->count && i < 6; i++)
@@ -188,12 +195,12 @@ static bool state_rows(const account *story)
         story->sides[side]->site = rc_distance_site(story->distance, side, places[side]);
     }
     rc_say(&story->origin->evidence,
-           "Its result is a %s in %s and a %s in %s. It is the first whose rows differ beyond rounding, by "
+           "Its result is %s in %s and %s in %s. It is the first whose rows differ beyond rounding, by "
            "%.2g.",
-           rc_describe_slot(first->slot).text, story->names[0],
-           rc_describe_slot(&story->sides[RC_OTHER]->site->slots[first->partner.operand]).text,
+           rc_describe_a_slot(first->slot).text, story->names[0],
+           rc_describe_a_slot(&story->sides[RC_OTHER]->site->slots[first->partner.operand]).text,
            story->names[1], first->actual);
-    rc_say(&story->origin->evidence, "That gap reaches a %s%s.", rc_describe_slot(jump->slot).text,
+    rc_say(&story->origin->evidence, "That gap reaches %s%s.", rc_describe_a_slot(jump->slot).text,
            rc_describe_at(rc_distance_site(story->distance, false, jump->at[RC_OWN])).text);
     return true;
 }
@@ -224,8 +231,8 @@ static rc_remedy state_cause(const account *story)
     }
     if (jump->has_stranger) {
         const rc_site *reader = rc_distance_site(story->distance, false, jump->stranger);
-        rc_say(&origin->evidence, "%s also takes a %s from outside%s, and %s has none near it.",
-               story->names[0], rc_describe_slot(&reader->slots[jump->stranger.operand]).text,
+        rc_say(&origin->evidence, "%s also takes %s from outside%s, and %s has none near it.",
+               story->names[0], rc_describe_a_slot(&reader->slots[jump->stranger.operand]).text,
                rc_describe_at(reader).text, story->names[1]);
     }
     for (size_t i = 0; i < jump->kernels[RC_OTHER].count; i++)
@@ -264,9 +271,9 @@ static rc_remedy state_overwrite(const account *story)
     rc_origin *origin = story->origin;
     rc_ref reader;
     origin->relation = RC_EXTRA_WORK;
-    rc_say(&origin->evidence, "In step %" PRIu64 ", %s%s changes %s, a %s, in %s alone.", jump->step,
-           rc_describe_name(writer->name).text, rc_describe_at(writer).text, rc_describe_label(jump->slot),
-           rc_describe_slot(jump->slot).text, story->names[1]);
+    rc_say(&origin->evidence, "In step %" PRIu64 ", %s%s changes %s in %s alone.", jump->step,
+           rc_describe_name(writer->name).text, rc_describe_at(writer).text,
+           *jump->slot->label ? jump->slot->label : rc_describe_a_slot(jump->slot).text, story->names[1]);
     add_lines(origin, writer);
     if (find_next_reader(story, &reader)) {
         *story->sides[RC_OWN] = (rc_side){.site = rc_distance_site(story->distance, false, reader),
@@ -297,9 +304,8 @@ rc_gap_origin rc_explain_fault(const rc_distance *distance, const rc_jump *jump,
     } else if (jump->kind == RC_JUMP_GIVEN) {
         found.origin.cause = RC_CAUSE_INPUT_DATA;
         found.origin.relation = RC_DIFFERENT_READ;
-        rc_say(&found.origin.evidence,
-               "It takes a %s that no recorded kernel made, and that differs by %.2g.",
-               rc_describe_slot(jump->slot).text, jump->gap_out);
+        rc_say(&found.origin.evidence, "It takes %s that no recorded kernel made, and that differs by %.2g.",
+               rc_describe_a_slot(jump->slot).text, jump->gap_out);
         remedy = RC_REMEDY_SAME_DATA;
     } else {
         rc_say(&found.origin.evidence,
@@ -322,8 +328,8 @@ rc_gap_origin rc_explain_amplifier(const rc_distance *distance, const rc_jump *j
     story.sides[RC_OWN]->site = rc_distance_site(distance, false, story.sides[RC_OWN]->at);
     set_side(&story, RC_OTHER, find_counterpart(&story, story.sides[RC_OWN]->site));
     found.origin.cause = RC_CAUSE_PRECISION;
-    rc_say(&found.origin.evidence, "A gap of %.1g in its inputs becomes %.2g in a %s.", jump->gap_in,
-           found.gap_out, rc_describe_slot(jump->slot).text);
+    rc_say(&found.origin.evidence, "A gap of %.1g in its inputs becomes %.2g in %s.", jump->gap_in,
+           found.gap_out, rc_describe_a_slot(jump->slot).text);
     if (target->residual < target->actual / 2)
         rc_say(&found.origin.evidence, "Given %s's inputs, %s's operators come within %.1g of %s's result.",
                story.names[1], story.names[0], target->residual, story.names[1]);

@@ -89,6 +89,7 @@ static void add_layers(const rc_track *track)
             RC_PUSH(&layers.rows, (rc_layer){vertex->site->module, {-1, -1}});
             *row = layers.rows.count;
         }
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a row that is known was pushed
         double *gap = &layers.rows.items[*row - 1].gaps[is_backward];
         if (vertex->is_believed)
             *gap = fmax(*gap, vertex->gap);

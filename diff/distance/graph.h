@@ -99,8 +99,10 @@ double rc_vertex_summing_error(const rc_vertex *vertex);
 /* Adds the writes that a later step reads, by rc_ref_key. Those in the state of their step are left out. */
 void rc_lasting_writes_find(rc_run *run, uint32_t process, rc_map *lasting);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `edge` is declared
 #define RC_EACH_EDGE(graph, vertex, edge)                                                                    \
     for (const rc_edge *edge = (vertex)->edge_count ? (graph)->edges.items + (vertex)->first_edge : NULL;    \
          (edge) && (edge) < (graph)->edges.items + (vertex)->first_edge + (vertex)->edge_count; (edge)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif

@@ -39,7 +39,8 @@ static rc_graft_value *entry_of(planner *state, uint32_t index)
                                 .offset = vertex->offset,
                                 .slot = vertex->slot,
                                 .norms = {sqrt(vertex->sketch.squares)},
-                                .gap = vertex->gap};
+                                .gap = vertex->gap,
+                                .expected = vertex->expected};
         if (vertex->bond) {
             const rc_vertex *other = rc_track_vertex(state->track, RC_OTHER, vertex->partner);
             uint32_t original = rc_step_graph_original(&state->track->graphs[RC_OTHER], vertex->partner);

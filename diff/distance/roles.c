@@ -211,7 +211,7 @@ static void pair_nearest(const rc_track *track, roles lists[2], double widest)
 static rc_phrase describe(const rc_vertex *vertex, role_kind kind)
 {
     return kind == WEIGHT ? rc_words_format("%s", rc_describe_label(vertex->slot))
-                          : rc_words_format("a %s%s", rc_describe_slot(vertex->slot).text,
+                          : rc_words_format("%s%s", rc_describe_a_slot(vertex->slot).text,
                                             rc_describe_at(vertex->site).text);
 }
 

@@ -72,6 +72,7 @@ class _Graft:
         tasks = [task for call in self.calls.values() for task in call]
         self.uses = collections.Counter(value for task in tasks for _, value in task.get("inputs", []))
         self.shadows: dict[int, Shadow] = {}
+        self.has_strayed = False  # from the recorded run, so that a later value could match only by chance
         self.open = threading.local()  # the tasks and reads of this thread's call, and what was made for it
         self.workers: dict[int, queue.SimpleQueue[Any]] = {}  # by process
 
@@ -163,6 +164,11 @@ class _Graft:
             larger = max(norm, _norm(other))
             actual, residual = _gap(real, other, larger), _gap(trials[0], other, larger)
             movement = max(_gap(trial, trials[0], larger) for trial in trials[1:])
+            # Behind an amplifier, a race moves a rerun's norm as far as rounding does.
+            strayed = max(abs(norm - task["norm"]), abs(_norm(other) - task["other_norm"]))
+            if strayed > (task["slack"] + 4 * movement) * larger:
+                self.has_strayed = True
+                return
             self.report(
                 value=value,
                 actual=actual,
@@ -173,9 +179,11 @@ class _Graft:
             )
 
     def take(self, task: Task, view: View, made: Any) -> None:
-        """`made` is what `shadow` gave for this call. A value that is not the recorded one is passed over."""
+        """`made` is what `shadow` gave for this call."""
         real = view.copy()
-        if abs(_norm(real) - task["norm"]) > task["slack"] * task["norm"]:
+        if not task["target"] and abs(_norm(real) - task["norm"]) > task["slack"] * task["norm"]:
+            self.has_strayed = True
+        if self.has_strayed:
             return
         if not self.computes:
             torch.save(real.cpu(), self.folder / f"value-{task['value']}")

@@ -20,9 +20,12 @@ static void put_headline(rc_html *out, const rc_page *page)
     if (distance->fault_jump)
         rc_html_put(out,
                     "<h1>The runs are <em>beyond rounding</em> from step&nbsp;%s</h1>\n<p class=\"lede\">The "
-                    "gap jumps from %.1g to %.2g in "
+                    "gap jumps from %.1g to %s in "
                     "<a href=\"#origin\"><code>%s</code></a>.</p>\n",
-                    rc_words_number(fault->step).text, distance->fault.gap_in, distance->fault.gap_out,
+                    rc_words_number(fault->step).text, distance->fault.gap_in,
+                    distance->fault.gap_out < RC_GAP_NOT_FINITE
+                        ? rc_words_format("%.2g", distance->fault.gap_out).text
+                        : "a value that is not finite",
                     rc_describe_name(fault->sides[fault->culprit].site->name).text);
     else if (distance->judgement == RC_DISTANCE_ROUNDING)
         rc_html_put(out,

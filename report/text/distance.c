@@ -97,6 +97,10 @@ static void print_fault(rc_terminal out, const rc_distance *distance, const rc_f
     rc_terminal_end_line(out);
     if (distance->fault_jump->kind == RC_JUMP_GIVEN)
         rc_terminal_field(out, "gap", "%.2g", fault->gap_out);
+    else if (fault->gap_out >= RC_GAP_NOT_FINITE)
+        rc_terminal_field(out, "gap",
+                          "its inputs differ by at most %.1g, and its result is not finite in one run",
+                          fault->gap_in);
     else if (distance->fault_jump->is_audit)
         rc_terminal_field(out, "gap", "on the same inputs, its result differs by %.2g", fault->gap_out);
     else
