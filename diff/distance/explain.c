@@ -301,6 +301,14 @@ rc_gap_origin rc_explain_fault(const rc_distance *distance, const rc_jump *jump,
         remedy = state_cause(&story);
     } else if (jump->kind == RC_JUMP_OVERWRITTEN) {
         remedy = state_overwrite(&story);
+    } else if (jump->kind == RC_JUMP_RENUMBERED) {
+        found.origin.cause = RC_CAUSE_PRECISION;
+        rc_say(
+            &found.origin.evidence,
+            "Both runs start from the same numbers. %s keeps them in %s first, and so gets other integers.",
+            story.names[1],
+            rc_dtype_name(rc_distance_site(distance, true, jump->at[RC_OTHER])->slots[0].dtype));
+        remedy = RC_REMEDY_KEEP_IDS_WHOLE;
     } else if (jump->kind == RC_JUMP_GIVEN) {
         found.origin.cause = RC_CAUSE_INPUT_DATA;
         found.origin.relation = RC_DIFFERENT_READ;

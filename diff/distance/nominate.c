@@ -148,9 +148,15 @@ static void add_jump(planner *state, uint32_t index, uint64_t rounded_before)
                     .is_split = track->is_split,
                     .rounded_before = rounded_before,
                     .layers = track->distance->layers.count - 1};
-    jump.is_audit = !rc_jumps_is_jump(vertex);
+    bool changes_ids = rc_jumps_changes_ids(track, vertex);
+    jump.is_audit = !rc_jumps_is_jump(vertex) && !changes_ids;
     jump.gap_in = jump.is_audit ? vertex->rounding : jump.gap_in;
     rc_region_describe(track, index, &jump);
+    if (changes_ids) {
+        jump.kind = RC_JUMP_RENUMBERED;
+        jump.gap_in = RC_FLOAT32_ROUNDING;
+        jump.needs_witness = false;
+    }
     if (jump.kind == RC_JUMP_COMPUTED)
         jump.target = plan_target(state, index);
     if (jump.needs_witness && vertex->witness != RC_NO_VERTEX) {
@@ -169,7 +175,7 @@ void rc_nominate(rc_track *track)
     uint64_t last_rounded = UINT64_MAX;
     for (uint32_t i = 0; i < graph->vertices.count; i++) {
         const rc_vertex *vertex = &graph->vertices.items[i];
-        if (rc_jumps_is_jump(vertex)) {
+        if (rc_jumps_is_jump(vertex) || rc_jumps_changes_ids(track, vertex)) {
             rc_jump *like = find_like(distance, track, vertex);
             if (like)
                 like->count++;

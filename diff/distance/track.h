@@ -102,6 +102,9 @@ bool rc_pairing_is_same_operator(const rc_vertex *a, const rc_vertex *b);
 double rc_jumps_assess(rc_track *track, double elsewhere);
 bool rc_jumps_is_jump(const rc_vertex *vertex);
 
+/* Whether the runs take different integers, such as ids, out of the very same floats. That is no rounding. */
+bool rc_jumps_changes_ids(const rc_track *track, const rc_vertex *vertex);
+
 /* Whether a pair is one quantity whatever its gap. */
 bool rc_jumps_is_sure(const rc_track *track, const rc_vertex *vertex);
 

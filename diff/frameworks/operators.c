@@ -84,6 +84,12 @@ bool rc_operator_is_cast(const rc_site *site)
            has(site, RC_PYTORCH_COPIES);
 }
 
+bool rc_operator_makes_whole(const rc_site *site)
+{
+    return site->read_count == 1 && site->slot_count == 2 && rc_dtype_is_float(site->slots[0].dtype) &&
+           site->slots[1].dtype > RC_BOOL && site->slots[1].dtype <= RC_INT64 && has(site, RC_PYTORCH_COPIES);
+}
+
 bool rc_operator_is_on_device(const rc_site *site)
 {
     for (uint32_t i = 0; i < site->slot_count; i++)

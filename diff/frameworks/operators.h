@@ -26,6 +26,9 @@ bool rc_operator_is_commutative(const rc_site *site);
 /* Whether it only converts to another floating-point type. */
 bool rc_operator_is_cast(const rc_site *site);
 
+/* Whether it only converts floats to integers. */
+bool rc_operator_makes_whole(const rc_site *site);
+
 bool rc_operator_is_on_device(const rc_site *site);
 bool rc_operator_is_parallel(const rc_site *site);
 

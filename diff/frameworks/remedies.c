@@ -187,6 +187,7 @@ static const struct {
     [RC_REMEDY_SAME_ROWS] = {.general =
                                  "Check the positions, masks and statistics that reach this kernel: a row "
                                  "must not depend on the padding, the other samples or the cache."},
+    [RC_REMEDY_KEEP_IDS_WHOLE] = {.general = "Convert them to integers before the cast to the narrow type."},
     [RC_REMEDY_CLONE_ALIASED] =
         {.general =
              "Copy the tensor before it is changed in place: in one run it shares its memory with another.",
