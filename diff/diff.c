@@ -1,9 +1,11 @@
 #include "diff/diff.h"
 
 #include "diff/causes/causes.h"
+#include "diff/line_up.h"
 #include "diff/non_finite/non_finite.h"
 #include "diff/verdict/parts.h"
 #include "diff/walk/loaders.h"
+#include "diff/walk/refine.h"
 #include "diff/walk/walk.h"
 #include "diff/walk/window.h"
 
@@ -63,21 +65,41 @@ static void note_unused_entries(rc_differ *differ, const rc_map *used)
                    list->entries.items[i].number);
 }
 
+/* An operator may leave bytes unwritten that nobody uses. The backward pass reads them all the same. */
+static bool is_leftover(rc_differ *differ, const rc_candidate *candidate, const rc_origin *origin)
+{
+    bool is_unexplained = origin->cause == RC_CAUSE_RACE || origin->cause == RC_CAUSE_UNKNOWN ||
+                          origin->cause == RC_CAUSE_UNINITIALISED;
+    if (!is_unexplained || !rc_refine_is_unused(differ, candidate))
+        return false;
+    rc_say(&differ->finding->notes,
+           "The result of %s%s differs too, in a part that the forward pass does not use.",
+           rc_describe_name(origin->sides[0].site->name).text, rc_describe_at(origin->sides[0].site).text);
+    return true;
+}
+
 static void find_origins(rc_differ *differ, uint64_t last_step, rc_map *used)
 {
     rc_finding *finding = differ->finding;
+    rc_refine_skipped_batches(differ);
     rc_candidates candidates = rc_walk(differ, false, last_step);
+    rc_refine_first_readers(differ, &candidates);
     if (candidates.count)
         rc_loaders_look_behind(differ, &candidates.items[0]);
     rc_window_sift_candidates(differ, &candidates);
-    for (size_t i = 0; i < candidates.count && (differ->exhaustive || !i); i++) {
+    for (size_t i = 0, passed = 0; i < candidates.count && (differ->exhaustive || i == passed); i++) {
         if (finding->origins.count == ORIGIN_LIMIT) {
             rc_say(&finding->notes, "Only the first %d origins are listed.", ORIGIN_LIMIT);
             break;
         }
         rc_origin origin;
         rc_causes_explain(differ, &candidates.items[i], &origin);
-        if (i)
+        if (i + 1 < candidates.count && is_leftover(differ, &candidates.items[i], &origin)) {
+            rc_origin_clear(&origin);
+            passed++;
+            continue;
+        }
+        if (i > passed)
             note_possible_inheritance(differ, &candidates.items[i], &origin);
         if (is_accepted(differ, &origin, used) || (finding->origins.count && !differ->options->all))
             rc_origin_clear(&origin);
@@ -211,7 +233,14 @@ bool rc_diff(rc_run *a, rc_run *b, const rc_diff_options *options, rc_finding *f
                         .options = options,
                         .finding = finding,
                         .exhaustive = options->all || options->accept};
+    int resumed = options->lines_up ? rc_line_up(differ.runs) : -1;
     enter_runs(&differ);
+    if (resumed >= 0)
+        rc_say(&finding->notes,
+               "%s was resumed: it starts from the weights that %s had after %s, so its steps are counted "
+               "from there.",
+               rc_differ_name(&differ, resumed), rc_differ_name(&differ, !resumed),
+               rc_words_count(finding->first_step, "step").text);
     rc_notes_on_environment(&differ);
     if (rc_window_open(&differ)) {
         rc_process_pairs_form(&differ);

@@ -7,6 +7,7 @@
 
 typedef struct rc_diff_options {
     bool all, strict;
+    bool lines_up;                /* a resumed run with the other, which changes that run: see line_up.h */
     const rc_accept_list *accept; /* or NULL */
     rc_code_reader code;          /* may be NULL */
 } rc_diff_options;

@@ -15,6 +15,7 @@ typedef enum rc_table {
     RC_TABLE_EVENTS = 'E',
     RC_TABLE_STEPS = 'T',
     RC_TABLE_OUTCOMES = 'O',
+    RC_TABLE_ACTIONS = 'A',
     RC_TABLE_STEP_TIMES = 'L',
     RC_TABLE_STEP_PREFIX_HASHES = 'U',
     RC_TABLE_OUTCOME_PREFIX_HASHES = 'V'

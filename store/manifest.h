@@ -49,7 +49,7 @@ static inline bool rc_non_finite_outcome_exists(const rc_non_finite_outcome *out
 }
 
 typedef struct rc_process {
-    uint64_t events, kernels, steps, outcomes, step_times;
+    uint64_t events, kernels, steps, outcomes, actions, step_times;
     bool has_prefix_hashes;
     uint64_t outlined; /* kernels that ran outside the window, which `kernels` leaves out */
     uint64_t results;  /* the sum of all its kernels' results, as in rc_step */
@@ -92,8 +92,9 @@ typedef struct rc_part {
     rc_strings command;
     char *job; /* the scheduler's name for the job, or "" */
     uint64_t first_step;
-    bool measured; /* its results have sketches */
-    bool windowed; /* only the steps between the next two have kernels */
+    uint64_t shift; /* not stored: how much of that is from rc_run_shift_steps */
+    bool measured;  /* its results have sketches */
+    bool windowed;  /* only the steps between the next two have kernels */
     uint64_t window_from, window_to;
     uint64_t processes, sites;
     uint64_t seal; /* the sum of rc_process_seal, so that no older manifest of a process passes; or 0 */

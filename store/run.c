@@ -137,8 +137,10 @@ static void *decode_events(rc_run *run, const rc_open_part *from, rc_key local, 
     rc_ref first = {.process = local.process, .event = local.index * RC_BLOCK_EVENTS};
     rc_event *events =
         rc_block_decode(run->value.data, run->value.size, first, count, from->manifest.measured);
-    for (uint64_t i = 0; events && from->first_process + from->first_site && i < count; i++) {
+    for (uint64_t i = 0; events && from->first_process + from->first_site + from->manifest.shift && i < count;
+         i++) {
         events[i].site += from->first_site;
+        events[i].step += from->manifest.shift;
         for (uint32_t j = 0; j < events[i].operand_count; j++)
             for (uint32_t k = 0; k < events[i].operands[j].writer_count; k++)
                 ((rc_ref *)events[i].operands[j].writers)[k].process += from->first_process;
@@ -268,9 +270,20 @@ rc_outcome rc_run_outcome(rc_run *run, uint32_t owner, uint64_t index)
         item(run, RC_TABLE_OUTCOMES, owner, index, rc_run_process(run, owner)->outcomes, sizeof *stored);
     rc_outcome outcome = stored ? *stored : (rc_outcome){0};
     outcome.site += part_of(run, owner)->first_site;
+    outcome.step += part_of(run, owner)->manifest.shift;
     if (!outcome.count)
         outcome.count = outcome.flags & RC_OUTCOME_BUNDLE ? outcome.digest & RC_BUNDLE_SIZE_MASK : 1;
     return outcome;
+}
+
+rc_action rc_run_action(rc_run *run, uint32_t owner, uint64_t index)
+{
+    const rc_action *stored =
+        item(run, RC_TABLE_ACTIONS, owner, index, rc_run_process(run, owner)->actions, sizeof *stored);
+    rc_action action = stored ? *stored : (rc_action){0};
+    action.site += part_of(run, owner)->first_site;
+    action.step += part_of(run, owner)->manifest.shift;
+    return action;
 }
 
 const rc_site *rc_run_file_site(rc_run *run, uint32_t part, const rc_file *file)
@@ -356,12 +369,10 @@ static int most_recent_first(const void *a, const void *b)
     return RC_ORDER(((const rc_open_block *)b)->used, ((const rc_open_block *)a)->used);
 }
 
-void rc_run_trim(rc_run *run)
+static void keep_blocks(rc_run *run, size_t kept)
 {
-    if (run->blocks.count < 2 * run->kept_blocks)
-        return;
     RC_SORT(&run->blocks, most_recent_first);
-    while (run->blocks.count > run->kept_blocks) {
+    while (run->blocks.count > kept) {
         void *items = run->blocks.items[--run->blocks.count].items;
         run->held -= malloc_usable_size(items);
         free(items);
@@ -370,4 +381,28 @@ void rc_run_trim(rc_run *run)
     for (size_t i = 0; i < run->blocks.count; i++)
         *rc_map_at(&run->block_index, run->blocks.items[i].key) = i + 1;
     run->recent = 0;
+}
+
+void rc_run_trim(rc_run *run)
+{
+    if (run->blocks.count >= 2 * run->kept_blocks)
+        keep_blocks(run, run->kept_blocks);
+}
+
+void rc_run_shift_steps(rc_run *run, uint64_t by)
+{
+    keep_blocks(run, 0);
+    for (size_t i = 0; i < run->parts.count; i++) {
+        rc_part *part = &run->parts.items[i].manifest;
+        part->shift += by;
+        part->first_step += by;
+        if (part->window_from < part->window_to) {
+            part->window_from += by;
+            part->window_to += by;
+        }
+        for (size_t j = 0; j < part->files.count; j++)
+            part->files.items[j].step += by;
+    }
+    for (size_t i = 0; i < run->processes.count; i++)
+        run->processes.items[i].manifest.non_finite.step += by;
 }

@@ -34,6 +34,10 @@ bool rc_run_is_damaged(const rc_run *run);
 /* Changes what rc_run_path gives, and so what messages call the run. */
 void rc_run_rename(rc_run *run, const char *name);
 
+/* From now on the run reads as if it had been recorded with a later --first-step. It ends the life of nodes.
+ */
+void rc_run_shift_steps(rc_run *run, uint64_t by);
+
 const char *rc_run_path(const rc_run *run);
 uint64_t rc_run_format(const rc_run *run); /* the oldest of its parts' */
 uint32_t rc_run_part_count(const rc_run *run);
@@ -58,6 +62,7 @@ rc_node rc_run_follow(rc_run *run, rc_ref *ref);
 
 rc_step rc_run_step(rc_run *run, uint32_t owner, uint64_t index);
 rc_outcome rc_run_outcome(rc_run *run, uint32_t owner, uint64_t index);
+rc_action rc_run_action(rc_run *run, uint32_t owner, uint64_t index);
 
 /* The events of one step of a process, `*end` excluded. The step after the last holds what came after it. */
 void rc_run_step_events(rc_run *run, uint32_t owner, uint64_t step, uint64_t *first, uint64_t *end);

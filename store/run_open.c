@@ -85,10 +85,12 @@ static bool read_processes(const opening *at)
         seal += rc_process_seal(i, run->value.data, run->value.size);
         blocks += blocks_for(process->events, RC_BLOCK_EVENTS) + blocks_for(process->steps, RC_BLOCK_MARKS) +
                   blocks_for(process->outcomes, RC_BLOCK_MARKS) +
+                  blocks_for(process->actions, RC_BLOCK_MARKS) +
                   blocks_for(process->step_times, RC_BLOCK_STEP_TIMES);
         if (!rc_limit_check(RC_LIMIT_ITEMS, process->events, at->subject, at->error) ||
             !rc_limit_check(RC_LIMIT_ITEMS, process->steps, at->subject, at->error) ||
             !rc_limit_check(RC_LIMIT_ITEMS, process->outcomes, at->subject, at->error) ||
+            !rc_limit_check(RC_LIMIT_ITEMS, process->actions, at->subject, at->error) ||
             !has_room_for(at, blocks))
             return false;
     }

@@ -21,7 +21,7 @@ typedef struct prefix_hashes {
 typedef struct stream {
     rc_process manifest;
     rc_block_encoder block;
-    tail events, steps, outcomes, step_times;
+    tail events, steps, outcomes, actions, step_times;
     prefix_hashes of_steps, of_outcomes;
     rc_map signatures;
     rc_step last_step;
@@ -60,6 +60,7 @@ static void free_buffers(stream *out)
     rc_bytes_clear(&out->events.bytes);
     rc_bytes_clear(&out->steps.bytes);
     rc_bytes_clear(&out->outcomes.bytes);
+    rc_bytes_clear(&out->actions.bytes);
     rc_bytes_clear(&out->step_times.bytes);
     rc_bytes_clear(&out->of_steps.last.bytes);
     rc_bytes_clear(&out->of_outcomes.last.bytes);
@@ -145,6 +146,7 @@ static void store_tails(rc_writer *writer, uint32_t process, stream *out)
     store_events(writer, process, out);
     store_tail(writer, RC_TABLE_STEPS, process, &out->steps, out->manifest.steps, RC_BLOCK_MARKS);
     store_tail(writer, RC_TABLE_OUTCOMES, process, &out->outcomes, out->manifest.outcomes, RC_BLOCK_MARKS);
+    store_tail(writer, RC_TABLE_ACTIONS, process, &out->actions, out->manifest.actions, RC_BLOCK_MARKS);
     store_tail(writer, RC_TABLE_STEP_TIMES, process, &out->step_times, out->manifest.step_times,
                RC_BLOCK_STEP_TIMES);
 }
@@ -213,6 +215,14 @@ void rc_writer_add_outcome(rc_writer *writer, uint32_t process, const rc_outcome
     store_tail(writer, RC_TABLE_OUTCOMES, process, &out->outcomes, out->manifest.outcomes, RC_BLOCK_MARKS);
     store_prefix_hash(writer, RC_TABLE_OUTCOME_PREFIX_HASHES, process, &out->of_outcomes,
                       out->manifest.outcomes);
+}
+
+void rc_writer_add_action(rc_writer *writer, uint32_t process, const rc_action *action)
+{
+    stream *out = change(writer, process);
+    rc_bytes_put(&out->actions.bytes, action, sizeof *action);
+    if (++out->manifest.actions % RC_BLOCK_MARKS == 0)
+        store_tail(writer, RC_TABLE_ACTIONS, process, &out->actions, out->manifest.actions, RC_BLOCK_MARKS);
 }
 
 void rc_writer_add_step_time(rc_writer *writer, uint32_t process, const rc_bytes *encoding)

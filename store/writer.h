@@ -33,6 +33,7 @@ void rc_writer_add_code(rc_writer *writer, uint64_t identity, const void *code, 
 void rc_writer_add_event(rc_writer *writer, uint32_t process, const rc_event *event);
 void rc_writer_add_step(rc_writer *writer, uint32_t process, const rc_step *step);
 void rc_writer_add_outcome(rc_writer *writer, uint32_t process, const rc_outcome *outcome);
+void rc_writer_add_action(rc_writer *writer, uint32_t process, const rc_action *action);
 void rc_writer_add_step_time(rc_writer *writer, uint32_t process, const rc_bytes *encoding);
 
 /* Whether so much waits in memory that a commit is due. */

@@ -72,6 +72,13 @@ typedef struct rc_step {
     uint64_t flags;
 } rc_step;
 
+/* Something that the program did besides computing. Its site says what: see docs/format.md. */
+typedef struct rc_action {
+    uint64_t event; /* how many its process had stored by then */
+    uint64_t step, site;
+    uint64_t value, other; /* the first is a buffer if the site has a slot */
+} rc_action;
+
 enum rc_outcome_flag {
     RC_OUTCOME_FINAL = 1 << 0,  /* left at the end, not read back */
     RC_OUTCOME_WEIGHT = 1 << 1, /* the last update of a parameter, or with RC_OUTCOME_LAST its last value */

@@ -1,43 +1,72 @@
 #include "diff/causes/causes.h"
 
+#include "diff/causes/history.h"
 #include "diff/causes/sources.h"
+#include "diff/frameworks/operators.h"
 #include "diff/listing/text_diff.h"
+#include "diff/walk/inputs.h"
 
 enum {
     REGION_NAMES = 24 /* the last kernels of a region, which can have thousands, that a report lists */
 };
 
-/* The first rule that holds decides. Inputs are judged before kernels. */
+/* The relations for which a rule is tried. */
+enum {
+    SAME = 1 << RC_SAME_OPERATOR,
+    REGIONS = 1 << RC_REGIONS,
+    EXTRA = 1 << RC_EXTRA_WORK,
+    READ = 1 << RC_DIFFERENT_READ,
+    NOT_SAME = REGIONS | EXTRA | READ
+};
+
+/* The first rule that holds decides. What the program did is judged before inputs, and those before kernels.
+ */
 static const struct {
-    rc_relation relation;
+    unsigned relations;
     rc_cause cause;
     rc_rule *holds;
 } rules[] = {
-    {RC_DIFFERENT_READ, RC_CAUSE_INPUT_DATA, rc_rule_restarted_state},
-    {RC_DIFFERENT_READ, RC_CAUSE_PRECISION, rc_rule_read_type},
-    {RC_DIFFERENT_READ, RC_CAUSE_UNINITIALISED, rc_rule_uninitialised},
-    {RC_DIFFERENT_READ, RC_CAUSE_INPUT_DATA, rc_rule_input_data},
+    {REGIONS | EXTRA, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_mode},
+    {SAME, RC_CAUSE_ARGUMENT, rc_rule_mode},
+    {NOT_SAME, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_untied},
+    {NOT_SAME, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_recomputed},
 
-    {RC_EXTRA_WORK, RC_CAUSE_INPUT_DATA, rc_rule_restarted_state},
-    {RC_EXTRA_WORK, RC_CAUSE_PRECISION, rc_rule_region_types},
-    {RC_EXTRA_WORK, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_extra_work},
+    {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_restarted_state},
+    {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_left_out},
+    {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_moved_state},
+    {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_loss_scale},
+    {NOT_SAME, RC_CAUSE_PRECISION, rc_rule_narrow_checkpoint},
+    {READ, RC_CAUSE_PRECISION, rc_rule_read_type},
+    {READ, RC_CAUSE_INPUT_DATA, rc_rule_restores_other_values},
+    {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_restored_alone},
+    {READ, RC_CAUSE_INPUT_DATA, rc_rule_data_position},
+    {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_made_afresh},
 
-    {RC_REGIONS, RC_CAUSE_INPUT_DATA, rc_rule_restarted_state},
-    {RC_REGIONS, RC_CAUSE_PRECISION, rc_rule_region_types},
-    {RC_REGIONS, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_region_generator},
-    {RC_REGIONS, RC_CAUSE_REDUCTION_ORDER, rc_rule_region_order},
-    {RC_REGIONS, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_region_kernels},
+    {READ, RC_CAUSE_UNINITIALISED, rc_rule_uninitialised},
+    {READ, RC_CAUSE_INPUT_DATA, rc_rule_values_in_other_order},
+    {READ, RC_CAUSE_INPUT_DATA, rc_rule_input_data},
+    {READ, RC_CAUSE_UNKNOWN, rc_rule_unknown_read},
 
-    {RC_SAME_OPERATOR, RC_CAUSE_RNG_STATE, rc_rule_generator},
-    {RC_SAME_OPERATOR, RC_CAUSE_ARGUMENT, rc_rule_argument},
-    {RC_SAME_OPERATOR, RC_CAUSE_PRECISION, rc_rule_precision},
-    {RC_SAME_OPERATOR, RC_CAUSE_FMA, rc_rule_fma},
-    {RC_SAME_OPERATOR, RC_CAUSE_REDUCTION_ORDER, rc_rule_reduction_order},
-    {RC_SAME_OPERATOR, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_other_code},
-    {RC_SAME_OPERATOR, RC_CAUSE_ATOMIC_ORDER, rc_rule_atomic_order},
-    {RC_SAME_OPERATOR, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_other_arrangement},
-    {RC_SAME_OPERATOR, RC_CAUSE_RACE, rc_rule_race},
-    {RC_SAME_OPERATOR, RC_CAUSE_UNKNOWN, rc_rule_unknown},
+    {EXTRA, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_not_updated},
+    {REGIONS | EXTRA, RC_CAUSE_PRECISION, rc_rule_region_types},
+    {EXTRA, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_extra_work},
+
+    {REGIONS, RC_CAUSE_INPUT_DATA, rc_rule_region_shapes},
+    {REGIONS, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_region_generator},
+    {REGIONS, RC_CAUSE_REDUCTION_ORDER, rc_rule_region_order},
+    {REGIONS, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_region_kernels},
+
+    {SAME, RC_CAUSE_RNG_STATE, rc_rule_generator},
+    {SAME, RC_CAUSE_ARGUMENT, rc_rule_argument},
+    {SAME, RC_CAUSE_INPUT_DATA, rc_rule_list_in_other_order},
+    {SAME, RC_CAUSE_PRECISION, rc_rule_precision},
+    {SAME, RC_CAUSE_FMA, rc_rule_fma},
+    {SAME, RC_CAUSE_REDUCTION_ORDER, rc_rule_reduction_order},
+    {SAME, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_other_code},
+    {SAME, RC_CAUSE_ATOMIC_ORDER, rc_rule_atomic_order},
+    {SAME, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_other_arrangement},
+    {SAME, RC_CAUSE_RACE, rc_rule_race},
+    {SAME, RC_CAUSE_UNKNOWN, rc_rule_unknown},
 };
 
 /* The user's own line comes first, and the clue is never crowded out. A fused kernel has many lines, so an
@@ -51,14 +80,15 @@ static void choose_sources(const rc_case *facts)
                           !(origin->sides[1].site->flags & RC_OPERATOR_GENERATED);
     const rc_site *sites[2] = {origin->sides[first].site, origin->sides[!first].site};
     rc_sources_add(origin, sites[0], true);
-    rc_origin_add_source(origin, facts->clue, facts->clue_role);
+    for (size_t i = 0; i < RC_COUNT(facts->clues); i++)
+        rc_origin_add_source(origin, facts->clues[i].line, facts->clues[i].role);
     if (sites[0]->line_key != sites[1]->line_key && !(sites[1]->flags & RC_OPERATOR_GENERATED))
         rc_sources_add(origin, sites[1], true);
     rc_sources_add(origin, sites[0], false);
     if (!origin->source_count)
         rc_sources_add(origin, sites[1], false);
     const struct rc_code_line *start = &facts->code[0].first_line;
-    if (!facts->clue && start->number)
+    if (!facts->clues[0].line && start->number)
         rc_origin_add_source(
             origin, &(rc_line){.number = start->number, .file = start->file, .function = "", .text = ""},
             "kernel");
@@ -130,12 +160,22 @@ static void read_code(rc_case *facts)
 static void state_equal_inputs(rc_case *facts)
 {
     uint64_t equal = 0, differing = 0;
-    for (uint32_t i = 0; i < facts->nodes[0].site->read_count && i < facts->nodes[1].site->read_count; i++) {
-        const rc_operand *a = &facts->nodes[0].event->operands[i], *b = &facts->nodes[1].event->operands[i];
-        if (a->sight == RC_SEEN && b->sight == RC_SEEN)
+    rc_pairs reads = {0};
+    bool is_reordered = rc_inputs_pair(facts->differ, facts->candidate->named, &reads);
+    for (size_t i = 0; i < reads.count; i++) {
+        const rc_operand *a = &facts->nodes[0].event->operands[reads.items[i].at[0].operand],
+                         *b = &facts->nodes[1].event->operands[reads.items[i].at[1].operand];
+        if (a->sight == RC_SEEN && b->sight == RC_SEEN && !is_reordered)
             ++*(a->digest == b->digest ? &equal : &differing);
     }
+    free(reads.items);
     rc_phrase result = rc_describe_slot(rc_case_slot(facts, 0));
+    if (rc_operator_takes_lists(facts->nodes[0].site) && equal && !differing) {
+        RC_EVIDENCE(facts,
+                    "One of its results, %s, differs, and the tensors that it is computed from do not.",
+                    result.text);
+        return;
+    }
     if (differing)
         RC_EVIDENCE(facts, "Its result, %s, differs. So do some of its inputs, through an earlier origin.",
                     result.text);
@@ -148,16 +188,29 @@ static void state_equal_inputs(rc_case *facts)
         RC_EVIDENCE(facts, "Its result, %s, differs.", result.text);
 }
 
+static rc_trainer find_library(const rc_case *facts)
+{
+    rc_trainer found = facts->resume.site ? rc_pytorch_trainer_at(facts->resume.site) : RC_TRAINER_NONE;
+    rc_actions step = rc_case_all_actions(facts, facts->resume.side, RC_ACTION_FIRST_STEP, NULL);
+    return !found && rc_actions_previous(&step) ? rc_pytorch_trainer_at(step.site) : found;
+}
+
 static void apply_rules(rc_case *facts)
 {
     for (size_t i = 0; i < RC_COUNT(rules); i++) {
         facts->remedy = rc_cause_remedy(rules[i].cause);
-        if (rules[i].relation == facts->candidate->relation && rules[i].holds(facts)) {
+        if (rules[i].relations >> facts->candidate->relation & 1 && rules[i].holds(facts)) {
             facts->origin->cause = rules[i].cause;
             break;
         }
     }
     rc_origin_set_remedy(facts->origin, facts->remedy);
+    const char *fitted =
+        facts->resume.exists ? rc_remedy_text_for_trainer(facts->remedy, find_library(facts)) : NULL;
+    if (fitted) {
+        free(facts->origin->remedy);
+        facts->origin->remedy = rc_string_copy(fitted);
+    }
 }
 
 void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_origin *origin)
@@ -177,6 +230,8 @@ void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_orig
         origin->sides[side].site = facts.nodes[side].site;
         facts.names[side] = rc_differ_name(differ, side);
     }
+    facts.reads = candidate->relation == RC_DIFFERENT_READ ? candidate->named : candidate->readers;
+    rc_case_read_history(&facts);
     if (candidate->relation == RC_SAME_OPERATOR) {
         read_code(&facts);
         state_equal_inputs(&facts);

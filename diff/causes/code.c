@@ -36,7 +36,8 @@ bool rc_rule_precision(rc_case *facts)
     }
     if (rc_case_compare_lists(facts, (const char *[]){a->settings, b->settings}, "setting", "precision.*",
                               "the default")) {
-        facts->remedy = RC_REMEDY_SAME_PRECISION_SETTINGS;
+        bool rounds_otherwise = strstr(a->settings, "rounding=") || strstr(b->settings, "rounding=");
+        facts->remedy = rounds_otherwise ? RC_REMEDY_SAME_ROUNDING_MODE : RC_REMEDY_SAME_PRECISION_SETTINGS;
         return true;
     }
     const rc_code_facts *code = facts->code;

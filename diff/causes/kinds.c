@@ -9,7 +9,7 @@ static const struct {
                                 .outside_kernel = "the cause lies in the kernel's inputs",
                                 .remedy = RC_REMEDY_INITIALISE},
     [RC_CAUSE_INPUT_DATA] = {.name = "input-data",
-                             .words = "the runs were given different data",
+                             .words = "the runs gave it different values to read",
                              .outside_kernel = "the cause lies in the kernel's inputs",
                              .remedy = RC_REMEDY_SAME_DATA},
     [RC_CAUSE_RNG_STATE] = {.name = "rng-state",

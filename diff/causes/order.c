@@ -104,16 +104,28 @@ static bool has_unseen_input(const rc_case *facts)
     return false;
 }
 
+/* No library hands so few elements to several of the host's threads. */
+static bool is_too_small_to_share(const rc_site *site)
+{
+    enum {
+        LEAST_SHARED_BYTES = 256
+    };
+    bool is_small = !rc_operator_is_on_device(site) && !site->code;
+    for (uint32_t i = 0; i < site->slot_count; i++)
+        is_small &= site->slots[i].span < LEAST_SHARED_BYTES;
+    return is_small && strncmp(site->name, "aten::", strlen("aten::")) == 0;
+}
+
 bool rc_rule_race(rc_case *facts)
 {
     const rc_site *site = facts->nodes[0].site;
     bool unread = rc_operator_is_on_device(site) && !facts->code[0].known;
-    if (!rc_operator_is_parallel(site) || has_unseen_input(facts) || unread || rc_operator_is_foreign(site) ||
-        facts->candidate->weak || site->flags & (RC_OPERATOR_GRAPH | RC_OPERATOR_COLLECTIVE))
+    if (!rc_operator_is_parallel(site) || is_too_small_to_share(site) || has_unseen_input(facts) || unread ||
+        rc_operator_is_foreign(site) || facts->candidate->weak ||
+        site->flags & (RC_OPERATOR_GRAPH | RC_OPERATOR_COLLECTIVE))
         return false;
-    RC_EVIDENCE(
-        facts,
-        "Its code and settings are the same, it has no known float atomics, and it ran on several threads.");
+    RC_EVIDENCE(facts, "Its code and settings are the same, it has no known float atomics, and it could use "
+                       "several threads.");
     return true;
 }
 

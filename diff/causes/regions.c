@@ -148,7 +148,11 @@ bool rc_rule_region_order(rc_case *facts)
     RC_EVIDENCE(facts, "The sum is split differently: %s takes %s at a time in %s, and %s in %s.",
                 rc_describe_name(a->name).text, rc_describe_slot(&a->slots[i]).text, facts->names[0],
                 rc_describe_slot(&b->slots[i]).text, facts->names[1]);
-    facts->remedy = RC_REMEDY_SAME_BATCH;
+    bool are_buckets = a->flags & RC_OPERATOR_COLLECTIVE && a->phase == RC_PHASE_BACKWARD;
+    if (are_buckets)
+        RC_EVIDENCE(facts, "So the gradients are in other buckets, and a value's place in its bucket decides "
+                           "the order in which the ranks are added.");
+    facts->remedy = are_buckets ? RC_REMEDY_SAME_BUCKETS : RC_REMEDY_SAME_BATCH;
     return true;
 }
 

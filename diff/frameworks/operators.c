@@ -77,6 +77,11 @@ bool rc_operator_is_commutative(const rc_site *site)
     return has(site, RC_PYTORCH_COMMUTES);
 }
 
+bool rc_operator_copies(const rc_site *site)
+{
+    return has(site, RC_PYTORCH_COPIES);
+}
+
 bool rc_operator_is_cast(const rc_site *site)
 {
     return site->read_count == 1 && site->slot_count == 2 && site->slots[0].dtype != site->slots[1].dtype &&

@@ -23,6 +23,8 @@ bool rc_operator_is_scatter(const rc_site *site);
 /* Whether its two inputs may change places. */
 bool rc_operator_is_commutative(const rc_site *site);
 
+bool rc_operator_copies(const rc_site *site);
+
 /* Whether it only converts to another floating-point type. */
 bool rc_operator_is_cast(const rc_site *site);
 

@@ -17,6 +17,63 @@ bool rc_pytorch_scales_loss_at(const rc_line *line)
     return strstr(line->file, "/torch/amp/") && strstr(line->function, "step");
 }
 
+static bool is_in_file(const rc_site *site, const char *part)
+{
+    const rc_line *line = rc_site_line(site, RC_LINE_LIBRARY);
+    return line && strstr(line->file, part);
+}
+
+bool rc_pytorch_updates_loss_scale(const rc_site *site)
+{
+    return strstr(site->name, "_amp_update_scale");
+}
+
+bool rc_pytorch_shuffles_by_epoch(const rc_site *site)
+{
+    return is_in_file(site, "/torch/utils/data/distributed.py");
+}
+
+bool rc_pytorch_samples_data(const rc_site *site)
+{
+    return is_in_file(site, "/torch/utils/data/") && !is_in_file(site, "/_utils/");
+}
+
+bool rc_pytorch_initialises(const rc_site *site)
+{
+    const rc_line *line = rc_describe_line(site);
+    return is_in_file(site, "/torch/nn/init.py") || (line && strstr(line->function, "init"));
+}
+
+bool rc_pytorch_depends_on_mode(const rc_site *site)
+{
+    static const char *const parts[] = {"batch_norm", "dropout", "attention", "transformer"};
+    bool depends = is_in_file(site, "/batchnorm.py");
+    for (size_t i = 0; i < RC_COUNT(parts); i++)
+        depends |= strstr(site->name, parts[i]) != NULL;
+    return depends;
+}
+
+bool rc_pytorch_recomputes(const rc_site *site)
+{
+    return site->phase == RC_PHASE_BACKWARD && *site->module && !rc_site_line(site, RC_LINE_FORWARD) &&
+           !rc_site_line(site, RC_LINE_FUSED);
+}
+
+rc_remedy rc_pytorch_seed_remedy_at(const rc_site *site)
+{
+    return is_in_file(site, "/gymnasium/") || is_in_file(site, "/gym/") ? RC_REMEDY_SEED_GYMNASIUM_SPACE
+           : is_in_file(site, "/optuna/")                               ? RC_REMEDY_SEED_OPTUNA
+                                                                        : RC_REMEDY_SEED_PRIVATE;
+}
+
+rc_trainer rc_pytorch_trainer_at(const rc_site *site)
+{
+    return is_in_file(site, "/transformers/trainer") ? RC_TRAINER_TRANSFORMERS
+           : is_in_file(site, "lightning/")          ? RC_TRAINER_LIGHTNING
+           : is_in_file(site, "/accelerate/")        ? RC_TRAINER_ACCELERATE
+                                                     : RC_TRAINER_NONE;
+}
+
 bool rc_pytorch_saves_numbers(const rc_site *site)
 {
     return site->flags & RC_OPERATOR_SAVED && site->slot_count == 1 &&

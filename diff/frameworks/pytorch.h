@@ -6,12 +6,47 @@
 #include "diff/frameworks/remedies.h"
 #include "store/summary.h"
 
+/* The front end's actions. docs/format.md says what each holds. */
+#define RC_ACTION_SEEDED "seeded"
+#define RC_ACTION_GENERATOR_RESTORED "restored generator"
+#define RC_ACTION_UNSEEDED "unseeded"
+#define RC_ACTION_PRIVATE "private"
+#define RC_ACTION_RESTORING "restoring"
+#define RC_ACTION_RESTORED "restored"
+#define RC_ACTION_LEFT_OUT "left out"
+#define RC_ACTION_NUMBERS "numbers"
+#define RC_ACTION_FIRST_STEP "first step"
+#define RC_ACTION_SCHEDULE "schedule"
+#define RC_ACTION_NO_GRADIENT "no gradient"
+#define RC_ACTION_REENTRANT "reentrant"
+#define RC_ACTION_TIED "tied"
+#define RC_ACTION_MODE "mode"
+#define RC_ACTION_UNORDERED "unordered"
+#define RC_ACTION_LISTED "listed"
+#define RC_ACTION_SET "set"
+
 /* Whether PyTorch was loaded in this run. */
 bool rc_pytorch_is_in(const rc_summary *summary);
 
 /* Whether a line is in PyTorch's own Python, or in the step of its loss scaler. */
 bool rc_pytorch_owns_line(const rc_line *line);
 bool rc_pytorch_scales_loss_at(const rc_line *line);
+
+/* What a site is part of. */
+bool rc_pytorch_updates_loss_scale(const rc_site *site);
+bool rc_pytorch_shuffles_by_epoch(const rc_site *site); /* a DistributedSampler */
+bool rc_pytorch_samples_data(const rc_site *site);      /* any sampler, or a DataLoader's own code */
+bool rc_pytorch_initialises(const rc_site *site);
+bool rc_pytorch_depends_on_mode(const rc_site *site);
+
+/* Whether it is a forward kernel that runs again in the backward pass. */
+bool rc_pytorch_recomputes(const rc_site *site);
+
+/* For an action that made a generator without a seed. */
+rc_remedy rc_pytorch_seed_remedy_at(const rc_site *site);
+
+/* The library of training loops in which an action was made. */
+rc_trainer rc_pytorch_trainer_at(const rc_site *site);
 
 /* Whether it stands for a checkpoint's plain numbers. */
 bool rc_pytorch_saves_numbers(const rc_site *site);

@@ -11,44 +11,119 @@ static const struct {
     [RC_REMEDY_SAME_DATA] =
         {.general =
              "Give both runs the same data in the same order, and seed every generator that prepares it."},
-    [RC_REMEDY_FIND_PRIVATE_GENERATOR] =
-        {.general = "Give both runs the same data in the same order. NumPy's and Python's global generators "
-                    "show no difference, so check files, the order of directory listings, and private "
-                    "generators such as np.random.default_rng() with no seed."},
-    [RC_REMEDY_FIND_PRIVATE_GENERATOR_OR_HASH_SEED] =
-        {.general = "Give both runs the same data in the same order. NumPy's and Python's global generators "
-                    "show no difference, so check files, the order of directory listings, and private "
-                    "generators such as np.random.default_rng() with no seed. The hash seeds differ, which "
-                    "reorders sets of strings: set PYTHONHASHSEED=0."},
     [RC_REMEDY_COPY_SHARED_ARRAY] = {.general = "Copy the memory before the host changes it.",
                                      .pytorch = "An array from .numpy() shares the tensor's memory. Copy it "
                                                 "before changing it: .numpy().copy()."},
     [RC_REMEDY_RESTORE_OPTIMIZER] =
         {.general = "Save the optimizer's state in the checkpoint, and load it when resuming.",
          .pytorch = "Save optimizer.state_dict() in the checkpoint, and load it when resuming."},
+    [RC_REMEDY_RESTORE_SCALER] =
+        {.general =
+             "Save scaler.state_dict() of the GradScaler in the checkpoint, and load it when resuming."},
+    [RC_REMEDY_RESTORE_SCHEDULER] = {.general = "Save scheduler.state_dict() in the checkpoint, and load it "
+                                                "when resuming, after the scheduler is made."},
+    [RC_REMEDY_RESTORE_SCHEDULER_IN_ORDER] =
+        {.general = "Make the scheduler with the settings of the first job, and only then load the "
+                    "optimizer's state_dict and the scheduler's, both saved after their step()."},
+    [RC_REMEDY_RESTORE_COUNTER] = {.general = "Save the count that this number is computed from in the "
+                                              "checkpoint, and restore it when resuming."},
+    [RC_REMEDY_RESTORE_TENSOR] =
+        {.general = "Save this tensor in the checkpoint, and restore it after it has been made."},
+    [RC_REMEDY_RESTORE_RUNNING_TOTAL] = {.general = "The training is sound. For equal logs, save the running "
+                                                    "total in the checkpoint, or save just after logging."},
+    [RC_REMEDY_RESTORE_GENERATOR] =
+        {.general = "Save torch.get_rng_state() in the checkpoint, and call torch.set_rng_state as the last "
+                    "thing before training goes on. On a GPU, do so with torch.cuda's too."},
+    [RC_REMEDY_RESTORE_GENERATOR_LAST] =
+        {.general = "Call torch.set_rng_state after that draw, as the last thing before training goes on."},
+    [RC_REMEDY_ISOLATE_LOADER] =
+        {.general = "Keep the DataLoader off the global generator: in both runs, give it "
+                    "generator=torch.Generator(), and seed that from the epoch's number before each epoch."},
+    [RC_REMEDY_RESTORE_NUMPY] =
+        {.general =
+             "Save np.random.get_state() in the checkpoint, and call np.random.set_state when resuming."},
+    [RC_REMEDY_RESTORE_PYTHON] =
+        {.general = "Save random.getstate() in the checkpoint, and call random.setstate when resuming."},
+    [RC_REMEDY_RESTORE_PRIVATE_GENERATOR] =
+        {.general = "Save that generator's own state in the checkpoint, and restore it when resuming."},
+    [RC_REMEDY_RESTORE_DATA_POSITION] =
+        {.general = "Save the data's position in the checkpoint. When resuming, shuffle that epoch as "
+                    "before, and skip the batches that were used."},
+    [RC_REMEDY_SET_EPOCH] = {.general = "Call sampler.set_epoch(epoch) with the true epoch before each "
+                                        "epoch's iterator is made, also when resuming."},
+    [RC_REMEDY_REGISTER_BUFFER] =
+        {.general = "Make it a persistent buffer with register_buffer, so that state_dict() saves it."},
+    [RC_REMEDY_LOAD_ALL_KEYS] = {.general = "Load with strict=True, and mend the keys that it reports."},
+    [RC_REMEDY_SAME_PARAMETER_ORDER] = {.general =
+                                            "Give the optimizer its parameters in the order that they had "
+                                            "when it was saved: load_state_dict matches them by position."},
+    [RC_REMEDY_SAVE_FULL_PRECISION] =
+        {.general = "Save this tensor in the checkpoint in its own type, and restore it from there."},
+    [RC_REMEDY_SAVE_AT_ONE_MOMENT] =
+        {.general = "Save all parts of the checkpoint at one moment, after the step, and unchanged."},
+    [RC_REMEDY_RESTORE_SAME] =
+        {.general = "Restore the same checkpoint in both runs: look at the code that chooses it."},
+    [RC_REMEDY_SAME_MODE] = {.general = "Call .train() on it before training goes on."},
+    [RC_REMEDY_TIE_AFTER_LOADING] = {.general = "Tie them again after loading and before the optimizer is "
+                                                "made. load_state_dict(assign=True) unties them."},
+    [RC_REMEDY_TIE_ALIKE] = {.general = "Tie them in both runs, before the optimizer is made."},
+    [RC_REMEDY_GIVE_GRADIENT] = {.general = "An optimizer passes over a parameter with no gradient. Find "
+                                            "where that run cuts it off from the loss."},
+    [RC_REMEDY_UNFREEZE] = {.general = "Give it the same requires_grad in both runs."},
+    [RC_REMEDY_CHECKPOINT_WITHOUT_REENTRY] = {.general = "Call checkpoint with use_reentrant=False."},
+    [RC_REMEDY_SAME_PARAMETERS] =
+        {.general = "Give both optimizers the same parameters, after the last of them has been made."},
+    [RC_REMEDY_KEEP_BUFFERS_OUT_OF_RECOMPUTATION] = {.general =
+                                                         "Keep that module out of the checkpointed part, or "
+                                                         "restore its buffers after the recomputation."},
+    [RC_REMEDY_FIND_DATA_SOURCE] = {.general = "No recorded generator or listing explains it. Compare the "
+                                               "files or arrays from which the runs make it."},
+    [RC_REMEDY_SAME_SLICE] =
+        {.general = "Have both runs take the same part: look at the code that computes the index."},
+    [RC_REMEDY_READ_SAME_TENSOR] =
+        {.general =
+             "Have both runs read the same tensor here: look at the code that chooses it or keeps it."},
+    [RC_REMEDY_FIX_ORDER] = {.general =
+                                 "Look at the code that puts them in this order, and make that order fixed."},
+    [RC_REMEDY_LOAD_IN_ORDER] = {.general = "Make the DataLoader with in_order=True."},
+    [RC_REMEDY_GATHER_IN_ORDER] =
+        {.general = "Take the results in the order in which the work was handed out, as map does."},
+    [RC_REMEDY_SORT_LISTING] = {.general = "Wrap that listing in sorted()."},
+    [RC_REMEDY_SORT_SET] = {.general = "Go through that set in sorted() order. To confirm the cause first, "
+                                       "give both runs PYTHONHASHSEED=0."},
+    [RC_REMEDY_FIX_HASH_SEED] = {.general = "Give both runs PYTHONHASHSEED=0."},
+    [RC_REMEDY_SAME_BATCH_SIZE] = {.general = "Use the same batch size in both runs."},
+    [RC_REMEDY_SAME_PADDING] = {.general = "Pad to the same length in both runs."},
+    [RC_REMEDY_SAME_BUCKETS] = {.general = "Give DistributedDataParallel the same bucket_cap_mb, and its "
+                                           "parameters in the same order, in both runs."},
+    [RC_REMEDY_SAME_SEED] = {.general = "Give that call the same number in both runs."},
+    [RC_REMEDY_DO_NOT_SEED_AGAIN] = {.general = "Do not seed again there. If a library does it, save the "
+                                                "generator's state before that call and restore it after."},
+    [RC_REMEDY_SEED_PRIVATE] = {.general = "Give that generator a seed of its own where it is made."},
+    [RC_REMEDY_SEED_PRIVATE_TORCH] =
+        {.general = "Call manual_seed on that torch.Generator, with the same number in both runs."},
+    [RC_REMEDY_SEED_GYMNASIUM_SPACE] = {.general =
+                                            "Seed each of Gymnasium's generators: env.reset(seed=...), and "
+                                            "env.action_space.seed(...) for its samples."},
+    [RC_REMEDY_SEED_OPTUNA] =
+        {.general = "Give the study a seeded sampler, such as optuna.samplers.TPESampler(seed=0)."},
+    [RC_REMEDY_ISOLATE_OUTSIDE_DRAWS] =
+        {.general =
+             "Both runs seed it alike, so one draws more from it. Give the data a generator of its own."},
+    [RC_REMEDY_DRAW_IN_SAME_ORDER] =
+        {.general = "Make these draws in the same order in both runs, or seed again before each."},
     [RC_REMEDY_SEED] = {.general = "Seed the generator with the same number before the first random draw.",
                         .pytorch =
                             "Call torch.manual_seed with the same number before the first random draw."},
-    [RC_REMEDY_SEED_NUMPY] = {.general =
-                                  "Call np.random.seed at the start, and draw from it alike in both runs."},
-    [RC_REMEDY_SEED_PYTHON] = {.general =
-                                   "Call random.seed at the start, and draw from it alike in both runs."},
-    [RC_REMEDY_SEED_NUMPY_AND_PYTHON] =
-        {.general =
-             "Call np.random.seed and random.seed at the start, and draw from them alike in both runs."},
-    [RC_REMEDY_SEED_AT_SAME_POINTS] = {.general = "Seed at the same points in both runs. To resume, save the "
-                                                  "generator's state in the checkpoint, and restore it last.",
-                                       .pytorch =
-                                           "Seed at the same points in both runs. To resume, save "
-                                           "torch.get_rng_state() in the checkpoint, and restore it last."},
+    [RC_REMEDY_SEED_NUMPY] = {.general = "Call np.random.seed with a fixed number at the start."},
+    [RC_REMEDY_SEED_PYTHON] = {.general = "Call random.seed with a fixed number at the start."},
+    [RC_REMEDY_SEED_AT_SAME_POINTS] =
+        {.general = "Seed or restore the generator at the same points in both runs, and to the same state."},
     [RC_REMEDY_SEED_WORKERS] = {.general = "Each worker has a seed of its own, so use as many workers in "
                                            "both runs, or seed each sample from its index.",
                                 .pytorch = "Each DataLoader worker has a seed of its own, so use the same "
                                            "num_workers in both runs, or seed each sample from its index."},
-    [RC_REMEDY_DRAW_ALIKE] = {.general = "Draw alike in both runs after seeding. To resume, save the "
-                                         "generator's state in the checkpoint, and restore it last.",
-                              .pytorch = "Draw alike in both runs after seeding. To resume, save "
-                                         "torch.get_rng_state() in the checkpoint, and restore it last."},
+    [RC_REMEDY_DRAW_ALIKE] = {.general = "Draw alike in both runs after seeding."},
     [RC_REMEDY_ISOLATE_EXTRA_DRAW] = {.general = "Give that draw a generator of its own.",
                                       .pytorch =
                                           "Give that draw a torch.Generator of its own (a DataLoader takes "
@@ -65,9 +140,7 @@ static const struct {
          .pytorch =
              "Give both runs the same value: compare their configurations, and the Python that computes it."},
     [RC_REMEDY_SAME_OPTIMIZER_SETTINGS] =
-        {.general = "Give both runs the same learning rate, schedule and optimizer settings.",
-         .pytorch = "Give both runs the same learning rate, schedule and optimizer settings. To resume, save "
-                    "and load the scheduler's state_dict() too."},
+        {.general = "Give both runs the same learning rate, schedule and optimizer settings."},
     [RC_REMEDY_SAME_PRECISION] = {.general = "Use the same types and precision settings in both runs."},
     [RC_REMEDY_SAME_PRECISION_SETTINGS] =
         {.general = "Use the same TF32 and denormal settings in both runs.",
@@ -75,6 +148,8 @@ static const struct {
              "Use the same torch.set_float32_matmul_precision, TF32 and denormal settings in both runs."},
     [RC_REMEDY_SAME_COMPILED_PRECISION] = {.general = "Compile both with the same precision: without "
                                                       "--use_fast_math, and with the same TF32 setting."},
+    [RC_REMEDY_SAME_ROUNDING_MODE] =
+        {.general = "Find the code that calls fesetround, and set FE_TONEAREST again after it."},
     [RC_REMEDY_SAME_CASTS] =
         {.general = "Use the same types in both runs.",
          .pytorch =
@@ -211,6 +286,8 @@ static const struct {
     [RC_REMEDY_RECORD_WITHOUT_GRAPH] =
         {.general = "Record again without CUDA graphs, to see inside it.",
          .pytorch = "Record again without cpp_wrapper or CUDA graphs, to see inside it."},
+    [RC_REMEDY_COMPARE_STRICTLY] =
+        {.general = "Run diff with --strict, which starts from every result that differs."},
     [RC_REMEDY_GATHER_PARTS] = {.general =
                                     "Copy the parts of every node into the run's folder, and compare again."},
     [RC_REMEDY_SAVE_ALIKE] = {.general = "Have both runs decide alike when to save it."},

@@ -71,7 +71,9 @@ static bool is_from_unrecorded_step(rc_carriers *carriers, rc_ref read)
         rc_node node = rc_run_follow(carriers->run, &write);
         if (node.site->flags & RC_OPERATOR_UNRECORDED && node.event->scalar_count) {
             carriers->unrecorded_step =
-                carriers->unrecorded.exists ? carriers->unrecorded_step : node.event->scalars[0];
+                carriers->unrecorded.exists
+                    ? carriers->unrecorded_step
+                    : node.event->scalars[0] + rc_run_part_of(carriers->run, node.process)->shift;
             return true;
         }
     }

@@ -19,6 +19,8 @@ static void clear_index(rc_step_index *index)
     rc_map_clear(&index->values);
     rc_map_clear(&index->sites);
     rc_map_clear(&index->fused_lines);
+    rc_map_clear(&index->calls);
+    rc_map_clear(&index->results);
 }
 
 static void clear_ancestry(rc_ancestry *side)
@@ -47,6 +49,14 @@ uint64_t rc_regions_work(const rc_regions *regions)
     return regions->work;
 }
 
+static void index_call(rc_step_index *index, rc_node node, uint64_t call)
+{
+    *rc_map_at(&index->calls, node.index) = call;
+    for (uint32_t i = node.site->read_count; i < node.site->slot_count; i++)
+        if (node.event->operands[i].sight == RC_SEEN)
+            rc_map_add(&index->results, rc_hash_mix(call, node.event->operands[i].digest));
+}
+
 const rc_step_index *rc_regions_index_step(rc_regions *regions, int side, uint32_t process, uint64_t step)
 {
     uint64_t key = rc_hash_mix((uint64_t)process << 1 | (uint64_t)side, step) | 1, first, end;
@@ -60,7 +70,8 @@ const rc_step_index *rc_regions_index_step(rc_regions *regions, int side, uint32
     rc_run_step_events(run, process, step, &first, &end);
     for (uint64_t i = end - first > STEP_EVENT_LIMIT ? end - STEP_EVENT_LIMIT : first; i < end; i++) {
         rc_node node = rc_run_node(run, process, i);
-        if (rc_map_add(&index->sites, rc_site_key(node.site)))
+        uint64_t site = rc_site_key(node.site);
+        if (rc_map_add(&index->sites, site))
             for (uint32_t j = 0; j < node.site->line_count; j++)
                 if (node.site->lines[j].role == RC_LINE_FUSED)
                     rc_map_add(&index->fused_lines, rc_line_key(&node.site->lines[j]));
@@ -68,9 +79,33 @@ const rc_step_index *rc_regions_index_step(rc_regions *regions, int side, uint32
              j++)
             if (node.event->operands[j].sight == RC_SEEN)
                 rc_map_add(&index->values, node.event->operands[j].digest);
+        if (end - first <= STEP_EVENT_LIMIT && node.site->kind == RC_KERNEL)
+            index_call(index, node, rc_hash_mix(site, rc_map_get(&index->sites, site)));
         regions->work++;
     }
     return index;
+}
+
+uint64_t rc_regions_call(rc_regions *regions, int side, rc_ref kernel)
+{
+    uint64_t step = rc_regions_node(regions, side, kernel).event->step;
+    return rc_map_get(&rc_regions_index_step(regions, side, kernel.process, step)->calls, kernel.event);
+}
+
+bool rc_regions_is_reproduced(rc_regions *regions, int side, rc_ref write, rc_pair readers)
+{
+    const rc_event *event = rc_differ_node(regions->differ, side, &write).event;
+    const rc_operand *value = &event->operands[write.operand];
+    uint64_t age = rc_regions_node(regions, side, readers.at[side]).event->step - event->step,
+             step = rc_regions_node(regions, !side, readers.at[!side]).event->step;
+    if (write.process != readers.at[side].process || value->sight != RC_SEEN || age > step)
+        return false;
+    uint32_t other = readers.at[!side].process;
+    if (step - age < rc_run_part_of(regions->differ->runs[!side], other)->first_step)
+        return true;
+    uint64_t call = rc_regions_call(regions, side, write);
+    return call && rc_map_find(&rc_regions_index_step(regions, !side, other, step - age)->results,
+                               rc_hash_mix(call, value->digest));
 }
 
 /* Whether the other run had this write's value when the reader's step began. */
@@ -139,10 +174,15 @@ bool rc_regions_other_holds(const rc_regions *regions, int side, rc_ref ref)
     return operand->sight == RC_SEEN && rc_map_find(&regions->sides[!side].values, operand->digest);
 }
 
+/* Work on the other side's value is extra even if the other run does it too, for another purpose. */
 static void enter(rc_regions *regions, int side, rc_ref write, rc_map *entered)
 {
+    rc_pair readers = {{regions->sides[0].reader, regions->sides[1].reader}};
+    bool is_extra = !entered->count && regions->found.uses_other[side];
     if (rc_map_find(&regions->sides[side].members, rc_event_key(write)) &&
-        !rc_regions_other_holds(regions, side, write) && rc_map_add(entered, rc_event_key(write)))
+        !rc_regions_other_holds(regions, side, write) &&
+        (is_extra || !rc_regions_is_reproduced(regions, side, write, readers)) &&
+        rc_map_add(entered, rc_event_key(write)))
         RC_PUSH(&regions->found.kernels[side], write);
 }
 
@@ -204,9 +244,10 @@ const rc_region_pair *rc_regions_find(rc_regions *regions, rc_pair writes, const
         found->kernels[side].count = regions->whole[side].count = 0;
         found->uses_other[!side] = rc_regions_other_holds(regions, side, readers.at[side]) ||
                                    (written[side] && rc_regions_other_holds(regions, side, writes.at[side]));
+    }
+    RC_EACH_SIDE (side)
         if (written[side] && !found->uses_other[!side])
             gather_region(regions, side, writes.at[side]);
-    }
     return found;
 }
 

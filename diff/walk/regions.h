@@ -43,6 +43,14 @@ void rc_regions_note_heirs(rc_regions *regions, rc_pair forebears);
 /* Whether the regions of two values would only lead to such kernels again. It costs one step's kernels. */
 bool rc_regions_are_inherited(rc_regions *regions, rc_pair writes, rc_pair readers);
 
+/* Equal for the n-th call of an operator on a line, in a step of each run. 0 if the step is too long to
+ * count. */
+uint64_t rc_regions_call(rc_regions *regions, int side, rc_ref kernel);
+
+/* Whether that call of the other run, as many steps before its reader, wrote the same value. So is every
+ * write from before the other run's first step. Such a kernel is not at fault. */
+bool rc_regions_is_reproduced(rc_regions *regions, int side, rc_ref write, rc_pair readers);
+
 /* Whether one run does in several pieces, each step, what the other does at once at this pair of sites. */
 bool rc_regions_is_split(rc_regions *regions, rc_pair kernels);
 

@@ -12,6 +12,8 @@ typedef struct rc_step_index {
     rc_map values;      /* digests written */
     rc_map sites;       /* how often each rc_site_key ran */
     rc_map fused_lines; /* by rc_line_key */
+    rc_map calls;       /* by event: a hash of its rc_site_key and of how often that had run */
+    rc_map results;     /* such a hash, mixed with each digest that the call wrote */
 } rc_step_index;
 
 typedef struct rc_ancestry {

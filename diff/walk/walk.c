@@ -6,6 +6,8 @@
  * 3. One region is empty: extra work if the other computes from its value, else they read different values.
  * 4. The reads differ, and no kernel's write explains it: the reader is a candidate.
  *
+ * A kernel whose result the other run has reproduced is in no region, and rule 1 does not pair two such.
+ *
  * Rule 1 costs time in proportion to the kernels that differ. Rule 2 costs a value's ancestors, which go back
  * to where the weights began to differ. So it is left out for a value that only inherits what it has found,
  * and past a budget it is used only while there is no candidate. Memory is the frontier and a few blocks. */
@@ -14,6 +16,7 @@
 #include "diff/frameworks/operators.h"
 #include "diff/walk/collectives.h"
 #include "diff/walk/frontier.h"
+#include "diff/walk/inputs.h"
 #include "diff/walk/regions.h"
 #include "diff/walk/window.h"
 #include "trace/hash.h"
@@ -31,7 +34,7 @@ typedef struct walk {
     rc_senders senders[2];
     rc_ref_list writers[2];
     rc_collectives *collectives;
-    rc_pairs sources;
+    rc_pairs sources, reads;
     rc_map visited_collectives;
 } walk;
 
@@ -75,10 +78,9 @@ static void propose(walk *state, const rc_lead *lead, rc_candidate candidate, rc
 }
 
 /* A scatter's destination may hold leftovers that later scatters all overwrite. */
-static void propose_read(walk *state, const rc_lead *lead, rc_pair reads)
+static void propose_read(walk *state, const rc_lead *lead, rc_pair reads, bool weak)
 {
-    bool weak = reads.at[0].operand == 0 && rc_operator_is_scatter(site_at(state, 0, reads.at[0]));
-    if (weak) {
+    if (!weak && reads.at[0].operand == 0 && rc_operator_is_scatter(site_at(state, 0, reads.at[0]))) {
         rc_writers_of(state->differ->runs[0], reads.at[0], NULL, &state->writers[0]);
         weak = state->writers[0].count && site_at(state, 0, state->writers[0].items[0])->kind == RC_ALLOCATE;
     }
@@ -101,9 +103,10 @@ static void push(walk *state, rc_lead lead)
         lead.anchor = lead.readers;
     if (lead.hops > HOP_LIMIT)
         return;
-    /* One visit serves all the results of a pair of like kernels. */
-    bool alike = both && rc_site_key(site_at(state, 0, lead.writes.at[0])) ==
-                             rc_site_key(site_at(state, 1, lead.writes.at[1]));
+    /* One visit serves all the results of a pair of like kernels, unless each has inputs of its own. */
+    bool alike = both && !rc_operator_takes_lists(site_at(state, 0, lead.writes.at[0])) &&
+                 rc_site_key(site_at(state, 0, lead.writes.at[0])) ==
+                     rc_site_key(site_at(state, 1, lead.writes.at[1]));
     lead.key = lead.twins;
     RC_EACH_SIDE (side) {
         rc_ref at = lead.writes.at[side];
@@ -182,41 +185,20 @@ static bool follow_delivery(walk *state, rc_pair reads)
     return delivered;
 }
 
-static bool are_equal(const walk *state, rc_pair kernels, uint32_t in_a, uint32_t in_b)
-{
-    kernels.at[0].operand = in_a;
-    kernels.at[1].operand = in_b;
-    rc_operand a = operand_at(state, 0, kernels.at[0]), b = operand_at(state, 1, kernels.at[1]);
-    return a.sight == RC_SEEN && b.sight == RC_SEEN && a.digest == b.digest;
-}
-
-/* As in a + b against b + a. */
-static bool have_changed_places(const walk *state, rc_pair kernels)
-{
-    const rc_site *a = site_at(state, 0, kernels.at[0]), *b = site_at(state, 1, kernels.at[1]);
-    return a->read_count == 2 && b->read_count == 2 && !are_equal(state, kernels, 0, 0) &&
-           !are_equal(state, kernels, 1, 1) &&
-           are_equal(state, kernels, 0, 1) != are_equal(state, kernels, 1, 0) &&
-           rc_operator_is_commutative(a);
-}
-
 /* True if a difference may come from the kernels' inputs. */
 static bool follow_inputs(walk *state, const rc_lead *lead, rc_pair kernels)
 {
-    bool inherits = false, crossed = have_changed_places(state, kernels);
-    uint32_t counts[2] = {site_at(state, 0, kernels.at[0])->read_count,
-                          site_at(state, 1, kernels.at[1])->read_count};
-    for (uint32_t i = 0; i < counts[0] && i < counts[1]; i++) {
-        rc_pair reads = kernels;
-        reads.at[0].operand = i;
-        reads.at[1].operand = crossed ? 1 - i : i;
+    bool inherits = false;
+    rc_inputs_pair(state->differ, kernels, &state->reads);
+    for (size_t i = 0; i < state->reads.count; i++) {
+        rc_pair reads = state->reads.items[i];
         rc_operand a = operand_at(state, 0, reads.at[0]), b = operand_at(state, 1, reads.at[1]);
         bool seen = a.sight == RC_SEEN && b.sight == RC_SEEN;
         if (a.sight == RC_IGNORED || b.sight == RC_IGNORED || (seen && a.digest == b.digest))
             continue;
         bool explained = follow_reads(state, lead, reads) || follow_delivery(state, reads);
         if (seen && !explained)
-            propose_read(state, lead, reads);
+            propose_read(state, lead, reads, false);
         inherits |= seen || explained;
     }
     return inherits;
@@ -292,7 +274,7 @@ static void visit_same_operator(walk *state, const rc_lead *lead)
     sources.at[0].operand = sources.at[1].operand = 0;
     if (!inherits && rc_operator_is_gather(site_at(state, 0, sources.at[0])) &&
         operand_at(state, 0, sources.at[0]).sight == RC_DEFERRED) {
-        propose_read(state, lead, sources);
+        propose_read(state, lead, sources, false);
         return;
     }
     rc_candidate candidate = {.relation = RC_SAME_OPERATOR, .named = lead->writes, .inherits = inherits};
@@ -304,7 +286,12 @@ static void visit_one_region(walk *state, const rc_lead *lead, const rc_region_p
 {
     int side = regions->kernels[1].count > 0;
     if (!regions->kernels[side].count || !(regions->uses_other[side] || lead->overlays)) {
-        propose_read(state, lead, lead->readers);
+        /* A list in another order makes pairs of kernels that have nothing to do with each other. */
+        bool is_stray = !regions->kernels[side].count && lead->written[0] && lead->written[1] &&
+                        site_at(state, 0, lead->readers.at[0])->phase != RC_PHASE_OTHER &&
+                        rc_regions_call(state->regions, 0, lead->readers.at[0]) !=
+                            rc_regions_call(state->regions, 1, lead->readers.at[1]);
+        propose_read(state, lead, lead->readers, is_stray);
         return;
     }
     rc_candidate candidate = {.relation = RC_EXTRA_WORK, .named = lead->readers, .culprit = side};
@@ -341,17 +328,36 @@ static void visit_regions(walk *state, const rc_lead *lead)
     }
 }
 
+/* How many of the two writes the other run has made too. None, if each lies as far before its reader. */
+static int count_reproduced(walk *state, const rc_lead *lead)
+{
+    const rc_ref *writes = lead->writes.at, *readers = lead->readers.at;
+    if (lead->twins || readers[0].event - writes[0].event == readers[1].event - writes[1].event)
+        return 0;
+    return rc_regions_is_reproduced(state->regions, 0, writes[0], lead->readers) +
+           rc_regions_is_reproduced(state->regions, 1, writes[1], lead->readers);
+}
+
+static uint64_t age_of(const walk *state, const rc_lead *lead, int side)
+{
+    rc_ref write = lead->writes.at[side], reader = lead->readers.at[side];
+    return rc_differ_node(state->differ, side, &reader).event->step -
+           rc_differ_node(state->differ, side, &write).event->step;
+}
+
 static void visit(walk *state, const rc_lead *lead)
 {
     const rc_site *a = site_at(state, 0, lead->writes.at[0]), *b = site_at(state, 1, lead->writes.at[1]);
     bool same_form = lead->written[0] && lead->written[1] && rc_operator_form(a) == rc_operator_form(b);
     bool same_sizes = same_form && rc_operator_sizes(a) == rc_operator_sizes(b);
+    int reproduced = same_form ? count_reproduced(state, lead) : 0;
     /* On another line, the same operator may be doing another job. Its regions tell. */
-    if (lead->twins || (same_form && a->line_key == b->line_key &&
-                        (same_sizes || !rc_regions_is_split(state->regions, lead->writes))))
-        visit_same_operator(state, lead);
-    else
+    if (reproduced == 2 || (reproduced && age_of(state, lead, 0) != age_of(state, lead, 1)) ||
+        !(lead->twins || (same_form && a->line_key == b->line_key &&
+                          (same_sizes || !rc_regions_is_split(state->regions, lead->writes)))))
         visit_regions(state, lead);
+    else
+        visit_same_operator(state, lead);
 }
 
 static void start(walk *state, rc_pair outcome)
@@ -360,7 +366,7 @@ static void start(walk *state, rc_pair outcome)
     if (outcome.at[0].operand >= site_at(state, 0, outcome.at[0])->read_count)
         push(state, lead);
     else if (!follow_reads(state, &lead, outcome))
-        propose_read(state, &lead, outcome);
+        propose_read(state, &lead, outcome, false);
 }
 
 rc_candidates rc_walk(rc_differ *differ, bool incidental, uint64_t last_step)
@@ -381,7 +387,7 @@ rc_candidates rc_walk(rc_differ *differ, bool incidental, uint64_t last_step)
         rc_differ_trim(differ);
     }
     if (first && !state.candidates.list.count)
-        propose_read(&state, &(rc_lead){.readers = first->pair}, first->pair);
+        propose_read(&state, &(rc_lead){.readers = first->pair}, first->pair, false);
     RC_EACH_SIDE (side) {
         rc_senders_clear(&state.senders[side]);
         free(state.writers[side].items);
@@ -390,6 +396,7 @@ rc_candidates rc_walk(rc_differ *differ, bool incidental, uint64_t last_step)
     rc_regions_free(state.regions);
     rc_collectives_free(state.collectives);
     free(state.sources.items);
+    free(state.reads.items);
     rc_map_clear(&state.visited_collectives);
     return rc_candidates_take(&state.candidates, differ);
 }

@@ -207,7 +207,8 @@ static uint64_t unrecorded_write(const rc_differ *differ, int side, rc_ref read)
         rc_ref write = operand->writers[i];
         rc_node node = rc_differ_node(differ, side, &write);
         if (node.site->flags & RC_OPERATOR_UNRECORDED && node.event->scalar_count)
-            earliest = least(earliest, node.event->scalars[0]);
+            earliest = least(earliest, node.event->scalars[0] +
+                                           rc_run_part_of(differ->runs[side], node.process)->shift);
         else if (node.site->flags & RC_OPERATOR_RECEIVED && has_unrecorded_workers(differ))
             earliest = least(earliest, differ->finding->first_step);
         else if ((node.site->kind == RC_KERNEL || node.site->kind == RC_JOIN) &&

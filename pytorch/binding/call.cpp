@@ -217,6 +217,7 @@ bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inpu
         operands_.list[0].flags |= RC_TENSOR_FRAGILE;
     sized_by_data_ = rule.sized_by_data && (!rule.gathers || (whole && any_tensor(inputs[1], is_mask)));
 
+    bool has_own_generator = generator_.defined() && generator_ != default_generator(device_);
     if (rule.draws && !generator_.defined())
         generator_ = default_generator(device_);
     if (generator_.defined())
@@ -229,7 +230,7 @@ bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inpu
     op.arguments = arguments_.c_str();
     op.settings = settings_.c_str();
     op.kind = is_readback ? RC_READBACK : RC_KERNEL;
-    op.flags = rule.flags;
+    op.flags = rule.flags | (has_own_generator ? RC_OPERATOR_OWN_GENERATOR : 0);
     if (is_readback) {
         // One scalar cannot hold a complex number, so there the digest is the outcome.
         bool is_complex =

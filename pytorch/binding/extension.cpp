@@ -1,4 +1,5 @@
 // The Python module. Its functions are documented in reprocheck_torch/binding.py.
+#include "actions.hpp"
 #include "buffers.hpp"
 #include "capture.hpp"
 #include "file_events.hpp"
@@ -178,13 +179,36 @@ PyObject *inside_operator(Arguments /*arguments*/)
 // In one call that keeps the interpreter lock: the collector's list holds other threads' half-built objects.
 PyObject *instances(Arguments arguments)
 {
-    auto *type = reinterpret_cast<PyTypeObject *>(arguments.at(0));
-    Reference found = own(PyList_New(0));
     Reference all = own(PyObject_CallMethod(own(PyImport_ImportModule("gc")).get(), "get_objects", nullptr));
-    for (PyObject *object : items_of(all.get()))
-        if (PyObject_TypeCheck(object, type) && PyList_Append(found.get(), object) != 0)
+    Reference lists = own(PyList_New(0));
+    for (PyObject *type : arguments) {
+        Reference found = own(PyList_New(0));
+        for (PyObject *object : items_of(all.get()))
+            if (PyObject_TypeCheck(object, reinterpret_cast<PyTypeObject *>(type)) &&
+                PyList_Append(found.get(), object) != 0)
+                throw PythonError();
+        if (PyList_Append(lists.get(), found.get()) != 0)
             throw PythonError();
-    return found.release();
+    }
+    return lists.release();
+}
+
+PyObject *place(Arguments /*arguments*/)
+{
+    return PyLong_FromUnsignedLong(place_here()->handle);
+}
+
+PyObject *place_at(Arguments arguments)
+{
+    return PyLong_FromUnsignedLong(place_of_line(text_of(arguments.at(0)),
+                                                 static_cast<uint32_t>(number_of(arguments.at(1))),
+                                                 text_of(arguments.at(2))));
+}
+
+PyObject *on_listing(Arguments arguments)
+{
+    set_listing_watcher(arguments.at(0));
+    Py_RETURN_NONE;
 }
 
 // A failure is a gap in coverage, never an exception in the user's program. Such a call returns None.
@@ -229,6 +253,10 @@ PyMethodDef methods[] = {method<install>("install"),
                          method<inside_operator>("is_inside_operator"),
                          method<sweep>("sweep"),
                          method<instances>("instances"),
+                         method<claiming<record_action>>("action"),
+                         method<place>("place"),
+                         method<place_at>("place_at"),
+                         method<on_listing>("on_listing"),
                          {}};
 
 PyModuleDef definition = {

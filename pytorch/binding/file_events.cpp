@@ -30,9 +30,18 @@ void add_file(PyObject *path, bool written)
     Py_XDECREF(bytes);
 }
 
+PyObject *listing_watcher;
+
 int on_audit(const char *event, PyObject *arguments, void * /*data*/)
 {
-    if (event[0] != 'o' || !PyTuple_Check(arguments) || PyTuple_GET_SIZE(arguments) < 3)
+    if (event[0] != 'o' || !PyTuple_Check(arguments))
+        return 0;
+    if (listing_watcher && (!std::strcmp(event, "os.listdir") || !std::strcmp(event, "os.scandir"))) {
+        PyObject *result = PyObject_CallObject(listing_watcher, arguments);
+        Py_XDECREF(result);
+        return result ? 0 : -1; // it lets only an interrupt through
+    }
+    if (PyTuple_GET_SIZE(arguments) < 3)
         return 0;
     PyObject *flags = PyTuple_GET_ITEM(arguments, 2);
     if (!std::strcmp(event, "open") && PyLong_Check(flags))
@@ -43,6 +52,11 @@ int on_audit(const char *event, PyObject *arguments, void * /*data*/)
 }
 
 } // namespace
+
+void set_listing_watcher(PyObject *function)
+{
+    listing_watcher = Py_NewRef(function);
+}
 
 void watch_file_events()
 {

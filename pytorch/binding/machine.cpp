@@ -6,6 +6,7 @@
 #include <reprocheck.h>
 
 #include <atomic>
+#include <cfenv>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <string_view>
@@ -50,6 +51,16 @@ void add_setting(std::string &text, std::string_view setting, std::string_view v
     text.append(text.empty() ? "" : "; ").append(setting).append(value);
 }
 
+// Null for the usual one, to the nearest.
+const char *rounding_mode()
+{
+    int mode = std::fegetround();
+    return mode == FE_TONEAREST  ? nullptr
+           : mode == FE_UPWARD   ? "upward"
+           : mode == FE_DOWNWARD ? "downward"
+                                 : "toward zero";
+}
+
 bool flushes_denormals()
 {
 #ifdef __SSE__
@@ -67,6 +78,8 @@ void describe_settings(const OperatorRule *rule, c10::Device device, std::string
     text.clear();
     if (device.is_cpu() && flushes_denormals())
         add_setting(text, "precision.denormals=flushed");
+    if (const char *mode = device.is_cpu() ? rounding_mode() : nullptr)
+        add_setting(text, "precision.rounding=", mode);
     if (!rule)
         return;
     if (context.deterministicAlgorithms())

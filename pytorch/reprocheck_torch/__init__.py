@@ -4,6 +4,10 @@ import sys
 
 from reprocheck_torch import children, imports
 
+TYPE_CHECKING = False  # importing `typing` would slow the start of every process
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 
 def _attach(torch: object) -> None:
     from reprocheck_torch import attach
@@ -15,6 +19,13 @@ def _watch_safetensors(module: object) -> None:
     from reprocheck_torch import files
 
     files.watch_safetensors(module)
+
+
+def _watch_later(module: str, function: str) -> "Callable[[object], None]":
+    def watch(imported: object) -> None:
+        getattr(__import__(f"reprocheck_torch.{module}", fromlist=[function]), function)(imported)
+
+    return watch
 
 
 def _load_guest() -> None:
@@ -29,5 +40,9 @@ def start() -> None:
         return imports.after_import("torch", old_python.refuse)
     imports.after_import("subprocess", children.watch)
     imports.after_import("safetensors.torch", _watch_safetensors)  # now, since it may be what imports torch
+    imports.after_import("random", _watch_later("generators", "watch_python"))
+    imports.after_import("numpy.random", _watch_later("generators", "watch_numpy"))
+    imports.after_import("concurrent.futures", _watch_later("orders", "watch_futures"))
+    imports.after_import("multiprocessing.pool", _watch_later("orders", "watch_pools"))
     imports.before_import("torch", _load_guest)
     imports.after_import("torch", _attach)

@@ -10,18 +10,23 @@ from collections.abc import Callable
 from typing import Any
 
 from reprocheck_torch import (
+    actions,
     binding,
     build,
     custom_operators,
     dlpack,
+    dynamo,
     endings,
     facts,
     files,
+    generators,
     greenlets,
     guest,
     imports,
     inductor,
+    model_state,
     optimizers,
+    orders,
     remedies,
     timing,
 )
@@ -61,11 +66,24 @@ def _at_exit(finish: Callable[[bool], None]) -> None:
         in_child()
 
 
+def _watch_actions(torch: Any, hook: binding.Binding) -> None:
+    dynamo.hidden(actions.wrap(print, None))  # all wrappers share their code
+    dynamo.hidden(actions.attempt)
+    actions.attach(torch, hook)
+    generators.watch_torch(torch)
+    model_state.watch(torch)
+    orders.watch_loaders(torch)
+    hook.on_listing(functools.partial(actions.attempt, orders.note_listing))
+
+
 def install(torch: Any, hook: binding.Binding) -> None:
     """A hook that cannot be installed raises."""
 
     def finish(is_child: bool) -> None:
         facts.note_end(torch)
+        actions.attempt(generators.report_unseeded)
+        if not is_child or optimizers.has_stepped():
+            actions.attempt(orders.report_sets)
         endings.record(torch, hook, is_child)
 
     facts.note_start(torch)
@@ -90,6 +108,8 @@ def install(torch: Any, hook: binding.Binding) -> None:
     folders = _folder(torch.__file__), _folder(__file__), [_folder(os.__file__)]
     if not hook.install(torch._C.TensorBase, *folders, torch.nn.Parameter, torch.nn.Module):
         raise build.BuildError("its operators could not be hooked")
+    with guest.guarded("what the program did besides computing", cosmetic=True):
+        _watch_actions(torch, hook)
     _at_exit(finish)
 
 

@@ -82,8 +82,20 @@ class Binding(Protocol):
     def sweep(self) -> None:
         """Reports the storages that have been freed, and none after that."""
 
-    def instances(self, kind: type, /) -> list[Any]:
-        """Every live object of a type."""
+    def instances(self, *kinds: type) -> list[list[Any]]:
+        """Every live object of each type."""
+
+    def action(self, *arguments: Any) -> None:
+        """Takes an action's name, subject and detail as bytes, its two numbers, and its place."""
+
+    def place(self) -> int | None:
+        """A handle for the place of this thread."""
+
+    def place_at(self, file: bytes, line: int, function: bytes, /) -> int | None:
+        """One for a line of the user's."""
+
+    def on_listing(self, function: Callable[[Any], None], /) -> None:
+        """Has `function` called with each folder that the program is about to list."""
 
 
 def load(path: Path) -> Binding:

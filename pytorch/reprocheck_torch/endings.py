@@ -6,6 +6,7 @@ from typing import Any
 
 from reprocheck_torch import guest, optimizers
 from reprocheck_torch.binding import Binding
+from reprocheck_torch.module_tree import named_modules, plain_name
 
 
 def _named_weights(torch: Any, modules: list[Any]) -> Iterator[tuple[str, Any]]:
@@ -13,10 +14,10 @@ def _named_weights(torch: Any, modules: list[Any]) -> Iterator[tuple[str, Any]]:
     modules = [module for module in modules if "_modules" in vars(module)]
     children = {id(child) for module in modules for child in module._modules.values()}
     for root in (module for module in modules if id(module) not in children):
-        for prefix, module in optimizers.named_modules(root, "", set()):
+        for prefix, module in named_modules(root, "", set()):
             if not issubclass(type(module), torch.fx.GraphModule):
                 for name, tensor in (*module._parameters.items(), *module._buffers.items()):
-                    yield optimizers.plain_name(prefix + name), tensor
+                    yield plain_name(prefix + name), tensor
 
 
 def _plain_weights(torch: Any, modules: list[Any]) -> Iterator[tuple[bytes, Any]]:
@@ -39,7 +40,7 @@ def record(torch: Any, hook: Binding, is_copy: bool) -> None:
             if not is_copy:
                 gc.collect()  # as Python is about to, and so that no garbage passes for alive
             gc.unfreeze()  # or it would not list what gc.freeze() has put aside
-            modules, tensors = hook.instances(torch.nn.Module), hook.instances(torch.Tensor)
+            modules, tensors = hook.instances(torch.nn.Module, torch.Tensor)
             with guest.paused():
                 weights = list(_plain_weights(torch, modules))
             hook.last_values(weights, tensors)

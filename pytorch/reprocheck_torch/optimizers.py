@@ -9,15 +9,11 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-from reprocheck_torch import dynamo, facts, guest
+from reprocheck_torch import actions, dynamo, facts, generators, guest, model_state
 from reprocheck_torch.binding import Binding
+from reprocheck_torch.module_tree import named_modules, plain_name
 
 Slot = tuple[str, str]  # the name that pairs it with the other run's, and what a person calls it
-
-
-def plain_name(name: str) -> str:
-    """Without the prefixes that torch.compile and DistributedDataParallel add."""
-    return name.replace("_orig_mod.", "").removeprefix("module.")
 
 
 class _Model:
@@ -54,6 +50,7 @@ class _Model:
                 for slot, index in zip(sorted(fresh), fresh, strict=True):
                     self.order[slot], self.labels[slot] = index, owned[index]
                 claimed |= owned.keys()
+                actions.attempt(model_state.note_ties, named)
                 self.holders += [
                     (f"{first}/{plain_name(at)}", weakref.ref(m)) for at, m in named if m._buffers
                 ]
@@ -97,15 +94,6 @@ class _Model:
         return self.texts
 
 
-def named_modules(module: Any, prefix: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
-    """As Module.named_modules, which a subclass may have overridden."""
-    if module is not None and id(module) not in seen and "_buffers" in vars(module):
-        seen.add(id(module))
-        yield prefix, module
-        for name, child in module._modules.items():
-            yield from named_modules(child, f"{prefix}{name}.", seen)
-
-
 def unwrap(slot: Slot, tensor: Any) -> Iterator[tuple[Slot, Any]]:
     """A sharded or quantized subclass keeps its data in plain tensors inside it."""
     if hasattr(type(tensor), "__tensor_flatten__"):
@@ -129,8 +117,13 @@ class _Steps:
             weakref.finalize(optimizer, self.models.pop, id(optimizer), None).atexit = False
         if not self.models:
             facts.note_first_step(self.torch)
+            actions.attempt(generators.report_unseeded)
         if model is None or len(model.labels) != len(parameters):
-            model = self.models[id(optimizer)] = _Model(parameters, self.hook.instances(self.torch.nn.Module))
+            kinds = self.torch.nn.Module, self.torch.optim.lr_scheduler.LRScheduler
+            modules, schedulers = self.hook.instances(*kinds)
+            model = self.models[id(optimizer)] = _Model(parameters, modules)
+            labelled = [(label, parameters[i]) for label, i in zip(model.labels, model.order, strict=True)]
+            actions.attempt(model_state.note_first_step, optimizer, labelled, schedulers)
         return model
 
     def mark(self, optimizer: Any) -> None:

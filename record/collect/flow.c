@@ -52,6 +52,19 @@ static void store_bare(rc_flow *flow, const rc_known_site *known, rc_event *even
     free(zeros);
 }
 
+static void store_action(rc_flow *flow, const rc_event *event)
+{
+    uint64_t numbers[2] = {0, 0};
+    for (uint32_t i = 0; i < RC_COUNT(numbers) && i < event->scalar_count; i++)
+        numbers[i] = event->scalars[i];
+    rc_writer_add_action(flow->writer, flow->process,
+                         &(rc_action){.event = flow->manifest->events,
+                                      .step = event->step,
+                                      .site = event->site,
+                                      .value = event->operand_count ? event->operands[0].buffer : numbers[0],
+                                      .other = numbers[1]});
+}
+
 void rc_flow_add_tick(rc_flow *flow, const rc_tick *tick)
 {
     if (!flow->timeline)
@@ -67,6 +80,10 @@ void rc_flow_add(rc_flow *flow, const rc_known_site *known, rc_event *event)
         event->duration = rc_timeline_add_event(flow->timeline, known, event);
     event->site = known->id;
     event->step = rc_flow_step(flow);
+    if (site->kind == RC_INSPECT && site->flags & RC_INSPECT_ACTION) {
+        store_action(flow, event);
+        return;
+    }
     if (site->flags & RC_OPERATOR_OUTLINE) {
         rc_buffers_outline(&flow->buffers, site, event, event->step);
         rc_non_finite_follow(flow, site, event);

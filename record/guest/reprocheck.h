@@ -114,7 +114,10 @@ enum rc_operator_flag {
     RC_INSPECT_OVERFLOW = 1 << 21, /* a float32 that is not 0 if the optimizer has skipped this step */
     RC_INSPECT_FILE = 1 << 22,     /* made by rc_save_end */
     RC_INSPECT_EXPORT = 1 << 23,   /* memory that other code is given, with no read-back */
-    RC_INSPECT_LENT = 1 << 24      /* what a read-back or an export first gave out of a buffer, once more */
+    RC_INSPECT_LENT = 1 << 24,     /* what a read-back or an export first gave out of a buffer, once more */
+    RC_INSPECT_ACTION = 1 << 25,   /* no tensor, but something that the program did: see docs/format.md */
+
+    RC_OPERATOR_OWN_GENERATOR = 1 << 26 /* it was given a generator, and does not draw from the global one */
 };
 
 #define RC_HOST 0

@@ -49,6 +49,7 @@ static int run(const rc_call *call)
     rc_accept_list accept = {0};
     rc_diff_options options = {.all = rc_call_value(call, "all"),
                                .strict = rc_call_value(call, "strict"),
+                               .lines_up = true,
                                .accept = accept_path ? &accept : NULL,
                                .code = rc_machine_code_read};
     rc_error error;

@@ -1,4 +1,6 @@
 #include "report/replay.h"
+#include "diff/diff.h"
+#include "disassembly/machine_code.h"
 #include "replay/script.h"
 #include "replay/supervisor.h"
 #include "report/capsule.h"
@@ -43,7 +45,9 @@ static int replay_runs(const rc_call *call, const rc_replay_options *options)
     rc_finding finding = {0};
     rc_replay replay = {0};
     bool good = (runs[0] = rc_run_open(call->operands[0], &error)) &&
-                (runs[1] = rc_run_open(call->operands[1], &error)) && rc_runs_compare(runs, &finding, &error);
+                (runs[1] = rc_run_open(call->operands[1], &error)) &&
+                rc_diff(runs[0], runs[1], &(rc_diff_options){.lines_up = true, .code = rc_machine_code_read},
+                        &finding, &error);
     cJSON *suspected = good ? rc_finding_json(&finding) : NULL;
     good = good && rc_replay_runs(runs, &finding, options, &replay, &error);
     if (good && rc_call_value(call, "json")) {

@@ -1,0 +1,184 @@
+/* Rules for runs that have the same values at other times, or batches of other shapes. */
+#include "diff/causes/choosers.h"
+#include "diff/causes/history.h"
+#include "diff/frameworks/operators.h"
+#include "diff/walk/inputs.h"
+#include "trace/hash.h"
+
+enum {
+    SEARCHED_EVENTS = 1 << 19, /* at the start of a process, and to each side of the origin */
+    LEAST_BYTES = 16           /* shorter values recur by chance */
+};
+
+#define NEVER UINT64_MAX
+
+/* The values that pass one operand of one operator on one line, in the process that trains. */
+typedef struct stream {
+    uint64_t key, digest; /* the second is what it has at the origin */
+    const char *operand;
+    uint64_t sum;   /* of all that was seen */
+    uint64_t found; /* the first step in which it has the other run's value */
+    bool is_whole;
+} stream;
+
+static bool is_received(const rc_site *site)
+{
+    return site->flags & RC_OPERATOR_RECEIVED && site->slot_count;
+}
+
+/* Which worker makes a batch is a matter of chance, so those are looked at as they arrive. */
+static bool find_received(const rc_case *facts, stream streams[2])
+{
+    uint64_t at[2], end[2];
+    rc_node nodes[2];
+    RC_EACH_SIDE (side)
+        rc_run_step_events(facts->differ->runs[side], facts->trainers[side], facts->origin->step, &at[side],
+                           &end[side]);
+    for (int tries = 0; tries < 1 << 10; tries++) {
+        RC_EACH_SIDE (side) {
+            do {
+                if (at[side] >= end[side])
+                    return false;
+                nodes[side] = rc_run_node(facts->differ->runs[side], facts->trainers[side], at[side]++);
+            } while (!is_received(nodes[side].site));
+            streams[side] = (stream){.key = rc_site_key(nodes[side].site),
+                                     .digest = nodes[side].event->operands[0].digest,
+                                     .operand = nodes[side].site->slots[0].name};
+        }
+        if (streams[0].digest != streams[1].digest)
+            return true;
+    }
+    return false;
+}
+
+static void scan(rc_case *facts, int side, stream *own, uint64_t sought)
+{
+    uint64_t events = rc_run_process(facts->differ->runs[side], facts->trainers[side])->events,
+             moment = facts->moments[side];
+    own->found = NEVER;
+    own->is_whole = moment <= 2 * (uint64_t)SEARCHED_EVENTS && events <= moment + SEARCHED_EVENTS;
+    for (uint64_t i = 0; i < events && i < moment + SEARCHED_EVENTS; i++, rc_case_trim(facts)) {
+        i = i == SEARCHED_EVENTS && moment > 2 * i ? moment - SEARCHED_EVENTS : i;
+        rc_node node = rc_run_node(facts->differ->runs[side], facts->trainers[side], i);
+        for (uint32_t j = 0; j < node.site->slot_count && (j || rc_site_key(node.site) == own->key); j++) {
+            const rc_operand *operand = &node.event->operands[j];
+            if (operand->sight != RC_SEEN || strcmp(node.site->slots[j].name, own->operand) != 0)
+                continue;
+            own->sum += rc_hash_mix(0, operand->digest);
+            own->found = operand->digest == sought && own->found == NEVER ? node.event->step : own->found;
+        }
+    }
+}
+
+static bool is_in_worker(const rc_case *facts)
+{
+    return facts->trainers[0] != facts->nodes[0].process || facts->trainers[1] != facts->nodes[1].process;
+}
+
+static bool read_streams(rc_case *facts, stream streams[2])
+{
+    RC_EACH_SIDE (side)
+        streams[side] = (stream){.key = rc_site_key(facts->nodes[side].site),
+                                 .digest = rc_case_operand(facts, side)->digest,
+                                 .operand = rc_case_slot(facts, side)->name};
+    if (is_in_worker(facts)
+            ? !find_received(facts, streams)
+            : rc_case_operand(facts, 0)->sight != RC_SEEN || streams[0].digest == streams[1].digest)
+        return false;
+    RC_EACH_SIDE (side)
+        scan(facts, side, &streams[side], streams[!side].digest);
+    return true;
+}
+
+static void state_other_time(rc_case *facts, int side, const stream streams[2])
+{
+    RC_EVIDENCE(facts, "What %s has here, %s has %sin step %" PRIu64 ".", facts->names[side],
+                facts->names[!side], streams[!side].found == facts->origin->step ? "at another point " : "",
+                streams[!side].found);
+}
+
+bool rc_rule_data_position(rc_case *facts)
+{
+    int side = facts->resume.side;
+    stream streams[2];
+    if (!facts->resume.exists)
+        return false;
+    bool are_imported = rc_case_writer(facts, 0, RC_IMPORT).site &&
+                        rc_case_writer(facts, 1, RC_IMPORT).site &&
+                        rc_case_writer(facts, !side, RC_IMPORT).event->step >= facts->resume.step,
+         is_sliced = rc_case_operand(facts, 0)->offset != rc_case_operand(facts, 1)->offset,
+         is_loaded = facts->nodes[side].site->phase == RC_PHASE_DATA;
+    bool recurs = rc_case_slot(facts, side)->span >= LEAST_BYTES && read_streams(facts, streams) &&
+                  streams[!side].found != NEVER;
+    bool is_own_batch = recurs && rc_case_writer(facts, side, RC_KIND_COUNT).site &&
+                        rc_case_writer(facts, side, RC_KIND_COUNT).site->phase == RC_PHASE_DATA;
+    if (!are_imported && !is_sliced && !is_loaded && !is_own_batch)
+        return false;
+    rc_case_state_resume(facts);
+    RC_EVIDENCE(facts, "It goes on with other data than %s.", facts->names[!side]);
+    if (recurs)
+        state_other_time(facts, side, streams);
+    facts->remedy = RC_REMEDY_RESTORE_DATA_POSITION;
+    rc_choosers_lost_in_resume(facts);
+    return true;
+}
+
+bool rc_rule_values_in_other_order(rc_case *facts)
+{
+    stream streams[2];
+    if (!read_streams(facts, streams) || streams[0].found == NEVER || streams[1].found == NEVER)
+        return false;
+    if (streams[0].is_whole && streams[1].is_whole && streams[0].sum == streams[1].sum) {
+        RC_EVIDENCE(facts, "Over the whole run, both have the same %s here, in another order.",
+                    is_in_worker(facts) ? "batches" : "values");
+    } else if (rc_case_slot(facts, 0)->span < LEAST_BYTES) {
+        return false;
+    }
+    RC_EACH_SIDE (side)
+        state_other_time(facts, side, streams);
+    if (rc_case_writer(facts, 0, RC_KIND_COUNT).site)
+        rc_case_set_clue(facts, rc_case_writer(facts, 0, RC_KIND_COUNT).site, "written");
+    facts->remedy = RC_REMEDY_FIX_ORDER;
+    rc_choosers_of_order(facts);
+    return true;
+}
+
+bool rc_rule_list_in_other_order(rc_case *facts)
+{
+    rc_pairs reads = {0};
+    bool is_reordered = rc_inputs_pair(facts->differ, facts->candidate->named, &reads);
+    free(reads.items);
+    if (!is_reordered)
+        return false;
+    RC_EVIDENCE(facts, "Both runs give it the same tensors, in another order.");
+    facts->remedy = RC_REMEDY_FIX_ORDER;
+    rc_choosers_of_order(facts);
+    return true;
+}
+
+bool rc_case_explain_shapes(rc_case *facts)
+{
+    const rc_slot *a = rc_case_slot(facts, 0), *b = rc_case_slot(facts, 1);
+    uint32_t differing = 0, dimension = 0;
+    for (uint32_t i = a->rank == b->rank ? a->rank : 0; i--;) {
+        differing += a->sizes[i] != b->sizes[i];
+        dimension = a->sizes[i] != b->sizes[i] ? i : dimension;
+    }
+    const rc_site *site = facts->nodes[0].site;
+    if (differing != 1 || (a->flags | b->flags) & RC_TENSOR_PARAMETER || rc_pytorch_initialises(site) ||
+        site->phase >= RC_PHASE_BACKWARD || !facts->origin->in_pytorch)
+        return false;
+    RC_EVIDENCE(facts, "Its dimension %" PRIu32 " is %" PRId64 " in %s and %" PRId64 " in %s, as with %s.",
+                dimension, a->sizes[dimension], facts->names[0], b->sizes[dimension], facts->names[1],
+                dimension                                     ? "padding to another length"
+                : a->rank > 1 || site->phase == RC_PHASE_DATA ? "another batch size"
+                                                              : "another batch size or padding");
+    facts->remedy = dimension ? RC_REMEDY_SAME_PADDING : RC_REMEDY_SAME_BATCH_SIZE;
+    return true;
+}
+
+bool rc_rule_region_shapes(rc_case *facts)
+{
+    const rc_site *a = facts->nodes[0].site, *b = facts->nodes[1].site;
+    return rc_site_key(a) == rc_site_key(b) && !rc_operator_is_reduction(a) && rc_case_explain_shapes(facts);
+}

@@ -1,0 +1,43 @@
+#include "diff/causes/seeding.h"
+
+#include "diff/causes/history.h"
+
+static uint64_t count_earlier(rc_actions at)
+{
+    uint64_t count = 0;
+    while (rc_actions_previous(&at))
+        count++;
+    return count;
+}
+
+rc_seeding rc_seeding_compare(rc_case *facts, const rc_actions seeds[2], const char *generator,
+                              rc_remedy seed)
+{
+    const rc_site *a = seeds[0].site, *b = seeds[1].site;
+    if (!a || !b) {
+        RC_EVIDENCE(facts, "%s was not seeded before this%s%s.", generator, a || b ? " in " : "",
+                    a || b ? facts->names[a != NULL] : "");
+        return (rc_seeding){true, seed, a ? a : b};
+    }
+    uint64_t earlier[2] = {count_earlier(seeds[0]), count_earlier(seeds[1])};
+    bool is_one_call = a->line_key == b->line_key && seeds[0].action.step == seeds[1].action.step;
+    if (earlier[0] != earlier[1] && !(is_one_call && seeds[0].action.value != seeds[1].action.value)) {
+        int side = seeds[0].action.step != seeds[1].action.step ? seeds[1].action.step > seeds[0].action.step
+                                                                : earlier[1] > earlier[0];
+        RC_EVIDENCE(facts,
+                    "%s seeds it again in step %" PRIu64 "%s. %s last seeded it in step %" PRIu64 "%s.",
+                    facts->names[side], seeds[side].action.step, rc_case_describe_call(seeds[side].site).text,
+                    facts->names[!side], seeds[!side].action.step, rc_describe_at(seeds[!side].site).text);
+        return (rc_seeding){true, RC_REMEDY_DO_NOT_SEED_AGAIN, seeds[side].site};
+    }
+    if (is_one_call && seeds[0].action.value == seeds[1].action.value)
+        return (rc_seeding){0};
+    RC_EACH_SIDE (side)
+        RC_EVIDENCE(facts, "%s seeds it with %" PRIu64 " in step %" PRIu64 "%s.", facts->names[side],
+                    seeds[side].action.value, seeds[side].action.step,
+                    rc_case_describe_call(seeds[side].site).text);
+    return (rc_seeding){true,
+                        seeds[0].action.value != seeds[1].action.value ? RC_REMEDY_SAME_SEED
+                                                                       : RC_REMEDY_SEED_AT_SAME_POINTS,
+                        b};
+}
