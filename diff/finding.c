@@ -6,6 +6,7 @@
 void rc_origin_set_remedy(rc_origin *origin, rc_remedy remedy)
 {
     free(origin->remedy);
+    origin->kind_of_remedy = remedy;
     origin->remedy = rc_string_copy(rc_remedy_text(remedy, origin->in_pytorch));
 }
 
@@ -76,6 +77,10 @@ void rc_finding_clear(rc_finding *finding)
         rc_origin_clear(&finding->origins.items[i]);
     free(finding->origins.items);
     rc_origin_clear(&finding->non_finite.origin);
+    for (size_t i = 0; i < finding->environment.count; i++) {
+        free(finding->environment.items[i].brief[0]);
+        free(finding->environment.items[i].brief[1]);
+    }
     free(finding->environment.items);
     rc_ledger_clear(&finding->ledger);
     rc_strings_clear(&finding->differing_files);

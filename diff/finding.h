@@ -52,9 +52,10 @@ typedef struct rc_origin {
     bool in_pytorch; /* so its remedy may name PyTorch's functions */
     rc_strings evidence;
     char *remedy;
-    rc_strings source_diff; /* of generated code, as from rc_text_diff */
-    rc_window zoom;         /* for RC_UNRECORDED: the steps to record in full, or empty */
-    rc_strings commands;    /* that do so, and compare again */
+    rc_remedy kind_of_remedy; /* if rc_origin_set_remedy gave it */
+    rc_strings source_diff;   /* of generated code, as from rc_text_diff */
+    rc_window zoom;           /* for RC_UNRECORDED: the steps to record in full, or empty */
+    rc_strings commands;      /* that do so, and compare again */
 } rc_origin;
 
 /* The first NaN or infinity that reached an outcome: see diff/non_finite/. All zero is none. */
@@ -74,7 +75,15 @@ static inline bool rc_non_finite_exists(const rc_non_finite *found)
 
 typedef struct rc_change {
     const char *key, *values[2]; /* "" where a run lacks it */
+    char *brief[2];              /* for people, if that is shorter: of commands, the words that differ */
 } rc_change;
+
+static inline const char *rc_change_describe(const rc_change *change, int side)
+{
+    return change->brief[side]     ? change->brief[side]
+           : *change->values[side] ? change->values[side]
+                                   : "(unset)";
+}
 
 #define RC_AT_THE_END UINT64_MAX
 

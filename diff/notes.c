@@ -1,4 +1,5 @@
 /* What is worth knowing beside the verdict. */
+#include "diff/command_words.h"
 #include "diff/differ.h"
 #include "diff/frameworks/operators.h"
 
@@ -13,13 +14,19 @@ void rc_notes_on_environment(rc_differ *differ)
     const rc_facts *a = &finding->summaries[0].environment, *b = &finding->summaries[1].environment;
     for (size_t i = 0, j = 0; i < a->count || j < b->count;) {
         int order = i == a->count ? 1 : j == b->count ? -1 : strcmp(a->items[i].key, b->items[j].key);
-        rc_change change = {order <= 0 ? a->items[i].key : b->items[j].key,
-                            {order <= 0 ? a->items[i].value : "", order >= 0 ? b->items[j].value : ""}};
+        rc_change change = {
+            .key = order <= 0 ? a->items[i].key : b->items[j].key,
+            .values = {order <= 0 ? a->items[i].value : "", order >= 0 ? b->items[j].value : ""}};
         i += order <= 0;
         j += order >= 0;
         /* An unset variable means something. Other facts are absent where a run had no use for them. */
-        if (order ? strncmp(change.key, "env.", 4) == 0 : strcmp(change.values[0], change.values[1]) != 0)
-            RC_PUSH(&finding->environment, change);
+        if (order ? strncmp(change.key, "env.", 4) != 0 : strcmp(change.values[0], change.values[1]) == 0)
+            continue;
+        const rc_strings *commands[2] = {&rc_run_part(differ->runs[0], 0)->command,
+                                         &rc_run_part(differ->runs[1], 0)->command};
+        if (strcmp(change.key, "command") == 0)
+            rc_command_words_compare(commands, change.brief);
+        RC_PUSH(&finding->environment, change);
     }
 }
 

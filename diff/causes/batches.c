@@ -12,7 +12,8 @@ enum {
 
 #define NEVER UINT64_MAX
 
-/* The values that pass one operand of one operator on one line, in the process that trains. */
+/* The values that pass one operand of one operator on one line and in one module, in the process that trains.
+ */
 typedef struct stream {
     uint64_t key, digest; /* the second is what it has at the origin */
     const char *operand;
@@ -20,6 +21,11 @@ typedef struct stream {
     uint64_t found; /* the first step in which it has the other run's value */
     bool is_whole;
 } stream;
+
+static uint64_t stream_key(const rc_site *site)
+{
+    return rc_hash_mix_string(rc_site_key(site), site->module);
+}
 
 static bool is_received(const rc_site *site)
 {
@@ -41,7 +47,7 @@ static bool find_received(const rc_case *facts, stream streams[2])
                     return false;
                 nodes[side] = rc_run_node(facts->differ->runs[side], facts->trainers[side], at[side]++);
             } while (!is_received(nodes[side].site));
-            streams[side] = (stream){.key = rc_site_key(nodes[side].site),
+            streams[side] = (stream){.key = stream_key(nodes[side].site),
                                      .digest = nodes[side].event->operands[0].digest,
                                      .operand = nodes[side].site->slots[0].name};
         }
@@ -60,7 +66,7 @@ static void scan(rc_case *facts, int side, stream *own, uint64_t sought)
     for (uint64_t i = 0; i < events && i < moment + SEARCHED_EVENTS; i++, rc_case_trim(facts)) {
         i = i == SEARCHED_EVENTS && moment > 2 * i ? moment - SEARCHED_EVENTS : i;
         rc_node node = rc_run_node(facts->differ->runs[side], facts->trainers[side], i);
-        for (uint32_t j = 0; j < node.site->slot_count && (j || rc_site_key(node.site) == own->key); j++) {
+        for (uint32_t j = 0; j < node.site->slot_count && (j || stream_key(node.site) == own->key); j++) {
             const rc_operand *operand = &node.event->operands[j];
             if (operand->sight != RC_SEEN || strcmp(node.site->slots[j].name, own->operand) != 0)
                 continue;
@@ -78,7 +84,7 @@ static bool is_in_worker(const rc_case *facts)
 static bool read_streams(rc_case *facts, stream streams[2])
 {
     RC_EACH_SIDE (side)
-        streams[side] = (stream){.key = rc_site_key(facts->nodes[side].site),
+        streams[side] = (stream){.key = stream_key(facts->nodes[side].site),
                                  .digest = rc_case_operand(facts, side)->digest,
                                  .operand = rc_case_slot(facts, side)->name};
     if (is_in_worker(facts)
@@ -108,12 +114,11 @@ bool rc_rule_data_position(rc_case *facts)
                         rc_case_writer(facts, !side, RC_IMPORT).event->step >= facts->resume.step,
          is_sliced = rc_case_operand(facts, 0)->offset != rc_case_operand(facts, 1)->offset,
          is_loaded = facts->nodes[side].site->phase == RC_PHASE_DATA;
+    const rc_site *writer = rc_case_writer(facts, side, RC_KIND_COUNT).site;
+    if (!are_imported && !is_sliced && !is_loaded && !(writer && writer->phase == RC_PHASE_DATA))
+        return false;
     bool recurs = rc_case_slot(facts, side)->span >= LEAST_BYTES && read_streams(facts, streams) &&
                   streams[!side].found != NEVER;
-    bool is_own_batch = recurs && rc_case_writer(facts, side, RC_KIND_COUNT).site &&
-                        rc_case_writer(facts, side, RC_KIND_COUNT).site->phase == RC_PHASE_DATA;
-    if (!are_imported && !is_sliced && !is_loaded && !is_own_batch)
-        return false;
     rc_case_state_resume(facts);
     RC_EVIDENCE(facts, "It goes on with other data than %s.", facts->names[!side]);
     if (recurs)
@@ -133,6 +138,8 @@ bool rc_rule_values_in_other_order(rc_case *facts)
                     is_in_worker(facts) ? "batches" : "values");
     } else if (rc_case_slot(facts, 0)->span < LEAST_BYTES) {
         return false;
+    } else {
+        RC_EVIDENCE(facts, "Each run has the other's value too, in another order.");
     }
     RC_EACH_SIDE (side)
         state_other_time(facts, side, streams);
@@ -168,12 +175,16 @@ bool rc_case_explain_shapes(rc_case *facts)
     if (differing != 1 || (a->flags | b->flags) & RC_TENSOR_PARAMETER || rc_pytorch_initialises(site) ||
         site->phase >= RC_PHASE_BACKWARD || !facts->origin->in_pytorch)
         return false;
-    RC_EVIDENCE(facts, "Its dimension %" PRIu32 " is %" PRId64 " in %s and %" PRId64 " in %s, as with %s.",
-                dimension, a->sizes[dimension], facts->names[0], b->sizes[dimension], facts->names[1],
-                dimension                                     ? "padding to another length"
-                : a->rank > 1 || site->phase == RC_PHASE_DATA ? "another batch size"
-                                                              : "another batch size or padding");
-    facts->remedy = dimension ? RC_REMEDY_SAME_PADDING : RC_REMEDY_SAME_BATCH_SIZE;
+    bool is_padded = dimension || strstr(site->name, "pad"),
+         is_batched = !is_padded && (a->rank > 1 || site->phase == RC_PHASE_DATA);
+    RC_EVIDENCE(facts, "Its dimension %" PRIu32 " is %" PRId64 " in %s and %" PRId64 " in %s%s.", dimension,
+                a->sizes[dimension], facts->names[0], b->sizes[dimension], facts->names[1],
+                is_padded    ? ", as with padding to another length"
+                : is_batched ? ", as with another batch size"
+                             : "");
+    facts->remedy = is_padded    ? RC_REMEDY_SAME_PADDING
+                    : is_batched ? RC_REMEDY_SAME_BATCH_SIZE
+                                 : RC_REMEDY_SAME_SIZE;
     return true;
 }
 

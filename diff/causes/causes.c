@@ -170,6 +170,13 @@ static void state_equal_inputs(rc_case *facts)
     }
     free(reads.items);
     rc_phrase result = rc_describe_slot(rc_case_slot(facts, 0));
+    const rc_operand *results[2] = {rc_case_operand(facts, 0), rc_case_operand(facts, 1)};
+    if (results[0]->sight != RC_SEEN || results[1]->sight != RC_SEEN ||
+        results[0]->digest == results[1]->digest) {
+        RC_EVIDENCE(facts, "It is the last to write %s that differs when it is next read.",
+                    rc_describe_a_slot(rc_case_slot(facts, 0)).text);
+        return;
+    }
     if (rc_operator_takes_lists(facts->nodes[0].site) && equal && !differing) {
         RC_EVIDENCE(facts,
                     "One of its results, %s, differs, and the tensors that it is computed from do not.",
@@ -188,11 +195,20 @@ static void state_equal_inputs(rc_case *facts)
         RC_EVIDENCE(facts, "Its result, %s, differs.", result.text);
 }
 
-static rc_trainer find_library(const rc_case *facts)
+/* A library that has restored no optimizer was not asked to resume at all, whatever shows first. */
+static void fit_remedy_to_trainer(rc_case *facts)
 {
-    rc_trainer found = facts->resume.site ? rc_pytorch_trainer_at(facts->resume.site) : RC_TRAINER_NONE;
     rc_actions step = rc_case_all_actions(facts, facts->resume.side, RC_ACTION_FIRST_STEP, NULL);
-    return !found && rc_actions_previous(&step) ? rc_pytorch_trainer_at(step.site) : found;
+    const char *package = facts->resume.exists && rc_actions_previous(&step) ? step.site->arguments : "";
+    const char *text = rc_remedy_text_for_trainer(facts->remedy, package);
+    if (!text)
+        return;
+    if (!rc_case_last_action(facts, facts->resume.side, RC_ACTION_RESTORED, "optimizer").site) {
+        RC_EVIDENCE(facts, "%s has not restored an optimizer.", facts->names[facts->resume.side]);
+        text = rc_remedy_text_for_trainer(RC_REMEDY_RESTORE_OPTIMIZER, package);
+    }
+    free(facts->origin->remedy);
+    facts->origin->remedy = rc_string_copy(text);
 }
 
 static void apply_rules(rc_case *facts)
@@ -205,12 +221,7 @@ static void apply_rules(rc_case *facts)
         }
     }
     rc_origin_set_remedy(facts->origin, facts->remedy);
-    const char *fitted =
-        facts->resume.exists ? rc_remedy_text_for_trainer(facts->remedy, find_library(facts)) : NULL;
-    if (fitted) {
-        free(facts->origin->remedy);
-        facts->origin->remedy = rc_string_copy(fitted);
-    }
+    fit_remedy_to_trainer(facts);
 }
 
 void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_origin *origin)

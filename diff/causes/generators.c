@@ -3,7 +3,6 @@
 #include "diff/causes/choosers.h"
 #include "diff/causes/history.h"
 #include "diff/causes/seeding.h"
-#include "diff/frameworks/operators.h"
 
 enum {
     SEARCHED_EVENTS = 1 << 18 /* to each side of the origin, so that a long run is not searched to its ends */
@@ -100,18 +99,12 @@ static bool explain_lost_state(rc_case *facts, const chain chains[2], bool have_
     if (!facts->resume.exists || facts->trainers[side] != facts->nodes[side].process)
         return false;
     const draw *met = have_shared ? &chains[!side].draws.items[chains[!side].shared] : NULL;
-    rc_actions restore =
-        rc_case_last_action(facts, side, RC_ACTION_GENERATOR_RESTORED,
-                            rc_operator_is_on_device(facts->nodes[side].site) ? "cuda" : "torch");
-    if (is_private(facts) ? met && met->step >= facts->resume.step
-                          : restore.site && restore.action.step >= facts->resume.step)
+    if (met && met->step >= facts->resume.step)
         return false;
     rc_case_state_resume(facts);
-    RC_EVIDENCE(facts,
-                is_private(facts)
-                    ? "This draw has a private torch.Generator, and %s does not carry its state on."
-                    : "%s has not restored the state of PyTorch's generator since.",
-                facts->names[side]);
+    RC_EVIDENCE(facts, "It does not carry on the state of %s.",
+                is_private(facts) ? "the private torch.Generator that this draw has"
+                                  : "PyTorch's global generator");
     if (met && !chains[side].shared && met->step < facts->resume.step)
         RC_EVIDENCE(facts, "It starts again from the state that %s had in step %" PRIu64 ".",
                     facts->names[!side], met->step);

@@ -193,12 +193,14 @@ bool rc_rule_recomputed(rc_case *facts)
     if (!rewrites[0] == !rewrites[1])
         return false;
     int side = rewrites[1] != NULL;
-    RC_EVIDENCE(
-        facts,
-        "%s runs module %s again in the backward pass, as activation checkpointing does. So its %s updates "
-        "a buffer, %s, twice in a step. %s does that once.",
-        facts->names[side], rewrites[side]->module, rc_describe_name(rewrites[side]->name).text,
-        rc_describe_slot(rc_case_read_slot(facts, side)).text, facts->names[!side]);
+    const rc_slot *slot = rc_case_read_slot(facts, side);
+    RC_EVIDENCE(facts, "%s runs module %s again in the backward pass, as activation checkpointing does.",
+                facts->names[side], rewrites[side]->module);
+    RC_EVIDENCE(facts, "So it updates %s%s twice in a step, and %s once.",
+                rc_pytorch_tracks_batches(rewrites[side], slot->label)
+                    ? "the running statistics of a batch norm, such as "
+                    : "",
+                *slot->label ? slot->label : rc_describe_a_slot(slot).text, facts->names[!side]);
     facts->remedy = RC_REMEDY_KEEP_BUFFERS_OUT_OF_RECOMPUTATION;
     return true;
 }

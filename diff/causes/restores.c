@@ -69,6 +69,24 @@ bool rc_rule_restarted_state(rc_case *facts)
     return false;
 }
 
+/* The run that went on has done nothing wrong, although it has kernels that the resumed one lacks. */
+static void name_readers(rc_case *facts)
+{
+    rc_origin *origin = facts->origin;
+    if (origin->relation == RC_DIFFERENT_READ)
+        return;
+    RC_EACH_SIDE (side) {
+        origin->sides[side].at = facts->reads.at[side];
+        facts->nodes[side] = rc_case_reader(facts, side);
+        origin->sides[side].site = facts->nodes[side].site;
+        rc_strings_clear(&origin->sides[side].region);
+    }
+    origin->step =
+        rc_process_pairs_step(facts->differ, 0, facts->nodes[0].process, facts->nodes[0].event->step);
+    origin->relation = RC_DIFFERENT_READ;
+    origin->culprit = 0;
+}
+
 static rc_actions find_left_out(const rc_case *facts, int side)
 {
     rc_actions at = rc_case_actions(facts, side, RC_ACTION_LEFT_OUT, NULL);
@@ -97,6 +115,7 @@ bool rc_rule_left_out(rc_case *facts)
         RC_EVIDENCE(facts, "So it still holds what it was given%s.", rc_describe_at(writer).text);
         rc_case_set_clue(facts, writer, "written");
     }
+    name_readers(facts);
     facts->remedy = is_missing ? RC_REMEDY_LOAD_ALL_KEYS : RC_REMEDY_REGISTER_BUFFER;
     return true;
 }
@@ -126,6 +145,7 @@ bool rc_rule_moved_state(rc_case *facts)
         "Where %s reads %s, %s reads the value that %s has as %s. So the state went to other parameters.",
         facts->names[!side], rc_describe_label(meant), facts->names[side], facts->names[!side],
         rc_describe_label(given));
+    name_readers(facts);
     facts->remedy = RC_REMEDY_SAME_PARAMETER_ORDER;
     return true;
 }
@@ -147,6 +167,7 @@ bool rc_rule_loss_scale(rc_case *facts)
         facts->names[!side], facts->names[side], maker.site->scalar_count ? " to " : "",
         maker.site->scalar_count ? rc_describe_scalar(maker.site->scalars, maker.event->scalars[0]).text : "",
         rc_describe_at(maker.site).text);
+    name_readers(facts);
     facts->remedy = RC_REMEDY_RESTORE_SCALER;
     return true;
 }
@@ -170,6 +191,7 @@ bool rc_rule_narrow_checkpoint(rc_case *facts)
                 rc_describe_slot(rc_case_read_slot(facts, side)).text,
                 rc_dtype_name(writer.site->slots[0].dtype), rc_describe_at(writer.site).text,
                 facts->names[!side]);
+    name_readers(facts);
     facts->remedy = RC_REMEDY_SAVE_FULL_PRECISION;
     return true;
 }
@@ -203,7 +225,6 @@ bool rc_rule_restores_other_values(rc_case *facts)
     return true;
 }
 
-/* What a run loads has been written by the restore, or by nothing since it came out of its file. */
 bool rc_rule_restored_alone(rc_case *facts)
 {
     rc_node writers[2] = {rc_case_writer(facts, 0, RC_KERNEL), rc_case_writer(facts, 1, RC_KERNEL)};
@@ -214,6 +235,9 @@ bool rc_rule_restored_alone(rc_case *facts)
         return false;
     int side = restores[1] != NULL;
     bool is_resume = facts->resume.exists && facts->resume.side == side;
+    if (!is_resume && facts->origin->relation != RC_DIFFERENT_READ &&
+        !(facts->origin->relation == RC_EXTRA_WORK && facts->origin->culprit == side))
+        return false;
     rc_case_set_clue(facts, restores[side], "restored");
     RC_EVIDENCE(facts,
                 "In %s, load_state_dict%s restored this %s in step %" PRIu64
@@ -240,13 +264,15 @@ bool rc_rule_made_afresh(rc_case *facts)
     rc_case_set_clue(facts, own.site, "written");
     rc_case_state_resume(facts);
     RC_EVIDENCE(facts,
-                "There it got this %s anew%s, outside load_state_dict. %s carries on the one that it wrote "
+                "There it got this %s anew%s, outside load_state_dict, as if the checkpoint lacked it. %s "
+                "carries on the one that it wrote "
                 "in step %" PRIu64 "%s.",
                 rc_describe_slot(slot).text, rc_case_describe_call(own.site).text, facts->names[!side],
                 other.event->step, rc_describe_at(other.site).text);
     bool is_total = !slot->rank && !is_same_line && !rc_differ_ledger(facts->differ)->conflicts[RC_WEIGHTS];
     if (is_total)
-        RC_EVIDENCE(facts, "It is one number and no weight differs, as when a running loss starts again.");
+        RC_EVIDENCE(facts, "It is one number, and the weights agree, as when a running loss starts again.");
+    name_readers(facts);
     facts->remedy = is_total ? RC_REMEDY_RESTORE_RUNNING_TOTAL : RC_REMEDY_RESTORE_TENSOR;
     return true;
 }

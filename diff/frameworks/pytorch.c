@@ -44,10 +44,16 @@ bool rc_pytorch_initialises(const rc_site *site)
     return is_in_file(site, "/torch/nn/init.py") || (line && strstr(line->function, "init"));
 }
 
+bool rc_pytorch_tracks_batches(const rc_site *site, const char *label)
+{
+    return strstr(site->name, "batch_norm") || is_in_file(site, "/batchnorm.py") ||
+           strstr(label, "num_batches_tracked");
+}
+
 bool rc_pytorch_depends_on_mode(const rc_site *site)
 {
-    static const char *const parts[] = {"batch_norm", "dropout", "attention", "transformer"};
-    bool depends = is_in_file(site, "/batchnorm.py");
+    static const char *const parts[] = {"dropout", "attention", "transformer"};
+    bool depends = rc_pytorch_tracks_batches(site, "");
     for (size_t i = 0; i < RC_COUNT(parts); i++)
         depends |= strstr(site->name, parts[i]) != NULL;
     return depends;
@@ -64,14 +70,6 @@ rc_remedy rc_pytorch_seed_remedy_at(const rc_site *site)
     return is_in_file(site, "/gymnasium/") || is_in_file(site, "/gym/") ? RC_REMEDY_SEED_GYMNASIUM_SPACE
            : is_in_file(site, "/optuna/")                               ? RC_REMEDY_SEED_OPTUNA
                                                                         : RC_REMEDY_SEED_PRIVATE;
-}
-
-rc_trainer rc_pytorch_trainer_at(const rc_site *site)
-{
-    return is_in_file(site, "/transformers/trainer") ? RC_TRAINER_TRANSFORMERS
-           : is_in_file(site, "lightning/")          ? RC_TRAINER_LIGHTNING
-           : is_in_file(site, "/accelerate/")        ? RC_TRAINER_ACCELERATE
-                                                     : RC_TRAINER_NONE;
 }
 
 bool rc_pytorch_saves_numbers(const rc_site *site)

@@ -37,16 +37,18 @@ bool rc_pytorch_updates_loss_scale(const rc_site *site);
 bool rc_pytorch_shuffles_by_epoch(const rc_site *site); /* a DistributedSampler */
 bool rc_pytorch_samples_data(const rc_site *site);      /* any sampler, or a DataLoader's own code */
 bool rc_pytorch_initialises(const rc_site *site);
+
 bool rc_pytorch_depends_on_mode(const rc_site *site);
+
+/* Whether a kernel updates the running statistics of a batch norm, in a buffer with this label or with none.
+ */
+bool rc_pytorch_tracks_batches(const rc_site *site, const char *label);
 
 /* Whether it is a forward kernel that runs again in the backward pass. */
 bool rc_pytorch_recomputes(const rc_site *site);
 
 /* For an action that made a generator without a seed. */
 rc_remedy rc_pytorch_seed_remedy_at(const rc_site *site);
-
-/* The library of training loops in which an action was made. */
-rc_trainer rc_pytorch_trainer_at(const rc_site *site);
 
 /* Whether it stands for a checkpoint's plain numbers. */
 bool rc_pytorch_saves_numbers(const rc_site *site);

@@ -93,6 +93,8 @@ static const struct {
                                        "give both runs PYTHONHASHSEED=0."},
     [RC_REMEDY_FIX_HASH_SEED] = {.general = "Give both runs PYTHONHASHSEED=0."},
     [RC_REMEDY_SAME_BATCH_SIZE] = {.general = "Use the same batch size in both runs."},
+    [RC_REMEDY_SAME_SIZE] =
+        {.general = "Give it the same size in both runs: it may follow from the batch size or the padding."},
     [RC_REMEDY_SAME_PADDING] = {.general = "Pad to the same length in both runs."},
     [RC_REMEDY_SAME_BUCKETS] = {.general = "Give DistributedDataParallel the same bucket_cap_mb, and its "
                                            "parameters in the same order, in both runs."},

@@ -55,6 +55,7 @@ typedef enum rc_remedy {
     RC_REMEDY_FIX_HASH_SEED,
     RC_REMEDY_SAME_BATCH_SIZE,
     RC_REMEDY_SAME_PADDING,
+    RC_REMEDY_SAME_SIZE,
     RC_REMEDY_SAME_BUCKETS,
 
     /* Seeds */
@@ -162,15 +163,8 @@ typedef enum rc_remedy {
 /* Only a program that uses PyTorch is told of PyTorch's functions and variables. */
 const char *rc_remedy_text(rc_remedy remedy, bool for_pytorch);
 
-/* Libraries that run the training loop, and with it the resume. */
-typedef enum rc_trainer {
-    RC_TRAINER_NONE,
-    RC_TRAINER_TRANSFORMERS,
-    RC_TRAINER_LIGHTNING,
-    RC_TRAINER_ACCELERATE
-} rc_trainer;
-
-/* From trainer_remedies.c: how that remedy for a resume is carried out in such a library, or NULL. */
-const char *rc_remedy_text_for_trainer(rc_remedy remedy, rc_trainer trainer);
+/* From trainer_remedies.c: how a remedy for a resume is carried out in the library that runs the training
+ * loop. NULL if there is nothing to add. */
+const char *rc_remedy_text_for_trainer(rc_remedy remedy, const char *package);
 
 #endif

@@ -9,6 +9,7 @@ typedef struct rc_trial_remedy {
     bool needs_compiling;
     const char *name;
     const char *variables[3]; /* "NAME=value", up to a NULL */
+    rc_remedy carries_out[3]; /* with no `causes`: the report's remedies that it stands for, up to a 0 */
 } rc_trial_remedy;
 
 /* In the order to try them. The last has no name. */

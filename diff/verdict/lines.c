@@ -30,12 +30,24 @@ bool rc_lines_is_internal(const rc_site *site)
            (library && rc_pytorch_scales_loss_at(library));
 }
 
+/* A library reads the same integer again, as Lightning does with its step for each file name that is taken.
+ */
+static bool is_second_look(const rc_values *values, int side, const rc_sample *sample)
+{
+    const rc_site *site = rc_values_site(values, side, sample);
+    const rc_line *library = rc_site_line(site, RC_LINE_LIBRARY);
+    return library && !rc_pytorch_owns_line(library) && site->read_count == 1 &&
+           site->slots[0].dtype == RC_INT64 && !site->slots[0].rank && sample[-1].digest == sample->digest &&
+           sample[-1].writer == sample->writer;
+}
+
 static bool surplus_is_internal(const rc_values *values, const rc_series *series)
 {
     int more = series->counts[1] > series->counts[0];
     size_t wanted = series->counts[more] - series->counts[!more];
     for (size_t i = series->counts[more]; wanted && i >= wanted; i--)
-        wanted -= rc_lines_is_internal(rc_values_site(values, more, &series->items[more][i - 1]));
+        wanted -= rc_lines_is_internal(rc_values_site(values, more, &series->items[more][i - 1])) ||
+                  (i > 1 && is_second_look(values, more, &series->items[more][i - 1]));
     return !wanted;
 }
 

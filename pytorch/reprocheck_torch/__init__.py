@@ -1,5 +1,6 @@
 """The PyTorch front end. Every Python process under `reprocheck record` imports this, so it stays light."""
 
+import os
 import sys
 
 from reprocheck_torch import children, imports
@@ -44,5 +45,9 @@ def start() -> None:
     imports.after_import("numpy.random", _watch_later("generators", "watch_numpy"))
     imports.after_import("concurrent.futures", _watch_later("orders", "watch_futures"))
     imports.after_import("multiprocessing.pool", _watch_later("orders", "watch_pools"))
+    if "REPROCHECK_REMEDY" in os.environ:
+        from reprocheck_torch import remedies
+
+        remedies.apply_early()
     imports.before_import("torch", _load_guest)
     imports.after_import("torch", _attach)

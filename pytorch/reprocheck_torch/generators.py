@@ -56,8 +56,9 @@ def _seeded(library: str) -> Callable[..., None]:
 
 def _restored(library: str) -> Callable[..., None]:
     def note(*arguments: object, **keywords: object) -> None:
-        # PyTorch puts a state back after checkpointing, compiling and fork_rng.
-        if not actions.caller().f_globals["__name__"].startswith("torch."):
+        # PyTorch only puts a state back, as after checkpointing, and so does Lightning's isolate_rng.
+        caller = actions.caller().f_globals["__name__"]
+        if not (caller.startswith("torch.") or caller.endswith("fabric.utilities.seed")):
             actions.add("restored generator", library)
 
     return note

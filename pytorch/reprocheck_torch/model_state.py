@@ -1,6 +1,7 @@
 """Notes the state of a model that no tensor holds: its mode, its ties, and what a restore left as it was."""
 
 import itertools
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from reprocheck_torch.module_tree import named_modules, plain_name
 SURVEYED_RESTORES = 16  # a target network may be restored in every step
 LISTED = 64  # tensors or parameters, of one restore or one optimizer
 LISTED_NUMBERS = 4  # of one class
+TRAINERS = ("transformers", "lightning", "pytorch_lightning", "accelerate")
 
 _evaluating: set[int] = set()
 _restores = itertools.count()
@@ -91,8 +93,18 @@ def note_ties(named: list[tuple[str, Any]]) -> None:
         actions.add("tied", " and ".join(tied))
 
 
+def _find_trainer() -> str:
+    """The outermost package on the stack that runs a training loop."""
+    frame: Any = sys._getframe()
+    found = ""
+    while frame:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        found, frame = package if package in TRAINERS else found, frame.f_back
+    return found
+
+
 def note_first_step(optimizer: Any, labelled: list[tuple[str, Any]], schedulers: list[Any]) -> None:
-    actions.add("first step", type(optimizer).__name__)
+    actions.add("first step", type(optimizer).__name__, _find_trainer())
     for scheduler in schedulers:
         if vars(scheduler).get("optimizer") is optimizer:
             actions.add("schedule", type(scheduler).__name__, value=max(int(scheduler.last_epoch), 0))

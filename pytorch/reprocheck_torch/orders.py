@@ -93,7 +93,8 @@ def report_sets() -> None:
 
     left, found = SOURCE_BYTES, []
     for module in list(sys.modules.values()):
-        file = object.__getattribute__(module, "__dict__").get("__file__") if type(module) is type(sys) else 0
+        # The script's own __file__ is gone by now.
+        file = getattr(vars(module).get("__loader__"), "path", None) if type(module) is type(sys) else None
         if not isinstance(file, str) or not file.endswith(".py") or actions.is_in_library(file):
             continue
         if os.path.isfile(file) and (size := os.path.getsize(file)) <= left:

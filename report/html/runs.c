@@ -30,8 +30,7 @@ static void put_changes(rc_html *out, const rc_page *page)
     rc_page_put_pair_head(out, page);
     for (; shown < finding->environment.count && rc_html_has_room(out); shown++) {
         const rc_change *change = &finding->environment.items[shown];
-        put_row(out, change->key, *change->values[0] ? change->values[0] : "(unset)",
-                *change->values[1] ? change->values[1] : "(unset)");
+        put_row(out, change->key, rc_change_describe(change, 0), rc_change_describe(change, 1));
     }
     rc_html_put(out, "</tbody></table>\n");
     rc_html_put_rest(out, finding->environment.count - shown);

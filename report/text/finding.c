@@ -178,9 +178,8 @@ void rc_finding_print_environment(rc_terminal out, const rc_finding *finding)
 {
     for (size_t i = 0; i < finding->environment.count && i < SHOWN_CHANGES; i++) {
         const rc_change *change = &finding->environment.items[i];
-        rc_terminal_field(out, i ? "" : "changed", "%s: %s -> %s", change->key,
-                          *change->values[0] ? change->values[0] : "(unset)",
-                          *change->values[1] ? change->values[1] : "(unset)");
+        rc_terminal_field(out, i ? "" : "changed", "%s: %s -> %s", change->key, rc_change_describe(change, 0),
+                          rc_change_describe(change, 1));
     }
     if (finding->environment.count > SHOWN_CHANGES)
         rc_terminal_field(out, "", "and %zu more, which --json lists",

@@ -82,7 +82,7 @@ static void the_fullest_page_is_under_five_megabytes(void **state)
     fill(&finding->notes);
     fill(&finding->could_race);
     for (int i = 0; i < 10 * MANY; i++)
-        RC_PUSH(&finding->environment, (rc_change){longest, {longest, longest}});
+        RC_PUSH(&finding->environment, (rc_change){.key = longest, .values = {longest, longest}});
     for (int i = 0; i < 100; i++) {
         rc_origin origin = {.sides = {{.site = &site}, {.site = &site}}, .remedy = rc_string_copy(longest)};
         rc_origin_add_source(&origin, &(rc_line){.file = longest, .function = longest, .text = longest},

@@ -20,12 +20,20 @@ static char *describe_result(const rc_run_series *series)
     return rc_string_copy(finding->ledger.open.count ? finding->ledger.open.items[0] : "the runs diverge.");
 }
 
+static bool was_tried(const rc_trials *trials, const rc_trial_remedy *remedy)
+{
+    for (size_t i = 0; i < trials->count; i++)
+        if (strcmp(trials->items[i].remedy, remedy->name) == 0)
+            return true;
+    return false;
+}
+
 bool rc_remedy_try(const rc_finding *finding, const rc_series_options *options, bool forget,
                    rc_trials *trials, rc_error *error)
 {
     bool good = true, worked = false;
     for (const rc_trial_remedy *remedy = rc_trial_remedies; remedy->name && good && !worked; remedy++) {
-        if (!rc_trial_remedy_fits(remedy, finding))
+        if (!rc_trial_remedy_fits(remedy, finding) || was_tried(trials, remedy))
             continue;
         rc_command_host.say(rc_words_format("trying %s", remedy->name).text);
         rc_series_options remedied = *options;
