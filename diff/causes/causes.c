@@ -253,6 +253,10 @@ void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_orig
         list_regions(&facts);
     }
     apply_rules(&facts);
+    if (strcmp(rc_case_process_fact(&facts, 0, RC_FACT_ROLE), "helper") == 0 &&
+        !rc_run_process(differ->runs[0], facts.nodes[0].process)->steps)
+        RC_EVIDENCE(&facts,
+                    "It runs in a child process that takes no steps, so its step says nothing of when.");
     choose_sources(&facts);
     rc_regions_free(regions);
     rc_differ_trim(differ);

@@ -36,8 +36,8 @@ rc_seeding rc_seeding_compare(rc_case *facts, const rc_actions seeds[2], const c
         RC_EVIDENCE(facts, "%s seeds it with %" PRIu64 " in step %" PRIu64 "%s.", facts->names[side],
                     seeds[side].action.value, seeds[side].action.step,
                     rc_case_describe_call(seeds[side].site).text);
-    return (rc_seeding){true,
-                        seeds[0].action.value != seeds[1].action.value ? RC_REMEDY_SAME_SEED
-                                                                       : RC_REMEDY_SEED_AT_SAME_POINTS,
-                        b};
+    if (seeds[0].action.value == seeds[1].action.value)
+        return (rc_seeding){true, RC_REMEDY_SEED_AT_SAME_POINTS, b};
+    const rc_line *library = rc_site_line(b, RC_LINE_LIBRARY);
+    return (rc_seeding){true, library && !rc_pytorch_owns_line(library) ? RC_REMEDY_SAME_SEED : seed, b};
 }

@@ -18,12 +18,16 @@ static const struct {
         {.general = "Save the optimizer's state in the checkpoint, and load it when resuming.",
          .pytorch = "Save optimizer.state_dict() in the checkpoint, and load it when resuming."},
     [RC_REMEDY_RESTORE_SCALER] =
-        {.general =
+        {.general = "Save the loss scale in the checkpoint, and restore it when resuming.",
+         .pytorch =
              "Save scaler.state_dict() of the GradScaler in the checkpoint, and load it when resuming."},
-    [RC_REMEDY_RESTORE_SCHEDULER] = {.general = "Save scheduler.state_dict() in the checkpoint, and load it "
-                                                "when resuming, after the scheduler is made."},
+    [RC_REMEDY_RESTORE_SCHEDULER] =
+        {.general = "Save the schedule's position in the checkpoint, and restore it when resuming.",
+         .pytorch = "Save scheduler.state_dict() in the checkpoint, and load it "
+                    "when resuming, after the scheduler is made."},
     [RC_REMEDY_RESTORE_SCHEDULER_IN_ORDER] =
-        {.general = "Make the scheduler with the settings of the first job, and only then load the "
+        {.general = "Set the schedule up as in the first job, and only then restore its position.",
+         .pytorch = "Make the scheduler with the settings of the first job, and only then load the "
                     "optimizer's state_dict and the scheduler's, both saved after their step()."},
     [RC_REMEDY_RESTORE_COUNTER] = {.general = "Save the count that this number is computed from in the "
                                               "checkpoint, and restore it when resuming."},
@@ -32,12 +36,15 @@ static const struct {
     [RC_REMEDY_RESTORE_RUNNING_TOTAL] = {.general = "The training is sound. For equal logs, save the running "
                                                     "total in the checkpoint, or save just after logging."},
     [RC_REMEDY_RESTORE_GENERATOR] =
-        {.general = "Save torch.get_rng_state() in the checkpoint, and call torch.set_rng_state as the last "
+        {.general = "Save the generator's state in the checkpoint, and restore it last when resuming.",
+         .pytorch = "Save torch.get_rng_state() in the checkpoint, and call torch.set_rng_state as the last "
                     "thing before training goes on. On a GPU, do so with torch.cuda's too."},
     [RC_REMEDY_RESTORE_GENERATOR_LAST] =
-        {.general = "Call torch.set_rng_state after that draw, as the last thing before training goes on."},
+        {.general = "Restore the generator's state after that draw.",
+         .pytorch = "Call torch.set_rng_state after that draw, as the last thing before training goes on."},
     [RC_REMEDY_ISOLATE_LOADER] =
-        {.general = "Keep the DataLoader off the global generator: in both runs, give it "
+        {.general = "Give the loader a generator of its own, and seed that from the epoch's number.",
+         .pytorch = "Keep the DataLoader off the global generator: in both runs, give it "
                     "generator=torch.Generator(), and seed that from the epoch's number before each epoch."},
     [RC_REMEDY_RESTORE_NUMPY] =
         {.general =
@@ -52,11 +59,13 @@ static const struct {
     [RC_REMEDY_SET_EPOCH] = {.general = "Call sampler.set_epoch(epoch) with the true epoch before each "
                                         "epoch's iterator is made, also when resuming."},
     [RC_REMEDY_REGISTER_BUFFER] =
-        {.general = "Make it a persistent buffer with register_buffer, so that state_dict() saves it."},
+        {.general = "Save it in the checkpoint.",
+         .pytorch = "Make it a persistent buffer with register_buffer, so that state_dict() saves it."},
     [RC_REMEDY_LOAD_ALL_KEYS] = {.general = "Load with strict=True, and mend the keys that it reports."},
-    [RC_REMEDY_SAME_PARAMETER_ORDER] = {.general =
-                                            "Give the optimizer its parameters in the order that they had "
-                                            "when it was saved: load_state_dict matches them by position."},
+    [RC_REMEDY_SAME_PARAMETER_ORDER] =
+        {.general = "Give the optimizer its parameters in the order that they had when it was saved.",
+         .pytorch = "Give the optimizer its parameters in the order that they had "
+                    "when it was saved: load_state_dict matches them by position."},
     [RC_REMEDY_SAVE_FULL_PRECISION] =
         {.general = "Save this tensor in the checkpoint in its own type, and restore it from there."},
     [RC_REMEDY_SAVE_AT_ONE_MOMENT] =
@@ -64,7 +73,8 @@ static const struct {
     [RC_REMEDY_RESTORE_SAME] =
         {.general = "Restore the same checkpoint in both runs: look at the code that chooses it."},
     [RC_REMEDY_SAME_MODE] = {.general = "Call .train() on it before training goes on."},
-    [RC_REMEDY_TIE_AFTER_LOADING] = {.general = "Tie them again after loading and before the optimizer is "
+    [RC_REMEDY_TIE_AFTER_LOADING] = {.general = "Tie them again after loading.",
+                                     .pytorch = "Tie them again after loading and before the optimizer is "
                                                 "made. load_state_dict(assign=True) unties them."},
     [RC_REMEDY_TIE_ALIKE] = {.general = "Tie them in both runs, before the optimizer is made."},
     [RC_REMEDY_GIVE_GRADIENT] = {.general = "An optimizer passes over a parameter with no gradient. Find "
@@ -85,7 +95,8 @@ static const struct {
              "Have both runs read the same tensor here: look at the code that chooses it or keeps it."},
     [RC_REMEDY_FIX_ORDER] = {.general =
                                  "Look at the code that puts them in this order, and make that order fixed."},
-    [RC_REMEDY_LOAD_IN_ORDER] = {.general = "Make the DataLoader with in_order=True."},
+    [RC_REMEDY_LOAD_IN_ORDER] = {.general = "Have the loader hand out its batches in order.",
+                                 .pytorch = "Make the DataLoader with in_order=True."},
     [RC_REMEDY_GATHER_IN_ORDER] =
         {.general = "Take the results in the order in which the work was handed out, as map does."},
     [RC_REMEDY_SORT_LISTING] = {.general = "Wrap that listing in sorted()."},
@@ -103,7 +114,8 @@ static const struct {
                                                 "generator's state before that call and restore it after."},
     [RC_REMEDY_SEED_PRIVATE] = {.general = "Give that generator a seed of its own where it is made."},
     [RC_REMEDY_SEED_PRIVATE_TORCH] =
-        {.general = "Call manual_seed on that torch.Generator, with the same number in both runs."},
+        {.general = "Seed that generator with the same number in both runs.",
+         .pytorch = "Call manual_seed on that torch.Generator, with the same number in both runs."},
     [RC_REMEDY_SEED_GYMNASIUM_SPACE] = {.general =
                                             "Seed each of Gymnasium's generators: env.reset(seed=...), and "
                                             "env.action_space.seed(...) for its samples."},
@@ -117,8 +129,10 @@ static const struct {
     [RC_REMEDY_SEED] = {.general = "Seed the generator with the same number before the first random draw.",
                         .pytorch =
                             "Call torch.manual_seed with the same number before the first random draw."},
-    [RC_REMEDY_SEED_NUMPY] = {.general = "Call np.random.seed with a fixed number at the start."},
-    [RC_REMEDY_SEED_PYTHON] = {.general = "Call random.seed with a fixed number at the start."},
+    [RC_REMEDY_SEED_NUMPY] = {.general =
+                                  "Call np.random.seed at the start, with the same number in both runs."},
+    [RC_REMEDY_SEED_PYTHON] = {.general =
+                                   "Call random.seed at the start, with the same number in both runs."},
     [RC_REMEDY_SEED_AT_SAME_POINTS] =
         {.general = "Seed or restore the generator at the same points in both runs, and to the same state."},
     [RC_REMEDY_SEED_WORKERS] = {.general = "Each worker has a seed of its own, so use as many workers in "

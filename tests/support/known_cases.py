@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from support.evidence import check_evidence
 from support.shell import ROOT, lines_in
 
 CASES = sorted(path.parent for path in (ROOT / "tests" / "cases").glob("*/case.json"))
@@ -17,8 +18,8 @@ EXPLANATIONS = {
     "argument_delayed_partial_write": (["1.25 in a and 1.5 in b"], []),
     "atomic_index_backward": (["2 threads", "use_deterministic_algorithms"], [29]),
     "data_numpy_inplace": (["last exported at train.py:12", ".copy()"], [12]),
-    "data_swapped_batches": (["different slices"], []),
-    "data_worker_rng": (["default_rng"], [20]),
+    "data_swapped_batches": (["the same values here, in another order"], []),
+    "data_worker_rng": (["made without a seed at train.py:19"], [20]),
     "fma_cpu_capability": (["ATEN_CPU_CAPABILITY"], []),
     "fma_inductor_contract": (["source is the same", "0 fused multiply-adds in a", "CONTRACT_FLAG=off"], []),
     "kernel_extra_clipping": (["Only b runs"], []),
@@ -41,6 +42,12 @@ def parameter(folder):
     if case["expect"].get("cause") == ["atomic-order"]:
         marks.append(pytest.mark.races)
     return pytest.param(folder, id=folder.name, marks=marks)
+
+
+def skip_without(packages):
+    for package in packages:
+        if not importlib.util.find_spec(package):
+            pytest.skip(f"needs {package}")
 
 
 def train(shell, folder, name, env):
@@ -70,9 +77,7 @@ def check_origin(first, expect, folder):
 def check_case(shell, folder):
     case = json.loads((folder / "case.json").read_text())
     expect = case["expect"]
-    for package in case.get("needs", []):
-        if not importlib.util.find_spec(package):
-            pytest.skip(f"needs {package}")
+    skip_without(case.get("needs", []))
     a = train(shell, folder, "a", case["a"])
     for _ in range(RACE_TRIES):
         agreed = train(shell, folder, "b", case["b"]) == a
@@ -90,5 +95,6 @@ def check_case(shell, folder):
         return
     first, mirrored = answer["first"], swapped["first"]
     check_origin(first, expect, folder)
+    check_evidence(shell, first)
     assert (first["a"], first["b"], first["step"]) == (mirrored["b"], mirrored["a"], mirrored["step"])
     assert first["cause"] == mirrored["cause"]

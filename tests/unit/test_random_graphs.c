@@ -215,6 +215,32 @@ static void expect_fault(const program *graph, const rc_finding *finding, int fa
     assert_string_equal(rc_cause_name(origin->cause), rc_cause_name(causes[graph->fault]));
 }
 
+static bool claims(const rc_origin *origin, const char *words)
+{
+    bool found = false;
+    for (size_t i = 0; i < origin->evidence.count; i++)
+        found |= strstr(origin->evidence.items[i], words) != NULL;
+    return found;
+}
+
+/* What every origin says of its kernels has to be in the runs. */
+static void expect_true_evidence(const fake_diff *diff)
+{
+    for (size_t i = 0; i < diff->finding.origins.count; i++) {
+        const rc_origin *origin = &diff->finding.origins.items[i];
+        rc_ref at[2] = {origin->sides[0].at, origin->sides[1].at};
+        rc_node a = rc_run_follow(diff->runs[0], &at[0]), b = rc_run_follow(diff->runs[1], &at[1]);
+        bool reads_agree = a.site->read_count == b.site->read_count;
+        for (uint32_t j = 0; reads_agree && j < a.site->read_count; j++)
+            reads_agree = a.event->operands[j].digest == b.event->operands[j].digest;
+        assert_int_not_equal(a.event->operands[at[0].operand].digest,
+                             b.event->operands[at[1].operand].digest);
+        assert_false(claims(origin, "Its input '") && reads_agree);
+        assert_false(claims(origin, "identical, and the result") && !reads_agree);
+        assert_false(claims(origin, "random draw")); /* both runs make the same ones */
+    }
+}
+
 static void the_planted_fault_comes_back(void **state)
 {
     (void)state;
@@ -227,6 +253,11 @@ static void the_planted_fault_comes_back(void **state)
         fake_diff itself = fake_compare("b", "b", (rc_diff_options){.strict = true});
         expect_fault(&graph, &forward.finding, 1);
         expect_fault(&graph, &swapped.finding, 0);
+        fake_diff all = fake_compare("a", "b", (rc_diff_options){.all = true});
+        expect_true_evidence(&forward);
+        expect_true_evidence(&swapped);
+        expect_true_evidence(&all);
+        fake_diff_clear(&all);
         for (int side = 0; graph.fault && side < 2; side++)
             assert_int_equal(forward.finding.origins.items[0].sides[side].at.event,
                              swapped.finding.origins.items[0].sides[!side].at.event);

@@ -50,7 +50,7 @@ def test_the_remedy_names_the_generator_to_seed(variants):
 def test_a_reseeded_generator(variants):
     first = variants("dropout", "dropout reseed")["first"]
     assert (first["cause"], first["step"], first["a"]["kernel"]) == ("rng-state", 2, "aten::bernoulli_")
-    assert "In run-dropout reseed the generator was seeded or restored" in explanation(first)
+    assert "run-dropout reseed seeds it again in step 2" in explanation(first)
 
 
 def test_momentum_that_a_restart_lost(variants):

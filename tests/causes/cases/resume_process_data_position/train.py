@@ -1,0 +1,41 @@
+"""Resumable training on a stream of shuffled batches."""
+import hashlib
+import os
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+torch.manual_seed(0)
+xs, ys = torch.randn(32, 8), torch.randint(3, (32,))
+model = nn.Sequential(nn.Linear(8, 16), nn.ReLU(), nn.Dropout(0.2), nn.Linear(16, 3))
+shuffler = torch.Generator().manual_seed(1)
+stream = iter(torch.cat([torch.randperm(32, generator=shuffler) for _ in range(3)]).split(8))
+opt = torch.optim.AdamW(model.parameters(), lr=0.01)
+scheduler = torch.optim.lr_scheduler.LambdaLR(opt, lambda step: 1 - step / 12)
+parts = {"model": model, "opt": opt, "scheduler": scheduler}
+
+start = 0
+if os.environ.get("RESUME"):
+    saved = torch.load("last.pt")
+    for name, part in parts.items():
+        part.load_state_dict(saved[name])
+    torch.set_rng_state(saved["rng"])
+    start = saved["step"]
+for step in range(start, 12):
+    rows = next(stream)
+    x, y = xs[rows], ys[rows]
+    loss = F.cross_entropy(model(x), y)
+    opt.zero_grad()
+    loss.backward()
+    opt.step()
+    scheduler.step()
+    if step + 1 == int(os.environ.get("STOP_AT", "-1")):
+        states = {name: part.state_dict() for name, part in parts.items()}
+        torch.save({**states, "rng": torch.get_rng_state(), "step": step + 1}, "last.pt")
+        break
+
+digest = hashlib.sha256()
+for p in model.state_dict().values():
+    digest.update(p.contiguous().numpy().tobytes())
+print(digest.hexdigest())

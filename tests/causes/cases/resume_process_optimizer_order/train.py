@@ -1,0 +1,42 @@
+"""Resumable training of the weight matrices only."""
+import hashlib
+import os
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+torch.manual_seed(0)
+xs, ys = torch.randn(32, 8), torch.randint(3, (32,))
+model = nn.Sequential(*[m for _ in range(4) for m in (nn.Linear(8, 8), nn.Tanh(), nn.Dropout(0.1))])
+named = dict(model.named_parameters())
+tuned = {name for name in named if name.endswith("weight")}
+opt = torch.optim.AdamW([named[name] for name in tuned], lr=0.01)
+scheduler = torch.optim.lr_scheduler.LambdaLR(opt, lambda step: 1 - step / 12)
+parts = {"model": model, "opt": opt, "scheduler": scheduler}
+
+start = 0
+if os.environ.get("RESUME"):
+    saved = torch.load("last.pt")
+    for name, part in parts.items():
+        part.load_state_dict(saved[name])
+    torch.set_rng_state(saved["rng"])
+    start = saved["step"]
+for step in range(start, 12):
+    order = torch.randperm(32, generator=torch.Generator().manual_seed(step // 4))
+    rows = order.view(4, 8)[step % 4]
+    x, y = xs[rows], ys[rows]
+    loss = F.cross_entropy(model(x), y)
+    opt.zero_grad()
+    loss.backward()
+    opt.step()
+    scheduler.step()
+    if step + 1 == int(os.environ.get("STOP_AT", "-1")):
+        states = {name: part.state_dict() for name, part in parts.items()}
+        torch.save({**states, "rng": torch.get_rng_state(), "step": step + 1}, "last.pt")
+        break
+
+digest = hashlib.sha256()
+for p in model.state_dict().values():
+    digest.update(p.contiguous().numpy().tobytes())
+print(digest.hexdigest())
