@@ -49,7 +49,7 @@ static bool state_repetition(rc_case *facts)
     for (uint64_t i = 0; i < facts->nodes[!side].index && i < SEARCHED_EVENTS && site->scalar_count;
          i++, rc_case_trim(facts)) {
         rc_node node = rc_run_node(facts->differ->runs[!side], facts->nodes[!side].process, i);
-        if (node.event->step >= facts->origin->step || node.site->scalar_count != site->scalar_count ||
+        if (node.event->step >= facts->resume.step || node.site->scalar_count != site->scalar_count ||
             rc_site_key(node.site) != rc_site_key(site) ||
             strcmp(node.site->arguments, site->arguments) != 0 ||
             memcmp(node.event->scalars, facts->nodes[side].event->scalars,

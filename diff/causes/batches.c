@@ -123,7 +123,12 @@ bool rc_rule_data_position(rc_case *facts)
     RC_EVIDENCE(facts, "It goes on with other data than %s.", facts->names[!side]);
     if (recurs)
         state_other_time(facts, side, streams);
-    facts->remedy = RC_REMEDY_RESTORE_DATA_POSITION;
+    bool is_made_outside = are_imported && writer && !recurs && !is_loaded && writer->phase != RC_PHASE_DATA;
+    if (is_made_outside) {
+        RC_EVIDENCE(facts, "That comes from outside PyTorch%s.", rc_describe_at(writer).text);
+        rc_case_set_clue(facts, writer, "imported");
+    }
+    facts->remedy = is_made_outside ? RC_REMEDY_RESTORE_OUTSIDE_STATE : RC_REMEDY_RESTORE_DATA_POSITION;
     rc_choosers_lost_in_resume(facts);
     return true;
 }
@@ -180,7 +185,7 @@ bool rc_case_explain_shapes(rc_case *facts)
     RC_EVIDENCE(facts, "Its dimension %" PRIu32 " is %" PRId64 " in %s and %" PRId64 " in %s%s.", dimension,
                 a->sizes[dimension], facts->names[0], b->sizes[dimension], facts->names[1],
                 is_padded    ? ", as with padding to another length"
-                : is_batched ? ", as with another batch size"
+                : is_batched ? ", as with another batch size, or a short last batch"
                              : "");
     facts->remedy = is_padded    ? RC_REMEDY_SAME_PADDING
                     : is_batched ? RC_REMEDY_SAME_BATCH_SIZE

@@ -30,6 +30,7 @@ static const struct {
     {SAME, RC_CAUSE_ARGUMENT, rc_rule_mode},
     {NOT_SAME, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_untied},
     {NOT_SAME, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_recomputed},
+    {REGIONS | EXTRA, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_not_updated},
 
     {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_restarted_state},
     {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_left_out},
@@ -47,7 +48,7 @@ static const struct {
     {READ, RC_CAUSE_INPUT_DATA, rc_rule_input_data},
     {READ, RC_CAUSE_UNKNOWN, rc_rule_unknown_read},
 
-    {EXTRA, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_not_updated},
+    {EXTRA, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_extra_pass},
     {REGIONS | EXTRA, RC_CAUSE_PRECISION, rc_rule_region_types},
     {EXTRA, RC_CAUSE_DIFFERENT_KERNEL, rc_rule_extra_work},
 
@@ -242,7 +243,6 @@ void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_orig
         facts.names[side] = rc_differ_name(differ, side);
     }
     facts.reads = candidate->relation == RC_DIFFERENT_READ ? candidate->named : candidate->readers;
-    rc_case_read_history(&facts);
     if (candidate->relation == RC_SAME_OPERATOR) {
         read_code(&facts);
         state_equal_inputs(&facts);
@@ -252,6 +252,7 @@ void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_orig
             rc_regions_narrow(regions);
         list_regions(&facts);
     }
+    rc_case_read_history(&facts);
     apply_rules(&facts);
     if (strcmp(rc_case_process_fact(&facts, 0, RC_FACT_ROLE), "helper") == 0 &&
         !rc_run_process(differ->runs[0], facts.nodes[0].process)->steps)

@@ -60,7 +60,7 @@ static inline void rc_case_set_clue(rc_case *facts, const rc_site *site, const c
 }
 
 /* model_state.c */
-rc_rule rc_rule_mode, rc_rule_untied, rc_rule_not_updated, rc_rule_recomputed;
+rc_rule rc_rule_mode, rc_rule_untied, rc_rule_not_updated, rc_rule_recomputed, rc_rule_extra_pass;
 
 /* restores.c: a checkpoint lacked or changed what the kernels read. */
 rc_rule rc_rule_restarted_state, rc_rule_left_out, rc_rule_moved_state, rc_rule_loss_scale,

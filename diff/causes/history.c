@@ -45,6 +45,8 @@ void rc_case_read_history(rc_case *facts)
         uint64_t first;
         facts->trainers[side] = find_trainer(facts, side);
         facts->moments[side] = facts->nodes[side].index;
+        if (facts->regions && facts->reads.at[side].process == facts->nodes[side].process)
+            facts->moments[side] = facts->reads.at[side].event;
         if (facts->trainers[side] != facts->nodes[side].process)
             rc_run_step_events(facts->differ->runs[side], facts->trainers[side], facts->origin->step, &first,
                                &facts->moments[side]);

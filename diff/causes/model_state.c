@@ -142,24 +142,78 @@ static void explain_lack_of_gradient(rc_case *facts, int side, const char *name)
     }
 }
 
+/* Whether the optimizer is given a gradient that was cleared, and that nothing has added to since. */
+static bool steps_on_zeros(rc_case *facts, int side)
+{
+    enum {
+        SEARCHED_EVENTS = 64 /* of one parameter's update, around the origin */
+    };
+    rc_run *run = facts->differ->runs[side];
+    rc_node origin = facts->nodes[side];
+    uint64_t first = origin.index > SEARCHED_EVENTS ? origin.index - SEARCHED_EVENTS : 0;
+    for (uint64_t i = first;
+         i < origin.index + SEARCHED_EVENTS && i < rc_run_process(run, origin.process)->events; i++) {
+        rc_node node = rc_run_node(run, origin.process, i);
+        for (uint32_t j = 0; node.site->phase == RC_PHASE_OPTIMIZER && j < node.site->read_count; j++) {
+            const rc_operand *read = &node.event->operands[j];
+            rc_ref write =
+                read->writer_count ? read->writers[read->writer_count - 1] : facts->origin->sides[side].at;
+            if (rc_pytorch_clears_gradients(rc_run_follow(run, &write).site))
+                return true;
+        }
+    }
+    return false;
+}
+
 bool rc_rule_not_updated(rc_case *facts)
 {
-    int side = facts->origin->culprit;
+    int side = facts->origin->relation == RC_EXTRA_WORK ? facts->origin->culprit
+                                                        : facts->nodes[1].site->phase == RC_PHASE_OPTIMIZER;
     uint64_t step = facts->nodes[side].event->step;
     const char *name =
         facts->nodes[side].site->phase == RC_PHASE_OPTIMIZER ? updated_parameter(facts, side) : NULL;
     rc_node state, writer = rc_case_writer(facts, !side, RC_KERNEL);
     if (!name || !rc_case_state_after(facts, !side, step, &state) ||
+        rc_case_reader(facts, !side).index < state.index ||
         (writer.site && writer.site->phase == RC_PHASE_OPTIMIZER && writer.event->step >= step))
         return false;
     RC_EVIDENCE(facts, "%s is updated in %s, and not updated in %s.", name, facts->names[side],
                 facts->names[!side]);
-    if (holds_parameter(state, name)) {
-        explain_lack_of_gradient(facts, !side, name);
-    } else {
+    rc_actions restore = rc_case_last_action(facts, !side, RC_ACTION_RESTORED, "model");
+    if (!holds_parameter(state, name)) {
         RC_EVIDENCE(facts, "The optimizer of %s has no parameter of that name.", facts->names[!side]);
-        facts->remedy = RC_REMEDY_SAME_PARAMETERS;
+        if (restore.site)
+            rc_case_set_clue(facts, restore.site, "restored");
+        facts->remedy = restore.site ? RC_REMEDY_MAKE_OPTIMIZER_AFTER_LOADING : RC_REMEDY_SAME_PARAMETERS;
+    } else if (steps_on_zeros(facts, side)) {
+        RC_EVIDENCE(
+            facts,
+            "zero_grad leaves a gradient of zeros in %s, and an optimizer passes over only one that is None.",
+            facts->names[side]);
+        facts->remedy = RC_REMEDY_CLEAR_GRADIENTS_ALIKE;
+    } else {
+        explain_lack_of_gradient(facts, !side, name);
     }
+    return true;
+}
+
+bool rc_rule_extra_pass(rc_case *facts)
+{
+    int side = facts->origin->culprit;
+    const rc_site *site = facts->nodes[side].site;
+    if (site->phase != RC_PHASE_FORWARD || !rc_pytorch_tracks_batches(site, "") ||
+        rc_site_key(site) == rc_site_key(facts->nodes[!side].site) || !site->read_count)
+        return false;
+    bool is_in_place = false;
+    for (uint32_t i = 0; i < site->read_count; i++)
+        is_in_place |= facts->nodes[side].event->operands[i].buffer == rc_case_operand(facts, side)->buffer;
+    if (!is_in_place)
+        return false;
+    RC_EVIDENCE(facts,
+                "Only %s makes this forward pass%s in training mode, which moves the running statistics of "
+                "the batch norm %s.",
+                facts->names[side], rc_describe_at(site).text, site->module);
+    facts->remedy = RC_REMEDY_PASS_IN_EVAL_MODE;
     return true;
 }
 

@@ -129,6 +129,10 @@ void rc_distance_conclude(rc_distance *distance, const rc_finding *finding)
         distance->judgement = RC_DISTANCE_IDENTICAL;
         return;
     }
+    if (distance->resolution[0] >= 1)
+        rc_say(&distance->doubts,
+               "From the first step on, a typical result differs so much that any fault could hide. "
+               "Compute the amplifiers and their inputs in a wider type, and compare again.");
     if (!distance->doubts.count && !distance->weights_compared && !distance->values_compared)
         rc_say(
             &distance->doubts,

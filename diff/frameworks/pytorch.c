@@ -38,6 +38,12 @@ bool rc_pytorch_samples_data(const rc_site *site)
     return is_in_file(site, "/torch/utils/data/") && !is_in_file(site, "/_utils/");
 }
 
+bool rc_pytorch_clears_gradients(const rc_site *site)
+{
+    const rc_line *line = rc_site_line(site, RC_LINE_LIBRARY);
+    return line && strstr(line->function, "zero_grad");
+}
+
 bool rc_pytorch_initialises(const rc_site *site)
 {
     const rc_line *line = rc_describe_line(site);

@@ -27,8 +27,8 @@ static const struct {
                     "when resuming, after the scheduler is made."},
     [RC_REMEDY_RESTORE_SCHEDULER_IN_ORDER] =
         {.general = "Set the schedule up as in the first job, and only then restore its position.",
-         .pytorch = "Make the scheduler with the settings of the first job, and only then load the "
-                    "optimizer's state_dict and the scheduler's, both saved after their step()."},
+         .pytorch = "Make the scheduler with the settings of the first job, its total steps included. Only "
+                    "then load the optimizer's state_dict, and the scheduler's whole."},
     [RC_REMEDY_RESTORE_COUNTER] = {.general = "Save the count that this number is computed from in the "
                                               "checkpoint, and restore it when resuming."},
     [RC_REMEDY_RESTORE_TENSOR] =
@@ -53,6 +53,9 @@ static const struct {
         {.general = "Save random.getstate() in the checkpoint, and call random.setstate when resuming."},
     [RC_REMEDY_RESTORE_PRIVATE_GENERATOR] =
         {.general = "Save that generator's own state in the checkpoint, and restore it when resuming."},
+    [RC_REMEDY_RESTORE_OUTSIDE_STATE] =
+        {.general = "Save the state of the code that makes this data in the checkpoint, such as a stream's "
+                    "position or a normaliser's running statistics, and restore it when resuming."},
     [RC_REMEDY_RESTORE_DATA_POSITION] =
         {.general = "Save the data's position in the checkpoint. When resuming, shuffle that epoch as "
                     "before, and skip the batches that were used."},
@@ -72,6 +75,8 @@ static const struct {
         {.general = "Save all parts of the checkpoint at one moment, after the step, and unchanged."},
     [RC_REMEDY_RESTORE_SAME] =
         {.general = "Restore the same checkpoint in both runs: look at the code that chooses it."},
+    [RC_REMEDY_PASS_IN_EVAL_MODE] = {.general =
+                                         "Call .eval() on the model for that pass, and .train() after it."},
     [RC_REMEDY_SAME_MODE] = {.general = "Call .train() on it before training goes on."},
     [RC_REMEDY_TIE_AFTER_LOADING] = {.general = "Tie them again after loading.",
                                      .pytorch = "Tie them again after loading and before the optimizer is "
@@ -81,6 +86,11 @@ static const struct {
                                             "where that run cuts it off from the loss."},
     [RC_REMEDY_UNFREEZE] = {.general = "Give it the same requires_grad in both runs."},
     [RC_REMEDY_CHECKPOINT_WITHOUT_REENTRY] = {.general = "Call checkpoint with use_reentrant=False."},
+    [RC_REMEDY_MAKE_OPTIMIZER_AFTER_LOADING] =
+        {.general = "Make the optimizer after the model is loaded.",
+         .pytorch = "Make the optimizer after the model is loaded, from all its parameters. "
+                    "load_state_dict(assign=True) replaces them, and an older optimizer keeps the old ones."},
+    [RC_REMEDY_CLEAR_GRADIENTS_ALIKE] = {.general = "Call zero_grad with the same set_to_none in both runs."},
     [RC_REMEDY_SAME_PARAMETERS] =
         {.general = "Give both optimizers the same parameters, after the last of them has been made."},
     [RC_REMEDY_KEEP_BUFFERS_OUT_OF_RECOMPUTATION] = {.general =
@@ -103,7 +113,9 @@ static const struct {
     [RC_REMEDY_SORT_SET] = {.general = "Go through that set in sorted() order. To confirm the cause first, "
                                        "give both runs PYTHONHASHSEED=0."},
     [RC_REMEDY_FIX_HASH_SEED] = {.general = "Give both runs PYTHONHASHSEED=0."},
-    [RC_REMEDY_SAME_BATCH_SIZE] = {.general = "Use the same batch size in both runs."},
+    [RC_REMEDY_SAME_BATCH_SIZE] =
+        {.general = "Use the same batch size in both runs, and keep or drop a short last batch alike.",
+         .pytorch = "Use the same batch size and drop_last in both runs."},
     [RC_REMEDY_SAME_SIZE] =
         {.general = "Give it the same size in both runs: it may follow from the batch size or the padding."},
     [RC_REMEDY_SAME_PADDING] = {.general = "Pad to the same length in both runs."},

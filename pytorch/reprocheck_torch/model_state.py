@@ -106,7 +106,8 @@ def _find_trainer() -> str:
 def note_first_step(optimizer: Any, labelled: list[tuple[str, Any]], schedulers: list[Any]) -> None:
     actions.add("first step", type(optimizer).__name__, _find_trainer())
     for scheduler in schedulers:
-        if vars(scheduler).get("optimizer") is optimizer:
+        # It may have been given a wrapper of the optimizer.
+        if getattr(vars(scheduler).get("optimizer"), "param_groups", None) is optimizer.param_groups:
             actions.add("schedule", type(scheduler).__name__, value=max(int(scheduler.last_epoch), 0))
     idle = ((label, one) for label, one in labelled if one.is_leaf and one.grad is None)
     for label, parameter in itertools.islice(idle, LISTED):
