@@ -57,7 +57,7 @@ static bool state_repetition(rc_case *facts)
             continue;
         rc_case_state_resume(facts);
         RC_EVIDENCE(facts,
-                    "Its value is the one that %s had in step %" PRIu64 ", as if a count had started again.",
+                    "Its value is the one that %s had in step %" PRIu64 ", as if a count had been set back.",
                     facts->names[!side], node.event->step);
         return true;
     }
@@ -106,7 +106,8 @@ static bool explain_by_resume(rc_case *facts)
     if (!repeats && facts->origin->step > facts->resume.step + 1)
         return false;
     rc_case_state_resume(facts);
-    facts->remedy = RC_REMEDY_RESTORE_COUNTER;
+    facts->remedy = facts->nodes[0].site->phase == RC_PHASE_OPTIMIZER ? RC_REMEDY_RESTORE_RATE
+                                                                      : RC_REMEDY_RESTORE_COUNTER;
     if (facts->nodes[0].site->phase == RC_PHASE_OPTIMIZER || !rc_choosers_lost_in_resume(facts))
         state_unsaved_numbers(facts);
     return true;

@@ -12,13 +12,13 @@ enum {
 
 #define NEVER UINT64_MAX
 
-/* The values that pass one operand of one operator on one line and in one module, in the process that trains.
- */
+/* The values that pass one operand of one operator, on one line and in one module. */
 typedef struct stream {
-    uint64_t key, digest; /* the second is what it has at the origin */
+    uint64_t key;
     const char *operand;
-    uint64_t sum;   /* of all that was seen */
-    uint64_t found; /* the first step in which it has the other run's value */
+    uint64_t searched; /* events */
+    uint64_t sum;      /* of all that was seen */
+    uint64_t found;    /* the first step in which it has the other run's value */
     bool is_whole;
 } stream;
 
@@ -27,46 +27,16 @@ static uint64_t stream_key(const rc_site *site)
     return rc_hash_mix_string(rc_site_key(site), site->module);
 }
 
-static bool is_received(const rc_site *site)
+static void scan(rc_case *facts, int side, uint32_t process, stream *own, uint64_t sought)
 {
-    return site->flags & RC_OPERATOR_RECEIVED && site->slot_count;
-}
-
-/* Which worker makes a batch is a matter of chance, so those are looked at as they arrive. */
-static bool find_received(const rc_case *facts, stream streams[2])
-{
-    uint64_t at[2], end[2];
-    rc_node nodes[2];
-    RC_EACH_SIDE (side)
-        rc_run_step_events(facts->differ->runs[side], facts->trainers[side], facts->origin->step, &at[side],
-                           &end[side]);
-    for (int tries = 0; tries < 1 << 10; tries++) {
-        RC_EACH_SIDE (side) {
-            do {
-                if (at[side] >= end[side])
-                    return false;
-                nodes[side] = rc_run_node(facts->differ->runs[side], facts->trainers[side], at[side]++);
-            } while (!is_received(nodes[side].site));
-            streams[side] = (stream){.key = stream_key(nodes[side].site),
-                                     .digest = nodes[side].event->operands[0].digest,
-                                     .operand = nodes[side].site->slots[0].name};
-        }
-        if (streams[0].digest != streams[1].digest)
-            return true;
-    }
-    return false;
-}
-
-static void scan(rc_case *facts, int side, stream *own, uint64_t sought)
-{
-    uint64_t events = rc_run_process(facts->differ->runs[side], facts->trainers[side])->events,
-             moment = facts->moments[side];
-    own->found = NEVER;
-    own->is_whole = moment <= 2 * (uint64_t)SEARCHED_EVENTS && events <= moment + SEARCHED_EVENTS;
+    uint64_t events = rc_run_process(facts->differ->runs[side], process)->events,
+             moment = process == facts->nodes[side].process ? facts->nodes[side].index : 0;
+    own->is_whole &= moment <= 2 * (uint64_t)SEARCHED_EVENTS && events <= moment + SEARCHED_EVENTS;
+    own->searched += events;
     for (uint64_t i = 0; i < events && i < moment + SEARCHED_EVENTS; i++, rc_case_trim(facts)) {
         i = i == SEARCHED_EVENTS && moment > 2 * i ? moment - SEARCHED_EVENTS : i;
-        rc_node node = rc_run_node(facts->differ->runs[side], facts->trainers[side], i);
-        for (uint32_t j = 0; j < node.site->slot_count && (j || stream_key(node.site) == own->key); j++) {
+        rc_node node = rc_run_node(facts->differ->runs[side], process, i);
+        for (uint32_t j = 0; j < node.site->read_count && (j || stream_key(node.site) == own->key); j++) {
             const rc_operand *operand = &node.event->operands[j];
             if (operand->sight != RC_SEEN || strcmp(node.site->slots[j].name, own->operand) != 0)
                 continue;
@@ -76,31 +46,45 @@ static void scan(rc_case *facts, int side, stream *own, uint64_t sought)
     }
 }
 
-static bool is_in_worker(const rc_case *facts)
-{
-    return facts->trainers[0] != facts->nodes[0].process || facts->trainers[1] != facts->nodes[1].process;
-}
-
+/* Which worker makes a batch is a matter of chance, so all those of a rank are taken together. */
 static bool read_streams(rc_case *facts, stream streams[2])
 {
-    RC_EACH_SIDE (side)
-        streams[side] = (stream){.key = stream_key(facts->nodes[side].site),
-                                 .digest = rc_case_operand(facts, side)->digest,
-                                 .operand = rc_case_slot(facts, side)->name};
-    if (is_in_worker(facts)
-            ? !find_received(facts, streams)
-            : rc_case_operand(facts, 0)->sight != RC_SEEN || streams[0].digest == streams[1].digest)
+    uint64_t digests[2] = {rc_case_operand(facts, 0)->digest, rc_case_operand(facts, 1)->digest};
+    if (rc_case_operand(facts, 0)->sight != RC_SEEN || rc_case_operand(facts, 1)->sight != RC_SEEN ||
+        digests[0] == digests[1])
         return false;
-    RC_EACH_SIDE (side)
-        scan(facts, side, &streams[side], streams[!side].digest);
+    RC_EACH_SIDE (side) {
+        rc_run *run = facts->differ->runs[side];
+        const rc_process *own = rc_run_process(run, facts->nodes[side].process);
+        stream *found = &streams[side];
+        *found = (stream){.key = stream_key(facts->nodes[side].site),
+                          .operand = rc_case_slot(facts, side)->name,
+                          .found = NEVER,
+                          .is_whole = true};
+        for (uint32_t i = 0; i < rc_run_process_count(run); i++) {
+            const rc_process *process = rc_run_process(run, i);
+            if (process != own && !(rc_process_is_loader(own) && rc_process_is_loader(process) &&
+                                    rc_process_rank(process) == rc_process_rank(own)))
+                continue;
+            if (found->searched < 2 * (uint64_t)SEARCHED_EVENTS)
+                scan(facts, side, i, found, digests[!side]);
+            else
+                found->is_whole = false;
+        }
+    }
     return true;
 }
 
+/* A worker counts no steps. */
 static void state_other_time(rc_case *facts, int side, const stream streams[2])
 {
-    RC_EVIDENCE(facts, "What %s has here, %s has %sin step %" PRIu64 ".", facts->names[side],
-                facts->names[!side], streams[!side].found == facts->origin->step ? "at another point " : "",
-                streams[!side].found);
+    uint64_t step = streams[!side].found;
+    RC_EVIDENCE(facts, "What %s has here, %s has %s.", facts->names[side], facts->names[!side],
+                rc_case_is_in_worker(facts)
+                    ? "at another time"
+                    : rc_words_format("%sin step %" PRIu64,
+                                      step == facts->origin->step ? "at another point " : "", step)
+                          .text);
 }
 
 bool rc_rule_data_position(rc_case *facts)
@@ -140,7 +124,7 @@ bool rc_rule_values_in_other_order(rc_case *facts)
         return false;
     if (streams[0].is_whole && streams[1].is_whole && streams[0].sum == streams[1].sum) {
         RC_EVIDENCE(facts, "Over the whole run, both have the same %s here, in another order.",
-                    is_in_worker(facts) ? "batches" : "values");
+                    rc_case_is_in_worker(facts) ? "data" : "values");
     } else if (rc_case_slot(facts, 0)->span < LEAST_BYTES) {
         return false;
     } else {

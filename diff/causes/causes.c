@@ -36,6 +36,8 @@ static const struct {
     {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_left_out},
     {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_moved_state},
     {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_loss_scale},
+    {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_lost_gradients},
+    {NOT_SAME, RC_CAUSE_RNG_STATE, rc_rule_worker_seeds},
     {NOT_SAME, RC_CAUSE_PRECISION, rc_rule_narrow_checkpoint},
     {READ, RC_CAUSE_PRECISION, rc_rule_read_type},
     {READ, RC_CAUSE_INPUT_DATA, rc_rule_restores_other_values},

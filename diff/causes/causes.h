@@ -62,9 +62,12 @@ static inline void rc_case_set_clue(rc_case *facts, const rc_site *site, const c
 /* model_state.c */
 rc_rule rc_rule_mode, rc_rule_untied, rc_rule_not_updated, rc_rule_recomputed, rc_rule_extra_pass;
 
-/* restores.c: a checkpoint lacked or changed what the kernels read. */
+/* lost_state.c: a checkpoint lacked what the kernels read. */
 rc_rule rc_rule_restarted_state, rc_rule_left_out, rc_rule_moved_state, rc_rule_loss_scale,
-    rc_rule_narrow_checkpoint, rc_rule_restores_other_values, rc_rule_restored_alone, rc_rule_made_afresh;
+    rc_rule_narrow_checkpoint, rc_rule_lost_gradients, rc_rule_made_afresh;
+
+/* loads.c: it held another value. */
+rc_rule rc_rule_restores_other_values, rc_rule_restored_alone;
 
 /* batches.c. The last is for other rules: it holds if the named operands differ in one dimension. */
 rc_rule rc_rule_data_position, rc_rule_values_in_other_order, rc_rule_list_in_other_order,
@@ -74,7 +77,7 @@ rc_rule rc_rule_data_position, rc_rule_values_in_other_order, rc_rule_list_in_ot
 rc_rule rc_rule_read_type, rc_rule_uninitialised, rc_rule_input_data, rc_rule_unknown_read;
 
 /* generators.c */
-rc_rule rc_rule_generator;
+rc_rule rc_rule_generator, rc_rule_worker_seeds;
 
 /* arguments.c, code.c and order.c: the same operator had equal inputs. */
 rc_rule rc_rule_argument;

@@ -108,6 +108,19 @@ static void check_unordered(search *state, bool of_loaders)
     }
 }
 
+static void check_workers(search *state)
+{
+    rc_case *facts = state->facts;
+    rc_actions a = rc_case_last_action(facts, 0, RC_ACTION_WORKERS, NULL),
+               b = rc_case_last_action(facts, 1, RC_ACTION_WORKERS, NULL);
+    if (!rc_case_is_in_worker(facts) || !a.site || !b.site || a.action.value == b.action.value)
+        return;
+    RC_EVIDENCE(facts, "The loader%s has %s in %s and %" PRIu64 " in %s.", rc_describe_at(a.site).text,
+                rc_words_count(a.action.value, "worker").text, facts->names[0], b.action.value,
+                facts->names[1]);
+    offer(state, RC_REMEDY_SAME_WORKERS, a.site, "order");
+}
+
 static bool is_sorted_at(const rc_site *site)
 {
     bool is_sorted = false;
@@ -188,6 +201,7 @@ bool rc_choosers_of_data(rc_case *facts)
     check_generators(&state);
     check_unordered(&state, true);
     check_unordered(&state, false);
+    check_workers(&state);
     check_hash_seed(&state, false);
     return state.found;
 }
@@ -198,6 +212,7 @@ bool rc_choosers_of_order(rc_case *facts)
     check_unordered(&state, true);
     check_listings(&state);
     check_unordered(&state, false);
+    check_workers(&state);
     check_generators(&state);
     check_threads(&state);
     check_hash_seed(&state, true);

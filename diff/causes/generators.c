@@ -3,6 +3,7 @@
 #include "diff/causes/choosers.h"
 #include "diff/causes/history.h"
 #include "diff/causes/seeding.h"
+#include "diff/frameworks/operators.h"
 
 enum {
     SEARCHED_EVENTS = 1 << 18 /* to each side of the origin, so that a long run is not searched to its ends */
@@ -109,6 +110,15 @@ static bool explain_lost_state(rc_case *facts, const chain chains[2], bool have_
         RC_EVIDENCE(facts, "It starts again from the state that %s had in step %" PRIu64 ".",
                     facts->names[!side], met->step);
     facts->remedy = is_private(facts) ? RC_REMEDY_RESTORE_PRIVATE_GENERATOR : RC_REMEDY_RESTORE_GENERATOR;
+    rc_actions restore =
+        rc_case_last_action(facts, side, RC_ACTION_GENERATOR_RESTORED,
+                            rc_operator_is_on_device(facts->nodes[side].site) ? "cuda" : "torch");
+    if (restore.site && restore.action.step >= facts->resume.step && !is_private(facts)) {
+        RC_EVIDENCE(facts, "It does restore a state%s, but another one.",
+                    rc_case_describe_call(restore.site).text);
+        facts->remedy = !met && facts->origin->rank ? RC_REMEDY_RESTORE_EACH_RANKS_GENERATOR
+                                                    : RC_REMEDY_SAVE_AT_ONE_MOMENT;
+    }
     return true;
 }
 
@@ -161,6 +171,11 @@ static bool explain_extra_draws(rc_case *facts, int side, const chain *of, const
     return true;
 }
 
+static rc_phrase describe_drawn(const rc_site *site)
+{
+    return site->slot_count ? rc_describe_a_slot(&site->slots[site->slot_count - 1]) : rc_describe_name(site->name);
+}
+
 static void explain_parting(rc_case *facts, const chain chains[2])
 {
     rc_map counts[2] = {0};
@@ -185,8 +200,8 @@ static void explain_parting(rc_case *facts, const chain chains[2])
     RC_EVIDENCE(
         facts,
         "The runs make their draws in another order. From one state, %s goes on with %s%s, and %s with %s%s.",
-        facts->names[0], rc_describe_a_slot(&a->slots[a->slot_count - 1]).text, rc_describe_at(a).text,
-        facts->names[1], rc_describe_a_slot(&b->slots[b->slot_count - 1]).text, rc_describe_at(b).text);
+        facts->names[0], describe_drawn(a).text, rc_describe_at(a).text,
+        facts->names[1], describe_drawn(b).text, rc_describe_at(b).text);
     facts->remedy = RC_REMEDY_DRAW_IN_SAME_ORDER;
     if (rc_site_key(a) == rc_site_key(b))
         rc_choosers_of_order(facts);
@@ -218,6 +233,58 @@ static bool explain_jump(rc_case *facts, const chain chains[2], bool have_shared
     return false;
 }
 
+static bool has_persistent_workers(const rc_case *facts)
+{
+    rc_actions loader = rc_case_actions(facts, facts->resume.side, RC_ACTION_WORKERS, NULL);
+    while (rc_actions_previous(&loader) && !loader.action.other)
+        continue;
+    return loader.site;
+}
+
+static void explain_workers(rc_case *facts)
+{
+    facts->remedy = RC_REMEDY_SEED_WORKERS;
+    if (!facts->resume.exists)
+        return;
+    rc_case_state_resume(facts);
+    if (has_persistent_workers(facts))
+        RC_EVIDENCE(facts, "Persistent workers keep their generators from one epoch to the next, and no "
+                           "checkpoint holds those.");
+    facts->remedy = has_persistent_workers(facts) ? RC_REMEDY_RENEW_WORKERS : RC_REMEDY_ISOLATE_LOADER;
+}
+
+/* The seed of the last draw that a side's process made just before its kernel. */
+static bool find_recent_seed(const rc_case *facts, int side, uint64_t *seed)
+{
+    enum {
+        RECENT_EVENTS = 64
+    };
+    rc_node from = facts->nodes[side];
+    for (uint64_t i = from.index; i-- && from.index - i < RECENT_EVENTS;) {
+        const rc_event *event = rc_run_node(facts->differ->runs[side], from.process, i).event;
+        *seed = event->draw.seed;
+        if (event->drew)
+            return true;
+    }
+    return false;
+}
+
+/* A transform reads its draws back, and then runs other kernels by them. */
+bool rc_rule_worker_seeds(rc_case *facts)
+{
+    uint64_t seeds[2];
+    if (!rc_case_is_in_worker(facts) || !facts->resume.exists || !has_persistent_workers(facts) ||
+        !find_recent_seed(facts, 0, &seeds[0]) || !find_recent_seed(facts, 1, &seeds[1]) ||
+        seeds[0] == seeds[1])
+        return false;
+    RC_EVIDENCE(facts,
+                "The worker has just drawn random numbers, from the seed %" PRIu64 " in %s and %" PRIu64
+                " in %s.",
+                seeds[0], facts->names[0], seeds[1], facts->names[1]);
+    explain_workers(facts);
+    return true;
+}
+
 static void explain_seeds(rc_case *facts, const chain chains[2])
 {
     const rc_site *site = facts->nodes[0].site;
@@ -229,9 +296,8 @@ static void explain_seeds(rc_case *facts, const chain chains[2])
             rc_case_state_resume(facts);
         RC_EVIDENCE(facts, "That is a DistributedSampler's own seed plus the epoch that set_epoch gave it.");
         facts->remedy = RC_REMEDY_SET_EPOCH;
-    } else if (facts->trainers[0] != facts->nodes[0].process ||
-               facts->trainers[1] != facts->nodes[1].process) {
-        facts->remedy = RC_REMEDY_SEED_WORKERS;
+    } else if (rc_case_is_in_worker(facts)) {
+        explain_workers(facts);
     } else if (!explain_lost_state(facts, chains, false) && !explain_seeding(facts, chains) &&
                is_private(facts)) {
         RC_EVIDENCE(facts, "It is a private torch.Generator, which torch.manual_seed does not reach.");

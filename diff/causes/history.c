@@ -1,5 +1,9 @@
 #include "diff/causes/history.h"
 
+enum {
+    SEARCHED_RESTORES = 64 /* after the first step: a target network may be restored in every one */
+};
+
 /* A loader's worker takes no steps and restores nothing. Its rank's process does. */
 static uint32_t find_trainer(const rc_case *facts, int side)
 {
@@ -25,7 +29,9 @@ static bool find_resume(rc_case *facts, int side)
     RC_EACH_SIDE (each)
         first[each] = rc_run_part_of(facts->differ->runs[each], facts->trainers[each])->first_step;
     rc_actions at = rc_case_actions(facts, side, RC_ACTION_RESTORED, NULL);
-    while (rc_actions_previous(&at)) {
+    for (int searched = 0; rc_actions_previous(&at); searched++) {
+        if (searched >= SEARCHED_RESTORES && at.action.step != first[side])
+            continue;
         uint64_t step = at.action.step;
         bool rebuilds = strcmp(at.site->variant, "optimizer") == 0 ||
                         has_in_step(rc_case_all_actions(facts, side, RC_ACTION_FIRST_STEP, NULL), step);
@@ -79,6 +85,11 @@ rc_phrase rc_case_describe_call(const rc_site *site)
         return rc_describe_at(site);
     return rc_words_format("%s, through %s (%s:%" PRIu32 ")", rc_describe_at(site).text, library->function,
                            rc_describe_file(library->file), library->number);
+}
+
+bool rc_case_is_in_worker(const rc_case *facts)
+{
+    return facts->trainers[0] != facts->nodes[0].process || facts->trainers[1] != facts->nodes[1].process;
 }
 
 void rc_case_state_resume(rc_case *facts)

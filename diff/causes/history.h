@@ -18,6 +18,9 @@ rc_actions rc_case_last_action(const rc_case *facts, int side, const char *name,
 /* " at train.py:14", followed by the library's function if a library other than PyTorch made the call. */
 rc_phrase rc_case_describe_call(const rc_site *site);
 
+/* Whether either kernel ran in a loader's worker. */
+bool rc_case_is_in_worker(const rc_case *facts);
+
 /* Says which run was resumed, and where. */
 void rc_case_state_resume(rc_case *facts);
 

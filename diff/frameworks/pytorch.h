@@ -22,6 +22,7 @@
 #define RC_ACTION_TIED "tied"
 #define RC_ACTION_MODE "mode"
 #define RC_ACTION_UNORDERED "unordered"
+#define RC_ACTION_WORKERS "workers"
 #define RC_ACTION_LISTED "listed"
 #define RC_ACTION_SET "set"
 

@@ -29,6 +29,8 @@ static const struct {
         {.general = "Set the schedule up as in the first job, and only then restore its position.",
          .pytorch = "Make the scheduler with the settings of the first job, its total steps included. Only "
                     "then load the optimizer's state_dict, and the scheduler's whole."},
+    [RC_REMEDY_RESTORE_RATE] = {.general = "Restore the schedule's position, and have it set the learning "
+                                           "rate before the first resumed step."},
     [RC_REMEDY_RESTORE_COUNTER] = {.general = "Save the count that this number is computed from in the "
                                               "checkpoint, and restore it when resuming."},
     [RC_REMEDY_RESTORE_TENSOR] =
@@ -39,6 +41,10 @@ static const struct {
         {.general = "Save the generator's state in the checkpoint, and restore it last when resuming.",
          .pytorch = "Save torch.get_rng_state() in the checkpoint, and call torch.set_rng_state as the last "
                     "thing before training goes on. On a GPU, do so with torch.cuda's too."},
+    [RC_REMEDY_RESTORE_EACH_RANKS_GENERATOR] =
+        {.general = "Save the generator's state of each rank, and have each restore its own."},
+    [RC_REMEDY_RENEW_WORKERS] = {.general = "Make the loader with persistent_workers=False, so that each "
+                                            "epoch seeds its workers from the global generator."},
     [RC_REMEDY_RESTORE_GENERATOR_LAST] =
         {.general = "Restore the generator's state after that draw.",
          .pytorch = "Call torch.set_rng_state after that draw, as the last thing before training goes on."},
@@ -66,13 +72,19 @@ static const struct {
          .pytorch = "Make it a persistent buffer with register_buffer, so that state_dict() saves it."},
     [RC_REMEDY_LOAD_ALL_KEYS] = {.general = "Load with strict=True, and mend the keys that it reports."},
     [RC_REMEDY_SAME_PARAMETER_ORDER] =
-        {.general = "Give the optimizer its parameters in the order that they had when it was saved.",
-         .pytorch = "Give the optimizer its parameters in the order that they had "
-                    "when it was saved: load_state_dict matches them by position."},
+        {.general = "Load each optimizer's own state, with its parameters in the order that they had when it "
+                    "was saved.",
+         .pytorch = "Load each optimizer's own state, with its parameters in the order that they had when it "
+                    "was saved: load_state_dict matches them by position."},
     [RC_REMEDY_SAVE_FULL_PRECISION] =
         {.general = "Save this tensor in the checkpoint in its own type, and restore it from there."},
-    [RC_REMEDY_SAVE_AT_ONE_MOMENT] =
-        {.general = "Save all parts of the checkpoint at one moment, after the step, and unchanged."},
+    [RC_REMEDY_SAVE_AT_ONE_MOMENT] = {.general =
+                                          "Look at what is saved: the checkpoint has to hold the very values "
+                                          "that the training goes on with, all from one moment."},
+    [RC_REMEDY_CLONE_SNAPSHOT] = {.general = "Clone the tensors of the snapshot when it is taken.",
+                                  .pytorch = "Take the snapshot with copy.deepcopy(model.state_dict())."},
+    [RC_REMEDY_SAVE_AFTER_STEP] = {.general = "Save only just after the optimizer's step: a checkpoint does "
+                                              "not hold the gradients that are being accumulated."},
     [RC_REMEDY_RESTORE_SAME] =
         {.general = "Restore the same checkpoint in both runs: look at the code that chooses it."},
     [RC_REMEDY_PASS_IN_EVAL_MODE] = {.general =
@@ -105,6 +117,8 @@ static const struct {
              "Have both runs read the same tensor here: look at the code that chooses it or keeps it."},
     [RC_REMEDY_FIX_ORDER] = {.general =
                                  "Look at the code that puts them in this order, and make that order fixed."},
+    [RC_REMEDY_SAME_WORKERS] = {.general = "Use as many workers in both runs.",
+                                .pytorch = "Give the DataLoader the same num_workers in both runs."},
     [RC_REMEDY_LOAD_IN_ORDER] = {.general = "Have the loader hand out its batches in order.",
                                  .pytorch = "Make the DataLoader with in_order=True."},
     [RC_REMEDY_GATHER_IN_ORDER] =

@@ -44,6 +44,7 @@ def watch_loaders(torch: Any) -> None:
     unordered = _note_unordered("in_order=False")
 
     def note(loader: Any) -> None:
+        actions.add("workers", "", value=loader.num_workers, other=int(loader.persistent_workers))
         if loader.num_workers > 1 and not loader.in_order:
             unordered()
 

@@ -26,10 +26,10 @@ def check_evidence(shell, origin):
     a, b = kernels(shell, "a", origin, "a"), kernels(shell, "b", origin, "b")
     pairs = [(x, y) for x in a for y in b]
     # Were these the same call for call, the origin would be a kernel whose inputs and results agree.
-    values = [[(digests(event["reads"]), digests(event["writes"])) for event in side] for side in (a, b)]
+    values = [[(x["line"], digests(x["reads"]), digests(x["writes"])) for x in side] for side in (a, b)]
     assert values[0] != values[1] or not a
     for sentence in origin["evidence"]:
-        if claim := re.match(r"Its input '(.*)', .*, differs", sentence):
+        if (claim := re.match(r"Its input '(.*)', .*, differs", sentence)) and pairs:
             read = [[digests(event["reads"], claim[1]) for event in side] for side in (a, b)]
             assert read[0] != read[1], sentence
         elif re.search(r"identical, and the result", sentence) and pairs:

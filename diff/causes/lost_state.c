@@ -1,4 +1,4 @@
-/* Rules for a tensor that a checkpoint lacked, changed or gave to another parameter. */
+/* Rules for a tensor that a checkpoint lacked, narrowed or gave to another parameter. */
 #include "diff/causes/history.h"
 #include "diff/frameworks/operators.h"
 #include "store/state_slot.h"
@@ -131,13 +131,19 @@ static const rc_slot *slot_holding(rc_node state, const rc_operand *value)
 
 bool rc_rule_moved_state(rc_case *facts)
 {
+    enum {
+        SEARCHED_STEPS = 8 /* each of several optimizers has its own */
+    };
     int side = facts->resume.side;
+    const rc_slot *meant = NULL, *given = NULL;
     rc_node state;
-    if (!facts->resume.exists || !rc_case_state_after(facts, !side, facts->resume.step - 1, &state))
-        return false;
-    const rc_slot *meant = slot_holding(state, rc_case_read(facts, !side)),
-                  *given = slot_holding(state, rc_case_read(facts, side));
-    if (!meant || !given || meant == given)
+    for (uint64_t back = 1; facts->resume.exists && back <= SEARCHED_STEPS &&
+                            rc_case_state_after(facts, !side, facts->resume.step - back, &state);
+         back++) {
+        meant = meant ? meant : slot_holding(state, rc_case_read(facts, !side));
+        given = given ? given : slot_holding(state, rc_case_read(facts, side));
+    }
+    if (!meant || !given || strcmp(rc_describe_label(meant), rc_describe_label(given)) == 0)
         return false;
     rc_case_state_resume(facts);
     RC_EVIDENCE(
@@ -181,8 +187,8 @@ bool rc_rule_narrow_checkpoint(rc_case *facts)
 {
     int side = facts->resume.side;
     rc_node writer = rc_case_writer(facts, side, RC_KERNEL);
-    if (!facts->resume.exists || !widens(writer.site) || writer.event->step != facts->resume.step ||
-        widens(rc_case_writer(facts, !side, RC_KERNEL).site) ||
+    if (!facts->resume.exists || !widens(writer.site) || writer.site->phase != RC_PHASE_OTHER ||
+        writer.event->step != facts->resume.step || widens(rc_case_writer(facts, !side, RC_KERNEL).site) ||
         rc_case_read_slot(facts, 0)->dtype != rc_case_read_slot(facts, 1)->dtype)
         return false;
     rc_case_set_clue(facts, writer.site, "written");
@@ -196,56 +202,36 @@ bool rc_rule_narrow_checkpoint(rc_case *facts)
     return true;
 }
 
-/* The load_state_dict inside which an event ran, or NULL. */
-static const rc_site *restore_around(const rc_case *facts, int side, rc_node node)
+/* Of the step in which one run was resumed: the kernels of its backward passes, and its checks for overflow.
+ */
+static void count_passes(rc_case *facts, int side, uint64_t *backward, uint64_t *checks)
 {
-    rc_run *run = facts->differ->runs[side];
-    rc_actions start = rc_actions_last(run, node.process, node.index, RC_ACTION_RESTORING, NULL),
-               end = rc_actions_last(run, node.process, node.index, RC_ACTION_RESTORED, NULL);
-    return start.site && (!end.site || end.left < start.left) ? start.site : NULL;
-}
-
-bool rc_rule_restores_other_values(rc_case *facts)
-{
-    const rc_site *restores[2] = {restore_around(facts, 0, facts->nodes[0]),
-                                  restore_around(facts, 1, facts->nodes[1])};
-    if (!restores[0] || !restores[1])
-        return false;
-    RC_EVIDENCE(facts, "Both runs call load_state_dict%s, and restore different values for %s.",
-                rc_describe_at(restores[0]).text, rc_describe_a_slot(rc_case_read_slot(facts, 0)).text);
-    RC_EACH_SIDE (side) {
-        rc_node writer = rc_case_writer(facts, side, RC_KERNEL);
-        if (!writer.site)
-            continue;
-        RC_EVIDENCE(facts, "Those of %s were written in step %" PRIu64 "%s.", facts->names[side],
-                    writer.event->step, rc_describe_at(writer.site).text);
-        rc_case_set_clue(facts, writer.site, "written");
+    uint64_t first, end;
+    rc_run_step_events(facts->differ->runs[side], facts->trainers[side], facts->resume.step, &first, &end);
+    for (uint64_t i = first; i < end; i++, rc_case_trim(facts)) {
+        const rc_site *site = rc_run_node(facts->differ->runs[side], facts->trainers[side], i).site;
+        *backward +=
+            site->kind == RC_KERNEL && site->phase == RC_PHASE_BACKWARD && rc_operator_is_product(site);
+        *checks += (site->flags & RC_OPERATOR_UNSCALES) != 0;
     }
-    facts->remedy = RC_REMEDY_RESTORE_SAME;
-    return true;
 }
 
-bool rc_rule_restored_alone(rc_case *facts)
+bool rc_rule_lost_gradients(rc_case *facts)
 {
-    rc_node writers[2] = {rc_case_writer(facts, 0, RC_KERNEL), rc_case_writer(facts, 1, RC_KERNEL)};
-    const rc_site *restores[2];
-    RC_EACH_SIDE (side)
-        restores[side] = writers[side].site ? restore_around(facts, side, writers[side]) : NULL;
-    if (!restores[0] == !restores[1])
+    int side = facts->resume.side;
+    uint64_t backward[2] = {0, 0}, checks[2] = {0, 0};
+    if (!facts->resume.exists || facts->origin->step != facts->resume.step)
         return false;
-    int side = restores[1] != NULL;
-    bool is_resume = facts->resume.exists && facts->resume.side == side;
-    if (!is_resume && facts->origin->relation != RC_DIFFERENT_READ &&
-        !(facts->origin->relation == RC_EXTRA_WORK && facts->origin->culprit == side))
+    RC_EACH_SIDE (each)
+        count_passes(facts, each, &backward[each], &checks[each]);
+    if (!backward[side] || backward[side] >= backward[!side] || checks[0] != checks[1])
         return false;
-    rc_case_set_clue(facts, restores[side], "restored");
+    rc_case_state_resume(facts);
     RC_EVIDENCE(facts,
-                "In %s, load_state_dict%s restored this %s in step %" PRIu64
-                ", to another value than %s has there.",
-                facts->names[side], rc_describe_at(restores[side]).text,
-                rc_describe_slot(rc_case_read_slot(facts, side)).text, writers[side].event->step,
-                facts->names[!side]);
-    facts->remedy = is_resume ? RC_REMEDY_SAVE_AT_ONE_MOMENT : RC_REMEDY_RESTORE_SAME;
+                "Its backward passes in that step run %s, where those of %s run %" PRIu64
+                ", as if accumulated gradients were lost.",
+                rc_words_count(backward[side], "product").text, facts->names[!side], backward[!side]);
+    facts->remedy = RC_REMEDY_SAVE_AFTER_STEP;
     return true;
 }
 
@@ -263,12 +249,13 @@ bool rc_rule_made_afresh(rc_case *facts)
     const rc_slot *slot = rc_case_read_slot(facts, side);
     rc_case_set_clue(facts, own.site, "written");
     rc_case_state_resume(facts);
+    const rc_line *library = rc_site_line(other.site, RC_LINE_LIBRARY);
     RC_EVIDENCE(facts,
-                "There it got this %s anew%s, outside load_state_dict, as if the checkpoint lacked it. %s "
-                "carries on the one that it wrote "
-                "in step %" PRIu64 "%s.",
-                rc_describe_slot(slot).text, rc_case_describe_call(own.site).text, facts->names[!side],
-                other.event->step, rc_describe_at(other.site).text);
+                "There it got this %s anew%s, outside load_state_dict, as if the checkpoint lacked it.",
+                rc_describe_slot(slot).text, rc_case_describe_call(own.site).text);
+    RC_EVIDENCE(facts, "%s carries on the one that it wrote in step %" PRIu64 "%s%s%s.", facts->names[!side],
+                other.event->step, rc_describe_at(other.site).text, library ? ", in " : "",
+                library ? library->function : "");
     bool is_total = !slot->rank && !is_same_line && !rc_differ_ledger(facts->differ)->conflicts[RC_WEIGHTS];
     if (is_total)
         RC_EVIDENCE(facts, "It is one number, and the weights agree, as when a running loss starts again.");
