@@ -60,7 +60,7 @@ static size_t list_actions(const rc_case *facts, int side, const char *name, rc_
 {
     size_t count = 0;
     const uint32_t processes[] = {facts->nodes[side].process, facts->trainers[side]};
-    for (size_t i = 0; i < 1U + (processes[0] != processes[1]); i++) {
+    for (size_t i = 0; i < RC_COUNT(processes) && (!i || processes[i] != processes[0]); i++) {
         rc_actions at = rc_actions_before(facts->differ->runs[side], processes[i], RC_ANY_TIME, name, NULL);
         while (count < LISTED_PLACES && rc_actions_previous(&at))
             found[count++] = at;

@@ -173,7 +173,8 @@ static bool explain_extra_draws(rc_case *facts, int side, const chain *of, const
 
 static rc_phrase describe_drawn(const rc_site *site)
 {
-    return site->slot_count ? rc_describe_a_slot(&site->slots[site->slot_count - 1]) : rc_describe_name(site->name);
+    return site->slot_count ? rc_describe_a_slot(&site->slots[site->slot_count - 1])
+                            : rc_describe_name(site->name);
 }
 
 static void explain_parting(rc_case *facts, const chain chains[2])
@@ -200,8 +201,8 @@ static void explain_parting(rc_case *facts, const chain chains[2])
     RC_EVIDENCE(
         facts,
         "The runs make their draws in another order. From one state, %s goes on with %s%s, and %s with %s%s.",
-        facts->names[0], describe_drawn(a).text, rc_describe_at(a).text,
-        facts->names[1], describe_drawn(b).text, rc_describe_at(b).text);
+        facts->names[0], describe_drawn(a).text, rc_describe_at(a).text, facts->names[1],
+        describe_drawn(b).text, rc_describe_at(b).text);
     facts->remedy = RC_REMEDY_DRAW_IN_SAME_ORDER;
     if (rc_site_key(a) == rc_site_key(b))
         rc_choosers_of_order(facts);
@@ -212,8 +213,8 @@ static bool explain_jump(rc_case *facts, const chain chains[2], bool have_shared
 {
     const draw *roots[2] = {root_of(&chains[0]), root_of(&chains[1])};
     RC_EACH_SIDE (side) {
-        const draw *met = have_shared ? &chains[!side].draws.items[chains[!side].shared] : NULL;
-        bool meets_in_time = met && met->step == chains[side].draws.items[chains[side].shared].step &&
+        const draw *met = &chains[!side].draws.items[have_shared ? chains[!side].shared : 0];
+        bool meets_in_time = have_shared && met->step == chains[side].draws.items[chains[side].shared].step &&
                              (met != roots[!side] || chains[!side].has_jump);
         if (!chains[side].has_jump || meets_in_time || roots[side]->step < roots[!side]->step)
             continue;

@@ -250,11 +250,11 @@ bool rc_rule_recomputed(rc_case *facts)
     const rc_slot *slot = rc_case_read_slot(facts, side);
     RC_EVIDENCE(facts, "%s runs module %s again in the backward pass, as activation checkpointing does.",
                 facts->names[side], rewrites[side]->module);
-    RC_EVIDENCE(facts, "So it updates %s%s twice in a step, and %s once.",
+    RC_EVIDENCE(facts, "So it updates %s twice in a step, and %s once.%s",
+                *slot->label ? slot->label : rc_describe_a_slot(slot).text, facts->names[!side],
                 rc_pytorch_tracks_batches(rewrites[side], slot->label)
-                    ? "the running statistics of a batch norm, such as "
-                    : "",
-                *slot->label ? slot->label : rc_describe_a_slot(slot).text, facts->names[!side]);
+                    ? " That belongs to the running statistics of a batch norm."
+                    : "");
     facts->remedy = RC_REMEDY_KEEP_BUFFERS_OUT_OF_RECOMPUTATION;
     return true;
 }

@@ -55,7 +55,7 @@ typedef struct rc_graft_plan {
 
 typedef enum rc_jump_kind {
     RC_JUMP_COMPUTED,    /* kernels made it from values that are near */
-    RC_JUMP_RENUMBERED,  /* see rc_jumps_changes_ids */
+    RC_JUMP_RENUMBERED,  /* see rc_integers_change */
     RC_JUMP_GIVEN,       /* it came from outside */
     RC_JUMP_OVERWRITTEN, /* only the other run wrote to it again */
     RC_JUMP_EXCHANGED    /* a collective made it */

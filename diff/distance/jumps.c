@@ -106,22 +106,6 @@ bool rc_jumps_is_jump(const rc_vertex *vertex)
     return vertex->matters && vertex->is_raised && stands_out(vertex->gap, vertex->expected);
 }
 
-bool rc_jumps_changes_ids(const rc_track *track, const rc_vertex *vertex)
-{
-    const rc_step_graph *own = &track->graphs[RC_OWN], *other = &track->graphs[RC_OTHER];
-    if (vertex->kind != RC_VERTEX_RESULT || !(vertex->gap > 0) || !rc_operator_makes_whole(vertex->site) ||
-        rc_site_key(vertex->site) != rc_site_key(other->vertices.items[vertex->partner].site) ||
-        vertex->site->slots[0].dtype <= other->vertices.items[vertex->partner].site->slots[0].dtype)
-        return false;
-    const rc_vertex *floats = vertex;
-    while (floats->edge_count == 1 && (floats == vertex || floats->kind == RC_VERTEX_VIEW))
-        floats = &own->vertices.items[own->edges.items[floats->first_edge].from];
-    for (size_t i = 0; i < other->vertices.count; i++)
-        if (other->vertices.items[i].digest == floats->digest)
-            return true;
-    return false;
-}
-
 bool rc_jumps_is_sure(const rc_track *track, const rc_vertex *vertex)
 {
     if (vertex->bond != RC_BOND_NEAR)

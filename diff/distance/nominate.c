@@ -148,7 +148,7 @@ static void add_jump(planner *state, uint32_t index, uint64_t rounded_before)
                     .is_split = track->is_split,
                     .rounded_before = rounded_before,
                     .layers = track->distance->layers.count - 1};
-    bool changes_ids = rc_jumps_changes_ids(track, vertex);
+    bool changes_ids = rc_integers_change(track, vertex);
     jump.is_audit = !rc_jumps_is_jump(vertex) && !changes_ids;
     jump.gap_in = jump.is_audit ? vertex->rounding : jump.gap_in;
     rc_region_describe(track, index, &jump);
@@ -171,11 +171,12 @@ void rc_nominate(rc_track *track)
     rc_distance *distance = track->distance;
     const rc_step_graph *graph = &track->graphs[RC_OWN];
     planner state = {track, graph, rc_memory_new(graph->vertices.count, sizeof *state.entries)};
+    rc_integers_doubt_casts(track);
     size_t before = distance->jumps.count;
     uint64_t last_rounded = UINT64_MAX;
     for (uint32_t i = 0; i < graph->vertices.count; i++) {
         const rc_vertex *vertex = &graph->vertices.items[i];
-        if (rc_jumps_is_jump(vertex) || rc_jumps_changes_ids(track, vertex)) {
+        if (rc_jumps_is_jump(vertex) || rc_integers_change(track, vertex)) {
             rc_jump *like = find_like(distance, track, vertex);
             if (like)
                 like->count++;

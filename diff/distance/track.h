@@ -102,14 +102,18 @@ bool rc_pairing_is_same_operator(const rc_vertex *a, const rc_vertex *b);
 double rc_jumps_assess(rc_track *track, double elsewhere);
 bool rc_jumps_is_jump(const rc_vertex *vertex);
 
-/* Whether the runs take different integers, such as ids, out of the very same floats. That is no rounding. */
-bool rc_jumps_changes_ids(const rc_track *track, const rc_vertex *vertex);
-
 /* Whether a pair is one quantity whatever its gap. */
 bool rc_jumps_is_sure(const rc_track *track, const rc_vertex *vertex);
 
 /* Whether it is that, or so near that the other run's value can be put in this one's place. */
 bool rc_jumps_is_trusted(const rc_track *track, const rc_vertex *vertex);
+
+/* integers.c says whether the runs take different integers, such as ids, out of the very same floats. That is
+ * no rounding. */
+bool rc_integers_change(const rc_track *track, const rc_vertex *vertex);
+
+/* Adds a doubt if only one run rounds integers. */
+void rc_integers_doubt_casts(const rc_track *track);
 
 /* audit.c decides whether the whole step is to be replayed, and which results then. */
 void rc_audit_consider(rc_track *track);

@@ -12,16 +12,27 @@ from support.shell import lines_in
 pytestmark = pytest.mark.warm
 
 CASES = sorted(path.parent for path in (Path(__file__).parent / "cases").glob("*/case.json"))
-LONG = {"kernel_compiled_optimizer", "ddp_bucket_size", "data_loader_out_of_order"}
+QUICK = {
+    *(
+        "argument_behind_unwritten_rows",
+        "data_labels_loss_unread",
+        "order_set_clip_norm",
+        "restore_other_snapshot",
+    ),
+    *("control_resume_grad_scaler", "resume_grad_scaler", "resume_ema_counter", "resume_process_scheduler"),
+    *("load_unregistered_tensor", "load_untied_weights", "mode_eval_left_on", "checkpoint_reentrant_frozen"),
+    *("rng_library_reseeds", "shape_batch_size"),
+}
 REMEDY_LIMIT = 300  # characters: a list of everything that might help is no remedy
 
 
-def parameter(folder):
-    is_long = json.loads((folder / "case.json").read_text()).get("needs") or folder.name in LONG
-    return pytest.param(folder, id=folder.name, marks=[pytest.mark.long] if is_long else [])
-
-
-@pytest.mark.parametrize("folder", map(parameter, CASES))
+@pytest.mark.parametrize(
+    "folder",
+    [
+        pytest.param(case, id=case.name, marks=[] if case.name in QUICK else pytest.mark.long)
+        for case in CASES
+    ],
+)
 def test_the_root_cause_is_named(shell, folder):
     case, script = json.loads((folder / "case.json").read_text()), folder / "train.py"
     expect = case["expect"]

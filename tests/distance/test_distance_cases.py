@@ -17,7 +17,7 @@ QUICK = {
     *("ranks_summed_loss", "control_ranks", "accum_unequal_tokens", "control_accum_token_weighted"),
     *("kv_cache_position", "control_fold_bn", "control_hand_adamw_ema", "control_bf16_autocast"),
 }
-UNDECIDED = {"bf16_rotary_phase"}  # rounding is amplified so much that nothing can be told
+UNDECIDED = {"bf16_rotary_phase", "bf16_rope_positions"}  # the fault is itself a rounding, of positions
 MISPLACED = {"llama_port_rope_layout"}  # the line named is the library's, and the port's are not among three
 
 
