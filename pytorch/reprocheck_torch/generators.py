@@ -54,11 +54,15 @@ def _seeded(library: str) -> Callable[..., None]:
     return note
 
 
+def _only_puts_back(frame: Any) -> bool:
+    """As PyTorch does with a generator's state after checkpointing, and Lightning in isolate_rng."""
+    module: str = frame.f_globals["__name__"]
+    return module.startswith("torch.") or module.endswith("fabric.utilities.seed")
+
+
 def _restored(library: str) -> Callable[..., None]:
     def note(*arguments: object, **keywords: object) -> None:
-        # PyTorch only puts a state back, as after checkpointing, and so does Lightning's isolate_rng.
-        caller = actions.caller().f_globals["__name__"]
-        if not (caller.startswith("torch.") or caller.endswith("fabric.utilities.seed")):
+        if not _only_puts_back(actions.caller()):
             actions.add("restored generator", library)
 
     return note
@@ -94,7 +98,12 @@ def watch_numpy(module: Any) -> None:
 
 
 def watch_python(module: Any) -> None:
-    def note_private(generator: Any, a: object = None, version: int = 2) -> None:
+    """The module's functions are methods of one hidden generator, and stay such."""
+    seeded = _seeded("python")
+
+    def note_seed(generator: Any, a: object = None, version: int = 2) -> None:
+        if generator is module._inst:
+            return seeded(a)
         frame = actions.caller()
         frame = frame.f_back if frame.f_globals is vars(module) else frame
         if frame.f_globals["__name__"].partition(".")[0] in sys.stdlib_module_names:
@@ -106,9 +115,13 @@ def watch_python(module: Any) -> None:
         elif _has_room(place := actions.here()):
             _unseeded[place].append(("python", generator, None))
 
-    actions.watch(module, "seed", _seeded("python"))
-    actions.watch(module, "setstate", _restored("python"))
-    actions.watch(module.Random, "seed", note_private)
+    def note_state(generator: Any, state: object) -> None:
+        if generator is module._inst and not _only_puts_back(actions.caller()):
+            actions.add("restored generator", "python")
+
+    actions.watch(module.Random, "seed", note_seed)
+    actions.watch(module.Random, "setstate", note_state)
+    module.seed, module.setstate = module._inst.seed, module._inst.setstate
 
 
 def watch_torch(torch: Any) -> None:

@@ -89,6 +89,7 @@ def test_watched_functions_behave_as_before(shell):
 
         for function in (random.seed, np.random.seed, np.random.default_rng, torch.set_rng_state):
             pickle.loads(pickle.dumps(function))
+        type("Settings", (), {"seed": random.seed})().seed(1)
         random.seed(a=3), np.random.seed([1, 2]), torch.manual_seed(-1)
         print(random.random(), np.random.rand(), torch.rand(1), copy.deepcopy(random.Random("x")).random())
         model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Dropout())
