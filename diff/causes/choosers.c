@@ -41,7 +41,8 @@ static bool state_differs(const rc_case *facts, const struct library *of, const 
     return *a && *b && strcmp(a, b) != 0;
 }
 
-static void check_global(search *state, const struct library *of)
+/* One that both runs seed alike may differ only because they have diverged, so that is asked for last. */
+static void check_global(search *state, const struct library *of, bool seeded_alike)
 {
     rc_case *facts = state->facts;
     if (facts->resume.exists || (!state_differs(facts, of, "first") && !state_differs(facts, of, "last")))
@@ -50,6 +51,10 @@ static void check_global(search *state, const struct library *of)
     RC_EACH_SIDE (side)
         seeds[side] = rc_actions_last(facts->differ->runs[side], facts->nodes[side].process,
                                       facts->nodes[side].index, RC_ACTION_SEEDED, of->subject);
+    if (seeded_alike !=
+        (seeds[0].site && seeds[1].site && seeds[0].site->line_key == seeds[1].site->line_key &&
+         seeds[0].action.step == seeds[1].action.step && seeds[0].action.value == seeds[1].action.value))
+        return;
     RC_EVIDENCE(facts, "%s was used, and its state differs between the runs.", of->global);
     rc_seeding seeding = rc_seeding_compare(facts, seeds, of->global, of->seed);
     offer(state, seeding.differs ? seeding.remedy : RC_REMEDY_ISOLATE_OUTSIDE_DRAWS, seeding.site, "seeded");
@@ -183,8 +188,14 @@ static void check_hash_seed(search *state, bool is_reordered)
 static void check_generators(search *state)
 {
     for (size_t i = 0; i < RC_COUNT(libraries); i++)
-        check_global(state, &libraries[i]);
+        check_global(state, &libraries[i], false);
     check_unseeded(state);
+}
+
+static void check_uneven_draws(search *state)
+{
+    for (size_t i = 0; i < RC_COUNT(libraries) && !state->found; i++)
+        check_global(state, &libraries[i], true);
 }
 
 bool rc_choosers_of_numbers(rc_case *facts)
@@ -202,6 +213,7 @@ bool rc_choosers_of_data(rc_case *facts)
     check_unordered(&state, true);
     check_unordered(&state, false);
     check_workers(&state);
+    check_uneven_draws(&state);
     check_hash_seed(&state, false);
     return state.found;
 }
@@ -215,6 +227,7 @@ bool rc_choosers_of_order(rc_case *facts)
     check_workers(&state);
     check_generators(&state);
     check_threads(&state);
+    check_uneven_draws(&state);
     check_hash_seed(&state, true);
     return state.found;
 }

@@ -15,7 +15,7 @@ rc_seeding rc_seeding_compare(rc_case *facts, const rc_actions seeds[2], const c
 {
     const rc_site *a = seeds[0].site, *b = seeds[1].site;
     if (!a || !b) {
-        RC_EVIDENCE(facts, "%s was not seeded before this%s%s.", generator, a || b ? " in " : "",
+        RC_EVIDENCE(facts, "No recorded call gave %s its seed%s%s.", generator, a || b ? " in " : "",
                     a || b ? facts->names[a != NULL] : "");
         return (rc_seeding){true, seed, a ? a : b};
     }

@@ -174,14 +174,16 @@ bool rc_regions_other_holds(const rc_regions *regions, int side, rc_ref ref)
     return operand->sight == RC_SEEN && rc_map_find(&regions->sides[!side].values, operand->digest);
 }
 
-/* Work on the other side's value is extra even if the other run does it too, for another purpose. */
+/* Work on the other side's value is extra even if the other run does it too, for another purpose. An old
+ * write that it has reproduced is no member. */
 static void enter(rc_regions *regions, int side, rc_ref write, rc_map *entered)
 {
     rc_pair readers = {{regions->sides[0].reader, regions->sides[1].reader}};
-    bool is_extra = !entered->count && regions->found.uses_other[side];
+    bool is_extra = !entered->count && regions->found.uses_other[side],
+         is_old = rc_regions_node(regions, side, write).event->step < regions->sides[side].step;
     if (rc_map_find(&regions->sides[side].members, rc_event_key(write)) &&
         !rc_regions_other_holds(regions, side, write) &&
-        (is_extra || !rc_regions_is_reproduced(regions, side, write, readers)) &&
+        (is_extra || is_old || !rc_regions_is_reproduced(regions, side, write, readers)) &&
         rc_map_add(entered, rc_event_key(write)))
         RC_PUSH(&regions->found.kernels[side], write);
 }
