@@ -58,7 +58,7 @@ if(NOT RC_DEMANGLER)
   message(FATAL_ERROR "The CUDA recorder needs libsupc++.a or libstdc++.so.6. Install g++")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c digest/*.c hooks/*.c operands/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c digest/*.c graphs/*.c hooks/*.c operands/*.c)
 list(FILTER sources EXCLUDE REGEX "/inject\\.c$")
 add_library(rc_cupti STATIC ${sources})
 target_include_directories(rc_cupti SYSTEM PUBLIC ${RC_CUDA_INCLUDE_DIRS})

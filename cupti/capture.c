@@ -95,8 +95,8 @@ static void put_buffer(rc_bytes *out, const rc_launch_capture *capture, unsigned
     }
     rc_bytes_put(out, &saved, sizeof saved);
     rc_bytes_put_string(out, name);
-    if (!rc_area_are_readable(allocation->address, allocation->size, capture->stream->context, 0)) {
-        fail("it was given another GPU's memory");
+    if (!rc_holder_is_readable(holder, capture->stream)) {
+        fail("it was given memory of another GPU or process");
         return;
     }
     put_memory(create(RC_CAPSULE_BUFFER, launches, index), allocation->address, allocation->size,
@@ -131,7 +131,7 @@ static const char *why_not(const rc_launch_capture *capture)
         return "the driver may not be called while it is launched";
     if (!capture->function->has_layout || capture->operands->incomplete)
         return "its arguments, or the buffers that they point to, could not all be found";
-    if (strncmp(capture->function->name, "nccl", strlen("nccl")) == 0)
+    if (rc_function_is_collective(capture->function))
         return "it is a collective, whose result depends on the other ranks";
     double bytes = 0;
     for (size_t i = 0; i < rc_operands_count(capture->operands); i++)

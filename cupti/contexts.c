@@ -1,6 +1,7 @@
 #include "cupti/contexts.h"
 
 #include "base/clock.h"
+#include "cupti/digest/job.h"
 #include "record/guest/timer.h"
 
 #include <stdio.h>
@@ -59,6 +60,14 @@ static void describe(rc_context *context)
     rc_fact_set("cuda.driver", text);
 }
 
+CUresult rc_context_pin(const rc_pending_digests *tickets, CUdeviceptr *address)
+{
+    void *arena = rc_pending_digests_arena(tickets);
+    CUresult result = RC_DRIVER(cuMemHostRegister_v2, arena, rc_pending_digests_arena_bytes(tickets),
+                                CU_MEMHOSTREGISTER_DEVICEMAP);
+    return result ? result : RC_DRIVER(cuMemHostGetDevicePointer_v2, address, arena, 0);
+}
+
 static CUresult set_up(rc_context *context)
 {
     CUmodule module;
@@ -78,14 +87,16 @@ static CUresult set_up(rc_context *context)
         result = RC_DRIVER(cuModuleGetFunction, &context->stamp_kernel, module, "reprocheck_stamp");
     if (!result)
         result = RC_DRIVER(cuStreamCreate, &context->probe, CU_STREAM_NON_BLOCKING);
-    if (!result && !(context->tickets = rc_pending_digests_new(has_sketches)))
+    if (!result)
+        result = RC_DRIVER(cuModuleGetGlobal_v2, &context->accumulators, NULL, module, "rc_accumulators");
+    if (!result)
+        result = RC_DRIVER(cuModuleGetGlobal_v2, &context->tables, NULL, module, "rc_tables");
+    if (!result)
+        result = RC_DRIVER(cuModuleGetGlobal_v2, &context->graph_slots, NULL, module, "rc_graph_slots");
+    if (!result && !(context->tickets = rc_pending_digests_new(RC_JOB_ARENA_WORDS, has_sketches, NULL)))
         result = CUDA_ERROR_OUT_OF_MEMORY;
     if (!result)
-        result = RC_DRIVER(cuMemHostRegister_v2, rc_pending_digests_arena(context->tickets),
-                           rc_pending_digests_arena_bytes(context->tickets), CU_MEMHOSTREGISTER_DEVICEMAP);
-    if (!result)
-        result = RC_DRIVER(cuMemHostGetDevicePointer_v2, &context->arena,
-                           rc_pending_digests_arena(context->tickets), 0);
+        result = rc_context_pin(context->tickets, &context->arena);
     if (!result)
         context->kernel = kernel;
     return result;

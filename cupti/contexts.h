@@ -22,7 +22,7 @@ typedef struct rc_context {
     CUfunction stamp_kernel;  /* only with --time */
     CUstream probe;           /* always idle: asking about it shows whether the context has failed */
     rc_pending_digests *tickets;
-    CUdeviceptr arena;
+    CUdeviceptr arena, accumulators, tables, graph_slots; /* the last three are the kernel's variables */
     atomic_bool dead, stuck;
 
     pthread_mutex_t setup;
@@ -35,6 +35,9 @@ void rc_contexts_allow_sketches(void);
 
 /* `handle` must be current. Sets it up on first use, which may wait for the device. NULL if that fails. */
 rc_context *rc_context_get(CUcontext handle);
+
+/* Lets the current context's kernels write to an arena, and gives its address there. */
+CUresult rc_context_pin(const rc_pending_digests *tickets, CUdeviceptr *address);
 
 /* Calls no driver function. */
 void rc_context_end(CUcontext handle);

@@ -48,6 +48,11 @@ bool rc_driver_is_usable(void)
     return !forked && !(scopes_only && rc_here.in_callback);
 }
 
+bool rc_driver_is_usable_in_callbacks(void)
+{
+    return !forked && !scopes_only;
+}
+
 bool rc_driver_is_forked(void)
 {
     return forked;

@@ -24,24 +24,35 @@
     X(cuDevicePrimaryCtxRelease, _v2, 11000)                                                                 \
     X(cuDevicePrimaryCtxRetain, , 7000)                                                                      \
     X(cuDriverGetVersion, , 2020)                                                                            \
+    X(cuEventCreate, , 2000)                                                                                 \
+    X(cuEventDestroy, _v2, 4000)                                                                             \
+    X(cuEventRecord, , 2000)                                                                                 \
     X(cuFuncGetAttribute, , 2020)                                                                            \
     X(cuFuncGetModule, , 11000)                                                                              \
     X(cuFuncGetName, , 12030)                                                                                \
     X(cuFuncGetParamInfo, , 12040)                                                                           \
     X(cuGetErrorName, , 6000)                                                                                \
     X(cuGraphGetNodes, , 10000)                                                                              \
+    X(cuGraphKernelNodeGetParams, _v2, 12000)                                                                \
+    X(cuGraphNodeGetType, , 10000)                                                                           \
+    X(cuGraphNodeSetEnabled, , 11060)                                                                        \
     X(cuKernelGetFunction, , 12000)                                                                          \
     X(cuKernelGetName, , 12030)                                                                              \
     X(cuKernelGetParamInfo, , 12040)                                                                         \
     X(cuLaunchKernel, , 4000)                                                                                \
+    X(cuLaunchKernelEx, , 11060)                                                                             \
     X(cuMemAlloc, _v2, 3020)                                                                                 \
     X(cuMemGetAddressRange, _v2, 3020)                                                                       \
     X(cuMemGetInfo, _v2, 3020)                                                                               \
     X(cuMemHostGetDevicePointer, _v2, 3020)                                                                  \
     X(cuMemHostRegister, _v2, 6050)                                                                          \
+    X(cuMemcpy3DAsync, _v2, 3020)                                                                            \
     X(cuMemcpyDtoDAsync, _v2, 3020)                                                                          \
     X(cuMemcpyDtoH, _v2, 3020)                                                                               \
     X(cuMemcpyHtoDAsync, _v2, 3020)                                                                          \
+    X(cuMemsetD2D16Async, , 3020)                                                                            \
+    X(cuMemsetD2D32Async, , 3020)                                                                            \
+    X(cuMemsetD2D8Async, , 3020)                                                                             \
     X(cuModuleGetFunction, , 2000)                                                                           \
     X(cuModuleGetGlobal, _v2, 3020)                                                                          \
     X(cuModuleLoadData, , 2000)                                                                              \
@@ -52,6 +63,7 @@
     X(cuStreamGetId, , 12000)                                                                                \
     X(cuStreamQuery, , 2000)                                                                                 \
     X(cuStreamSynchronize, , 2000)                                                                           \
+    X(cuStreamWaitEvent, , 3020)                                                                             \
     X(cuThreadExchangeStreamCaptureMode, , 10010)
 
 #define RC_DRIVER_MEMBER(name, suffix, version) PFN_##name##_v##version name##suffix;
@@ -76,6 +88,7 @@ const char *rc_driver_load(void);
 
 /* False in a forked child, and in a callback if the user has forbidden that. */
 bool rc_driver_is_usable(void);
+bool rc_driver_is_usable_in_callbacks(void);
 bool rc_driver_is_forked(void);
 
 static inline CUresult rc_driver_leave(CUresult result)

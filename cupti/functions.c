@@ -185,6 +185,7 @@ static void find_variables(rc_function *function)
                 continue;
             rc_memory_add_variable(address, size, function->context);
             variables[count++] = (rc_variable){name, address};
+            function->has_more_variables = count == VARIABLE_LIMIT && in.left;
         }
     }
     function->variables = keep(variables, count * sizeof *variables);

@@ -1,13 +1,17 @@
 /* The entry point that the driver calls from cuInit, and the one CUPTI callback. */
 #include "cupti/digest/digest.h"
 #include "cupti/functions.h"
+#include "cupti/graphs/scopes.h"
 #include "cupti/hooks/device_clock.h"
+#include "cupti/hooks/graphs.h"
 #include "cupti/hooks/host_visible.h"
 #include "cupti/hooks/memory.h"
+#include "cupti/hooks/unknown.h"
 #include "cupti/library.h"
 #include "cupti/modules.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 
 #define REFUSAL_FACT "process.refusal"
@@ -15,7 +19,7 @@
 static const rc_hook *const families[] = {rc_launch_hooks,      rc_transfer_hooks, rc_memory_hooks,
                                           rc_function_hooks,    rc_graph_hooks,    rc_host_visible_hooks,
                                           rc_device_clock_hooks};
-static const rc_hook *hooks[CUPTI_DRIVER_TRACE_CBID_SIZE];
+static const rc_hook *hooks[2 * CUPTI_DRIVER_TRACE_CBID_SIZE]; /* with room for the calls of later drivers */
 static atomic_bool listening;
 static bool timed;
 
@@ -28,6 +32,7 @@ static _Thread_local struct {
 /* Work that nobody sees could hold any difference, so such a process is never found identical. */
 static void refuse(const char *reason, bool has_scopes)
 {
+    rc_streams_count_capture(INT_MAX / 2); /* any may begin unheard */
     char text[512];
     snprintf(text, sizeof text, "CUDA launches could not be seen: %s", reason);
     rc_fact_set(REFUSAL_FACT, text);
@@ -64,6 +69,7 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *data)
         return;
     rc_driver_call call = {.hook = hook,
                            .parameters = data->functionParams,
+                           .name = data->functionName,
                            .context = data->context,
                            .per_thread = id == hook->per_thread_id};
     if (timed)
@@ -126,18 +132,31 @@ static void check_heard(void)
         lose_callbacks("another tool, such as torch.profiler, shut CUPTI down. Record without it");
 }
 
-static const char *digest(const rc_view *views, size_t count, uint32_t device, void *stream,
-                          uint64_t first_ticket)
+static const char *digest(const rc_device_request *request, uint64_t *first_ticket)
 {
     static atomic_flag noted[2] = {ATOMIC_FLAG_INIT, ATOMIC_FLAG_INIT};
+    if (rc_slots_are_open())
+        return rc_slots_fill(request, first_ticket);
     rc_here.heard = false;
-    const char *refusal = rc_digest_launch(views, count, device, stream, first_ticket);
+    *first_ticket = rc_digest_take_tickets(request->count);
+    const char *refusal =
+        rc_digest_launch(request->views, request->count, request->device, request->stream, *first_ticket);
     if (!refusal && !atomic_flag_test_and_set(&noted[rc_here.in_callback]))
         rc_fact_set(rc_here.in_callback ? "cuda.digests.launches" : "cuda.digests.operators",
                     rc_here.in_callback ? "from CUPTI's callbacks" : "at the boundaries of scopes");
     if (!refusal)
         check_heard();
     return refusal;
+}
+
+static bool is_capturing(void *stream)
+{
+    return rc_stream_is_captured(stream);
+}
+
+static bool sees_inside_graphs(void)
+{
+    return listening && rc_graphs_are_opened();
 }
 
 static void drain(void)
@@ -178,6 +197,12 @@ static bool enable_callbacks(const rc_cupti *cupti)
         }
     }
     hooks[0] = NULL;
+    for (CUpti_CallbackId id = 1; cupti->name_of && id < sizeof hooks / sizeof *hooks; id++) {
+        const char *name = NULL;
+        if (!hooks[id] && cupti->name_of(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS && name &&
+            (hooks[id] = rc_unknown_hook(name)))
+            enable(cupti, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    }
     enable(cupti, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
     enable(cupti, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
     enable(cupti, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
@@ -187,7 +212,8 @@ static bool enable_callbacks(const rc_cupti *cupti)
 
 static void start(void)
 {
-    static const rc_device_backend backend = {digest, drain};
+    static const rc_device_backend backend = {
+        digest, drain, is_capturing, rc_captured_scope_begin, rc_captured_scope_end, sees_inside_graphs};
     static rc_cupti cupti;
     const char *missing = rc_driver_load();
     if (missing) {

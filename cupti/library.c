@@ -43,6 +43,7 @@ static void try_file(search *state, const char *path)
     __typeof__(cuptiSubscribe) *subscribe = dlsym(library, "cuptiSubscribe");
     __typeof__(cuptiSubscribe_v2) *subscribe_by_name = dlsym(library, "cuptiSubscribe_v2");
     cupti->enable = dlsym(library, "cuptiEnableCallback");
+    cupti->name_of = dlsym(library, "cuptiGetCallbackName");
     if (!subscribe || !cupti->enable)
         return;
     CUpti_SubscriberParams named = {.structSize =

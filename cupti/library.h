@@ -11,6 +11,7 @@
 typedef struct rc_cupti {
     CUpti_SubscriberHandle subscriber;
     __typeof__(cuptiEnableCallback) *enable;
+    __typeof__(cuptiGetCallbackName) *name_of;
     char path[512];
     char failure[384]; /* what went wrong and what to try */
 } rc_cupti;

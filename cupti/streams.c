@@ -2,6 +2,13 @@
 
 static const char refused[] = "GPU work whose stream the recorder could not use";
 
+static _Atomic int captures;
+
+static bool is_default(CUstream handle)
+{
+    return handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
+}
+
 /* The program's own reference keeps it alive. */
 static CUcontext primary_context(int device)
 {
@@ -18,29 +25,56 @@ static CUcontext context_of(CUstream handle, CUcontext current, int device)
 {
     CUcontext context = NULL;
     CUdevice current_device;
-    if (handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD)
+    if (!is_default(handle))
         return RC_DRIVER_DID(cuStreamGetCtx, handle, &context) ? context : NULL;
     if (device < 0 || (current && RC_DRIVER_DID(cuCtxGetDevice, &current_device) && current_device == device))
         return current;
     return primary_context(device);
 }
 
-/* False if work may not be added for its own sake. Asking is harmless, even during a capture. */
-static bool runs_at_once(CUstream handle, CUgraph *capture)
+void rc_streams_count_capture(int change)
 {
-    CUstreamCaptureStatus status;
+    captures += change;
+}
+
+/* Asking is harmless, even during a capture. It fails on the legacy stream if work there would break one. */
+static CUresult ask(CUstream handle, bool always, CUstreamCaptureStatus *status, CUgraph *capture)
+{
     CUgraph graph = NULL;
-    if (!RC_DRIVER_DID(cuStreamGetCaptureInfo_v2, handle, &status, NULL, &graph, NULL, NULL))
-        return false;
-    *capture = status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? graph : NULL;
-    return status == CU_STREAM_CAPTURE_STATUS_NONE;
+    *status = CU_STREAM_CAPTURE_STATUS_NONE;
+    CUresult result = always || captures > 0
+                          ? RC_DRIVER(cuStreamGetCaptureInfo_v2, handle, status, NULL, &graph, NULL, NULL)
+                          : CUDA_SUCCESS;
+    *capture = !result && *status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? graph : NULL;
+    return result;
 }
 
 CUgraph rc_stream_capture(CUstream handle)
 {
-    CUgraph capture = NULL;
-    runs_at_once(handle, &capture);
+    CUstreamCaptureStatus status;
+    CUgraph capture;
+    ask(handle, false, &status, &capture);
     return capture;
+}
+
+bool rc_stream_is_captured(CUstream handle)
+{
+    CUstreamCaptureStatus status;
+    CUgraph capture;
+    return !ask(handle, false, &status, &capture) && status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+/* Other questions about a stream may break its capture, so this one comes first. */
+static bool runs_at_once(rc_stream *stream)
+{
+    CUstreamCaptureStatus status;
+    /* Outside a callback, nothing says that CUPTI still reports the captures that begin. */
+    bool always = !rc_here.in_callback && stream->handle != CU_STREAM_LEGACY;
+    bool runs =
+        !ask(stream->handle, always, &status, &stream->capture) && status == CU_STREAM_CAPTURE_STATUS_NONE;
+    if (stream->capture)
+        stream->refusal = "an operator that was captured into a graph";
+    return runs;
 }
 
 rc_stream rc_stream_open(CUstream handle, int device)
@@ -50,15 +84,16 @@ rc_stream rc_stream_open(CUstream handle, int device)
     CUresult result = RC_DRIVER(cuCtxGetCurrent, &current);
     if (result == CUDA_ERROR_NOT_PERMITTED && rc_here.in_callback)
         stream.refusal = "GPU work outside an operator scope, with no digests from inside callbacks";
-    CUcontext context = result ? NULL : context_of(stream.handle, current, device);
-    if (!context || (context != current && !(stream.pushed = RC_DRIVER_DID(cuCtxPushCurrent_v2, context))))
+    /* Which stream a default one is depends on the context. */
+    if (result || (!is_default(stream.handle) && !runs_at_once(&stream)))
         return stream;
-    if (!runs_at_once(stream.handle, &stream.capture))
-        stream.refusal = stream.capture ? "an operator that was captured into a graph" : refused;
-    else if (!(stream.context = rc_context_get(context)))
-        stream.refusal = "GPU work in a context where the digest kernel could not be set up";
-    else
-        stream.refusal = NULL;
+    CUcontext context = context_of(stream.handle, current, device);
+    if (!context || (context != current && !(stream.pushed = RC_DRIVER_DID(cuCtxPushCurrent_v2, context))) ||
+        (is_default(stream.handle) && !runs_at_once(&stream)))
+        return stream;
+    stream.context = rc_context_get(context);
+    stream.refusal =
+        stream.context ? NULL : "GPU work in a context where the digest kernel could not be set up";
     return stream;
 }
 

@@ -10,6 +10,8 @@ typedef struct rc_stream {
     const char *refusal;
     CUgraph capture; /* the graph that the work goes into instead of running */
     bool pushed;
+    bool is_ahead; /* the work is in a graph that is about to be launched, so earlier work may not have run */
+    uint32_t branch; /* of that graph: 0, or a number for a further stream that was captured */
 } rc_stream;
 
 static inline CUstream rc_stream_name(CUstream handle, bool per_thread)
@@ -24,6 +26,12 @@ void rc_stream_close(rc_stream *stream);
 
 /* The graph that the stream is being captured into, or NULL. */
 CUgraph rc_stream_capture(CUstream handle);
+
+/* Whether its work does not run, which also holds once the capture has failed. */
+bool rc_stream_is_captured(CUstream handle);
+
+/* A capture begins or ends. While there is none, no stream is asked. */
+void rc_streams_count_capture(int change);
 
 /* Waits for all that is on an open stream. */
 void rc_stream_wait(const rc_stream *stream);

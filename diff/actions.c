@@ -33,3 +33,10 @@ rc_actions rc_actions_last(rc_run *run, uint32_t process, uint64_t event, const 
     rc_actions_previous(&at);
     return at;
 }
+
+rc_actions rc_actions_graph_launch(rc_run *run, rc_node kernel)
+{
+    return kernel.site->flags & RC_OPERATOR_IN_GRAPH
+               ? rc_actions_last(run, kernel.process, kernel.index, RC_ACTION_GRAPH_LAUNCH, NULL)
+               : (rc_actions){0};
+}

@@ -25,4 +25,7 @@ bool rc_actions_previous(rc_actions *at);
 rc_actions rc_actions_last(rc_run *run, uint32_t process, uint64_t event, const char *name,
                            const char *subject);
 
+/* The launch of the CUDA graph that a kernel ran in. It has no site if the kernel ran in none. */
+rc_actions rc_actions_graph_launch(rc_run *run, rc_node kernel);
+
 #endif

@@ -19,9 +19,10 @@ typedef enum rc_relation {
 
 typedef struct rc_side {
     const rc_site *site;
-    rc_ref at;         /* the kernel, and its operand that differs */
-    rc_strings region; /* all the kernels that did the job here, in order, if there were several */
-    char *launch;      /* the guilty one of the site's launches, or NULL */
+    rc_ref at;             /* the kernel, and its operand that differs */
+    rc_strings region;     /* all the kernels that did the job here, in order, if there were several */
+    char *launch;          /* the guilty one of the site's launches, or NULL */
+    uint64_t graph_replay; /* which launch of its CUDA graph it ran in, from 1; or 0 */
 } rc_side;
 
 /* What JSON and capsules call the first and the second run. */

@@ -135,6 +135,7 @@ static bool rerun_to_kernel(const rc_capture *capture, rc_error *error)
     const rc_site *site = node.site;
     rc_plan plan = {.mode = RC_PLAN_SINGLE,
                     .form = rc_form_of_site(site),
+                    .name = rc_plan_name(site->name),
                     .read_count = site->read_count,
                     .scalar_count = site->scalar_count};
     uint64_t *words = rc_memory_new(plan.read_count + plan.scalar_count, sizeof *words);

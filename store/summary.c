@@ -97,7 +97,8 @@ static void add_process(rc_summary *summary, const rc_process *process)
                *caution = rc_facts_get(&process->facts, RC_FACT_CAUTION);
     if (missed)
         add_gap(summary, rc_string_format("%s went unseen", missed),
-                "Record it with a PyTorch that reprocheck was tested with, and report this if it stays.");
+                "Record it with a PyTorch and a CUDA that reprocheck was tested with, and report this if it "
+                "stays.");
     if (caution)
         rc_strings_add_once(&summary->cautions, rc_string_copy(caution));
     if (failure && !may_be_killed(process))

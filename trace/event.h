@@ -9,8 +9,18 @@
 enum {
     RC_OPERATOR_OUTLINE = 1 << 14, /* it ran in a step whose kernels were not recorded, and has no events */
     RC_OPERATOR_UNRECORDED =
-        1 << 15 /* a join that stands for such writes; its scalar is the last one's step */
+        1 << 15,                   /* a join that stands for such writes; its scalar is the last one's step */
+    RC_OPERATOR_IN_GRAPH = 1 << 27 /* it ran inside a CUDA graph, whose launch is the last such action */
 };
+
+/* A reason for work to be unseen. What such a kernel writes has no writer in the run. */
+#define RC_UNSEEN_COLLECTIVE "an NCCL kernel outside an operator scope"
+
+/* The state after the last draw in a graph. */
+#define RC_DRAW_UNKNOWN 0
+
+/* Its value is how often that graph had been launched before. */
+#define RC_ACTION_GRAPH_LAUNCH "graph launch"
 
 typedef enum rc_sight {
     RC_SEEN,     /* `digest` holds */

@@ -36,12 +36,17 @@ typedef enum rc_plan_mode {
 /* In the file, `read_count` digests follow, 0 where any will do, and then `scalar_count` scalars. */
 typedef struct rc_plan {
     uint64_t mode;
-    uint64_t step; /* stop at the end of this one, as the process counts them; UINT64_MAX for never */
-    uint64_t form;
-    uint64_t skip;  /* calls of the form to pass over, where inputs do not tell them apart */
-    uint64_t limit; /* stop at the call of the form after this many, if that is not 0 */
+    uint64_t step;       /* stop at the end of this one, as the process counts them; UINT64_MAX for never */
+    uint64_t form, name; /* the second is from rc_plan_name */
+    uint64_t skip;       /* calls of the form to pass over, where inputs do not tell them apart */
+    uint64_t limit;      /* stop at the call of the form after this many, if that is not 0 */
     uint64_t read_count, scalar_count;
 } rc_plan;
+
+static inline uint64_t rc_plan_name(const char *name)
+{
+    return rc_hash_mix_string(0, name);
+}
 
 /* One of many calls that are wanted is known by its position after all: it is the n-th of its form in a step.
  * That holds even if the run races. */

@@ -24,6 +24,8 @@ static const struct {
     [RC_COMPLEX32] = {"complex32", 4, true},
     [RC_COMPLEX64] = {"complex64", 8, true},
     [RC_COMPLEX128] = {"complex128", 16, true},
+    [RC_FLOAT8_E8M0] = {"float8_e8m0", 1, false},
+    [RC_FLOAT4_E2M1_X2] = {"float4_e2m1_x2", 1, false},
 };
 
 uint32_t rc_dtype_size(rc_dtype dtype)

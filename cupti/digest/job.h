@@ -13,8 +13,9 @@
 enum {
     RC_JOB_THREADS = 128, /* of a block: whole warps, and at least one thread for each word of a view */
     RC_JOB_BLOCK_CHUNKS = RC_JOB_THREADS / 4, /* four threads share a chunk */
-    RC_JOB_INLINE_WORDS = 253,    /* makes rc_job 2 KiB, within CUDA's 4 KiB for a kernel's arguments */
+    RC_JOB_INLINE_WORDS = 248,    /* makes rc_job 2 KiB, within CUDA's 4 KiB for a kernel's arguments */
     RC_JOB_ARENA_WORDS = 1 << 17, /* of pinned memory, and of each of its two mirrors on the device */
+    RC_JOB_GRAPHS = 1 << 14,      /* that can have digests inside them at one time */
     RC_JOB_RANK_LIMIT = 17,       /* RC_VIEW_RANK_LIMIT, and one for an element that takes several loads */
     RC_JOB_SIMPLE_RANK = 4,       /* the dimensions that a thread keeps in registers */
     RC_JOB_END_SHIFT = 32,        /* this and the next separate the three fields of a directory entry */
@@ -68,12 +69,34 @@ enum {
     RC_JOB_VIEW_WORDS = RC_JOB_DIMENSIONS + RC_DIMENSION_WORDS * RC_JOB_RANK_LIMIT
 };
 
+/* Addresses on the device. */
+typedef struct rc_job_places {
+    uint64_t table;   /* where reprocheck_stage has put the job's words, or 0 if they are in the argument */
+    uint64_t results; /* in pinned memory, one for each view */
+    uint64_t accumulators; /* as many words, all 0, and 0 again afterwards */
+    uint64_t sketches;     /* in pinned memory, one for each view */
+    uint64_t scratch;      /* for this launch alone */
+    uint64_t count;        /* of views; no address */
+} rc_job_places;
+
 typedef struct rc_job {
-    uint64_t results;  /* in pinned memory, one for each view */
-    uint64_t table;    /* where reprocheck_stage has put the words, or 0 if they fit below */
-    uint32_t count;    /* of views */
-    uint32_t position; /* of `results` in the arena, which is also that of the job's accumulators */
+    rc_job_places places;
+    /* Inside a CUDA graph, only these two hold. The first is the address of a word that points to the places
+     * of all the graph's jobs, or is 0 if they are to do nothing. */
+    uint64_t graph, slot;
     uint64_t words[RC_JOB_INLINE_WORDS];
 } rc_job;
+
+/* The argument of reprocheck_stage. */
+typedef struct rc_staging {
+    uint64_t from, to;
+    uint32_t zeros, count; /* of the words to copy, so many at the start become 0 instead */
+    uint64_t graph, slots; /* if the first is not 0, the second is stored there */
+} rc_staging;
+
+static inline uint64_t rc_job_word(uint64_t address, uint64_t index)
+{
+    return address + index * sizeof(uint64_t);
+}
 
 #endif

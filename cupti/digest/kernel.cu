@@ -10,6 +10,9 @@ __device__ u64 rc_accumulators[RC_JOB_ARENA_WORDS];
 // Jobs that are too long for an argument. Every block searches its job, which over the bus would take longer
 // than its digests.
 __device__ u64 rc_tables[RC_JOB_ARENA_WORDS];
+
+// The word of each graph: see rc_job.
+__device__ u64 rc_graph_slots[RC_JOB_GRAPHS];
 }
 
 static __shared__ u64 warp_sums[RC_JOB_THREADS / WARP];
@@ -60,13 +63,26 @@ static __device__ bool add_block(u64 &half, u64 *accumulator, unsigned blocks)
     return true;
 }
 
-#define WORD(index) (job.table ? __ldg(&rc_tables[job.table + (index)]) : job.words[index])
-
-template <bool sketching> static __device__ void run_block(const rc_job &job, u64 *sketches, u64 *scratch)
+// Null outside a graph. It is read again after the digest, to keep no register during it.
+static __device__ const rc_job_places *slot_of(const rc_job &job)
 {
-    unsigned index = 0, first_block = 0;
+    return job.graph ? (const rc_job_places *)*(const volatile u64 *)job.graph + job.slot : nullptr;
+}
+
+#define PLACE(name) (job.graph ? __ldg((const u64 *)&slot->name) : (u64)job.places.name)
+#define WORD(index) (table ? __ldg(table + (index)) : job.words[index])
+
+template <bool sketching> static __device__ void run_block(const rc_job &job)
+{
+    if (job.graph && !*(const volatile u64 *)job.graph)
+        return;
+    const rc_job_places *slot = slot_of(job);
+    const u64 *table = (const u64 *)PLACE(table);
+    unsigned index = 0, first_block = 0, count = PLACE(count);
+    if (!count)
+        return;
 #pragma unroll 1
-    for (unsigned last = job.count - 1; index < last;) {
+    for (unsigned last = count - 1; index < last;) {
         unsigned middle = (index + last) / 2, end = WORD(middle) >> RC_JOB_END_SHIFT;
         if (end <= blockIdx.x) {
             index = middle + 1;
@@ -76,6 +92,8 @@ template <bool sketching> static __device__ void run_block(const rc_job &job, u6
         }
     }
     u64 entry = WORD(index);
+    if (entry >> RC_JOB_END_SHIFT <= blockIdx.x) // a graph's launches have blocks to spare
+        return;
     unsigned blocks = (entry >> RC_JOB_END_SHIFT) - first_block;
     if (threadIdx.x < RC_JOB_VIEW_WORDS)
         view[threadIdx.x] = threadIdx.x < entry % (1 << RC_JOB_START_SHIFT)
@@ -89,42 +107,42 @@ template <bool sketching> static __device__ void run_block(const rc_job &job, u6
     if (threadIdx.x % WARP == 0)
         warp_sums[threadIdx.x / WARP] = sum;
     __syncthreads();
+    slot = slot_of(job);
+    u64 *accumulators = (u64 *)PLACE(accumulators) + RC_RESULT_WORDS * index;
     if (sketching && sketched_type != RC_BYTES)
-        finish_sketch(sketches + RC_TALLY_WORDS * index, scratch,
-                      (unsigned *)&rc_accumulators[job.position + RC_RESULT_WORDS * index + RC_RESULT_BYTES],
-                      blockIdx.x - first_block, blocks);
+        finish_sketch((u64 *)PLACE(sketches) + RC_TALLY_WORDS * index, (u64 *)PLACE(scratch),
+                      (unsigned *)&accumulators[RC_RESULT_BYTES], blockIdx.x - first_block, blocks);
     if (threadIdx.x > RC_RESULT_HIGH)
         return;
     sum = 0;
     for (u64 part : warp_sums)
         sum += part;
     u64 half = half_of(sum);
-    unsigned word = RC_RESULT_WORDS * index + threadIdx.x;
-    if (blocks == 1 || add_block(half, &rc_accumulators[job.position + word], blocks))
-        ((volatile u64 *)job.results)[word] = half;
+    if (blocks == 1 || add_block(half, &accumulators[threadIdx.x], blocks))
+        ((volatile u64 *)PLACE(results))[RC_RESULT_WORDS * index + threadIdx.x] = half;
 }
 
 // The bounds keep the registers few enough for four blocks to share a multiprocessor.
 extern "C" __global__ void __launch_bounds__(RC_JOB_THREADS, 4) reprocheck_digest(const rc_job job)
 {
-    run_block<false>(job, nullptr, nullptr);
+    run_block<false>(job);
 }
 
 #ifdef RC_SKETCHING
-// `sketches` is in pinned memory, and has a place for each view. `scratch` is for this launch alone.
-extern "C" __global__ void __launch_bounds__(RC_JOB_THREADS, 4)
-    reprocheck_sketch(const rc_job job, u64 *sketches, u64 *scratch)
+extern "C" __global__ void __launch_bounds__(RC_JOB_THREADS, 4) reprocheck_sketch(const rc_job job)
 {
-    run_block<true>(job, sketches, scratch);
+    run_block<true>(job);
 }
 #endif
 
-// Copies a job's words from pinned memory, one for each thread.
-extern "C" __global__ void reprocheck_stage(const u64 *words, unsigned table, unsigned count)
+// Copies words from pinned memory, one for each thread.
+extern "C" __global__ void reprocheck_stage(const rc_staging staging)
 {
     unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
-    if (index < count)
-        rc_tables[table + index] = words[index];
+    if (index < staging.count)
+        ((u64 *)staging.to)[index] = index < staging.zeros ? 0 : ((const u64 *)staging.from)[index];
+    if (index == 0 && staging.graph)
+        *(u64 *)staging.graph = staging.slots;
 }
 
 // The device's clock, in nanoseconds, as a result. It is odd, since 0 stands for a reading that never came.

@@ -32,6 +32,8 @@ typedef struct pending_job {
 struct rc_pending_digests {
     uint64_t *arena;
     size_t arena_bytes;
+    uint32_t words;
+    const rc_pending_digests *parent;
     uint64_t cursor, head, tail;
     rc_pending_digests *next;
     pending_job queue[QUEUE_LENGTH];
@@ -64,9 +66,9 @@ static bool read_result(const uint64_t *result, uint64_t *value)
 }
 
 /* Two results never overlap, so they never share a place. */
-static uint32_t sketch_position(uint32_t result_position)
+static uint32_t sketch_position(const rc_pending_digests *tickets, uint32_t result_position)
 {
-    return RC_JOB_ARENA_WORDS + result_position / RC_RESULT_WORDS * RC_TALLY_WORDS;
+    return tickets->words + result_position / RC_RESULT_WORDS * RC_TALLY_WORDS;
 }
 
 /* False if it has not arrived. */
@@ -90,13 +92,13 @@ static bool read_sketch(const uint64_t *words, rc_sketch *sketch)
 static bool take_result(const rc_pending_digests *tickets, const pending_job *one, uint32_t index,
                         uint64_t *digest)
 {
-    uint32_t position = one->start % RC_JOB_ARENA_WORDS + RC_RESULT_WORDS * index;
+    uint32_t position = one->start % tickets->words + RC_RESULT_WORDS * index;
     if (!read_result(tickets->arena + position, digest))
         return false;
     if (!(tickets->arena[position + RC_RESULT_BYTES] & SKETCHED))
         return true;
     rc_sketch sketch;
-    if (!read_sketch(tickets->arena + sketch_position(position), &sketch))
+    if (!read_sketch(tickets->arena + sketch_position(tickets, position), &sketch))
         return false;
     rc_device_add_sketch(one->first_ticket + index, &sketch);
     return true;
@@ -167,10 +169,11 @@ static bool start_forwarder(void)
     return made;
 }
 
-rc_pending_digests *rc_pending_digests_new(bool has_sketches)
+rc_pending_digests *rc_pending_digests_new(uint32_t words, bool has_sketches,
+                                           const rc_pending_digests *parent)
 {
-    size_t words = has_sketches ? sketch_position(RC_JOB_ARENA_WORDS) : RC_JOB_ARENA_WORDS;
-    size_t page = (size_t)getpagesize(), size = (words * sizeof(uint64_t) + page - 1) / page * page;
+    size_t all = words + (has_sketches ? (size_t)words / RC_RESULT_WORDS * RC_TALLY_WORDS : 0);
+    size_t page = (size_t)getpagesize(), size = (all * sizeof(uint64_t) + page - 1) / page * page;
     rc_pending_digests *tickets = calloc(1, sizeof *tickets);
     void *arena = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     pthread_mutex_lock(&lock);
@@ -180,6 +183,8 @@ rc_pending_digests *rc_pending_digests_new(bool has_sketches)
     if (made) {
         tickets->arena = arena;
         tickets->arena_bytes = size;
+        tickets->words = words;
+        tickets->parent = parent;
         tickets->next = arenas;
         arenas = tickets;
     }
@@ -202,18 +207,13 @@ size_t rc_pending_digests_arena_bytes(const rc_pending_digests *tickets)
     return tickets->arena_bytes;
 }
 
-uint32_t rc_pending_digests_sketches(const rc_reservation *reservation)
-{
-    return sketch_position(reservation->position);
-}
-
 void rc_pending_digests_expect(rc_pending_digests *tickets, const rc_reservation *reservation, uint32_t index,
                                uint64_t bytes, bool sketched)
 {
     uint32_t position = reservation->position + RC_RESULT_WORDS * index;
     tickets->arena[position + RC_RESULT_BYTES] = bytes | (sketched ? SKETCHED : 0);
     if (sketched)
-        memset(tickets->arena + sketch_position(position), 0, RC_TALLY_WORDS * sizeof(uint64_t));
+        memset(tickets->arena + sketch_position(tickets, position), 0, RC_TALLY_WORDS * sizeof(uint64_t));
 }
 
 bool rc_pending_digests_reserve(rc_pending_digests *tickets, uint64_t first_ticket, uint32_t count,
@@ -221,38 +221,55 @@ bool rc_pending_digests_reserve(rc_pending_digests *tickets, uint64_t first_tick
 {
     pthread_mutex_lock(&lock);
     uint64_t words = RC_RESULT_WORDS * count + more, start = tickets->cursor;
-    if (start % RC_JOB_ARENA_WORDS + words > RC_JOB_ARENA_WORDS)
-        start += RC_JOB_ARENA_WORDS - start % RC_JOB_ARENA_WORDS;
+    if (start % tickets->words + words > tickets->words)
+        start += tickets->words - start % tickets->words;
     uint64_t oldest =
         tickets->tail < tickets->head ? tickets->queue[tickets->tail % QUEUE_LENGTH].start : start;
-    bool fits = start + words - oldest <= RC_JOB_ARENA_WORDS && tickets->head - tickets->tail < QUEUE_LENGTH;
+    bool fits = start + words - oldest <= tickets->words && tickets->head - tickets->tail < QUEUE_LENGTH;
     if (fits) {
-        *reservation =
-            (rc_reservation){++started, start % RC_JOB_ARENA_WORDS, tickets->head++ % QUEUE_LENGTH};
+        uint32_t position = start % tickets->words;
+        *reservation = (rc_reservation){++started, position, sketch_position(tickets, position),
+                                        tickets->head++ % QUEUE_LENGTH};
         tickets->queue[reservation->slot] = (pending_job){started, first_ticket, start, count, 0};
         tickets->cursor = start + words;
         memset(tickets->arena + reservation->position, 0, RC_RESULT_WORDS * sizeof(uint64_t) * count);
         if (asleep)
             pthread_cond_signal(&has_work);
+    } else {
+        reservation->job = tickets->queue[tickets->tail % QUEUE_LENGTH].job;
+        forward_arena(tickets);
     }
     pthread_mutex_unlock(&lock);
     return fits;
 }
 
-void rc_pending_digests_cancel(rc_pending_digests *tickets, const rc_reservation *reservation)
+void rc_pending_digests_shorten(rc_pending_digests *tickets, const rc_reservation *reservation,
+                                uint32_t count)
 {
     pthread_mutex_lock(&lock);
-    if (tickets->queue[reservation->slot].job == reservation->job)
-        finish(&tickets->queue[reservation->slot]);
+    pending_job *one = &tickets->queue[reservation->slot];
+    if (one->job == reservation->job && count <= one->forwarded)
+        finish(one);
+    else if (one->job == reservation->job)
+        one->count = count;
     pthread_mutex_unlock(&lock);
 }
 
-void rc_pending_digests_abandon(rc_pending_digests *tickets)
+static bool is_part_of(const rc_pending_digests *part, const rc_pending_digests *tickets)
+{
+    return part == tickets || part->parent == tickets;
+}
+
+void rc_pending_digests_abandon(const rc_pending_digests *tickets)
 {
     pthread_mutex_lock(&lock);
-    forward_arena(tickets);
-    for (; tickets->tail < tickets->head; tickets->tail++)
-        finish(&tickets->queue[tickets->tail % QUEUE_LENGTH]);
+    for (rc_pending_digests *each = arenas; each; each = each->next) {
+        if (!is_part_of(each, tickets))
+            continue;
+        forward_arena(each);
+        for (; each->tail < each->head; each->tail++)
+            finish(&each->queue[each->tail % QUEUE_LENGTH]);
+    }
     pthread_mutex_unlock(&lock);
 }
 
@@ -273,7 +290,7 @@ bool rc_pending_digests_are_pending(const rc_pending_digests *tickets, uint64_t 
     bool pending = false;
     pthread_mutex_lock(&lock);
     for (const rc_pending_digests *each = arenas; each && !pending; each = each->next)
-        pending = (!tickets || each == tickets) && has_pending(each, first, last);
+        pending = (!tickets || is_part_of(each, tickets)) && has_pending(each, first, last);
     pthread_mutex_unlock(&lock);
     return pending;
 }

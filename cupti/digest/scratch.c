@@ -2,6 +2,7 @@
 
 #include "cupti/digest/job.h"
 #include "trace/bytes.h"
+#include "trace/hash.h"
 
 /* It lasts as long as its context. */
 typedef struct scratch_area {
@@ -40,6 +41,7 @@ CUdeviceptr rc_scratch_take(const rc_stream *stream, uint64_t job)
     scratch_area area = {.context = stream->context, .first_job = job, .last_job = job};
     if (!RC_DRIVER_DID(cuStreamGetId, stream->handle, &area.stream))
         return 0;
+    area.stream = rc_hash_mix(area.stream, stream->branch);
     pthread_mutex_lock(&lock);
     area.address = take_known(area.context, area.stream, job);
     pthread_mutex_unlock(&lock);
@@ -49,6 +51,11 @@ CUdeviceptr rc_scratch_take(const rc_stream *stream, uint64_t job)
     CUstreamCaptureMode mode = rc_driver_relax_capture();
     bool made = RC_DRIVER_DID(cuMemAlloc_v2, &area.address, RC_JOB_SCRATCH_WORDS * sizeof(uint64_t));
     rc_driver_restore_capture(mode);
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    if (!made && !atomic_flag_test_and_set(&warned))
+        rc_driver_warn("GPU %d has no memory left for --measure, so some results get no sketch. Leave a few "
+                       "megabytes free",
+                       stream->context->device);
     if (!made)
         return 0;
     pthread_mutex_lock(&lock);

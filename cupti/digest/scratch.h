@@ -1,7 +1,7 @@
 /* Device memory in which the blocks of one launch leave their parts of its sketches.
  *
- * Launches on one stream never overlap, so they share one area. Another stream takes that area over once they
- * have finished, or else gets a new one. Nothing waits. */
+ * Launches on one stream, or on one branch of its graphs, never overlap, so they share one area. Another
+ * stream takes that area over once they have finished, or else gets a new one. Nothing waits. */
 #ifndef RC_DIGEST_SCRATCH_H
 #define RC_DIGEST_SCRATCH_H
 

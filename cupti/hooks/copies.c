@@ -1,7 +1,7 @@
 #include "cupti/hooks/copies.h"
 
 #include "cupti/digest/digest.h"
-#include "cupti/hooks/graphs.h"
+#include "cupti/hooks/captured_copies.h"
 #include "cupti/hooks/host_visible.h"
 #include "cupti/operands/mask.h"
 #include "record/guest/scope.h"
@@ -23,6 +23,7 @@ struct rc_copy {
     end to, from;
     int64_t sizes[3];
     bool begun;
+    rc_captured_copy *captured; /* then nothing else holds */
 };
 
 static end locate(const rc_transfer *transfer, const rc_copy_side *side)
@@ -148,17 +149,6 @@ static void end_scope(const rc_copy *copy)
     rc_digest_set_masks(NULL, 0);
 }
 
-/* The host's end is an operand too: if it is pinned, what the graph leaves there counts as read back. */
-static void capture(const rc_copy *copy)
-{
-    rc_operands operands = {0};
-    rc_operands_add(&operands, &(rc_pointer){"source", copy->from.side.address, false});
-    if (!rc_operands_add(&operands, &(rc_pointer){"destination", copy->to.side.address, false}))
-        operands.incomplete = true;
-    rc_graphs_add_node(copy->stream.capture, NULL, &operands);
-    rc_operands_clear(&operands);
-}
-
 static void prepare(rc_copy *copy)
 {
     end *to = &copy->to, *from = &copy->from;
@@ -173,31 +163,40 @@ static void prepare(rc_copy *copy)
     to->contents = rc_buffers_prepare(&to->holder, &copy->stream, overwrites);
 }
 
+/* Finds the two ends. False if there is nothing to record. */
+static bool locate_ends(rc_copy *copy, const rc_transfer *transfer)
+{
+    *copy =
+        (rc_copy){.transfer = *transfer,
+                  .to = locate(transfer, &transfer->to),
+                  .from = locate(transfer, &transfer->from),
+                  .sizes = {(int64_t)transfer->depth, (int64_t)transfer->height, (int64_t)transfer->width}};
+    if (copy->to.on_host && copy->from.on_host && !copy->from.holder.area.exposed)
+        return false;
+    /* Kernels may have written this pinned memory, so it is the device's end. */
+    copy->from.on_host &= !copy->to.on_host;
+    return true;
+}
+
 rc_copy *rc_copy_begin(const rc_transfer *transfer, bool alone)
 {
-    CUgraph graph = rc_graphs_are_captured() ? rc_stream_capture(transfer->stream) : NULL;
     if (!transfer->width || !transfer->height || !transfer->depth)
         return NULL;
+    CUgraph graph = rc_stream_capture(transfer->stream);
     if (!graph && (!rc_recording() || rc_scope_is_open())) {
         if (transfer->to.kind != RC_SIDE_ARRAY)
             rc_buffers_note_operand(transfer->to.address, UINT64_MAX);
         return NULL;
     }
-    rc_copy made = {.transfer = *transfer,
-                    .stream.capture = graph,
-                    .to = locate(transfer, &transfer->to),
-                    .from = locate(transfer, &transfer->from),
-                    .sizes = {(int64_t)transfer->depth, (int64_t)transfer->height, (int64_t)transfer->width}};
-    if (!graph && made.to.on_host && made.from.on_host && !made.from.holder.area.exposed)
-        return NULL;
-    /* Kernels may have written this pinned memory, so it is the device's end. */
-    made.from.on_host &= !made.to.on_host;
-    rc_copy *copy = malloc(sizeof *copy);
+    rc_copy *copy = calloc(1, sizeof *copy);
     if (!copy) {
         rc_unseen_add("a copy, when memory had run out");
         return NULL;
     }
-    *copy = made;
+    if (graph ? !(copy->captured = rc_captured_copy_begin(transfer, graph)) : !locate_ends(copy, transfer)) {
+        free(copy);
+        return NULL;
+    }
     if (graph)
         return copy;
     copy->stream = rc_stream_open(transfer->stream, -1);
@@ -251,10 +250,20 @@ static void record(rc_copy *copy)
     rc_pending_digests_forward();
 }
 
+void rc_copy_record_ahead(const rc_transfer *transfer, const rc_stream *stream)
+{
+    rc_copy copy;
+    if (!locate_ends(&copy, transfer))
+        return;
+    copy.stream = *stream;
+    prepare(&copy);
+    record(&copy);
+}
+
 void rc_copy_end(rc_copy *copy, bool succeeded)
 {
-    if (copy && succeeded && copy->stream.capture)
-        capture(copy);
+    if (copy && copy->captured)
+        rc_captured_copy_end(copy->captured, succeeded);
     else if (copy && succeeded)
         record(copy);
     else if (copy && copy->begun)

@@ -22,6 +22,7 @@ typedef struct rc_transfer {
     rc_copy_side to, from;
     uint64_t width, height, depth; /* the width is in bytes */
     uint64_t value;                /* of a fill */
+    uint32_t value_bytes;
     CUstream stream;
     bool synchronous; /* what it does to host memory is done when the call returns */
 } rc_transfer;
@@ -31,6 +32,9 @@ typedef struct rc_copy rc_copy;
 /* Before the driver is called. If `alone`, no other copy begins before this one ends, and its source is
  * digested now. Returns NULL if there is nothing to record. */
 rc_copy *rc_copy_begin(const rc_transfer *transfer, bool alone);
+
+/* Instead of both, for one in a graph that is about to be launched on an open stream. */
+void rc_copy_record_ahead(const rc_transfer *transfer, const rc_stream *stream);
 
 /* After the driver was called. Frees `copy`, which may be NULL. */
 void rc_copy_end(rc_copy *copy, bool succeeded);

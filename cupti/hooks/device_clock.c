@@ -14,13 +14,13 @@ static bool launch(const rc_stream *stream, uint64_t ticket)
 {
     rc_context *context = stream->context;
     rc_reservation place;
-    if (!rc_digest_reserve(context, ticket, 1, 0, &place))
+    if (!rc_digest_reserve(context, context->tickets, ticket, 1, 0, &place))
         return false;
     CUdeviceptr result = context->arena + place.position * sizeof(uint64_t);
     if (RC_DRIVER_DID(cuLaunchKernel, context->stamp_kernel, 1, 1, 1, 1, 1, 1, 0, stream->handle,
                       (void *[]){&result}, NULL))
         return true;
-    rc_pending_digests_cancel(context->tickets, &place);
+    rc_pending_digests_shorten(context->tickets, &place, 0);
     return false;
 }
 

@@ -1,109 +1,118 @@
 #include "cupti/hooks/graphs.h"
 
-#include "cupti/hooks/hooks.h"
+#include "cupti/graphs/launch.h"
+#include "cupti/graphs/nodes.h"
+#include "record/guest/capture.h"
 #include "record/guest/scope.h"
+#include "record/guest/timer.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-typedef struct graph {
-    rc_bytes launches, pointers;
-    size_t nodes;
-    bool incomplete; /* it may use buffers that were not named */
-} graph;
-
-typedef struct replay {
-    rc_stream stream;
-    rc_operands operands;
-    graph contents;
-    bool own_scope;
-} replay;
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static rc_map graphs; /* by the handle of a graph or of an executable graph */
-static atomic_bool captured;
-
-bool rc_graphs_are_captured(void)
+static const char *why_closed(void)
 {
-    return captured;
+    const char *setting = getenv(RC_GRAPHS_VARIABLE);
+    if (setting && strcmp(setting, "whole") == 0)
+        return RC_GRAPHS_VARIABLE " asks for that";
+    return rc_timer_is_on() ? "--time would otherwise time the digests inside it" : NULL;
 }
 
-static void clear(graph *gone)
+bool rc_graphs_are_opened(void)
 {
-    rc_bytes_clear(&gone->launches);
-    rc_bytes_clear(&gone->pointers);
+    return !why_closed() && rc_driver_is_usable_in_callbacks();
 }
 
-static graph *find(const void *handle)
+/* These start with the handle, or with where the new one goes. */
+static void *first_of(const rc_driver_call *call)
 {
-    return (graph *)(uintptr_t)rc_map_get(&graphs, (uintptr_t)handle);
+    void *handle;
+    memcpy(&handle, call->parameters, sizeof handle);
+    return handle;
 }
 
-static graph *find_or_add(const void *handle)
-{
-    uint64_t *entry = rc_map_insert(&graphs, (uintptr_t)handle);
-    if (entry && !*entry)
-        *entry = (uintptr_t)calloc(1, sizeof(graph));
-    return find(handle); // NOLINT(clang-analyzer-unix.Malloc): the map owns it
-}
-
-static void append(graph *to, const graph *from)
-{
-    if (from) {
-        rc_bytes_put(&to->launches, from->launches.data, from->launches.size);
-        rc_bytes_put(&to->pointers, from->pointers.data, from->pointers.size);
-    }
-    to->incomplete |= !from || from->incomplete || from->pointers.failed;
-}
-
-void rc_graphs_add_node(CUgraph handle, const rc_launch *launch, const rc_operands *operands)
-{
-    pthread_mutex_lock(&lock);
-    graph *own = find_or_add(handle);
-    for (size_t i = 0; own && i < rc_operands_count(operands); i++) {
-        rc_pointer pointer = *rc_operands_pointer(operands, i);
-        snprintf(pointer.name, sizeof pointer.name, "node %u, %.40s", (unsigned)own->nodes,
-                 rc_operands_pointer(operands, i)->name);
-        pointer.doubtful = true; /* by the time that it runs, the program may have updated the node */
-        rc_bytes_put(&own->pointers, &pointer, sizeof pointer);
-    }
-    if (own) {
-        rc_bytes_put(&own->launches, launch, launch ? sizeof *launch : 0);
-        own->incomplete |= operands->incomplete;
-        own->nodes++;
-    }
-    pthread_mutex_unlock(&lock);
-}
-
-static void forget(const void *handle)
-{
-    graph *gone = find(handle);
-    if (gone)
-        clear(gone);
-    free(gone);
-    rc_map_remove(&graphs, (uintptr_t)handle);
-}
-
-/* Nodes that the program added by hand raised no launch callback. */
-static void instantiate(CUgraphExec executable, CUgraph source)
-{
-    size_t nodes = SIZE_MAX;
-    (void)RC_DRIVER(cuGraphGetNodes, source, NULL, &nodes);
-    pthread_mutex_lock(&lock);
-    forget(executable);
-    graph *made = find_or_add(executable);
-    const graph *from = find(source);
-    if (made) {
-        append(made, from);
-        made->incomplete |= from && nodes > from->nodes;
-    }
-    pthread_mutex_unlock(&lock);
-}
-
+/* The last chance to ask for the stream's context, and to set that up. */
 static void enter_capture(rc_driver_call *call)
 {
-    (void)call;
-    captured = true;
+    rc_stream stream = rc_stream_open(rc_stream_name(first_of(call), call->per_thread), -1);
+    call->state = stream.context;
+    rc_stream_close(&stream);
+    rc_streams_count_capture(1);
+}
+
+static void add_template(const rc_driver_call *call, const char *whole, bool incomplete)
+{
+    CUstream origin = rc_stream_name(first_of(call), call->per_thread);
+    CUgraph graph = call->succeeded ? rc_stream_capture(origin) : NULL;
+    if (graph)
+        rc_graphs_set(graph,
+                      (rc_graph){rc_template_new(call->state, origin, whole), .incomplete = incomplete});
+    if (!call->succeeded)
+        rc_streams_count_capture(-1);
+}
+
+static void exit_capture(rc_driver_call *call)
+{
+    add_template(call,
+                 rc_scope_is_open() || !rc_recording() ? "it was captured inside an operator or a pause"
+                                                       : why_closed(),
+                 false);
+}
+
+/* This is how the body of a conditional node is captured, which runs any number of times. */
+static void exit_capture_to_graph(rc_driver_call *call)
+{
+    if (call->succeeded)
+        rc_graph_share(((const cuStreamBeginCaptureToGraph_params *)call->parameters)->hGraph);
+    add_template(call, "it was captured into a graph that existed already", false);
+}
+
+static void exit_end_capture(rc_driver_call *call)
+{
+    const cuStreamEndCapture_params *asked = call->parameters;
+    CUstream origin = rc_stream_name(asked->hStream, call->per_thread);
+    /* A call from the wrong thread or on the wrong stream ends nothing, and then streams keep being asked. */
+    if (call->succeeded)
+        rc_streams_count_capture(-1);
+    if (call->succeeded || !rc_stream_is_captured(origin))
+        rc_graphs_end_capture(origin, call->succeeded && asked->phGraph ? *asked->phGraph : NULL);
+}
+
+static void exit_create(rc_driver_call *call)
+{
+    if (call->succeeded)
+        rc_graphs_forget(*(CUgraph *)first_of(call));
+}
+
+static void exit_clone(rc_driver_call *call)
+{
+    const cuGraphClone_params *asked = call->parameters;
+    if (call->succeeded)
+        rc_graphs_set(*asked->phGraphClone, rc_graphs_get(asked->originalGraph, false));
+}
+
+static void enter_destroy(rc_driver_call *call)
+{
+    rc_graphs_forget(first_of(call));
+}
+
+static bool has_awaited_kernel(const rc_template *template)
+{
+    const rc_work *work = template->work.first;
+    while (work && !(work->name && rc_capture_awaits(work->name)))
+        work = work->next;
+    return work != NULL;
+}
+
+/* `replay` saves a kernel with the memory that it finds, which nothing can do in the middle of a graph. */
+static void instantiate(CUgraphExec executable, CUgraph source, uint64_t flags)
+{
+    if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+        rc_graph_share(source);
+    rc_graph made = rc_graphs_get(source, false);
+    made.is_executable = true;
+    made.is_disabled = rc_graph_check_nodes(source, &made) && !made.whole && !made.template->whole &&
+                       made.template->can_run && has_awaited_kernel(made.template) &&
+                       rc_graph_disable_nodes(executable, source);
+    rc_graphs_set(executable, made);
 }
 
 /* All its forms start with the result and the graph. */
@@ -111,108 +120,133 @@ static void exit_instantiate(rc_driver_call *call)
 {
     const cuGraphInstantiateWithFlags_params *asked = call->parameters;
     if (call->succeeded)
-        instantiate(*asked->phGraphExec, asked->hGraph);
+        instantiate(*asked->phGraphExec, asked->hGraph, call->hook->detail ? asked->flags : 0);
 }
 
+static void exit_instantiate_with(rc_driver_call *call)
+{
+    const cuGraphInstantiateWithParams_params *asked = call->parameters;
+    if (call->succeeded)
+        instantiate(*asked->phGraphExec, asked->hGraph, asked->instantiateParams->flags);
+}
+
+/* The slots of the other graph replace this one's. Nodes that were switched off stay so. */
 static void exit_update(rc_driver_call *call)
 {
     const cuGraphExecUpdate_v2_params *asked = call->parameters;
-    if (call->succeeded)
-        instantiate(asked->hGraphExec, asked->hGraph);
+    if (!call->succeeded)
+        return;
+    rc_graph old = rc_graphs_get(asked->hGraphExec, false), made = rc_graphs_get(asked->hGraph, false);
+    rc_graph_check_nodes(asked->hGraph, &made);
+    if (old.template && old.template->shared)
+        rc_graph_share(asked->hGraph);
+    made.whole = old.whole ? old.whole : made.whole;
+    made.is_executable = true;
+    made.is_disabled = old.is_disabled;
+    made.launches = old.launches;
+    rc_graphs_set(asked->hGraphExec, made);
+    rc_template_release(old.template);
 }
 
-/* These start with the handle. */
-static const void *handle_of(const rc_driver_call *call)
+static void warn_of_slots(void)
 {
-    const void *handle;
-    memcpy(&handle, call->parameters, sizeof handle);
-    return handle;
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&warned))
+        rc_driver_warn(
+            "the program works with the nodes of a CUDA graph, to which the recorder has added its "
+            "own. If it misbehaves, record it with " RC_GRAPHS_VARIABLE "=whole");
 }
 
-static void enter_destroy(rc_driver_call *call)
+static void enter_follow_edges(rc_driver_call *call)
 {
-    pthread_mutex_lock(&lock);
-    forget(handle_of(call));
-    pthread_mutex_unlock(&lock);
+    (void)call;
+    if (rc_graphs_have_slots())
+        warn_of_slots();
 }
 
 static void exit_update_node(rc_driver_call *call)
 {
-    pthread_mutex_lock(&lock);
-    graph *changed = find(handle_of(call));
-    if (changed)
-        changed->incomplete = true;
-    pthread_mutex_unlock(&lock);
+    if (call->succeeded && rc_graphs_note_change(first_of(call), "the program has updated a node of it"))
+        warn_of_slots();
 }
 
-static void enter_launch(rc_driver_call *call)
+/* The call names no graph, so it may be any. */
+static void exit_edit_node(rc_driver_call *call)
 {
-    const cuGraphLaunch_params *asked = call->parameters;
-    replay *state = call->state = rc_recording() ? calloc(1, sizeof *state) : NULL;
-    if (!state)
-        return;
-    pthread_mutex_lock(&lock);
-    append(&state->contents, find(asked->hGraph));
-    pthread_mutex_unlock(&lock);
-    if (rc_scope_is_open())
-        return;
-
-    state->stream = rc_stream_open(rc_stream_name(asked->hStream, call->per_thread), -1);
-    state->operands.incomplete = state->contents.incomplete;
-    const rc_pointer *pointers = (const rc_pointer *)state->contents.pointers.data;
-    for (size_t i = 0; i < state->contents.pointers.size / sizeof *pointers; i++)
-        rc_operands_add(&state->operands, &pointers[i]);
-    if ((state->own_scope = !state->stream.capture)) {
-        rc_operands_prepare(&state->operands, &state->stream);
-        rc_operands_begin(
-            &state->operands, &state->stream,
-            &(rc_operator){.name = "CUDA graph", .flags = RC_OPERATOR_LAUNCH | RC_OPERATOR_GRAPH});
-    }
-    rc_stream_close(&state->stream);
+    if (call->succeeded && rc_graphs_note_change(NULL, "the program has edited a node of a graph"))
+        warn_of_slots();
 }
 
-static void exit_launch(rc_driver_call *call)
+static void enter_add_child(rc_driver_call *call)
 {
-    replay *state = call->state;
-    if (!state)
-        return;
-    const rc_launch *launches = (const rc_launch *)state->contents.launches.data;
-    if (call->succeeded && state->stream.capture) {
-        rc_graphs_add_node(state->stream.capture, NULL, &state->operands);
-    } else if (call->succeeded) {
-        for (size_t i = 0; i < state->contents.launches.size / sizeof *launches; i++)
-            rc_scope_add_launch(&launches[i]);
-        if (state->own_scope)
-            rc_operands_end(&state->operands, &state->stream);
-        rc_unseen_add(state->operands.incomplete
-                          ? "a CUDA graph whose buffers are not all known"
-                          : "the kernels inside a CUDA graph, which is compared as a whole");
-    } else if (state->own_scope) {
-        rc_scope_cancel();
-    }
-    rc_operands_clear(&state->operands);
-    clear(&state->contents);
-    free(state);
+    rc_graph_share(((const cuGraphAddChildGraphNode_params *)call->parameters)->childGraph);
 }
+
+static void enter_set_child(rc_driver_call *call)
+{
+    rc_graph_share(((const cuGraphExecChildGraphNodeSetParams_params *)call->parameters)->childGraph);
+}
+
+/* The hook's detail is where among the call's parameters the node's are. */
+static void enter_general_node(rc_driver_call *call)
+{
+    const CUgraphNodeParams *node;
+    memcpy(&node, (const char *)call->parameters + (size_t)call->hook->detail, sizeof node);
+    if (node && node->type == CU_GRAPH_NODE_TYPE_GRAPH)
+        rc_graph_share(node->graph.graph);
+}
+
+#define GENERAL_NODE(name)                                                                                   \
+    .enter = enter_general_node, .detail = (const void *)offsetof(name##_params, nodeParams)
 
 const rc_hook rc_graph_hooks[] = {
-    {RC_PTSZ(cuStreamBeginCapture), .enter = enter_capture},
-    {RC_PTSZ(cuStreamBeginCapture_v2), .enter = enter_capture},
-    {RC_PTSZ(cuStreamBeginCaptureToGraph), .enter = enter_capture},
+    {RC_PTSZ(cuStreamBeginCapture), .enter = enter_capture, .exit = exit_capture},
+    {RC_PTSZ(cuStreamBeginCapture_v2), .enter = enter_capture, .exit = exit_capture},
+    {RC_PTSZ(cuStreamBeginCaptureToGraph), .enter = enter_capture, .exit = exit_capture_to_graph},
+    {RC_PTSZ(cuStreamEndCapture), .exit = exit_end_capture},
+    {RC_PLAIN(cuGraphCreate), .exit = exit_create},
+    {RC_PLAIN(cuGraphClone), .exit = exit_clone},
     {RC_PLAIN(cuGraphInstantiate), .exit = exit_instantiate},
     {RC_PLAIN(cuGraphInstantiate_v2), .exit = exit_instantiate},
-    {RC_PLAIN(cuGraphInstantiateWithFlags), .exit = exit_instantiate},
-    {RC_PTSZ(cuGraphInstantiateWithParams), .exit = exit_instantiate},
+    {RC_PLAIN(cuGraphInstantiateWithFlags), .exit = exit_instantiate, .detail = "has flags"},
+    {RC_PTSZ(cuGraphInstantiateWithParams), .exit = exit_instantiate_with},
     {RC_PLAIN(cuGraphExecUpdate), .exit = exit_update},
     {RC_PLAIN(cuGraphExecUpdate_v2), .exit = exit_update},
+    {RC_PLAIN(cuGraphDestroy), .enter = enter_destroy},
+    {RC_PLAIN(cuGraphExecDestroy), .enter = enter_destroy},
+    {RC_PTSZ(cuGraphLaunch), .enter = rc_graph_enter_launch, .exit = rc_graph_exit_launch},
+
     {RC_PLAIN(cuGraphExecKernelNodeSetParams), .exit = exit_update_node},
     {RC_PLAIN(cuGraphExecKernelNodeSetParams_v2), .exit = exit_update_node},
     {RC_PLAIN(cuGraphExecMemcpyNodeSetParams), .exit = exit_update_node},
     {RC_PLAIN(cuGraphExecMemsetNodeSetParams), .exit = exit_update_node},
-    {RC_PLAIN(cuGraphExecChildGraphNodeSetParams), .exit = exit_update_node},
-    {RC_PLAIN(cuGraphExecNodeSetParams), .exit = exit_update_node},
-    {RC_PLAIN(cuGraphDestroy), .enter = enter_destroy},
-    {RC_PLAIN(cuGraphExecDestroy), .enter = enter_destroy},
-    {RC_PTSZ(cuGraphLaunch), .enter = enter_launch, .exit = exit_launch},
+    {RC_PLAIN(cuGraphExecBatchMemOpNodeSetParams), .exit = exit_update_node},
+    {RC_PLAIN(cuGraphExecChildGraphNodeSetParams), .enter = enter_set_child, .exit = exit_update_node},
+    {RC_PLAIN(cuGraphExecNodeSetParams), GENERAL_NODE(cuGraphExecNodeSetParams), .exit = exit_update_node},
+    {RC_PLAIN(cuGraphNodeSetEnabled), .exit = exit_update_node},
+
+    {RC_PLAIN(cuGraphKernelNodeSetParams), .exit = exit_edit_node},
+    {RC_PLAIN(cuGraphKernelNodeSetParams_v2), .exit = exit_edit_node},
+    {RC_PLAIN(cuGraphMemcpyNodeSetParams), .exit = exit_edit_node},
+    {RC_PLAIN(cuGraphMemsetNodeSetParams), .exit = exit_edit_node},
+    {RC_PLAIN(cuGraphBatchMemOpNodeSetParams), .exit = exit_edit_node},
+    {RC_PLAIN(cuGraphNodeSetParams), GENERAL_NODE(cuGraphNodeSetParams), .exit = exit_edit_node},
+    {RC_PLAIN(cuGraphDestroyNode), .exit = exit_edit_node},
+    {RC_PLAIN(cuGraphAddDependencies), .exit = exit_edit_node},
+    {RC_PLAIN(cuGraphAddDependencies_v2), .exit = exit_edit_node},
+    {RC_PLAIN(cuGraphRemoveDependencies), .exit = exit_edit_node},
+    {RC_PLAIN(cuGraphRemoveDependencies_v2), .exit = exit_edit_node},
+    {RC_PLAIN(cuGraphAddChildGraphNode), .enter = enter_add_child},
+    {RC_PLAIN(cuGraphAddNode), GENERAL_NODE(cuGraphAddNode)},
+    {RC_PLAIN(cuGraphAddNode_v2), GENERAL_NODE(cuGraphAddNode_v2)},
+
+    {RC_PLAIN(cuGraphGetNodes), .enter = rc_graph_enter_get_nodes, .exit = rc_graph_exit_get_nodes},
+    {RC_PLAIN(cuGraphGetRootNodes), .enter = enter_follow_edges},
+    {RC_PLAIN(cuGraphGetEdges), .enter = enter_follow_edges},
+    {RC_PLAIN(cuGraphGetEdges_v2), .enter = enter_follow_edges},
+    {RC_PLAIN(cuGraphNodeGetDependencies), .enter = enter_follow_edges},
+    {RC_PLAIN(cuGraphNodeGetDependencies_v2), .enter = enter_follow_edges},
+    {RC_PLAIN(cuGraphNodeGetDependentNodes), .enter = enter_follow_edges},
+    {RC_PLAIN(cuGraphNodeGetDependentNodes_v2), .enter = enter_follow_edges},
     {0},
 };

@@ -10,7 +10,8 @@
 typedef struct rc_driver_call {
     const struct rc_hook *hook;
     const void
-        *parameters;    /* its struct from generated_cuda_meta.h; a per-thread twin's has the same layout */
+        *parameters; /* its struct from generated_cuda_meta.h; a per-thread twin's has the same layout */
+    const char *name;
     const char *symbol; /* of the kernel that it launches, or NULL */
     CUcontext context;
     bool per_thread; /* stream 0 means this thread's own */

@@ -71,7 +71,7 @@ void rc_host_visible_add(const rc_holder *holder, const rc_stream *stream)
             own->lanes[own->lane_count++] = used;
         own->context = stream->context;
         own->thread = &rc_here;
-        own->overlapped |= own->lane_count > 1;
+        own->overlapped |= own->lane_count > 1 || stream->branch;
         own->dirty = true;
         any = true;
     }
@@ -238,6 +238,7 @@ const rc_hook rc_host_visible_hooks[] = {
     {RC_PLAIN(cuEventSynchronize), .exit = exit_event_wait, .waits = true},
     {RC_PLAIN(cuEventQuery), .exit = exit_event_wait},
     {RC_PTSZ(cuLaunchHostFunc), .exit = exit_event_wait},
+    {831, 832, .exit = exit_event_wait}, /* cuLaunchHostFunc_v2, from CUDA 13.2 */
     {RC_PTSZ(cuStreamAddCallback), .exit = exit_event_wait},
     {RC_PLAIN(cuCtxSynchronize), .exit = exit_context_wait, .waits = true},
     {RC_PLAIN(cuCtxSynchronize_v2), .exit = exit_named_context_wait, .waits = true},

@@ -4,6 +4,7 @@
 #include "cupti/hooks/host_visible.h"
 #include "cupti/operands/buffers.h"
 #include "record/guest/allocations.h"
+#include "trace/map.h"
 
 static void remove_area(uint64_t address, bool in_stream_order, bool may_call_driver)
 {
@@ -169,7 +170,13 @@ static void exit_open_shared(rc_driver_call *call)
     CUdeviceptr base;
     size_t size;
     if (call->succeeded && RC_DRIVER_DID(cuMemGetAddressRange_v2, &base, &size, *asked->pdptr))
-        add(call, RC_AREA_DEVICE, *asked->pdptr, base + size - *asked->pdptr, false);
+        add_area((rc_area){.address = *asked->pdptr,
+                           .size = base + size - *asked->pdptr,
+                           .kind = RC_AREA_DEVICE,
+                           .context = call->context,
+                           .access = UINT64_MAX,
+                           .home = -1},
+                 call->context);
 }
 
 static void exit_external(rc_driver_call *call)
@@ -179,12 +186,46 @@ static void exit_external(rc_driver_call *call)
         add(call, RC_AREA_DEVICE, *asked->devPtr, asked->bufferDesc->size, false);
 }
 
+static pthread_mutex_t homes_lock = PTHREAD_MUTEX_INITIALIZER;
+static rc_map homes; /* by handle, of the memory that this process has created: 1 + its home */
+
+static void set_home(CUmemGenericAllocationHandle handle, int home)
+{
+    pthread_mutex_lock(&homes_lock);
+    uint64_t *entry = home < 0 ? NULL : rc_map_insert(&homes, handle);
+    if (entry)
+        *entry = 1 + (uint64_t)home;
+    else
+        rc_map_remove(&homes, handle);
+    pthread_mutex_unlock(&homes_lock);
+}
+
+static void exit_create(rc_driver_call *call)
+{
+    const cuMemCreate_params *asked = call->parameters;
+    if (call->succeeded)
+        set_home(*asked->handle, asked->prop->location.type == CU_MEM_LOCATION_TYPE_DEVICE
+                                     ? 1 + asked->prop->location.id
+                                     : 0);
+}
+
+/* Both calls have their result first. Its number may be that of a handle which has been released. */
+static void exit_create_foreign(rc_driver_call *call)
+{
+    if (call->succeeded)
+        set_home(*((const cuMemImportFromShareableHandle_params *)call->parameters)->handle, -1);
+}
+
 static void exit_map(rc_driver_call *call)
 {
     const cuMemMap_params *asked = call->parameters;
-    if (call->succeeded)
-        add_area((rc_area){.address = asked->ptr, .size = asked->size, .kind = RC_AREA_MAPPED},
-                 call->context);
+    if (!call->succeeded)
+        return;
+    pthread_mutex_lock(&homes_lock);
+    int home = (int)rc_map_get(&homes, asked->handle) - 1;
+    pthread_mutex_unlock(&homes_lock);
+    add_area((rc_area){.address = asked->ptr, .size = asked->size, .kind = RC_AREA_MAPPED, .home = home},
+             call->context);
 }
 
 /* Access is taken away before the call, and given after it. */
@@ -271,6 +312,9 @@ const rc_hook rc_memory_hooks[] = {
     {RC_PLAIN(cuIpcOpenMemHandle), .exit = exit_open_shared},
     {RC_PLAIN(cuIpcOpenMemHandle_v2), .exit = exit_open_shared},
     {RC_PLAIN(cuExternalMemoryGetMappedBuffer), .exit = exit_external},
+    {RC_PLAIN(cuMemCreate), .exit = exit_create},
+    {RC_PLAIN(cuMemImportFromShareableHandle), .exit = exit_create_foreign},
+    {RC_PLAIN(cuMulticastCreate), .exit = exit_create_foreign},
     {RC_PLAIN(cuMemMap), .exit = exit_map},
     {RC_PLAIN(cuMemSetAccess), .enter = enter_set_access, .exit = exit_set_access},
     {RC_PLAIN(cuMemUnmap), .enter = enter_unmap},

@@ -119,11 +119,8 @@ static rc_copy_side batch_side(const CUmemcpy3DOperand *operand, const CUextent3
 }
 
 /* With an array at either end, lengths count its elements, whose size is not known here. */
-DECODER(cuMemcpy3DBatchAsync_v2)
+static void batch_volume(const CUDA_MEMCPY3D_BATCH_OP *op, rc_transfer *transfer)
 {
-    if (!asked->opList || !asked->numOps)
-        return 0;
-    const CUDA_MEMCPY3D_BATCH_OP *op = &asked->opList[index];
     *transfer = (rc_transfer){.to = batch_side(&op->dst, &op->extent),
                               .from = batch_side(&op->src, &op->extent),
                               .width = op->extent.width,
@@ -131,28 +128,63 @@ DECODER(cuMemcpy3DBatchAsync_v2)
                               .depth = op->extent.depth};
     if (transfer->to.kind == RC_SIDE_ARRAY)
         transfer->from = transfer->to;
-    return asked->numOps;
 }
 
-static size_t fill(rc_transfer *transfer, uint64_t address, uint64_t value, uint64_t bytes, uint64_t pitch,
-                   uint64_t rows)
+DECODER(cuMemcpy3DBatchAsync_v2)
+{
+    if (asked->opList && asked->numOps)
+        batch_volume(&asked->opList[index], transfer);
+    return asked->opList ? asked->numOps : 0;
+}
+
+/* The parameters of cuMemcpyWithAttributesAsync and its 3D form. They came with CUDA 13.2, and the recorder
+ * builds with the headers of 13.0. */
+typedef struct attributed_params {
+    CUdeviceptr to, from;
+    size_t size;
+    const void *attributes;
+    CUstream stream;
+} attributed_params;
+
+typedef struct attributed_volume_params {
+    const CUDA_MEMCPY3D_BATCH_OP *op;
+    unsigned long long flags;
+    CUstream stream;
+} attributed_volume_params;
+
+DECODER(attributed)
+{
+    return linear(transfer, side_at(RC_SIDE_EITHER, asked->to), side_at(RC_SIDE_EITHER, asked->from),
+                  asked->size);
+}
+
+DECODER(attributed_volume)
+{
+    if (asked->op)
+        batch_volume(asked->op, transfer);
+    return asked->op != NULL;
+}
+
+static size_t fill(rc_transfer *transfer, uint64_t address, uint64_t value, uint32_t value_bytes,
+                   uint64_t count, uint64_t pitch, uint64_t rows)
 {
     *transfer = (rc_transfer){.to = {RC_SIDE_DEVICE, address, pitch, 0},
-                              .width = bytes,
+                              .width = count * value_bytes,
                               .height = rows,
                               .depth = 1,
-                              .value = value};
+                              .value = value,
+                              .value_bytes = value_bytes};
     return 1;
 }
 
 #define FILLS(bits, value)                                                                                   \
     DECODER(cuMemsetD##bits##_v2)                                                                            \
     {                                                                                                        \
-        return fill(transfer, asked->dstDevice, asked->value, asked->N * sizeof asked->value, 0, 1);         \
+        return fill(transfer, asked->dstDevice, asked->value, sizeof asked->value, asked->N, 0, 1);          \
     }                                                                                                        \
     DECODER(cuMemsetD2D##bits##_v2)                                                                          \
     {                                                                                                        \
-        return fill(transfer, asked->dstDevice, asked->value, asked->Width * sizeof asked->value,            \
+        return fill(transfer, asked->dstDevice, asked->value, sizeof asked->value, asked->Width,             \
                     asked->dstPitch, asked->Height);                                                         \
     }
 
@@ -162,12 +194,12 @@ FILLS(32, ui)
 
 DECODER(cuStreamWriteValue32_v2)
 {
-    return fill(transfer, asked->addr, asked->value, sizeof asked->value, 0, 1);
+    return fill(transfer, asked->addr, asked->value, sizeof asked->value, 1, 0, 1);
 }
 
 DECODER(cuStreamWriteValue64_v2)
 {
-    return fill(transfer, asked->addr, asked->value, sizeof asked->value, 0, 1);
+    return fill(transfer, asked->addr, asked->value, sizeof asked->value, 1, 0, 1);
 }
 
 DECODER(cuStreamBatchMemOp_v2)
@@ -176,9 +208,10 @@ DECODER(cuStreamBatchMemOp_v2)
         return 0;
     const CUstreamBatchMemOpParams *op = &asked->paramArray[index];
     if (op->operation == CU_STREAM_MEM_OP_WRITE_VALUE_32)
-        fill(transfer, op->writeValue.address, op->writeValue.value, sizeof op->writeValue.value, 0, 1);
+        fill(transfer, op->writeValue.address, op->writeValue.value, sizeof op->writeValue.value, 1, 0, 1);
     else if (op->operation == CU_STREAM_MEM_OP_WRITE_VALUE_64)
-        fill(transfer, op->writeValue.address, op->writeValue.value64, sizeof op->writeValue.value64, 0, 1);
+        fill(transfer, op->writeValue.address, op->writeValue.value64, sizeof op->writeValue.value64, 1, 0,
+             1);
     return asked->count;
 }
 
@@ -261,6 +294,8 @@ const rc_hook rc_transfer_hooks[] = {
     QUEUED(cuMemcpyBatchAsync_v2, cuMemcpyBatchAsync_v2, hStream),
     QUEUED(cuMemcpy3DBatchAsync, cuMemcpy3DBatchAsync_v2, hStream),
     QUEUED(cuMemcpy3DBatchAsync_v2, cuMemcpy3DBatchAsync_v2, hStream),
+    {837, 838, FORM(attributed, offsetof(attributed_params, stream))},
+    {839, 840, FORM(attributed_volume, offsetof(attributed_volume_params, stream))},
     QUEUED(cuStreamWriteValue32, cuStreamWriteValue32_v2, stream),
     QUEUED(cuStreamWriteValue32_v2, cuStreamWriteValue32_v2, stream),
     QUEUED(cuStreamWriteValue64, cuStreamWriteValue64_v2, stream),

@@ -62,14 +62,16 @@ static void add_scalar(rc_argument_scalars *scalars, size_t index, rc_parameter_
     float single;
     double real;
     size_t size = bytes.left;
-    if (!size || size > WORD || size & (size - 1) || type == RC_PARAMETER_OTHER ||
-        scalars->count == RC_ARGUMENT_SCALAR_LIMIT)
+    if (!size || size > WORD || size & (size - 1) || type == RC_PARAMETER_OTHER)
         return;
     memcpy(&word, bytes.at, size);
     memcpy(&single, &word, sizeof single);
     memcpy(&real, &word, sizeof real);
     real = size == sizeof single ? single : real;
     if (type != RC_PARAMETER_REAL && could_be_address(word))
+        return;
+
+    if ((scalars->has_more = scalars->count == RC_ARGUMENT_SCALAR_LIMIT))
         return;
 
     rc_scalar *scalar = &scalars->list[scalars->count];
@@ -143,6 +145,7 @@ bool rc_arguments_read(const rc_function *function, void *const *values, void *c
 
 void rc_arguments_add_variables(const rc_function *function, rc_operands *operands)
 {
+    operands->incomplete |= function->has_more_variables;
     for (size_t i = 0; i < function->variable_count; i++) {
         rc_pointer pointer = {.address = function->variables[i].address};
         snprintf(pointer.name, sizeof pointer.name, "%s", function->variables[i].name);

@@ -14,6 +14,7 @@ typedef struct rc_argument_scalars {
     rc_scalar list[RC_ARGUMENT_SCALAR_LIMIT];
     char names[RC_ARGUMENT_SCALAR_LIMIT][24];
     size_t count;
+    bool has_more;
 } rc_argument_scalars;
 
 /* `values` and `extra` are as for cuLaunchKernel. False if they cannot be read. */

@@ -3,6 +3,7 @@
 #include "cupti/operands/initial_contents.h"
 #include "record/guest/allocations.h"
 #include "trace/bytes.h"
+#include "trace/hash.h"
 #include "trace/map.h"
 
 #include <stdlib.h>
@@ -15,7 +16,7 @@ enum {
 
 typedef struct state {
     uint64_t address, defined_bytes, low, high;
-    const void *user; /* the stream that used it last, apart from the legacy one */
+    uintptr_t user; /* stands for the stream that used it last, apart from the legacy one */
     bool touched, used, pool, contended;
     rc_initial_copy initial_copy;
     void *host_copy; /* becomes the initial copy */
@@ -26,6 +27,12 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static rc_map states;   /* by serial */
 static rc_bytes copied; /* the serials of buffers with an initial copy */
 static size_t next_sweep = FEWEST_BEFORE_SWEEP;
+
+bool rc_holder_is_readable(const rc_holder *holder, const rc_stream *stream)
+{
+    return stream->context && !rc_area_is_foreign(&holder->area, stream->context) &&
+           rc_area_are_readable(holder->allocation.address, holder->allocation.size, stream->context, 0);
+}
 
 bool rc_holder_find(uint64_t address, rc_holder *holder)
 {
@@ -140,11 +147,12 @@ static void take_initial_copy(const rc_allocation *allocation, const rc_stream *
     pthread_mutex_unlock(&lock);
 }
 
-static void note_user(state *own, CUstream stream)
+static void note_user(state *own, const rc_stream *stream)
 {
-    const void *user = stream == CU_STREAM_PER_THREAD ? (const void *)&rc_here : stream;
-    if (stream == CU_STREAM_LEGACY)
+    uintptr_t user = stream->handle == CU_STREAM_PER_THREAD ? (uintptr_t)&rc_here : (uintptr_t)stream->handle;
+    if (stream->handle == CU_STREAM_LEGACY && !stream->is_ahead)
         return;
+    user = rc_hash_mix(user, stream->branch);
     own->contended |= own->user && own->user != user;
     own->user = user;
 }
@@ -152,8 +160,9 @@ static void note_user(state *own, CUstream stream)
 rc_contents rc_buffers_prepare(const rc_holder *holder, const rc_stream *stream, bool overwrites)
 {
     const rc_allocation *allocation = &holder->allocation;
-    bool readable =
-        stream->context && rc_area_are_readable(allocation->address, allocation->size, stream->context, 0);
+    /* A graph puts several of a framework's tensors at one address, and a copy could only be taken before
+     * all. */
+    bool readable = rc_holder_is_readable(holder, stream) && !(stream->is_ahead && allocation->is_located);
     bool on_device = !rc_area_is_host_visible(&holder->area) && !holder->area.variable;
     rc_contents contents = {0};
     state *own = lock_state(allocation);
@@ -163,7 +172,7 @@ rc_contents rc_buffers_prepare(const rc_holder *holder, const rc_stream *stream,
         contents.first_use = !own->used;
         own->touched = own->used = true;
         own->host_copy = NULL;
-        note_user(own, stream->handle);
+        note_user(own, stream);
     }
     if (wants_initial_copy) {
         pthread_mutex_unlock(&lock);

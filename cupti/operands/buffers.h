@@ -27,6 +27,9 @@ typedef struct rc_holder {
 
 bool rc_holder_find(uint64_t address, rc_holder *holder);
 
+/* Whether all of it may be digested for a launch on an open stream. */
+bool rc_holder_is_readable(const rc_holder *holder, const rc_stream *stream);
+
 typedef struct rc_contents {
     uint64_t initial_copy; /* of the allocation's first byte, or 0 */
     uint64_t low, span;    /* around the pointers that it is known to hold */

@@ -12,7 +12,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static rc_bytes idle; /* initial copies */
 static _Atomic uint64_t allocated;
 
-static bool take_idle(rc_initial_copy *wanted)
+static bool take_idle(rc_initial_copy *wanted, bool in_order)
 {
     bool found = false;
     pthread_mutex_lock(&lock);
@@ -20,7 +20,7 @@ static bool take_idle(rc_initial_copy *wanted)
     for (size_t i = idle.size / sizeof *initial_copies; i-- && !found;) {
         const rc_initial_copy *each = &initial_copies[i];
         found = each->context == wanted->context && each->capacity == wanted->capacity &&
-                ((each->stream == wanted->stream && each->stream != CU_STREAM_PER_THREAD) ||
+                ((in_order && each->stream == wanted->stream && each->stream != CU_STREAM_PER_THREAD) ||
                  !rc_pending_digests_are_pending(each->context->tickets, 1, each->last_job));
         if (found)
             wanted->address = each->address;
@@ -43,7 +43,7 @@ rc_initial_copy rc_initial_copy_take(const rc_stream *stream, uint64_t size)
         return initial_copy;
     while (initial_copy.capacity < size)
         initial_copy.capacity *= 2;
-    if (take_idle(&initial_copy) || allocated + initial_copy.capacity > BUDGET)
+    if (take_idle(&initial_copy, !stream->is_ahead) || allocated + initial_copy.capacity > BUDGET)
         return initial_copy;
 
     size_t free_bytes, total;

@@ -9,6 +9,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t launching = PTHREAD_RWLOCK_INITIALIZER;
 static rc_bytes table; /* areas, by address */
+static uint64_t last_serial;
 
 static rc_area *end(void)
 {
@@ -44,6 +45,7 @@ bool rc_area_add(const rc_area *area)
             erase(place);
         memmove(place + 1, place, (size_t)(end() - place) * sizeof *area);
         *place = *area;
+        place->serial = ++last_serial;
         table.size += sizeof *area;
     }
     pthread_mutex_unlock(&lock);

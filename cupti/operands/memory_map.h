@@ -22,12 +22,20 @@ typedef struct rc_area {
     bool variable;     /* of a module, so it starts with a value */
     bool exposed;      /* the program means kernels and the host to share it */
     bool doubtful;     /* it was digested on the strength of a pointer that may be stale */
+    int home; /* 1 + the device whose memory is mapped here, -1 for another process's or a multicast, or 0 */
+    uint64_t serial;   /* given by rc_area_add, since an address is used again */
     uint64_t last_job; /* that reads it */
 } rc_area;
 
 static inline bool rc_area_is_host_visible(const rc_area *area)
 {
     return area->kind >= RC_AREA_MANAGED;
+}
+
+/* Others may write it at any moment, and a multicast address must not be read at all. */
+static inline bool rc_area_is_foreign(const rc_area *area, const rc_context *context)
+{
+    return area->home && area->home != 1 + context->device;
 }
 
 /* False if memory ran out. It replaces any area that it overlaps. */

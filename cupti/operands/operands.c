@@ -44,20 +44,37 @@ const rc_contents *rc_operands_contents(const rc_operands *operands, size_t inde
     return &entry_at(operands, index)->contents;
 }
 
-bool rc_operands_add(rc_operands *operands, const rc_pointer *pointer)
+static void add_entry(rc_operands *operands, entry added)
 {
-    entry added = {.pointer = *pointer};
-    if (!rc_holder_find(pointer->address, &added.holder))
-        return false;
     if (rc_map_find(&operands->buffers, added.holder.allocation.buffer))
-        return true;
+        return;
     added.size = (int64_t)added.holder.allocation.size;
     if (rc_operands_count(operands) < OPERAND_LIMIT && rc_bytes_reserve(&operands->entries, sizeof added) &&
         rc_map_insert(&operands->buffers, added.holder.allocation.buffer))
         rc_bytes_put(&operands->entries, &added, sizeof added);
     else
         operands->incomplete = true;
+}
+
+bool rc_operands_add(rc_operands *operands, const rc_pointer *pointer)
+{
+    entry added = {.pointer = *pointer};
+    if (!rc_holder_find(pointer->address, &added.holder))
+        return false;
+    add_entry(operands, added);
     return true;
+}
+
+void rc_operands_copy(rc_operands *to, const rc_operands *from)
+{
+    for (size_t i = 0; i < rc_operands_count(from); i++) {
+        entry added = {.pointer = entry_at(from, i)->pointer, .holder = entry_at(from, i)->holder};
+        uint64_t serial = added.holder.area.serial;
+        if (rc_area_find(added.pointer.address, &added.holder.area) && added.holder.area.serial == serial)
+            add_entry(to, added);
+    }
+    rc_bytes_put(&to->strays, from->strays.data, from->strays.size);
+    to->incomplete |= from->incomplete;
 }
 
 /* An array in a reserved range can run on through the mappings after the one that it starts in. */
@@ -149,14 +166,13 @@ void rc_operands_prepare(rc_operands *operands, const rc_stream *stream)
 
 static uint32_t flags_of(const entry *own, const rc_stream *stream, bool written)
 {
-    const rc_allocation *allocation = &own->holder.allocation;
     bool shared = rc_area_is_host_visible(&own->holder.area);
     uint32_t flags = written ? RC_TENSOR_IF_CHANGED : shared ? 0 : RC_TENSOR_SCRATCH;
     /* An initial copy cannot hide leftovers that share a word with results, and another stream may be at work
      * in the buffer. Such a one is an outcome only where it is copied to the host. */
     if (written && (!own->contents.defined || own->contents.contended))
         flags |= RC_TENSOR_SECONDARY;
-    if (!stream->context || !rc_area_are_readable(allocation->address, allocation->size, stream->context, 0))
+    if (!rc_holder_is_readable(&own->holder, stream))
         flags |= RC_TENSOR_OPAQUE;
     return flags;
 }
@@ -181,7 +197,7 @@ static size_t describe(rc_operands *operands, const rc_stream *stream, bool writ
         rc_mask mask = rc_mask_for(&own->holder, &own->contents, allocation->address,
                                    rc_area_is_host_visible(&own->holder.area));
         if (!written && tensor.flags & RC_TENSOR_OPAQUE && stream->context)
-            rc_unseen_add("a launch that was given another GPU's memory");
+            rc_unseen_add("a launch that was given memory of another GPU or process");
         rc_bytes_put(&operands->tensors, &tensor, sizeof tensor);
         rc_bytes_put(&operands->masks, &mask, sizeof mask);
     }
@@ -205,7 +221,7 @@ static void report_strays(const rc_operands *operands, const rc_stream *stream)
     for (rc_cursor in = {.at = operands->strays.data, .left = operands->strays.size}; in.left;) {
         uint64_t address = rc_cursor_word(&in);
         rc_area area;
-        if (rc_area_find(address - 1, &area))
+        if (!rc_area_find(address, &area) && rc_area_find(address - 1, &area))
             continue; /* the end of an array */
         bool known = rc_area_ask_driver(address, &area);
         bool on_host =

@@ -27,6 +27,10 @@ typedef struct rc_operands {
 /* Adds the allocation that it points into, if there is one. Returns whether there is. */
 bool rc_operands_add(rc_operands *operands, const rc_pointer *pointer);
 
+/* Adds the buffers that `from` has found, even if others lie at their addresses now, unless their memory has
+ * been freed. */
+void rc_operands_copy(rc_operands *to, const rc_operands *from);
+
 size_t rc_operands_count(const rc_operands *operands);
 const rc_pointer *rc_operands_pointer(const rc_operands *operands, size_t index);
 const rc_holder *rc_operands_holder(const rc_operands *operands, size_t index);

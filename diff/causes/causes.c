@@ -45,6 +45,7 @@ static const struct {
     {READ, RC_CAUSE_INPUT_DATA, rc_rule_data_position},
     {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_made_afresh},
 
+    {READ, RC_CAUSE_UNKNOWN, rc_rule_unseen_collective},
     {READ, RC_CAUSE_UNINITIALISED, rc_rule_uninitialised},
     {READ, RC_CAUSE_INPUT_DATA, rc_rule_values_in_other_order},
     {READ, RC_CAUSE_INPUT_DATA, rc_rule_input_data},
@@ -227,6 +228,21 @@ static void apply_rules(rc_case *facts)
     fit_remedy_to_trainer(facts);
 }
 
+static void state_graph_replays(rc_case *facts)
+{
+    uint64_t replays[2];
+    RC_EACH_SIDE (side) {
+        rc_actions launch = rc_actions_graph_launch(facts->differ->runs[side], facts->nodes[side]);
+        replays[side] = facts->origin->sides[side].graph_replay = launch.site ? launch.action.value + 1 : 0;
+    }
+    if (replays[0] && replays[0] == replays[1])
+        RC_EVIDENCE(facts, "It ran inside a CUDA graph, in replay %" PRIu64 " of that graph.", replays[0]);
+    RC_EACH_SIDE (side)
+        if (replays[side] && replays[0] != replays[1])
+            RC_EVIDENCE(facts, "In %s it ran inside a CUDA graph, in replay %" PRIu64 " of that graph.",
+                        facts->names[side], replays[side]);
+}
+
 void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_origin *origin)
 {
     *origin = (rc_origin){.step = candidate->step,
@@ -256,6 +272,7 @@ void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_orig
     }
     rc_case_read_history(&facts);
     apply_rules(&facts);
+    state_graph_replays(&facts);
     if (strcmp(rc_case_process_fact(&facts, 0, RC_FACT_ROLE), "helper") == 0 &&
         !rc_run_process(differ->runs[0], facts.nodes[0].process)->steps)
         RC_EVIDENCE(&facts,

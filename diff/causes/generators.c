@@ -33,7 +33,7 @@ static chain read_chain(rc_case *facts, int side)
         rc_node node = rc_run_node(facts->differ->runs[side], origin.process, i);
         if (!node.event->drew || node.event->draw.seed != last.seed)
             continue;
-        found.has_jump = node.event->draw.after != last.before;
+        found.has_jump = node.event->draw.after != last.before && node.event->draw.after != RC_DRAW_UNKNOWN;
         if (!found.has_jump) {
             last = node.event->draw;
             RC_PUSH(&found.draws, (draw){node.site, i, node.event->step, last.before});
@@ -319,6 +319,20 @@ static void explain_states(rc_case *facts, chain chains[2])
         explain_parting(facts, chains);
 }
 
+/* Inside a graph only the first draw has the generator's own state, so that one is compared. */
+static bool began_alike(const rc_case *facts, const chain chains[2])
+{
+    size_t back = 0;
+    RC_EACH_SIDE (side) {
+        rc_actions launch = rc_actions_graph_launch(facts->differ->runs[side], facts->nodes[side]);
+        while (launch.site && back + 1 < chains[side].draws.count &&
+               chains[side].draws.items[back + 1].event >= launch.action.event)
+            back++;
+    }
+    return back < chains[0].draws.count && back < chains[1].draws.count &&
+           chains[0].draws.items[back].before == chains[1].draws.items[back].before;
+}
+
 bool rc_rule_generator(rc_case *facts)
 {
     const rc_event *a = facts->nodes[0].event, *b = facts->nodes[1].event;
@@ -326,11 +340,12 @@ bool rc_rule_generator(rc_case *facts)
         return false;
     bool share_seed = a->draw.seed == b->draw.seed;
     chain chains[2] = {read_chain(facts, 0), read_chain(facts, 1)};
-    if (share_seed)
-        explain_states(facts, chains);
-    else
+    bool holds = !share_seed || !began_alike(facts, chains);
+    if (!share_seed)
         explain_seeds(facts, chains);
+    else if (holds)
+        explain_states(facts, chains);
     free(chains[0].draws.items);
     free(chains[1].draws.items);
-    return true;
+    return holds;
 }

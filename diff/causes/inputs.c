@@ -24,6 +24,30 @@ static bool was_exported(const rc_case *facts, int side)
     return rc_case_operand(facts, side)->exported != 0;
 }
 
+/* As under nn.DataParallel. Whatever such a kernel wrote has no writer in the run. */
+static bool may_be_collectives(const rc_case *facts, int side)
+{
+    const rc_counts *unseen = &rc_run_process(facts->differ->runs[side], facts->nodes[side].process)->unseen;
+    bool has_collective = false;
+    for (size_t i = 0; i < unseen->count; i++)
+        has_collective |= strcmp(unseen->items[i].reason, RC_UNSEEN_COLLECTIVE) == 0;
+    return has_collective && rc_case_slot(facts, side)->device != RC_HOST;
+}
+
+bool rc_rule_unseen_collective(rc_case *facts)
+{
+    RC_EACH_SIDE (side)
+        if (!may_be_collectives(facts, side) || rc_case_writer(facts, side, RC_KERNEL).site ||
+            rc_case_writer(facts, side, RC_IMPORT).site)
+            return false;
+    const rc_slot *slot = rc_case_slot(facts, 0);
+    RC_EVIDENCE(facts, "Its input '%s', %s, differs, and no recorded kernel wrote it.",
+                rc_describe_label(slot), rc_describe_slot(slot).text);
+    RC_EVIDENCE(facts, "NCCL ran outside any operator, where its results are not seen, and may have.");
+    facts->remedy = RC_REMEDY_COLLECTIVES_AS_OPERATORS;
+    return true;
+}
+
 bool rc_rule_uninitialised(rc_case *facts)
 {
     RC_EACH_SIDE (side) {

@@ -326,8 +326,13 @@ static const struct {
              "Do not raise a tolerance for this. `reprocheck replay --script FILE` writes a reproducer for a "
              "bug report. If the wrong kernel is a compiled one, wrap its line in torch.compiler.disable."},
     [RC_REMEDY_RECORD_WITHOUT_GRAPH] =
-        {.general = "Record again without CUDA graphs, to see inside it.",
+        {.general = "Record again without the graph, to see inside it. The list of what went unseen says why "
+                    "it is whole.",
          .pytorch = "Record again without cpp_wrapper or CUDA graphs, to see inside it."},
+    [RC_REMEDY_COLLECTIVES_AS_OPERATORS] =
+        {.general =
+             "Put each call of NCCL into an operator scope that declares its buffers, and record again.",
+         .pytorch = "Record again on one GPU, or with DistributedDataParallel in place of nn.DataParallel."},
     [RC_REMEDY_COMPARE_STRICTLY] =
         {.general = "Run diff with --strict, which starts from every result that differs."},
     [RC_REMEDY_GATHER_PARTS] = {.general =

@@ -1,5 +1,6 @@
 #include "buffers.hpp"
 
+#include "guest.hpp"
 #include "lock.hpp"
 #include "memo.hpp"
 
@@ -25,7 +26,7 @@ struct Buffer {
     uint64_t serial;
     const Place *blank_since = nullptr;
     size_t leftovers = 0;
-    const void *located = nullptr;
+
     std::optional<uint64_t> mapping = std::nullopt; // of foreign memory, once that has been looked up
     const void *mapped_at = nullptr;
     Sharing sharing = Sharing::by_size;
@@ -34,6 +35,7 @@ struct Buffer {
 
 auto &buffers = immortal<ska::flat_hash_map<const c10::StorageImpl *, Buffer>>();
 auto &mapping_lookups = immortal<ska::flat_hash_map<const Place *, unsigned>>();
+auto &arriving = immortal<ska::flat_hash_set<uint64_t>>();
 size_t next_sweep = 0;
 bool has_ended = false;
 std::atomic<bool> any_exported;
@@ -75,10 +77,9 @@ class Settled
         std::atomic<uint64_t> check, serial;
     };
 
-    // Covers the memory too, since a storage that moves on a device has to be located again.
     static uint64_t check(const c10::StorageImpl *storage, uint64_t serial)
     {
-        return mix(mix(rc_mix(0, serial), storage), storage->data());
+        return mix(rc_mix(0, serial), storage);
     }
 
     Slot &slot_of(const c10::StorageImpl *storage)
@@ -92,6 +93,8 @@ class Settled
 template <typename Position> Position drop(Position at)
 {
     settled.forget(at->first, at->second.serial);
+    if (!arriving.empty())
+        arriving.erase(at->second.serial);
     if (!has_ended)
         rc_buffer_free(at->second.serial);
     return buffers.erase(at);
@@ -120,6 +123,11 @@ template <typename Position> Position drop(Position at)
     next_sweep = 2 * buffers.size() + 256;
 }
 
+bool is_on_cuda(const c10::Storage &storage)
+{
+    return storage.device_type() == c10::DeviceType::CUDA;
+}
+
 [[gnu::noinline]] Buffer &add_buffer(const c10::Storage &storage)
 {
     auto aged =
@@ -128,8 +136,8 @@ template <typename Position> Position drop(Position at)
         drop(aged);
     if (buffers.size() >= next_sweep)
         sweep_locked();
-    return buffers
-        .emplace(storage.unsafeGetStorageImpl(), Buffer{storage.getWeakStorageImpl(), rc_buffer_new()})
+    uint64_t serial = is_on_cuda(storage) ? rc_buffer_new_at(storage.data()) : rc_buffer_new();
+    return buffers.emplace(storage.unsafeGetStorageImpl(), Buffer{storage.getWeakStorageImpl(), serial})
         .first->second;
 }
 
@@ -140,13 +148,12 @@ Buffer &find_or_add(const c10::Storage &storage, bool &is_new)
     return is_new ? add_buffer(storage) : found->second;
 }
 
-// An extension's kernel, or Triton's outside torch.compile, names a tensor only by its address.
-void locate(Buffer &buffer, const c10::Storage &storage)
+// An extension's kernel, or Triton's outside torch.compile, names a tensor only by its address. This is said
+// at each use, since a sharded weight gives its memory up and may get the same back after others have had it.
+void locate(uint64_t serial, const c10::Storage &storage)
 {
-    if (storage.device_type() != c10::DeviceType::CUDA || storage.data() == buffer.located)
-        return;
-    buffer.located = storage.data();
-    rc_buffer_locate(buffer.serial, buffer.located, storage.nbytes(), RC_CUDA(storage.device().index()));
+    if (is_on_cuda(storage))
+        rc_buffer_locate(serial, storage.data(), storage.nbytes(), RC_CUDA(storage.device().index()));
 }
 
 void look_up_mapping(Buffer &buffer, const c10::Storage &storage, const Place *place)
@@ -170,7 +177,6 @@ Buffer *find_buffer(const c10::Storage &storage)
     BufferUse use{};
     TableLock lock(table_mutex());
     Buffer &buffer = find_or_add(storage, use.is_new);
-    locate(buffer, storage);
     if (use.is_new)
         look_up_mapping(buffer, storage, nullptr);
     use.serial = buffer.serial;
@@ -187,7 +193,9 @@ Buffer *find_buffer(const c10::Storage &storage)
 BufferUse use_buffer(const c10::Storage &storage)
 {
     uint64_t serial = settled.find(storage.unsafeGetStorageImpl());
-    return serial ? BufferUse{serial, false, false, nullptr} : settle(storage);
+    BufferUse use = serial ? BufferUse{serial, false, false, nullptr} : settle(storage);
+    locate(use.serial, storage);
+    return use;
 }
 
 uint64_t allocate_buffer(const c10::Storage &storage, const Place *place)
@@ -195,7 +203,7 @@ uint64_t allocate_buffer(const c10::Storage &storage, const Place *place)
     bool is_new;
     TableLock lock(table_mutex());
     Buffer &buffer = find_or_add(storage, is_new);
-    locate(buffer, storage);
+    locate(buffer.serial, storage);
     settled.forget(storage.unsafeGetStorageImpl(), buffer.serial);
     buffer.blank_since = place;
     buffer.leftovers = sample(storage);
@@ -243,6 +251,22 @@ bool is_shared(const c10::Storage &storage)
     const Buffer *buffer = find_buffer(storage);
     Sharing sharing = buffer ? buffer->sharing : Sharing::by_size;
     return sharing == Sharing::exported || (sharing == Sharing::by_size && !storage.resizable());
+}
+
+void set_arriving(uint64_t serial)
+{
+    TableLock lock(table_mutex());
+    arriving.insert(serial);
+    has_arriving_buffers = true;
+}
+
+bool is_arriving(uint64_t serial, bool in_stream_order)
+{
+    TableLock lock(table_mutex());
+    if (!in_stream_order)
+        arriving.erase(serial);
+    has_arriving_buffers = !arriving.empty();
+    return arriving.count(serial);
 }
 
 bool came_from_main_thread(const c10::Storage &storage)

@@ -6,6 +6,8 @@
 
 #include <c10/core/Storage.h>
 
+#include <atomic>
+
 namespace rc
 {
 
@@ -48,6 +50,14 @@ void set_sharing(const c10::Storage &storage, Sharing sharing);
 
 // Whether other code in the process can read and write it.
 bool is_shared(const c10::Storage &storage);
+
+// Says that a copy from a device into a buffer of the host's is under way.
+void set_arriving(uint64_t serial);
+
+// Whether that has been said. Unless the caller is `in_stream_order`, the copy has arrived, and is forgotten.
+bool is_arriving(uint64_t serial, bool in_stream_order);
+
+inline std::atomic<bool> has_arriving_buffers;
 
 // What other threads hold at the end, such as batches that were fetched ahead, is a matter of chance.
 bool came_from_main_thread(const c10::Storage &storage);

@@ -192,6 +192,15 @@ void Call::add_argument(const ArgumentRule &rule, const c10::IValue &value, bool
     }
 }
 
+// What a copy from the device has yet to fill is in order for that device, and for the host only once the
+// program has waited. An operator on the host shows that it has.
+void Call::defer_arriving_reads()
+{
+    for (rc_tensor &read : operands_.list)
+        if (read.device == RC_HOST && is_arriving(read.buffer, device_.is_cuda()))
+            read.flags |= RC_TENSOR_DEFERRED;
+}
+
 bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inputs, const Place *place)
 {
     rule_ = &rule;
@@ -217,8 +226,18 @@ bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inpu
         operands_.list[0].flags |= RC_TENSOR_FRAGILE;
     sized_by_data_ = rule.sized_by_data && (!rule.gathers || (whole && any_tensor(inputs[1], is_mask)));
 
+    if (has_arriving_buffers.load(std::memory_order_relaxed))
+        defer_arriving_reads();
+
+    void *stream = stream_of(device_);
     bool has_own_generator = generator_.defined() && generator_ != default_generator(device_);
-    if (rule.draws && !generator_.defined())
+    // In a graph the generator's state is on the device, and asking for it is an error.
+    bool is_captured = stream && rc_device_is_capturing(stream);
+    draws_in_graph_ = is_captured && !has_own_generator &&
+                      (whole && rule.dropout >= 0 ? !is_zero(inputs[rule.dropout]) : rule.draws);
+    if (is_captured)
+        generator_ = at::Generator();
+    else if ((rule.draws || rule.may_draw) && !generator_.defined())
         generator_ = default_generator(device_);
     if (generator_.defined())
         draw_ = {generator_.current_seed(), generator_state(generator_), 0};
@@ -241,7 +260,7 @@ bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inpu
     }
     op.threads = device_.is_cpu() ? static_cast<uint32_t>(at::get_num_threads()) : 0;
     op.place = place->handle;
-    op.stream = stream_of(device_);
+    op.stream = stream;
     op.reads = operands_.list.data();
     op.read_count = operands_.list.size();
     op.scalars = scalars_.data();
@@ -264,7 +283,14 @@ void Call::add_write(const at::Tensor &tensor, const char *name, uint32_t flags)
     bool leaves_device =
         device_.is_cuda() &&
         (tensor.is_cuda() ? device_.has_index() && tensor.device() != device_ : non_blocking_);
+    size_t index = operands_.list.size();
     operands_.add_write(tensor, name, flags | (leaves_device ? RC_TENSOR_DEFERRED : 0));
+    if (index < operands_.list.size() && tensor.is_cpu()) {
+        if (leaves_device)
+            set_arriving(operands_.list[index].buffer);
+        else if (has_arriving_buffers.load(std::memory_order_relaxed))
+            is_arriving(operands_.list[index].buffer, false);
+    }
     if ((rule_->multiplies || rule_->convolves) && tensor.is_cpu() && tensor.numel() >= pooled_elements)
         note_thread_pool();
 }
@@ -301,7 +327,7 @@ void Call::end(const std::vector<c10::IValue> &outputs)
     result.write_count = operands_.list.size();
     result.scalars = scalars_.data();
     result.scalar_count = scalars_.size();
-    result.draw = generator_.defined() && draw_.after != draw_.before ? &draw_ : nullptr;
+    result.draw = draws_in_graph_ || (generator_.defined() && draw_.after != draw_.before) ? &draw_ : nullptr;
     open_ = false;
     rc_scope_end(&result);
 

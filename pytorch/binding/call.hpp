@@ -41,6 +41,8 @@ class Call
     void add_result(const ResultRule &rule, const c10::IValue &value);
     void add_write(const at::Tensor &tensor, const char *name, uint32_t flags);
 
+    void defer_arriving_reads();
+
     struct Written {
         at::Tensor tensor;
         const ArgumentRule *rule;
@@ -57,7 +59,7 @@ class Call
     rc_draw draw_{};
     int exceptions_ = 0;
     bool open_ = false, on_meta_ = false, non_blocking_ = false, needs_outputs_ = false,
-         sized_by_data_ = false;
+         sized_by_data_ = false, draws_in_graph_ = false;
 };
 
 } // namespace rc

@@ -8,6 +8,7 @@
 #include "inspections.hpp"
 #include "last_values.hpp"
 #include "lent.hpp"
+#include "machine.hpp"
 #include "operands.hpp"
 #include "steps.hpp"
 #include "timing.hpp"
@@ -143,6 +144,13 @@ void overflow(Arguments arguments)
     inspect_overflow(*tensor_of(arguments.at(0)));
 }
 
+void before_graph(Arguments /*arguments*/)
+{
+    at::Generator generator = default_generator(c10::DeviceType::CUDA);
+    if (!rc_device_is_capturing(stream_of(c10::DeviceType::CUDA)))
+        rc_graph_launch_set_generator(generator.current_seed(), generator_state(generator));
+}
+
 void last_values(Arguments arguments)
 {
     inspect_last_values(arguments.at(0), arguments.at(1));
@@ -246,6 +254,7 @@ PyMethodDef methods[] = {method<install>("install"),
                          method<claiming<end_save>>("end_save"),
                          method<claiming<export_tensor>>("export"),
                          method<claiming<overflow>>("overflow"),
+                         method<claiming<before_graph>>("before_graph"),
                          method<claiming<last_values>>("last_values"),
                          method<claiming<return_lent>>("return_lent"),
                          method<watch_freed>("watch_freed"),

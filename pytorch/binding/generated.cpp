@@ -31,9 +31,14 @@ enum KernelField : uint8_t {
 struct Output {
     at::Tensor tensor;
     std::string name;
+    uint32_t flags = 0;
 };
 
 thread_local std::vector<Output> outputs;
+
+// Of a whole graph, whose operators draw unseen.
+thread_local at::Generator generator;
+thread_local rc_draw draw;
 
 void add_number(std::vector<rc_scalar> &scalars, const char *name, PyObject *value)
 {
@@ -79,9 +84,9 @@ void open_generated(c10::ArrayRef<PyObject *> kernel, c10::ArrayRef<PyObject *> 
         if (roles[i] == '-')
             continue;
         if (roles[i] != 'w')
-            reads.add_read(tensor, name, roles[i] == 's' ? RC_TENSOR_SCRATCH : 0);
+            reads.add_read(tensor, name, roles[i] == 's' || roles[i] == 'c' ? RC_TENSOR_SCRATCH : 0);
         if (roles[i] != 'r')
-            outputs.push_back({tensor, name});
+            outputs.push_back({tensor, name, roles[i] == 'c' ? RC_TENSOR_IF_CHANGED : 0U});
     }
     std::string settings;
     describe_settings(nullptr, device, settings);
@@ -102,6 +107,10 @@ void open_generated(c10::ArrayRef<PyObject *> kernel, c10::ArrayRef<PyObject *> 
     op.read_count = reads.list.size();
     op.scalars = scalars.data();
     op.scalar_count = scalars.size();
+    bool may_draw = op.flags & RC_OPERATOR_GRAPH && !rc_device_is_capturing(op.stream);
+    generator = may_draw ? default_generator(device) : at::Generator();
+    if (may_draw)
+        draw = {generator.current_seed(), generator_state(generator), 0};
     rc_scope_begin(&op);
 }
 
@@ -128,6 +137,7 @@ void end_generated(PyObject *results)
         if (!recorded)
             rc_scope_cancel();
         outputs.clear();
+        generator = at::Generator();
         release_thread();
     });
     if (results == Py_None)
@@ -136,10 +146,12 @@ void end_generated(PyObject *results)
         outputs.push_back({*tensor_of(result), "result"});
     Operands writes;
     for (const Output &output : outputs)
-        writes.add_write(output.tensor, output.name.c_str());
+        writes.add_write(output.tensor, output.name.c_str(), output.flags);
     rc_result result{};
     result.writes = writes.list.data();
     result.write_count = writes.list.size();
+    if (generator.defined() && (draw.after = generator_state(generator)) != draw.before)
+        result.draw = &draw;
     recorded = true;
     rc_scope_end(&result);
     for (const Output &output : outputs)

@@ -10,6 +10,7 @@
 #include "threads.hpp"
 #include "timing.hpp"
 
+#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <c10/core/GradMode.h>
 
@@ -27,6 +28,7 @@ struct Claim {
     const OperatorRule *rule = nullptr;
     const Place *place = nullptr;
     bool recording = false;
+    bool hides_launches = false; // it has a scope that will be cancelled
 };
 
 struct ThreadState {
@@ -130,6 +132,30 @@ std::unique_ptr<at::ObserverContext> on_node(const at::RecordFunction &event)
     return nullptr;
 }
 
+// Without a scope, these launches would be kernels of their own: NCCL's for a barrier, and the fill of new
+// memory in deterministic mode.
+bool hide_launches(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inputs)
+{
+    if (rule.treatment == Treatment::barrier) {
+        rc_scope_begin(nullptr);
+        return true;
+    }
+    if (rule.treatment != Treatment::allocator || !at::globalContext().deterministicAlgorithms())
+        return false;
+    c10::Device device(c10::DeviceType::CPU);
+    for (const c10::IValue &input : inputs)
+        if (input.isDevice() || (input.isTensor() && input.toTensor().defined()))
+            device = input.isDevice() ? input.toDevice() : input.toTensor().device();
+    if (!device.is_cuda())
+        return false;
+    rc_operator op{};
+    op.name = rule.name.c_str();
+    op.kind = RC_ALLOCATE;
+    op.stream = stream_of(device);
+    rc_scope_begin(&op);
+    return true;
+}
+
 // Gives up the claim if the operator is made of others.
 void start_operator(ThreadState &thread, const at::RecordFunction &event)
 {
@@ -140,7 +166,8 @@ void start_operator(ThreadState &thread, const at::RecordFunction &event)
     bool makes_node =
         event.seqNr() >= 0 && rule.treatment != Treatment::composite && c10::GradMode::is_enabled();
     bool exports = rule.treatment == Treatment::exporter && !thread.composite;
-    if (makes_node || exports || (!descends && rule.treatment != Treatment::view))
+    if (makes_node || exports ||
+        (!descends && rule.treatment != Treatment::view && rule.treatment != Treatment::barrier))
         claim.place = current_place(thread.backward, thread.forward);
     if (makes_node)
         remember_node(event, claim.place);
@@ -156,6 +183,8 @@ void start_operator(ThreadState &thread, const at::RecordFunction &event)
         claim.recording = thread.call->begin(rule, event.inputs(), claim.place);
         if (claim.recording && (rc_capture_folder() || rc_graft_is_open()))
             capture_operator(rule, event.inputs());
+    } else if (rule.treatment != Treatment::view) {
+        claim.hides_launches = hide_launches(rule, event.inputs());
     }
 }
 
@@ -163,6 +192,8 @@ void end_operator(const ThreadState &thread, const std::vector<c10::IValue> &out
 {
     const Claim &claim = thread.claim;
     const OperatorRule &rule = *claim.rule;
+    if (claim.hides_launches)
+        rc_scope_cancel();
     if (claim.recording)
         thread.call->end(outputs);
     if (!claim.place || outputs.empty() || !outputs.back().isTensor())

@@ -178,8 +178,15 @@ void inspect_freed_weights()
         taken.swap(freed_weights);
     }
     Mappings mappings;
-    for (const FreedWeight &weight : taken)
-        inspect_last(weight.view, weight.label.c_str(), RC_INSPECT_WEIGHT | RC_INSPECT_FREED, mappings);
+    for (FreedWeight &weight : taken) {
+        if (!rc_device_is_capturing(stream_of(weight.view.device()))) {
+            inspect_last(weight.view, weight.label.c_str(), RC_INSPECT_WEIGHT | RC_INSPECT_FREED, mappings);
+            continue;
+        }
+        TableLock lock(table_mutex()); // it must not become part of the graph, so it waits
+        freed_weights.push_back(std::move(weight));
+        has_freed_weights = true;
+    }
 }
 
 void inspect_last_values(PyObject *weights, PyObject *tensors)

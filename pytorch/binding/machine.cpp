@@ -111,13 +111,8 @@ at::Generator default_generator(c10::Device device)
 uint64_t generator_state(const at::Generator &generator)
 {
     constexpr uint64_t odd = 0x9E3779B97F4A7C15U; // 2^64 over the golden ratio; an odd factor loses no bits
-    if (!generator.device().is_cpu()) {
-        try {
-            return generator.current_seed() * odd + generator.get_offset();
-        } catch (const c10::Error &) {
-            return 0; // while a graph is being captured, the offset lives on the device
-        }
-    }
+    if (!generator.device().is_cpu())
+        return generator.current_seed() * odd + generator.get_offset();
     auto *cpu = generator.get<at::CPUGeneratorImpl>();
     at::mt19937_data_pod data = cpu->engine().data();
     uint64_t state = std::hash<std::string_view>()(

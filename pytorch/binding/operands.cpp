@@ -46,6 +46,10 @@ uint32_t device_number(c10::Device device)
         return RC_COMPLEX128;
     case Type::Bool:
         return RC_BOOL;
+    case Type::Float8_e8m0fnu:
+        return RC_FLOAT8_E8M0;
+    case Type::Float4_e2m1fn_x2:
+        return RC_FLOAT4_E2M1_X2;
     default:
         break;
     }
@@ -283,6 +287,9 @@ void Operands::add_idle(const at::Tensor &tensor, const char *name, const char *
     size_t first = list.size();
     add_read(tensor, name, 0, label);
     if (list.size() == first || !list.back().data || !tensor.has_storage() || !is_foreign(tensor.storage()))
+        return;
+    // A paged optimizer keeps managed memory in CPU tensors, and reading it here would pull it off the GPU.
+    if ((list.back().device = rc_allocation_device(list.back().data)) != RC_HOST)
         return;
     list.back().flags |= RC_TENSOR_FRAGILE;
     if (is_unmapped(tensor.storage(), mappings)) {

@@ -43,7 +43,7 @@ constexpr struct {
     {"inductor::_reinterpret_tensor", Treatment::view},
     {"inductor::_alloc_from_pool", Treatment::view},
     {"inductor::resize_storage_bytes_", Treatment::view},
-    {"c10d::*barrier*", Treatment::view},
+    {"c10d::*barrier*", Treatment::barrier},
     {"_c10d_functional::wait_tensor*", Treatment::view},
     {"_c10d_functional::_wrap_tensor_autograd", Treatment::view},
 };
@@ -68,7 +68,17 @@ const Patterns first_is_unread = {"aten::copy_",
                                   "aten::_foreach_zero_",
                                   "aten::_foreach_copy_",
                                   "aten::copy_sparse_to_sparse_",
-                                  "c10d::recv*"};
+                                  "c10d::recv*",
+                                  "_c10d_functional::irecv"};
+
+const Patterns collectives = {"c10d::*", "_c10d_functional*", "_dtensor::shard_dim_alltoall", "symm_mem::*"};
+
+// flash-attn returns its output and the softmax's sums. What comes last is written only with dropout.
+constexpr const char *flash_forward = "*::_flash_attn*_forward";
+
+// cuDNN advances this state, although the schema says that it is only read. It has padding, so the operators
+// that wrote it stand for it.
+constexpr const char *makes_dropout_state = "aten::_cudnn_init_dropout_state";
 
 // This fills one slice of a blank buffer. It returns the slice, and then the whole buffer.
 constexpr const char *fills_a_slice = "fsdp::all_gather_copy_in";
@@ -111,6 +121,7 @@ constexpr struct {
                            {"aten::*attention_backward", "rng_state"},
                            {"aten::*attention_backward", "unused"},
                            {"aten::*efficient_attention_backward", "logsumexp"},
+                           {"*::_flash_attn*_backward", "rng_state"},
                            {"aten::rrelu_with_noise*", "noise"}};
 
 const Patterns ignored_arguments = {"dtype",        "layout",        "device",    "pin_memory",
@@ -182,7 +193,7 @@ Treatment treatment_of(const c10::OperatorHandle &op, const OperatorRule &rule)
 void apply_collective(const std::string &op, ArgumentRule &rule)
 {
     rule.write_flags |= RC_TENSOR_DEFERRED;
-    if (rc_pytorch_operator_has(op.c_str(), RC_PYTORCH_BROADCASTS))
+    if (rc_pytorch_operator_has(op.c_str(), RC_PYTORCH_BROADCASTS) || matches("*::batch_p2p_ops", op))
         rule.read_flags |= RC_TENSOR_SCRATCH;
     if (!matches("c10d::*", op) || matches({"c10d::send", "c10d::check_for_nan"}, op) ||
         !matches({"tensors", "output*"}, rule.name))
@@ -202,6 +213,13 @@ ArgumentRule argument_rule(const OperatorRule &op, const c10::Argument &argument
         rule.written = true;
         rule.write_flags |= RC_TENSOR_IF_CHANGED;
     }
+    // Other libraries declare their outputs as arguments that they change, and the caller has just allocated.
+    if (rule.written && !matches("aten::*", op.name))
+        rule.read_flags |= RC_TENSOR_SCRATCH;
+    if (matches("aten::_cudnn_rnn*", op.name) && rule.name == "dropout_state") {
+        rule.written = op.name == "aten::_cudnn_rnn";
+        rule.read_flags = rule.write_flags = RC_TENSOR_DEFERRED | RC_TENSOR_SECONDARY;
+    }
     for (const auto &entry : workspace_arguments)
         if (matches(entry.pattern, op.name) && matches(entry.argument, rule.name))
             rule.read_flags = rule.write_flags = RC_TENSOR_WORKSPACE;
@@ -214,7 +232,7 @@ ArgumentRule argument_rule(const OperatorRule &op, const c10::Argument &argument
     return rule;
 }
 
-ResultRule result_rule(const OperatorRule &op, const c10::Argument &result, size_t index)
+ResultRule result_rule(const OperatorRule &op, const c10::Argument &result, size_t index, bool is_last)
 {
     ResultRule rule;
     rule.name = !result.name().empty() ? result.name() : index ? "result" + std::to_string(index) : "result";
@@ -224,8 +242,10 @@ ResultRule result_rule(const OperatorRule &op, const c10::Argument &result, size
     // Each result of a backward operator is the gradient of something.
     if (index && !matches("*_backward", op.name))
         rule.flags |= RC_TENSOR_SECONDARY;
-    if (op.flags & RC_OPERATOR_COLLECTIVE)
+    if (op.flags & RC_OPERATOR_COLLECTIVE || op.name == makes_dropout_state)
         rule.flags |= RC_TENSOR_DEFERRED;
+    if (matches(flash_forward, op.name) && index && (is_last || index > 1))
+        rule.flags |= RC_TENSOR_WORKSPACE;
     for (const auto &entry : workspace_results)
         if (op.name == entry.name && index == entry.index)
             rule.flags |= RC_TENSOR_WORKSPACE;
@@ -238,8 +258,9 @@ const OperatorRule *make_rule(const c10::OperatorHandle &op)
     auto *rule = new OperatorRule;
     rule->name = schema.name();
     rule->overload = schema.overload_name();
-    rule->flags = matches({"c10d::*", "_c10d_functional*"}, rule->name) ? RC_OPERATOR_COLLECTIVE : 0;
+    rule->flags = matches(collectives, rule->name) ? RC_OPERATOR_COLLECTIVE : 0;
     rule->draws = op.hasTag(at::Tag::nondeterministic_seeded);
+    rule->may_draw = !matches("aten::*", rule->name) && !rule->flags;
     rule->sized_by_data = op.hasTag(at::Tag::dynamic_output_shape);
     rule->autocast_cpu = is_cast(op, c10::DispatchKey::AutocastCPU);
     rule->autocast_cuda = is_cast(op, c10::DispatchKey::AutocastCUDA);
@@ -258,13 +279,16 @@ const OperatorRule *make_rule(const c10::OperatorHandle &op)
         rule->draws |= argument.name() == "generator";
         if (argument.name() == "beta" && matches({"aten::add*", "aten::baddbmm*"}, rule->name))
             rule->beta = index;
+        if (matches({"dropout_p", "dropout"}, argument.name()))
+            rule->dropout = index;
         if (argument.name() == "non_blocking")
             rule->non_blocking = index;
     }
     if (rule->beta >= 0)
         rule->arguments[0].read_flags |= RC_TENSOR_ADDEND;
     for (const c10::Argument &result : schema.returns())
-        rule->results.push_back(result_rule(*rule, result, rule->results.size()));
+        rule->results.push_back(
+            result_rule(*rule, result, rule->results.size(), &result == &schema.returns().back()));
     rule->treatment = treatment_of(op, *rule);
     return rule;
 }

@@ -14,6 +14,7 @@ enum class Treatment : uint8_t {
     composite, // made of other operators, which are recorded instead
     view,      // moves no data
     allocator,
+    barrier, // a view too, but for the kernel that NCCL launches
     importer,
     readback, // returns a number
     exporter  // the sign of numpy() and tolist(), which are no operators
@@ -37,11 +38,13 @@ struct OperatorRule {
     Treatment treatment = Treatment::kernel;
     uint32_t flags = 0;
     bool draws = false;
+    bool may_draw = false;      // it is another library's, which seldom says so
     bool gathers = false;       // it copies out those elements of its first argument that the others index
     bool sized_by_data = false; // how many elements its result has depends on its inputs' values
     bool autocast_cpu = false, autocast_cuda = false;
     bool multiplies = false, convolves = false, recurs = false; // each has its own precision setting
     int beta = -1;         // the argument that, if zero, leaves `self` unread
+    int dropout = -1;      // the argument that, if zero, keeps it from drawing
     int non_blocking = -1; // the argument that lets a copy return before it is done
     std::vector<ArgumentRule> arguments;
     std::vector<ResultRule> results;

@@ -34,7 +34,8 @@ inline void note_wait(const OperatorRule &rule, bool begins)
 {
     constexpr unsigned collective = 3; // of enum rc_span
     static thread_local unsigned before;
-    if (timed && rule.flags & RC_OPERATOR_COLLECTIVE && rule.treatment == Treatment::view)
+    if (timed && rule.flags & RC_OPERATOR_COLLECTIVE &&
+        (rule.treatment == Treatment::view || rule.treatment == Treatment::barrier))
         before = rc_timer_enter(begins ? collective : before);
 }
 

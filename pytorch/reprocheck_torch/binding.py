@@ -60,6 +60,9 @@ class Binding(Protocol):
     def overflow(self, found_inf: Any, /) -> None:
         """Records the tensor that tells a fused optimizer to skip the step that is about to be marked."""
 
+    def before_graph(self) -> None:
+        """Notes the CUDA generator's state for the graph that this thread is about to launch."""
+
     def return_lent(self) -> None:
         """Takes a last look at the memory that NumPy or DLPack has borrowed, and lets go of it."""
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from reprocheck_torch import guest, kernels
+from reprocheck_torch import dynamo, guest, kernels
 from reprocheck_torch.binding import Binding
 
 Graph = Callable[[list[Any]], Any]
@@ -54,16 +54,29 @@ def scope_cpp_wrapper(hook: Binding, graph: Any) -> None:
 
 
 def watch_cuda_graphs(hook: Binding, compile_fx: Any) -> None:
-    """Warm-up, capture and replay all happen inside the scope, so they look alike."""
+    """Where a graph's kernels cannot be seen, its warm-up, capture and replay all happen inside one scope."""
     original = compile_fx.cudagraphify
 
     @functools.wraps(original)
-    def cudagraphify(*args: Any, **kwargs: Any) -> Graph:
-        return _scoped(
-            hook, original(*args, **kwargs), "CUDA graph", kwargs.get("mutated_input_idxs", ()), ""
-        )
+    def cudagraphify(model: Graph, *args: Any, **kwargs: Any) -> Graph:
+        graph: Graph = original(model, *args, **kwargs)
+        whole = _scoped(hook, graph, "CUDA graph", kwargs.get("mutated_input_idxs", ()), "")
+        # A rerun has to call the kernel that it is after, with its tensors at hand.
+        opened = model if guest.CAPTURING or guest.GRAFTING else graph
+        return lambda inputs: (opened if guest.sees_inside_graphs() else whole)(inputs)
 
     compile_fx.cudagraphify = cudagraphify
+
+
+def watch_replays(hook: Binding, graph_type: Any) -> None:
+    original = graph_type.replay
+
+    @functools.wraps(original)
+    def replay(self: Any) -> Any:
+        hook.before_graph()
+        return original(self)
+
+    graph_type.replay = dynamo.hidden(replay)
 
 
 def watch_ahead_of_time(hook: Binding, aoti: Any) -> None:

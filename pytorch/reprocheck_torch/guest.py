@@ -19,6 +19,7 @@ GENERATED, REDUCTION, ATOMIC, GRAPH = 1 << 0, 1 << 1, 1 << 2, 1 << 7  # of enum 
 _library = ctypes.CDLL(str(LIBRARY))
 _library.rc_capture_folder.restype = ctypes.c_char_p
 _library.rc_graft_is_open.restype = ctypes.c_bool
+_library.rc_device_sees_inside_graphs.restype = ctypes.c_bool
 _library.rc_code_add.restype = ctypes.c_uint64
 _library.rc_code_add.argtypes = [ctypes.c_char_p, ctypes.c_size_t]
 
@@ -61,6 +62,11 @@ def set_graft_visitor(visitor: object) -> None:
 def is_grafting() -> bool:
     """Whether `compare` has planned the call of this thread's open scope."""
     return bool(_library.rc_graft_is_open())
+
+
+def sees_inside_graphs() -> bool:
+    """Whether the kernels of a CUDA graph are recorded at each of its replays."""
+    return bool(_library.rc_device_sees_inside_graphs())
 
 
 def end_process() -> None:

@@ -127,6 +127,8 @@ def _after_import(name: str, patch: Callable[[Any], None], cosmetic: bool = Fals
 def watch(torch: Any, hook: Binding) -> None:
     with guest.guarded("the graphs of AOTInductor"):
         graphs.watch_ahead_of_time(hook, torch._C._aoti)
+    with guest.guarded("the random draws inside CUDA graphs", cosmetic=True):
+        graphs.watch_replays(hook, torch.cuda.CUDAGraph)
     _after_import("torch._inductor.config", _ask_for_provenance, cosmetic=True)
     _after_import("torch._dynamo.callback", _pause_while_compiling)
     _after_import("torch._inductor.async_compile", functools.partial(_watch_cpp_kernels, hook))

@@ -48,7 +48,8 @@ def watch_triton(hook: Binding, heuristics: Any) -> None:
         if (kernel := triton_kernels.described.get(self)) is None:
             with guest.guarded("a Triton kernel"):
                 kernel = triton_kernels.kernel_of(self)
-        if kernel is None or not hook.begin(kernel, arguments):
+        operands = triton_kernels.with_tensors(arguments) if kernel and "c" in kernel.roles else arguments
+        if kernel is None or not hook.begin(kernel, operands):
             return original(self, *arguments, **options)
         results = None
         try:

@@ -14,6 +14,6 @@ class Kernel(NamedTuple):
     source: int
     parallel: bool  # whether it uses the host's threads
     parameters: tuple[str, ...]
-    # A letter for each parameter: r(ead), w(ritten), b(oth), s(cratch: both, if anything has written it), or
-    # - for a workspace.
+    # A letter for each parameter: r(ead), w(ritten), b(oth), s(cratch: both, if anything has written it),
+    # c(hanged: likewise, but written only if it has changed), or - for a workspace.
     roles: str

@@ -14,7 +14,7 @@ ALIGNMENT = 64  # kept, because vector code may take another path for another al
 DTYPES = (
     *("uint8", "bool", "uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64"),
     *("float8_e4m3fn", "float8_e5m2", "float16", "bfloat16", "float32", "float64"),
-    *("complex32", "complex64", "complex128"),
+    *("complex32", "complex64", "complex128", "uint8", "uint8"),
 )
 BITS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 

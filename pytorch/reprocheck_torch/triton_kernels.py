@@ -47,13 +47,18 @@ def mask_benchmarks(module: Any) -> None:
             setattr(owner, method, masked(getattr(owner, method)))
 
 
-def _role(name: str, body: str, mutated: list[str], keeps_sums: bool) -> str:
+def _role(name: str, body: str, tuner: Any) -> str:
+    """Only the kernels that Inductor writes in full say what they store to."""
+    kind, mutated = tuner.heuristic_type.name, tuner.mutated_arg_names
+    if kind == "USER_AUTOTUNE" or tuner.custom_kernel:
+        return "c"
+    keeps_sums = "RSPLIT_SIZE" in tuner.inductor_meta
     if name == "ws_ptr" and keeps_sums:  # an operator adds them up afterwards
         return "w"
     if re.fullmatch(r"(ws|sem)_ptr\w*|semaphores\w*", name):
         return "-"
     if not (name in mutated or name.startswith(("out_ptr", "in_out_ptr"))):
-        return "r"
+        return "c" if kind == "TEMPLATE" and not name.startswith("in_ptr") else "r"
     first_use = re.search(rf"^.*\b{name}\b.*$", body, re.MULTILINE)
     store = first_use and re.search(rf"tl\.store\({name} \+ (.*?), ", first_use[0])
     # A computed index writes only some of the elements.
@@ -70,7 +75,9 @@ def _describe(tuner: Any) -> kernels.Kernel:
         for name in re.findall(r"atomic_add\((\w+)", body)
     ):
         flags |= guest.ATOMIC
-    keeps_sums = "RSPLIT_SIZE" in tuner.inductor_meta
+    # The call leaves these out, wherever they stand in the signature.
+    constants = tuner.inductor_meta.get("declared_constexpr_names", ())
+    parameters = tuple(name for name in types if name not in constants)
     return kernels.Kernel(
         name=tuner.inductor_meta.get("kernel_name") or tuner.fn.__name__,
         variant="",
@@ -79,8 +86,8 @@ def _describe(tuner: Any) -> kernels.Kernel:
         code=0,  # the CUDA recorder keeps the cubin, with the launch
         source=guest.add_code(body.encode()),
         parallel=True,
-        parameters=tuple(types),
-        roles="".join(_role(name, body, tuner.mutated_arg_names, keeps_sums) for name in types),
+        parameters=parameters,
+        roles="".join(_role(name, body, tuner) for name in parameters),
     )
 
 
@@ -88,6 +95,11 @@ def kernel_of(tuner: Any) -> kernels.Kernel:
     if (kernel := described.get(tuner)) is None:
         kernel = described[tuner] = _describe(tuner)
     return kernel
+
+
+def with_tensors(arguments: tuple[Any, ...]) -> list[Any]:
+    """A descriptor, through which a kernel uses the GPU's copy engine, stands for its tensor."""
+    return [value.base if type(value).__name__ == "TensorDescriptor" else value for value in arguments]
 
 
 def settle(tuner: Any, arguments: tuple[Any, ...]) -> Any:

@@ -2,8 +2,7 @@
 #ifndef RC_COLLECT_LAUNCHER_H
 #define RC_COLLECT_LAUNCHER_H
 
-/* A name that no other collector of the job has, or NULL outside a launcher. It points into the environment
- * or into `command`. */
+/* A name that no other collector of the job has, or NULL outside a launcher. It is not to be freed. */
 const char *rc_launcher_part(char *const *command);
 
 /* The same for all collectors of one attempt at a job, or "" if that is unknown. For free(). */

@@ -9,7 +9,7 @@ void rc_allocation_add(const void *address, size_t size, uint32_t device)
     if (!rc_channel_active() || !address || !size)
         return;
     int saved = errno;
-    rc_allocation allocation = {(uintptr_t)address, size, rc_buffer_new(), device, false};
+    rc_allocation allocation = {(uintptr_t)address, size, rc_buffer_new(), device, false, false};
     rc_allocation_insert(&allocation);
 
     rc_tensor whole = {.name = "memory",

@@ -1,8 +1,12 @@
 /* Finds a buffer by an address inside it. Allocations do not overlap, except that a pool's blocks lie
- * inside the pool; each knows its blocks, so the table is a tree of search trees. */
+ * inside the pool; each knows its blocks, so the table is a tree of search trees.
+ *
+ * A pool that grows is several allocations side by side, and a tensor may lie across them. So buffers that
+ * are located, and blocks that cross, are kept in a tree of their own, which is asked first. */
 #include "record/guest/allocations.h"
 
 #include "record/guest/channel.h"
+#include "record/guest/graph_buffers.h"
 
 #include <errno.h>
 #include <search.h>
@@ -11,10 +15,9 @@
 typedef struct node {
     rc_allocation allocation;
     void *blocks;
-    bool located; /* by rc_buffer_locate: the front end ends the buffer's life, and may be late to notice */
 } node;
 
-static void *outermost;
+static void *outermost, *overlaid;
 
 /* Ranges that overlap compare equal. */
 static int compare(const void *left, const void *right)
@@ -33,8 +36,8 @@ static void release(void *pointer)
 {
     node *gone = pointer;
     tdestroy(gone->blocks, release);
-    if (!gone->located)
-        rc_channel_write(RC_RECORD_FREE, &gone->allocation.buffer, sizeof(uint64_t), NULL, 0);
+    if (!gone->allocation.is_located)
+        rc_graph_buffers_free(gone->allocation.buffer);
     free(gone);
 }
 
@@ -44,34 +47,52 @@ static void remove_node(void **tree, node *gone)
     release(gone);
 }
 
-static bool insert(const rc_allocation *allocation, bool located)
+static void remove_range(void **tree, uintptr_t address, size_t size)
 {
-    void **tree = &outermost;
-    for (node *met; (met = find(tree, allocation->address, allocation->size));) {
-        const rc_allocation *outer = &met->allocation;
-        if (!met->located && outer->address <= allocation->address &&
-            allocation->address + allocation->size <= outer->address + outer->size)
-            tree = &met->blocks;
-        else
-            remove_node(tree, met); /* its end was never reported */
-    }
+    for (node *met; (met = find(tree, address, size));)
+        remove_node(tree, met);
+}
+
+static void add_node(void **tree, const rc_allocation *allocation)
+{
     node *added = calloc(1, sizeof *added);
-    if (!added)
-        return false;
-    added->allocation = *allocation;
-    added->allocation.is_block = located || tree != &outermost;
-    added->located = located;
-    if (tsearch(added, tree, compare))
-        return true; // NOLINT(clang-analyzer-unix.Malloc): the tree owns it
+    if (added) {
+        added->allocation = *allocation;
+        added->allocation.is_block = tree != &outermost;
+        if (tsearch(added, tree, compare))
+            return; // NOLINT(clang-analyzer-unix.Malloc): the tree owns it
+    }
     free(added);
-    return false;
+    rc_channel_break();
+}
+
+/* Whether it lies in several allocations, with no gap between them. */
+static bool crosses(const rc_allocation *block)
+{
+    size_t count = 0;
+    for (uintptr_t at = block->address; at < block->address + block->size; count++) {
+        const node *met = find(&outermost, at, 1);
+        if (!met)
+            return false;
+        at = met->allocation.address + met->allocation.size;
+    }
+    return count > 1;
 }
 
 void rc_allocation_insert(const rc_allocation *allocation)
 {
     rc_channel_lock();
-    if (!insert(allocation, false))
-        rc_channel_break();
+    remove_range(&overlaid, allocation->address, allocation->size);
+    void **tree = crosses(allocation) ? &overlaid : &outermost;
+    for (node *met; (met = find(tree, allocation->address, allocation->size));) {
+        const rc_allocation *outer = &met->allocation;
+        if (outer->address <= allocation->address &&
+            allocation->address + allocation->size <= outer->address + outer->size)
+            tree = &met->blocks;
+        else
+            remove_node(tree, met); /* its end was never reported */
+    }
+    add_node(tree, allocation);
     rc_channel_unlock();
 }
 
@@ -80,17 +101,27 @@ void rc_buffer_locate(uint64_t buffer, const void *address, size_t size, uint32_
     if (!rc_channel_active() || !buffer || !address || !size)
         return;
     int saved = errno;
+    rc_allocation located = {(uintptr_t)address, size, buffer, device, true, true};
     rc_channel_lock();
-    if (!insert(&(rc_allocation){(uintptr_t)address, size, buffer, device, true}, true))
-        rc_channel_break();
+    node *met = find(&overlaid, located.address, size);
+    if (met && met->allocation.is_located && met->allocation.address == located.address &&
+        met->allocation.size == size) {
+        met->allocation = located;
+    } else {
+        remove_range(&overlaid, located.address, size);
+        add_node(&overlaid, &located);
+    }
     rc_channel_unlock();
     errno = saved;
 }
 
 /* Sets `*holder` to the tree that the result is in. */
-static node *innermost(uintptr_t address, void ***holder)
+static node *innermost(uintptr_t address, bool may_be_located, void ***holder)
 {
-    node *found = NULL;
+    node *found = find(*holder = &overlaid, address, 1);
+    if (found && (may_be_located || !found->allocation.is_located))
+        return found;
+    found = NULL;
     void **tree = &outermost;
     for (node *met; (met = find(tree, address, 1)); tree = &met->blocks) {
         found = met;
@@ -106,9 +137,12 @@ void rc_allocation_remove(const void *address)
     int saved = errno;
     rc_channel_lock();
     void **tree;
-    node *found = innermost((uintptr_t)address, &tree);
-    if (found && found->allocation.address == (uintptr_t)address)
+    node *found = innermost((uintptr_t)address, false, &tree);
+    if (found && found->allocation.address == (uintptr_t)address) {
+        rc_allocation gone = found->allocation;
         remove_node(tree, found);
+        remove_range(&overlaid, gone.address, gone.size);
+    }
     rc_channel_unlock();
     errno = saved;
 }
@@ -117,17 +151,25 @@ bool rc_allocation_find(const void *address, rc_allocation *found)
 {
     rc_channel_lock();
     void **tree;
-    const node *holder = innermost((uintptr_t)address, &tree);
+    const node *holder = innermost((uintptr_t)address, true, &tree);
     if (holder)
         *found = holder->allocation;
     rc_channel_unlock();
     return holder != NULL;
 }
 
+uint32_t rc_allocation_device(const void *address)
+{
+    rc_allocation found;
+    return rc_allocation_find(address, &found) ? found.device : RC_HOST;
+}
+
 bool rc_allocation_is_live(const void *address, uint64_t buffer)
 {
     rc_channel_lock();
-    const node *met = find(&outermost, (uintptr_t)address, 1);
+    const node *met = find(&overlaid, (uintptr_t)address, 1);
+    if (!met || met->allocation.buffer != buffer)
+        met = find(&outermost, (uintptr_t)address, 1);
     while (met && met->allocation.buffer != buffer)
         met = find(&met->blocks, (uintptr_t)address, 1);
     rc_channel_unlock();
@@ -138,8 +180,8 @@ void rc_allocation_remove_range(const void *address, size_t size)
 {
     int saved = errno;
     rc_channel_lock();
-    for (node *met; (met = find(&outermost, (uintptr_t)address, size));)
-        remove_node(&outermost, met);
+    remove_range(&overlaid, (uintptr_t)address, size);
+    remove_range(&outermost, (uintptr_t)address, size);
     rc_channel_unlock();
     errno = saved;
 }

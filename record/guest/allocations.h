@@ -10,10 +10,15 @@ typedef struct rc_allocation {
     uint64_t buffer;
     uint32_t device;
     bool is_block; /* it lies inside another */
+    bool
+        is_located; /* by rc_buffer_locate: the front end ends the buffer's life, and may be late to notice */
 } rc_allocation;
 
 /* The innermost declared allocation that holds `address`. */
 RC_API bool rc_allocation_find(const void *address, rc_allocation *found);
+
+/* Its device, or RC_HOST if there is none. */
+RC_API uint32_t rc_allocation_device(const void *address);
 
 /* Whether the allocation with this serial, which starts at `address`, is still declared. */
 RC_API bool rc_allocation_is_live(const void *address, uint64_t buffer);

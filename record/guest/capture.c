@@ -3,6 +3,7 @@
 #include "record/guest/channel.h"
 #include "record/guest/device.h"
 #include "record/guest/graft.h"
+#include "record/guest/graph_launch.h"
 #include "trace/event.h"
 #include "trace/plan.h"
 
@@ -38,7 +39,7 @@ static struct redeemed {
 
 static _Thread_local struct {
     char *folder; /* of the open scope, if that is being captured */
-    bool ends_step, gives_up;
+    bool ends_step, gives_up, must_stop;
 } here;
 
 typedef struct path {
@@ -149,6 +150,8 @@ void rc_capture_consider(const rc_operator *op, const rc_record_operand *reads)
     if (!expected)
         return;
     here.ends_step = op->kind == RC_STATE;
+    if (rc_is_in_graph)
+        return;
     if (plan.mode == RC_PLAN_GRAFT)
         rc_graft_enter(op, steps);
     if (op->kind != RC_KERNEL || plan.mode == RC_PLAN_GRAFT)
@@ -176,11 +179,24 @@ void rc_capture_leave(const rc_result *result)
     int saved = errno;
     free(here.folder);
     here.folder = NULL;
-    if (here.gives_up ||
-        (here.ends_step && (steps++ == plan.step || access(entry(RC_PLAN_STOP).text, F_OK) == 0))) {
-        rc_device_drain();
-        wait_for_end(plan.mode == RC_PLAN_SURVEY && owner == getpid() ? RC_PLAN_DONE : RC_PLAN_STOPPED);
-    }
+    here.must_stop |=
+        here.gives_up ||
+        (here.ends_step && (steps++ == plan.step || access(entry(RC_PLAN_STOP).text, F_OK) == 0));
     here.ends_step = false;
+    if (!rc_is_in_graph)
+        rc_capture_stop_if_due();
     errno = saved;
+}
+
+void rc_capture_stop_if_due(void)
+{
+    if (!here.must_stop)
+        return;
+    rc_device_drain();
+    wait_for_end(plan.mode == RC_PLAN_SURVEY && owner == getpid() ? RC_PLAN_DONE : RC_PLAN_STOPPED);
+}
+
+bool rc_capture_awaits(const char *name)
+{
+    return expected && plan.mode == RC_PLAN_SINGLE && (!name || rc_plan_name(name) == plan.name);
 }

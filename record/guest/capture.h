@@ -12,6 +12,12 @@ void rc_capture_consider(const rc_operator *op, const rc_record_operand *reads);
  * step, this never returns. */
 void rc_capture_leave(const rc_result *result);
 
+/* Inside a graph's launch the process cannot stop, since its digests would never come. This follows it. */
+void rc_capture_stop_if_due(void);
+
+/* Whether `replay` waits for a kernel of this name, or with NULL for any. */
+RC_API bool rc_capture_awaits(const char *name);
+
 void rc_capture_redeem(uint64_t first_ticket, const uint64_t *digests, size_t count);
 
 #endif

@@ -281,18 +281,6 @@ uint64_t rc_buffer_new(void)
     return ++buffers;
 }
 
-void rc_buffer_free(uint64_t buffer)
-{
-    if (!rc_channel_active())
-        return;
-    int saved = errno;
-    rc_channel_lock();
-    if (ring)
-        rc_channel_write(RC_RECORD_FREE, &buffer, sizeof buffer, NULL, 0);
-    rc_channel_unlock();
-    errno = saved;
-}
-
 /* Drops the key's earlier value. False if that is the same value. */
 static bool forget_fact(const char *key, const char *value)
 {

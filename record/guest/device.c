@@ -4,7 +4,6 @@
 #include "record/guest/sketches.h"
 
 static const rc_device_backend *_Atomic current;
-static _Atomic uint64_t tickets;
 
 bool rc_device_is_wanted(void)
 {
@@ -21,14 +20,21 @@ void rc_device_set_backend(const rc_device_backend *backend)
     current = backend;
 }
 
-const char *rc_device_digest(const rc_view *views, size_t count, uint32_t device, void *stream,
-                             uint64_t *first_ticket)
+const rc_device_backend *rc_device(void)
+{
+    return current;
+}
+
+bool rc_device_is_capturing(void *stream)
+{
+    const rc_device_backend *backend = stream ? current : NULL;
+    return backend && backend->is_capturing(stream);
+}
+
+bool rc_device_sees_inside_graphs(void)
 {
     const rc_device_backend *backend = current;
-    if (!backend)
-        return "tensors on a GPU, without the CUDA recorder";
-    *first_ticket = atomic_fetch_add(&tickets, count);
-    return backend->digest(views, count, device, stream, *first_ticket);
+    return backend && backend->sees_inside_graphs();
 }
 
 void rc_device_drain(void)

@@ -1,6 +1,7 @@
 /* What a process says about itself, apart from its kernels. */
 #include "record/guest/channel.h"
 #include "record/guest/device.h"
+#include "record/guest/graph_buffers.h"
 #include "record/guest/libraries.h"
 #include "trace/hash.h"
 
@@ -40,6 +41,7 @@ __attribute__((destructor)) void rc_process_end(void)
     rc_device_drain();
     rc_libraries_note();
     rc_channel_lock();
+    rc_graph_buffers_end();
     rc_channel_write(RC_RECORD_END, NULL, 0, NULL, 0);
     rc_channel_unlock();
     errno = saved;

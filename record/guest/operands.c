@@ -192,7 +192,9 @@ __attribute__((noinline)) static void digest_on_devices(rc_record_operand *recor
         while (end < count && tensors[owners[end]].device == device)
             end++;
         uint64_t ticket = 0;
-        const char *refusal = rc_device_digest(views + first, end - first, device, stream, &ticket);
+        rc_device_request request = {views + first, end - first, device, stream, role == RC_ROLE_WRITE};
+        const char *refusal = rc_device() ? rc_device()->digest(&request, &ticket)
+                                          : "tensors on a GPU, without the CUDA recorder";
         if (refusal)
             rc_unseen_add(refusal);
         for (size_t i = first; i < end; i++) {

@@ -38,6 +38,8 @@ typedef enum rc_dtype {
     RC_COMPLEX32,
     RC_COMPLEX64,
     RC_COMPLEX128,
+    RC_FLOAT8_E8M0, /* these two are compared as bytes: a scale, and two numbers in one byte */
+    RC_FLOAT4_E2M1_X2,
     RC_DTYPE_COUNT
 } rc_dtype;
 
@@ -200,7 +202,9 @@ typedef struct rc_result {
 RC_API bool rc_recording(void);
 
 /* Opens an operator scope on this thread and digests its reads. Device launches inside it are listed under
- * it. Only the outermost scope is recorded. Each call needs one rc_scope_end or rc_scope_cancel. */
+ * it. Only the outermost scope is recorded. Each call needs one rc_scope_end or rc_scope_cancel. If its
+ * stream is being captured into a graph, it is recorded at each launch of that graph instead, as a step mark
+ * is. */
 RC_API void rc_scope_begin(const rc_operator *op);
 
 /* Replaces the open scope's `variant`, for an operator that chooses it while it runs. */

@@ -2,6 +2,8 @@
 #include "record/guest/scope.h"
 #include "record/guest/capture.h"
 #include "record/guest/channel.h"
+#include "record/guest/device.h"
+#include "record/guest/graph_launch.h"
 #include "record/guest/libraries.h"
 #include "record/guest/operands.h"
 #include "record/guest/outline.h"
@@ -25,7 +27,8 @@ typedef struct scope {
 static _Thread_local struct {
     scope *scope;
     uint32_t depth, pauses;
-    bool open; /* the outermost scope is being recorded */
+    bool open;             /* the outermost scope is being recorded */
+    rc_saved_scope *saved; /* or else it is being saved for a graph */
 } here;
 
 static pthread_key_t scope_key;
@@ -108,13 +111,46 @@ static void break_recording(void)
     rc_channel_unlock();
 }
 
+__attribute__((noinline)) static void begin_saving(const rc_operator *op, bool lasting)
+{
+    if ((here.saved = rc_saved_scope_new(op, lasting)) && !here.saved->failed)
+        rc_device()->begin_captured(here.saved);
+    else
+        break_recording();
+}
+
+__attribute__((noinline)) static void end_saving(const rc_result *result, bool cancelled)
+{
+    int saved = errno;
+    rc_saved_scope *kept = here.saved;
+    here.saved = NULL;
+    if (result)
+        rc_saved_scope_set_result(kept, result);
+    if (kept->failed || kept->launches.failed || kept->buffers.failed) {
+        break_recording();
+        cancelled = true;
+    }
+    rc_device()->end_captured(cancelled ? NULL : kept);
+    if (cancelled)
+        rc_saved_scope_free(kept);
+    errno = saved;
+}
+
 __attribute__((noinline)) static void begin(const rc_operator *op, bool lasting)
 {
     if (here.depth++ || !op || !rc_recording())
         return;
     int saved = errno;
+    rc_operator in_graph;
+    if (rc_is_in_graph) {
+        in_graph = *op;
+        in_graph.flags |= RC_OPERATOR_IN_GRAPH;
+        op = &in_graph;
+    }
     scope *current = thread_scope();
-    if (current) {
+    if (op->stream && !rc_is_in_graph && rc_device_is_capturing(op->stream)) {
+        begin_saving(op, lasting);
+    } else if (current) {
         if (rc_timed)
             rc_timer_stop();
         here.open = true;
@@ -149,10 +185,14 @@ void rc_scope_set_variant(const char *variant)
 {
     if (here.open && here.depth == 1)
         rc_site_put_variant(&here.scope->site.items, variant);
+    else if (here.saved && here.depth == 1)
+        rc_saved_scope_set_variant(here.saved, variant);
 }
 
 void rc_scope_add_launch(const rc_launch *launch)
 {
+    if (here.saved && !here.pauses)
+        rc_bytes_put(&here.saved->launches, launch, sizeof *launch);
     if (!here.open || here.pauses)
         return;
     (here.scope->site.outlined ? rc_outline_put_launch : rc_site_put_launch)(&here.scope->site.items, launch);
@@ -214,6 +254,8 @@ static void leave(const rc_result *result)
 
 void rc_scope_cancel(void)
 {
+    if (here.depth == 1 && here.saved)
+        end_saving(NULL, true);
     leave(NULL);
 }
 
@@ -228,6 +270,8 @@ void rc_scope_end(const rc_result *result)
                          result->scalar_count);
         send(here.scope, result);
         errno = saved;
+    } else if (here.depth == 1 && here.saved) {
+        end_saving(result, false);
     }
     leave(result);
 }
@@ -249,8 +293,12 @@ static void mark_step(const char *optimizer, uint64_t signature, const rc_tensor
     begin(&op, lasting);
     if (here.open)
         rc_site_put_signature(&here.scope->site.items, signature);
+    bool is_saved = here.saved != NULL;
+    if (is_saved)
+        here.saved->signature = signature;
     rc_scope_end(NULL);
-    rc_outline_count_step();
+    if (!is_saved)
+        rc_outline_count_step();
     if (!atomic_flag_test_and_set(&libraries_noted))
         rc_libraries_note(); /* now as well as at the end, which a killed run never reaches */
     errno = saved;

@@ -13,6 +13,9 @@ static void add_side(cJSON *object, const char *name, const rc_side *side)
     for (uint32_t i = 0; i < side->site->launch_count; i++)
         cJSON_AddItemToArray(launches, cJSON_CreateString(side->site->launches[i].name));
     rc_json_add_optional(item, "launch", side->launch);
+    cJSON_AddItemToObject(item, "graph_replay",
+                          side->graph_replay ? cJSON_CreateNumber((double)side->graph_replay)
+                                             : cJSON_CreateNull());
     rc_json_add_strings(item, "region", &side->region);
 }
 

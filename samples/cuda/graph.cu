@@ -1,4 +1,4 @@
-// A control: a step is captured into a graph once, and replayed. The graph is compared as one kernel.
+// A control: a step is captured into a graph once, and replayed. Its kernels are compared one by one.
 //
 //     nvcc graph.cu -o graph
 //     reprocheck record -o a -- ./graph

@@ -41,6 +41,7 @@ SCENARIOS = [
     "paused",
     "located_blocks",
     "pipeline",
+    "growing_pool",
 ]
 
 DRIVERS = [
@@ -164,6 +165,28 @@ def test_host_memory_of_unknown_extent_is_never_identical(shell):
         compare(shell, scenario("host_pointer"), env={"SIM_CLAIMS_PAGEABLE": "1"})["verdict"]
         == "inconclusive"
     )
+
+
+def test_a_multicast_address_is_never_read(shell):
+    answer = compare(shell, scenario("multicast"))
+    assert answer["verdict"] == "identical"
+    assert "memory of another GPU or process" in json.dumps(answer["coverage"])
+
+
+@needs_nvdisasm
+def test_a_copy_of_a_newer_driver_is_followed_or_else_counts_as_unseen(shell):
+    known, unknown = {"CALL": "cuMemcpyWithAttributesAsync"}, {"CALL": "cuMemcpyOfALaterDriver"}
+    assert compare(shell, scenario("later_copy"), env=known)["verdict"] == "identical"
+    assert origin_of(compare(shell, scenario("later_copy", "race"), env=known)) == ("total", "atomic-order")
+    answer = compare(shell, scenario("later_copy", "race"), env=unknown)
+    assert answer["verdict"] == "inconclusive"
+    assert "cuMemcpyOfALaterDriver" in json.dumps(answer["coverage"])
+
+
+def test_what_nccl_wrote_outside_an_operator_is_not_called_uninitialised(shell):
+    answer = compare(shell, scenario("bare_collective"))
+    assert origin_of(answer) == ("double", "unknown")
+    assert "NCCL ran outside any operator" in " ".join(answer["first"]["evidence"])
 
 
 def test_driver_from_before_cuda_12(shell):

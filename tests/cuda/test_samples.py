@@ -105,14 +105,13 @@ def test_two_streams_are_identical(shell):
     assert_identical(compare(shell, [program(SAMPLES / "two_streams.cu")]), kernels=9)
 
 
-def test_graph_is_identical_and_gains_no_node(shell):
+def test_graph_is_identical_and_the_program_finds_only_its_own_nodes(shell):
     graph = program(SAMPLES / "graph.cu")
-    assert_identical(compare(shell, [graph]), kernels=5, unseen=5)
+    assert_identical(compare(shell, [graph]), kernels=5 * 3)
     assert record(shell, "c", graph).stdout == simulate(shell, graph).stdout
 
 
 @needs_nvdisasm
 def test_race_inside_a_graph(shell):
     answer = compare(shell, [program(SAMPLES / "graph.cu"), "atomic"])
-    assert origin_of(answer) == ("CUDA graph", "atomic-order")
-    assert answer["first"]["a"]["launch"].startswith("sum_atomically")
+    assert origin_of(answer) == ("sum_atomically", "atomic-order")

@@ -165,6 +165,46 @@ def test_collectors_that_start_together_take_their_parts_from_the_launcher(train
     assert [process["part"] for process in shown["processes"]] == ["0", "1", "2"]
 
 
+def start_two_nodes(trainer, variables, *launcher_options):
+    """Each waits for the other, as at a rendezvous."""
+    script = 'touch "$0"; until [ -e 0 -a -e 1 ]; do sleep 0.05; done; exec $COMMAND'
+    nodes = []
+    for node in range(2):
+        command = " ".join(map(str, trainer.command(rank=node, world=2)))
+        env = {name: value.format(node=node) for name, value in variables.items()} | {"COMMAND": command}
+        words = ("reprocheck", "record", "-o", "a", "--", "sh", "-c", script, node, *launcher_options)
+        nodes.append(trainer.shell.start(*words, env=env))
+    try:
+        assert [node.wait(60) for node in nodes] == [0, 0]
+    finally:
+        for node in nodes:
+            node.terminate()
+    shown = trainer.shell.show("a")
+    assert shown["complete"]
+    return sorted(process["part"] for process in shown["processes"])
+
+
+@pytest.mark.parametrize(
+    ("variables", "options"),
+    [
+        ({"RANK": "0", "WORLD_SIZE": "2", "SLURM_STEP_NUM_TASKS": "2"}, ()),
+        ({"SLURM_NTASKS": "2"}, ("--node_rank", "0")),
+        ({}, ("--node_rank=0", "--rdzv_backend", "c10d")),
+    ],
+)
+def test_a_rank_that_a_batch_script_gave_every_node_is_not_its_part(trainer, variables, options):
+    assert start_two_nodes(trainer, variables | {"SLURM_PROCID": "{node}"}, *options) == ["0", "1"]
+
+
+def test_nodes_that_claim_one_part_both_start_and_both_are_recorded(trainer):
+    first, second = start_two_nodes(trainer, {"RANK": "0", "WORLD_SIZE": "2"})
+    assert first == "0" and second.startswith("0-")
+
+
+def test_nodes_that_only_the_rendezvous_numbers_share_the_run(trainer):
+    assert len(set(start_two_nodes(trainer, {}, "--nnodes=2", "--rdzv-backend=c10d"))) == 2
+
+
 def test_a_rank_that_no_launcher_set_makes_no_part(trainer):
     for adapter_rank in ("8", "16"):
         trainer.record("a", env={"RANK": adapter_rank})
@@ -174,8 +214,9 @@ def test_a_rank_that_no_launcher_set_makes_no_part(trainer):
 def test_one_part_never_costs_another(trainer):
     shell = trainer.shell
     trainer.record_ranks("a")
-    again = shell.run("reprocheck", "record", "-o", "a", "--part", 1, "--", "true", status=125)
-    assert "already has the part '1'" in again.stderr
+    again = shell.run("reprocheck", "record", "-o", "a", "--part", 1, "--", "echo", "started")
+    assert "already has the part '1'" in again.stderr and "without being recorded" in again.stderr
+    assert again.stdout == "started\n"
     shell.write("broken", "#!/no/such/interpreter\n").chmod(0o755)
     shell.run("reprocheck", "record", "-o", "a", "--part", "new", "--", "./broken", status=127)
     trainer.record_ranks("a", ranks=[1])

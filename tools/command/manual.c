@@ -20,6 +20,8 @@ static const entry statuses[] = {
 static const entry variables[] = {
     {"REPROCHECK_CACHE", "Where the PyTorch binding is kept; by default `~/.cache/reprocheck`."},
     {"CXX", "The C++20 compiler that builds it; by default the first that is found."},
+    {"REPROCHECK_CUDA_GRAPHS",
+     "With the value whole, nothing is added to CUDA graphs, and each is one kernel."},
     {"REPROCHECK_CUPTI", "The path of the libcupti to use."},
     {"NO_COLOR", "No colour in reports."},
 };

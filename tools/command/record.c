@@ -2,6 +2,8 @@
 #include "record/collect/collect.h"
 #include "record/collect/launcher.h"
 #include "report/text/terminal.h"
+#include "store/database.h"
+#include "store/folder.h"
 #include "tools/command/command.h"
 #include "tools/command/installation.h"
 #include "tools/command/progress.h"
@@ -11,6 +13,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -89,6 +92,34 @@ static void run_unrecorded(const rc_collect_options *options, const rc_error *wh
     execvp(options->command[0], options->command);
 }
 
+/* The other nodes of a job wait for this one, so a part whose name is taken must not stop its command. */
+static bool collect_despite_clash(rc_collect_options *options, rc_phrase *name, int *status, rc_error *error)
+{
+    enum {
+        LOCK_MICROSECONDS = 200000 /* for a collector that has only just made the file to lock it */
+    };
+    if (rc_collect(options, status, error))
+        return true;
+    char *taken = rc_folder_part_path(options->run, options->part);
+    bool clashes = options->shared && *status == RC_EXIT_RECORD_FAILED && access(taken, F_OK) == 0;
+    bool is_live = clashes && usleep(LOCK_MICROSECONDS) == 0 && rc_database_is_live(taken);
+    free(taken);
+    if (is_live) {
+        uint32_t tag = (uint32_t)getpid();
+        getentropy(&tag, sizeof tag);
+        *name = rc_words_format("%s-%08" PRIx32, options->part, tag);
+        rc_terminal_complain(
+            "another node is recording the part '%s', so this one is '%s'. --part names them", options->part,
+            name->text);
+        options->part = name->text;
+        if (rc_collect(options, status, error))
+            return true;
+    }
+    if (clashes && *status == RC_EXIT_RECORD_FAILED)
+        run_unrecorded(options, error);
+    return false;
+}
+
 static int run(const rc_call *call)
 {
     const char *output = rc_call_value(call, "output");
@@ -106,8 +137,9 @@ static int run(const rc_call *call)
     if (rc_call_value(call, "time"))
         rc_facts_set(&options.variables, RC_TICK_VARIABLE, "1");
     int status = RC_EXIT_RECORD_FAILED;
-    bool started =
-        rc_installation_inject(&options.variables, &error) && rc_collect(&options, &status, &error);
+    rc_phrase other_part;
+    bool started = rc_installation_inject(&options.variables, &error) &&
+                   collect_despite_clash(&options, &other_part, &status, &error);
     /* The status stays the command's if nobody reads the summary, as after Ctrl-C on `record ... | tee`. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

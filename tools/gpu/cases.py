@@ -106,23 +106,103 @@ def side_stream(second: bool) -> Any:
     return train(model, map(fetched, torch.randn(STEPS, 64, 256)))
 
 
-def captured_step(second: bool) -> Any:
+def capturing(captured: bool, middle: Any = None, before_replay: Callable[[], Any] = lambda: None) -> Any:
+    """Warms up, and then replays a whole step, or takes the same steps eagerly."""
     model, data, side, graph = layers(nn.Dropout()), batches(), torch.cuda.Stream(), torch.cuda.CUDAGraph()
     optimizer, slot = torch.optim.Adam(model.parameters(), capturable=True), data[0].clone()
     side.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(side):
         train(model, data, optimizer=optimizer)
     torch.cuda.current_stream().wait_stream(side)
-    optimizer.zero_grad()
-    with torch.cuda.graph(graph):
-        loss = model(slot).square().mean()
+
+    def step() -> Any:
+        optimizer.zero_grad()
+        loss = (middle or nn.Identity())(model(slot)).square().mean()
         loss.backward()
         optimizer.step()
+        return loss.detach()
+
+    if captured:
+        with torch.cuda.graph(graph):
+            loss = step()
     for batch in data:
         slot.copy_(batch)
-        graph.replay()
-        print(loss.item(), file=sys.stderr)
+        before_replay()
+        if captured:
+            graph.replay()
+        print((loss if captured else step()).item(), file=sys.stderr)
     return model
+
+
+def captured_step(second: bool) -> Any:
+    return capturing(True)
+
+
+def captured_against_eager(second: bool) -> Any:
+    return capturing(second)
+
+
+def captured_race(second: bool) -> Any:
+    groups = torch.randint(4, (8192,)).to(DEVICE)
+    return capturing(True, lambda y: y.new_zeros(4, 256).index_add(0, groups, y.repeat(128, 1)))
+
+
+def captured_draw(second: bool) -> Any:
+    return capturing(True, before_replay=lambda: second and torch.rand(3, device=DEVICE))
+
+
+def graphed_against_compiled(second: bool) -> Any:
+    model = layers(nn.LayerNorm(512))
+    return train(model, batches() * 2, torch.compile(model, mode="reduce-overhead" if second else "default"))
+
+
+def before_flex_attention(second: bool) -> Any:
+    from torch.nn.attention.flex_attention import flex_attention
+
+    model, attend = nn.Linear(128, 384).to(DEVICE), torch.compile(flex_attention)
+
+    def forward(x: Any) -> Any:
+        y = torch.div(model(x), 2.5 if second else 2.0)
+        return attend(*(part.unflatten(2, (2, 64)).transpose(1, 2) for part in y.split(128, 2)))
+
+    return train(model, batches(2, 128, 128), forward)
+
+
+def offloading(second: bool) -> Any:
+    model = layers()
+    return train(model, batches(4096, 256), lambda x: with_offloading(model, x) if second else model(x))
+
+
+def with_offloading(model: Any, x: Any) -> Any:
+    with torch.autograd.graph.save_on_cpu(pin_memory=True):
+        return model(x)
+
+
+def deterministic_mode(second: bool) -> Any:
+    torch.use_deterministic_algorithms(True)
+    return train(layers(), (torch.empty_like(batch).copy_(batch) for batch in batches()))
+
+
+def two_ranks(second: bool) -> Any:
+    """NCCL refuses two ranks on one GPU, and gloo does not."""
+    torch.distributed.init_process_group("gloo")
+    model = layers()
+    torch.manual_seed(torch.distributed.get_rank())
+    train(nn.parallel.DistributedDataParallel(model), batches())
+    torch.distributed.barrier()
+    torch.distributed.destroy_process_group()
+    return model
+
+
+def wrong_heads(second: bool) -> Any:
+    model = nn.Sequential(nn.LayerNorm(128), nn.Linear(128, 384)).to(DEVICE)
+
+    def forward(x: Any) -> Any:
+        heads = (4, 32) if second else (2, 64)
+        q, k, v = (part.unflatten(2, heads).transpose(1, 2) for part in model(x).split(128, 2))
+        return F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
+
+    return train(model, batches(2, 50, 128), forward)
 
 
 def checkpointing(second: bool) -> Any:
@@ -146,6 +226,7 @@ def one_rank(second: bool) -> Any:
     backend = "nccl" if DEVICE == "cuda" else "gloo"
     torch.distributed.init_process_group(backend, store=torch.distributed.HashStore(), rank=0, world_size=1)
     model = train(nn.parallel.DistributedDataParallel(layers()), batches())
+    torch.distributed.barrier()
     torch.distributed.destroy_process_group()
     return model
 
@@ -189,7 +270,7 @@ def torchvision_model(second: bool) -> Any:
     return train(torchvision.models.resnet18().to(DEVICE), batches(8, 3, 64, 64))
 
 
-def own_triton_kernel(second: bool) -> Any:
+def doubling() -> Any:
     import triton
     import triton.language as tl
 
@@ -205,7 +286,16 @@ def own_triton_kernel(second: bool) -> Any:
         return y
 
     kernel = triton.jit(double)
-    return train(layers(), map(doubled, batches(63, 256)))
+    return doubled
+
+
+def own_triton_kernel(second: bool) -> Any:
+    return train(layers(), map(doubling(), batches(63, 256)))
+
+
+def before_own_triton_kernel(second: bool) -> Any:
+    doubled = torch.compile(doubling())
+    return train(layers(), (doubled(torch.div(x, 2.5 if second else 2.0)) for x in batches(63, 256)))
 
 
 def profiled(second: bool) -> Any:

@@ -109,7 +109,7 @@ class Checker:
 
     def say(self, status: str, name: str, detail: str) -> None:
         self.failures += status == "failed"
-        print(f"{status:8}{name:26}{detail}\n", end="", flush=True)
+        print(f"{status:8}{name:32}{detail}\n", end="", flush=True)
 
     def attempt(self, checks: Iterable[Check], at_once: int = 1) -> None:
         def one(check: Check) -> None:

@@ -25,8 +25,20 @@ CUDA_SAMPLES: list[tuple[str, list[str], Blame]] = [
 SCENARIOS = (
     *("leftovers", "padding", "pointer_table", "stored_pointer", "mapped", "pitched", "packed_arguments"),
     *("cooperative", "threads", "batch", "reserved_range", "reset", "forking", "never_copied", "paused"),
-    *("located_blocks", "pipeline"),
+    *("located_blocks", "pipeline", "growing_pool"),
 )
+
+# Those of graphs.cu. The second lot falls back to the whole graph.
+OPENED_GRAPHS = (
+    "plain",
+    "forked",
+    "two_streams",
+    "cloned",
+    "recaptured",
+    "host_function",
+    "after_a_failed_capture",
+)
+WHOLE_GRAPHS = ("updated", "edited", "freed", "conditional", "child", "allocating")
 
 _building: dict[Path, threading.Lock] = defaultdict(threading.Lock)
 
@@ -87,6 +99,36 @@ def scenario(checker: Checker, name: str) -> str:
         replay=False,
     )
     return f"{steady}; with a race, {racing}"
+
+
+def graph(checker: Checker, name: str) -> str:
+    program = build(checker, ROOT / "tests/programs/cuda/graphs.cu")
+    commands = [["env", f"SIM_SEED={seed}", program, name] for seed in (1, 2)]
+    if checker.run(*commands[0]) != checker.record(f"graph-{name}.a", *commands[0]):
+        raise Failed("recording changed its bits")
+    steady = pair(checker, f"graph-{name}", commands, None)
+    unseen = checker.diff(f"graph-{name}")["coverage"]["a"]["unseen"]
+    if bool(unseen) != (name in WHOLE_GRAPHS):
+        raise Failed(f"{unseen} of its launches were unseen")
+    if unseen:
+        return f"{steady}, as a whole"
+    racing = [[*words, "race"] for words in commands]
+    blame = ("total", "atomic-order")
+    return f"{steady}; with a race, {pair(checker, f'graph-{name}-race', racing, blame, name == 'forked')}"
+
+
+def graphed_training(checker: Checker, mode: str) -> str:
+    program = build(checker, ROOT / "tests/programs/cuda/graphed_training.cu")
+    return pair(checker, f"training-{mode}", [[program, "eager"], [program, mode]], None) + " to eager"
+
+
+def graphs(checker: Checker) -> list[Check]:
+    checks: list[Check] = [
+        (f"graph {name}", functools.partial(graph, checker, name)) for name in OPENED_GRAPHS + WHOLE_GRAPHS
+    ]
+    return checks + [
+        (f"{m} step", functools.partial(graphed_training, checker, m)) for m in ("graph", "trees")
+    ]
 
 
 def samples(checker: Checker) -> list[Check]:

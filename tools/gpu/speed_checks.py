@@ -1,4 +1,4 @@
-"""Measures what recording costs a GPT that keeps a GPU busy. Each figure needs the GPU to itself."""
+"""Measures what recording costs on a GPU. Each figure needs the GPU to itself."""
 
 import functools
 import json
@@ -39,5 +39,25 @@ def times(checker: Checker) -> str:
     return f"--time reports {ratio:.2f}x the unrecorded step of {plain:.0f} ms"
 
 
+def other_model(checker: Checker, name: str, *options: str) -> str:
+    command = [PYTHON, WORKLOAD, *options]
+    plain = float(json.loads(checker.run(*command))["seconds"])
+    recorded = json.loads(checker.record(name, *command))["seconds"]
+    return f"{plain * 1000:.2f} ms a step; recorded {recorded / plain:.2f}x"
+
+
+def bfloat16(checker: Checker) -> str:
+    return other_model(checker, "bfloat16", "gpt", "--gpu-sized", "--bfloat16", "--steps=10")
+
+
+def launch_bound(checker: Checker) -> str:
+    return other_model(checker, "launch-bound", "mlp", "--steps=100")
+
+
+def launch_bound_graphed(checker: Checker) -> str:
+    return other_model(checker, "graphed", "mlp", "--steps=100", "--mode=reduce-overhead")
+
+
 def speed(checker: Checker) -> list[Check]:
-    return [(check.__name__, functools.partial(check, checker)) for check in (overhead, measure, times)]
+    checks = (bfloat16, launch_bound, launch_bound_graphed, measure, overhead, times)
+    return [(check.__name__, functools.partial(check, checker)) for check in checks]

@@ -19,10 +19,35 @@ class Case(NamedTuple):
     judgement: str = ""  # what its replay must say, if it is replayed
     options: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
+    sees_all: bool = False  # nothing may go unseen
 
 
-# The slowest come first.
-TABLE = [
+SEGMENTS = ("PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True",)
+
+# What has never run on hardware. In both tables the slowest come first.
+UNTRIED = [
+    Case("graphed_against_compiled", causes=("reduction-order",), sees_all=True),
+    Case("before_flex_attention", "aten::div", ("argument",)),
+    Case("before_own_triton_kernel", "aten::div", ("argument",)),
+    Case("captured_race", "aten::index_add_?", ("atomic-order",), "unknown"),
+    Case("captured_draw", "aten::native_dropout", ("rng-state",)),
+    *(Case(name, sees_all=True) for name in ("captured_step", "captured_against_eager", "one_rank")),
+    Case("captured_step step", options=("--level", "step")),
+    Case("captured_step whole", variables=("REPROCHECK_CUDA_GRAPHS=whole",)),
+    Case("own_triton_kernel segments", variables=SEGMENTS, sees_all=True),
+    Case("deterministic_mode", variables=("CUBLAS_WORKSPACE_CONFIG=:4096:8",), sees_all=True),
+    *map(Case, ("flash_attention", "efficient_attention", "cudnn_attention", "recurrent", "mixed_precision")),
+    *map(Case, ("offloading", "pinned_loader", "side_stream", "checkpointing", "fused_optimizer")),
+    Case("tuned_convolutions", causes=("different-kernel", "reduction-order")),
+    *map(Case, ("extra_logging", "resumed")),
+    Case("racing_index_add launch", "aten::index_add_?", ("atomic-order",), options=("--level", "launch")),
+    Case("mixed_precision step", options=("--level", "step")),
+    Case("mixed_precision launch", options=("--level", "launch")),
+    Case("extra_logging segments", variables=SEGMENTS),
+    Case("extra_logging async", variables=("PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync",)),
+]
+
+TRIED = [
     Case("compiled_scatter", "triton_.*", ("atomic-order",), "rounding"),
     Case("compiled_against_eager", ".*layer_norm.*", ("reduction-order", "different-kernel"), "rounding"),
     Case("racing_index_add", "aten::index_add_?", ("atomic-order",), "rounding"),
@@ -34,15 +59,6 @@ TABLE = [
     Case("other_rate", "aten::_foreach_addcdiv_", ("argument",)),
     Case("unwritten_memory", "aten::add", ("uninitialised-memory",)),
     Case("attention_backends", ".*attention.*", ("different-kernel",)),
-    Case("racing_index_add launch", "aten::index_add_?", ("atomic-order",), options=("--level", "launch")),
-    *map(Case, ("flash_attention", "efficient_attention", "cudnn_attention", "recurrent", "mixed_precision")),
-    *map(Case, ("pinned_loader", "side_stream", "captured_step", "checkpointing", "fused_optimizer")),
-    Case("tuned_convolutions", causes=("different-kernel", "reduction-order")),
-    *map(Case, ("one_rank", "extra_logging", "resumed")),
-    Case("mixed_precision step", options=("--level", "step")),
-    Case("mixed_precision launch", options=("--level", "launch")),
-    Case("extra_logging segments", variables=("PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True",)),
-    Case("extra_logging async", variables=("PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync",)),
 ]
 
 
@@ -87,6 +103,8 @@ def case(checker: Checker, row: Case) -> str:
     run = row.name.replace(" ", "-")
     command = [*python(checker, run, *row.variables), CASES, row.name.split()[0]]
     results = [result_of(checker.record(f"{run}.{s}", *command, s, options=row.options)) for s in "ab"]
+    if row.sees_all and (coverage := checker.diff(run)["coverage"])["b"]["unseen"]:
+        raise Failed(f"something went unseen: {coverage['b']}")
     if not row.kernel:
         return control(checker, run, [*command, "a"], results, row.causes)
     answer = checker.diff(run)
@@ -125,14 +143,64 @@ def crashed(checker: Checker) -> str:
     return "show names aten::embedding"
 
 
-def workloads(checker: Checker) -> list[Check]:
+def two_ranks(checker: Checker) -> str:
+    launcher = [
+        PYTHON,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+    ]
+    for side in "ab":
+        checker.record(f"ranks.{side}", *launcher, CASES, "two_ranks", side)
+    if (answer := checker.diff("ranks"))["verdict"] != "identical":
+        raise Failed(f"{answer['verdict']}: {answer['first'] or answer['doubts']}")
+    return f"identical; {coverage_of(answer)}"
+
+
+def measured(checker: Checker, name: str, wrong_word: str) -> str:
+    """No fault is replayed on a GPU, so `unknown` is allowed."""
+    run = f"measured-{name}"
+    for side in "ab":
+        checker.record(f"{run}.{side}", *python(checker, run), CASES, name, side, options=["--measure"])
+    answer = checker.ask("compare", f"{run}.a", f"{run}.b")
+    if answer["judgement"] == wrong_word:
+        raise Failed(f"compare says {wrong_word}: {answer['fault']}")
+    return f"{answer['judgement']}; the weights differ by {answer['distance']['weights']}"
+
+
+def workloads(checker: Checker, *modes: str) -> list[Check]:
     return [
         (f"{name} {mode}", functools.partial(workload, checker, name, mode))
-        for mode in ("reduce-overhead", "default", "eager")
+        for mode in modes
         for name in ("gpt", "cnn", "mlp")
     ]
 
 
-def cases(checker: Checker) -> list[Check]:
-    checks: list[Check] = [(row.name, functools.partial(case, checker, row)) for row in TABLE]
-    return [(f.__name__, functools.partial(f, checker)) for f in (fused_kernels, profiled, crashed)] + checks
+def _checks(checker: Checker, functions: list[Any], rows: list[Case]) -> list[Check]:
+    checks: list[Check] = [
+        (function.__name__, functools.partial(function, checker)) for function in functions
+    ]
+    return checks + [(row.name, functools.partial(case, checker, row)) for row in rows]
+
+
+def untried(checker: Checker) -> list[Check]:
+    wrong_words = {
+        "compiled_against_eager": "beyond-rounding",
+        "captured_against_eager": "beyond-rounding",
+        "wrong_heads": "rounding",
+    }
+    compared: list[Check] = [
+        (f"compare {name}", functools.partial(measured, checker, name, word))
+        for name, word in wrong_words.items()
+    ]
+    return (
+        workloads(checker, "reduce-overhead")
+        + compared
+        + _checks(checker, [two_ranks, fused_kernels], UNTRIED)
+    )
+
+
+def tried(checker: Checker) -> list[Check]:
+    return workloads(checker, "default", "eager") + _checks(checker, [profiled, crashed], TRIED)

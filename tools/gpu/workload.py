@@ -45,6 +45,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=3, help="after the warm-up")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--gpu-sized", action="store_true")
+    parser.add_argument("--bfloat16", action="store_true", help="under autocast")
     parser.add_argument(
         "--debug-mode", action="store_true", help="hash every tensor with PyTorch's DebugMode"
     )
@@ -58,6 +59,9 @@ def main() -> None:
     vars(workload)["torch"] = torch_on(options.device, options.mode)
     with torch.device(options.device):
         model, step = workload.build(options.mode != "eager")
+
+    if options.bfloat16:
+        model.forward = torch.autocast(options.device, torch.bfloat16)(model.forward)
 
     durations = []
     for _ in range(WARM_UP + options.steps):

@@ -320,23 +320,31 @@ static void batch()
     report(sums);
 }
 
-// The input straddles two mappings; after them come one without access, and a hole.
-static void reserved_range()
+// Of four pages that are reserved, so many are mapped, and so many of those can be used.
+static CUdeviceptr map_pages(int mapped, int usable, size_t &page)
 {
-    float *sums = zeros();
     CUmemAllocationProp properties = {CU_MEM_ALLOCATION_TYPE_PINNED};
     properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
     CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    size_t page;
     CUdeviceptr base;
+    CHECK(cudaFree(nullptr));
     CHECK(cuMemGetAllocationGranularity(&page, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
     CHECK(cuMemAddressReserve(&base, 4 * page, 0, 0, 0));
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < mapped; i++) {
         CUmemGenericAllocationHandle memory;
         CHECK(cuMemCreate(&memory, page, &properties, 0));
         CHECK(cuMemMap(base + i * page, page, 0, memory, 0));
     }
-    CHECK(cuMemSetAccess(base, 2 * page, &access, 1));
+    CHECK(cuMemSetAccess(base, usable * page, &access, 1));
+    return base;
+}
+
+// The input straddles two mappings; after them come one without access, and a hole.
+static void reserved_range()
+{
+    float *sums = zeros();
+    size_t page;
+    CUdeviceptr base = map_pages(3, 2, page);
     CHECK(cuMemsetD8(base, 0, 2 * page));
     float *x = (float *)(base + page - BYTES / 2);
     CHECK(cudaMemcpy(x, values().data(), BYTES, cudaMemcpyHostToDevice));
@@ -426,6 +434,78 @@ static void located_blocks()
     rc_scope_begin(&op);
     scale<<<1, WIDTH>>>(blocks[2], blocks[1], 2);
     rc_scope_end(&result);
+}
+
+// As PyTorch with expandable segments: tensors in pages that are mapped one by one, and one lies across two.
+static void growing_pool()
+{
+    size_t page;
+    CUdeviceptr base = map_pages(2, 2, page);
+    float *weight = (float *)base, *across = (float *)(base + page) - COUNT / 2, *sums = weight + COUNT;
+    CHECK(cudaMemset(weight, 0, 2 * BYTES));
+    rc_buffer_locate(rc_buffer_new(), weight, BYTES, RC_CUDA(0));
+    rc_buffer_locate(rc_buffer_new(), sums, WIDTH * sizeof(float), RC_CUDA(0));
+    CHECK(cudaMemcpy(weight, values().data(), BYTES, cudaMemcpyHostToDevice));
+    rc_buffer_locate(rc_buffer_new(), across, BYTES, RC_CUDA(0));
+    scale<<<BLOCKS, WIDTH>>>(across, weight, 2);
+    rc_allocation_add(across, BYTES, RC_CUDA(0)); // as a pool that declares its blocks would
+    scale<<<BLOCKS, WIDTH>>>(across, weight, 3);
+    total_and_report(across, sums);
+}
+
+// A kernel is given an address that only special instructions may read.
+static void multicast()
+{
+    float *x = input();
+    CUmulticastObjectProp properties = {1, 2 << 20};
+    CUmemGenericAllocationHandle object;
+    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, 0}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CUdeviceptr address;
+    CHECK(cuMulticastCreate(&object, &properties));
+    CHECK(cuMemAddressReserve(&address, properties.size, 0, 0, 0));
+    CHECK(cuMemMap(address, properties.size, 0, object, 0));
+    CHECK(cuMemSetAccess(address, properties.size, &access, 1));
+    point_at<<<1, 1>>>((const float **)zeros(), (const float *)address);
+    total_and_report(x);
+}
+
+// The sums leave through a call that is newer than the headers.
+static void later_copy()
+{
+    using Copy = int(void *, const void *, size_t, const void *, cudaStream_t);
+    float *sums = zeros(), *host;
+    CHECK(cudaMallocHost(&host, BYTES));
+    total<<<BLOCKS, WIDTH>>>(sums, input(), race);
+    CHECK(((Copy *)dlsym(RTLD_DEFAULT, getenv("CALL")))(host, sums, WIDTH * sizeof(float), nullptr, nullptr));
+    CHECK(cudaMemset(sums, 0, WIDTH * sizeof(float)));
+    CHECK(cudaDeviceSynchronize());
+    print(host);
+}
+
+__global__ void ncclDevKernel_Reduce(float *sums, const float *x)
+{
+    add_up(sums, x, true);
+}
+
+// As nn.DataParallel: NCCL fills a fresh tensor outside any operator, and an operator reads it.
+static void bare_collective()
+{
+    float *x = input(), *sums = fresh(BYTES), *out = fresh(BYTES);
+    int64_t size = WIDTH;
+    rc_pause();
+    CHECK(cudaMemset(sums, 0, BYTES));
+    rc_resume();
+    ncclDevKernel_Reduce<<<BLOCKS, WIDTH>>>(sums, x);
+    rc_tensor read = {"self", nullptr, sums, RC_FLOAT32, 1, &size, nullptr, RC_CUDA(0)}, written = read;
+    written.data = out;
+    rc_operator op = {"double"};
+    op.reads = &read;
+    op.read_count = 1;
+    rc_result result = {&written, 1};
+    rc_scope_begin(&op);
+    scale<<<1, WIDTH>>>(out, sums, 2);
+    rc_scope_end(&result);
+    report(out);
 }
 
 // Each stream copies in, computes and copies out its own part of the same two buffers.
@@ -535,6 +615,10 @@ int main(int argc, char **argv)
                                                          SCENARIO(uninitialised),
                                                          SCENARIO(crash),
                                                          SCENARIO(pipeline),
+                                                         SCENARIO(growing_pool),
+                                                         SCENARIO(multicast),
+                                                         SCENARIO(later_copy),
+                                                         SCENARIO(bare_collective),
                                                          SCENARIO(located_blocks),
                                                          SCENARIO(host_pointer),
                                                          SCENARIO(finalize)};

@@ -27,6 +27,9 @@ const char *sim_callback_name(uint32_t id)
     for (const struct sim_entry *const *row = sim_entries; *row; row++)
         if ((*row)->id == id)
             return (*row)->symbol;
+    for (const struct sim_entry *const *row = sim_later_entries; *row; row++)
+        if ((*row)->id == id)
+            return (*row)->symbol;
     return NULL;
 }
 

@@ -77,7 +77,8 @@ CUresult sim_capture_check_stream(CUstream stream)
 void sim_capture_add(CUstream stream, struct sim_action *action)
 {
     CUgraph graph = stream->capture;
-    *SIM_APPEND(graph->nodes, graph->node_count) = (struct sim_node){action, stream->context, stream->tails};
+    sim_graph_add(graph,
+                  (struct sim_node){.action = action, .context = stream->context, .after = stream->tails});
     stream->tails = (struct sim_nodes){0};
     *SIM_APPEND(stream->tails.indices, stream->tails.count) = graph->node_count - 1;
 }
@@ -90,17 +91,30 @@ SIM_API(cuThreadExchangeStreamCaptureMode, SIM_PLAIN)
     return SIM_ANSWER(call->mode, previous);
 }
 
-SIM_API(cuStreamBeginCapture_v2, SIM_PLAIN)
+static CUresult begin(CUstream stream, CUgraph graph, CUstreamCaptureMode mode)
 {
     static uint64_t last_id;
-    CUstream stream = call->hStream;
     SIM_TRY(sim_stream_resolve(&stream));
     SIM_REQUIRE(stream != stream->context->legacy, STREAM_CAPTURE_UNSUPPORTED);
     SIM_REQUIRE(!stream->capture, ILLEGAL_STATE);
-    stream->capture = sim_object_create(SIM_GRAPH, sizeof *stream->capture);
-    *stream->capture = (struct CUgraph_st){
-        .origin = stream, .capture_id = ++last_id, .mode = call->mode, .thread = pthread_self()};
+    graph = stream->capture = graph ? graph : sim_graph_create();
+    graph->origin = stream;
+    graph->capture_id = ++last_id;
+    graph->mode = mode;
+    graph->thread = pthread_self();
     return CUDA_SUCCESS;
+}
+
+SIM_API(cuStreamBeginCapture_v2, SIM_PLAIN)
+{
+    return begin(call->hStream, NULL, call->mode);
+}
+
+SIM_API(cuStreamBeginCaptureToGraph, SIM_PLAIN)
+{
+    SIM_REQUIRE(sim_object_exists(SIM_GRAPH, call->hGraph), INVALID_VALUE);
+    SIM_REQUIRE(!call->numDependencies && !call->hGraph->node_count, NOT_SUPPORTED);
+    return begin(call->hStream, call->hGraph, call->mode);
 }
 
 /* Whether every node precedes the end of the origin stream. */

@@ -150,11 +150,13 @@ struct sim_region {
     unsigned uses;                    /* pooled: allocations whose free has not run yet */
     uint64_t freed_on;                /* pooled: the stream on which a free is queued */
     bool dormant, in_graph;
+    bool is_multicast; /* which ordinary loads and stores must not touch */
 };
 
 /* One step of a stream. It is copied whole, with its bytes, into graphs and queues. */
 struct sim_action {
     enum sim_outcome (*run)(struct sim_work *work); /* NULL for a marker */
+    CUgraphNodeType type;                           /* that it has in a graph */
     union {
         struct {
             CUfunction function;
@@ -198,6 +200,14 @@ struct sim_node {
     struct sim_action *action;
     CUcontext context;
     struct sim_nodes after;
+    CUgraphNode handle; /* NULL in an executable */
+    CUgraph inner;      /* of a child or a conditional node, which owns it */
+    bool disabled;      /* also for a conditional node whose condition is false */
+};
+
+struct CUgraphNode_st {
+    CUgraph graph;
+    size_t index;
 };
 
 struct CUgraph_st {
@@ -208,6 +218,11 @@ struct CUgraph_st {
     CUstreamCaptureMode mode;
     pthread_t thread;
     bool invalidated;
+};
+
+struct CUgraphExec_st {
+    struct CUgraph_st graph;
+    struct sim_work *last; /* launches of one graph never overlap */
 };
 
 /* dispatch.c */
@@ -282,7 +297,11 @@ void sim_nodes_merge(struct sim_nodes *into, const struct sim_nodes *from);
 void sim_nodes_clear(struct sim_nodes *nodes);
 
 /* graph.c */
+CUgraph sim_graph_create(void);
+CUgraph sim_graph_clone(CUgraph graph);
 void sim_graph_destroy(CUgraph graph);
+struct sim_node *sim_graph_add(CUgraph graph,
+                               struct sim_node node); /* it takes over what the node points to */
 
 /* regions.c */
 struct sim_region *sim_region_find(uint64_t address);
@@ -314,5 +333,11 @@ int sim_resident_blocks(unsigned threads, size_t shared_bytes); /* on one multip
 
 /* launch.c. The name of the kernel that a call launches, or NULL. */
 const char *sim_launch_symbol(const struct sim_entry *entry, const void *call);
+
+/* What a kernel node would do. The caller frees it. */
+CUresult sim_launch_action(const CUDA_KERNEL_NODE_PARAMS *kernel, struct sim_action **action);
+
+/* later.c. Calls that the headers of CUDA 13.0 lack. */
+extern const struct sim_entry *const sim_later_entries[];
 
 #endif

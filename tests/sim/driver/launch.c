@@ -97,25 +97,33 @@ static CUresult pack(unsigned char *bytes, const struct sim_routine *routine, vo
     return CUDA_SUCCESS;
 }
 
+static CUresult make_action(CUfunction function, struct sim_geometry geometry, const unsigned *cluster,
+                            CUcontext context, void **parameters, void **extra, struct sim_action **made)
+{
+    if (sim_object_exists(SIM_KERNEL, function))
+        SIM_TRY(sim_kernel_load((CUkernel)function, context, &function));
+    else
+        SIM_REQUIRE(context == sim_context_current(), INVALID_HANDLE);
+    SIM_REQUIRE(sim_object_exists(SIM_FUNCTION, function) && function->module->context == context,
+                INVALID_HANDLE);
+    SIM_TRY(check_geometry(function, &geometry, cluster));
+    struct sim_action *action = *made = sim_action_create(run_kernel, function->routine->parameter_bytes);
+    action->type = CU_GRAPH_NODE_TYPE_KERNEL;
+    action->launch = (__typeof__(action->launch)){function, function->module->id, geometry};
+    CUresult result = pack(action->bytes, function->routine, parameters, extra);
+    if (result != CUDA_SUCCESS)
+        free(action);
+    return result;
+}
+
 static CUresult launch(CUfunction function, struct sim_geometry geometry, const unsigned *cluster,
                        CUstream stream, void **parameters, void **extra)
 {
+    struct sim_action *action;
     SIM_TRY(sim_stream_prepare(&stream));
-    if (sim_object_exists(SIM_KERNEL, function))
-        SIM_TRY(sim_kernel_load((CUkernel)function, stream->context, &function));
-    else
-        SIM_REQUIRE(stream->context == sim_context_current(), INVALID_HANDLE);
-    SIM_REQUIRE(sim_object_exists(SIM_FUNCTION, function) && function->module->context == stream->context,
-                INVALID_HANDLE);
-    SIM_TRY(check_geometry(function, &geometry, cluster));
-    struct sim_action *action = sim_action_create(run_kernel, function->routine->parameter_bytes);
-    action->launch = (__typeof__(action->launch)){function, function->module->id, geometry};
-    CUresult result = pack(action->bytes, function->routine, parameters, extra);
-    if (result == CUDA_SUCCESS)
-        sim_stream_submit(stream, action);
-    else
-        free(action);
-    return result;
+    SIM_TRY(make_action(function, geometry, cluster, stream->context, parameters, extra, &action));
+    sim_stream_submit(stream, action);
+    return CUDA_SUCCESS;
 }
 
 #define GEOMETRY(from, cooperative)                                                                          \
@@ -123,6 +131,13 @@ static CUresult launch(CUfunction function, struct sim_geometry geometry, const 
                            {(from)->blockDimX, (from)->blockDimY, (from)->blockDimZ},                        \
                            (from)->sharedMemBytes,                                                           \
                            cooperative})
+
+CUresult sim_launch_action(const CUDA_KERNEL_NODE_PARAMS *kernel, struct sim_action **action)
+{
+    SIM_REQUIRE(kernel, INVALID_VALUE);
+    return make_action(kernel->func, GEOMETRY(kernel, false), (unsigned[3]){0}, sim_context_current(),
+                       kernel->kernelParams, kernel->extra, action);
+}
 
 SIM_API(cuLaunchKernel, SIM_PLAIN)
 {

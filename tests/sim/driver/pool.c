@@ -50,6 +50,7 @@ static void submit(CUstream stream, enum sim_outcome (*run)(struct sim_work *),
                    const struct sim_region *region)
 {
     struct sim_action *action = sim_action_create(run, 0);
+    action->type = run == run_free ? CU_GRAPH_NODE_TYPE_MEM_FREE : CU_GRAPH_NODE_TYPE_MEM_ALLOC;
     action->word.address = region->span.address;
     action->word.value = region->id;
     sim_stream_submit(stream, action);

@@ -130,7 +130,7 @@ struct sim_span sim_region_resolve(void *owner, uint64_t address, bool write)
 {
     CUcontext context = owner;
     const struct sim_region *region = sim_region_find(address);
-    if (!region || region->dormant)
+    if (!region || region->dormant || region->is_multicast)
         return (struct sim_span){0};
     bool allowed = region->kind == SIM_DEVICE
                        ? region->context == context || context->peers >> region->device & 1

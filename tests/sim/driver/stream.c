@@ -116,13 +116,23 @@ SIM_API(cuStreamDestroy_v2, SIM_PLAIN)
     SIM_TRY(sim_stream_resolve(&stream));                                                                    \
     return SIM_ANSWER(pointer, stream->member)
 
+/* NVIDIA's own libraries avoid these two during a capture, saying that they are refused and break it. */
+static CUresult check_not_captured(CUstream stream)
+{
+    SIM_TRY(sim_stream_resolve(&stream));
+    return stream->capture ? sim_capture_invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
+                           : CUDA_SUCCESS;
+}
+
 SIM_API(cuStreamGetCtx, SIM_PLAIN)
 {
+    SIM_TRY(check_not_captured(call->hStream));
     ANSWER_ABOUT_STREAM(call->pctx, context);
 }
 
 SIM_API(cuStreamGetDevice, SIM_PLAIN)
 {
+    SIM_TRY(check_not_captured(call->hStream));
     ANSWER_ABOUT_STREAM(call->device, context->device);
 }
 
@@ -199,6 +209,7 @@ static CUresult submit_host(CUstream handle, CUhostFn function, CUstreamCallback
     if (callback && stream->capture)
         return sim_capture_invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     struct sim_action *action = sim_action_create(run_host_function, 0);
+    action->type = CU_GRAPH_NODE_TYPE_HOST;
     action->host = (__typeof__(action->host)){function, callback, handle, data};
     sim_stream_submit(stream, action);
     return CUDA_SUCCESS;
@@ -258,6 +269,7 @@ static CUresult submit_word(CUstream stream, enum sim_outcome (*run)(struct sim_
     SIM_TRY(sim_stream_prepare(&stream));
     SIM_REQUIRE(sim_region_find(address) && address % size == 0, INVALID_VALUE);
     struct sim_action *action = sim_action_create(run, 0);
+    action->type = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP;
     action->word = (__typeof__(action->word)){address, value, size, flags};
     sim_stream_submit(stream, action);
     return CUDA_SUCCESS;

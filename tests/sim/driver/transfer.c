@@ -94,6 +94,7 @@ static CUresult copy(struct sim_transfer transfer, CUstream stream, bool blockin
                                       (blocking && (is_on_host(&transfer.to) || is_on_host(&transfer.from))));
     bool staged = transfer.from.pageable && !waits && !stream->capture;
     struct sim_action *action = sim_action_create(run_copy, staged ? bytes : 0);
+    action->type = CU_GRAPH_NODE_TYPE_MEMCPY;
     action->transfer = transfer;
     if (staged) {
         transfer.to = action->transfer.from = (struct sim_side){(uintptr_t)action->bytes, transfer.width,
@@ -139,6 +140,7 @@ static CUresult fill(CUdeviceptr address, size_t pitch, uint32_t value, size_t s
     SIM_REQUIRE((address | pitch) % size == 0 && walk(&transfer, (unsigned char *)&value, size, false),
                 INVALID_VALUE);
     struct sim_action *action = sim_action_create(run_fill, size);
+    action->type = CU_GRAPH_NODE_TYPE_MEMSET;
     action->transfer = transfer;
     memcpy(action->bytes, &value, size);
     sim_stream_submit(stream, action);

@@ -12,6 +12,7 @@ struct physical {
     size_t size;
     int device;
     unsigned references;
+    bool is_multicast;
 };
 
 static struct sim_span *reservations;
@@ -80,9 +81,17 @@ SIM_API(cuMemCreate, SIM_PLAIN)
     SIM_TRY(sim_device_check(call->prop->location.id));
     SIM_REQUIRE(call->size <= sim_device_free_bytes(call->prop->location.id), OUT_OF_MEMORY);
     struct physical *physical = sim_object_create(SIM_PHYSICAL, sizeof *physical);
-    *physical = (struct physical){sim_allocate(call->size), call->size, call->prop->location.id, 1};
+    *physical = (struct physical){sim_allocate(call->size), call->size, call->prop->location.id, 1, false};
     sim_scribble(physical->bytes, physical->size);
     return SIM_ANSWER(call->handle, (uintptr_t)physical);
+}
+
+SIM_API(cuMulticastCreate, SIM_PLAIN)
+{
+    SIM_REQUIRE(call->prop && call->prop->size && call->prop->size % GRANULE == 0, INVALID_VALUE);
+    struct physical *physical = sim_object_create(SIM_PHYSICAL, sizeof *physical);
+    *physical = (struct physical){sim_allocate(call->prop->size), call->prop->size, 0, 1, true};
+    return SIM_ANSWER(call->mcHandle, (uintptr_t)physical);
 }
 
 static void release(struct physical *physical)
@@ -113,6 +122,7 @@ SIM_API(cuMemMap, SIM_PLAIN)
     struct sim_region *region =
         sim_region_insert(SIM_MAPPED, (struct sim_span){call->ptr, call->size, physical->bytes}, NULL);
     region->owner = physical;
+    region->is_multicast = physical->is_multicast;
     region->device = physical->device;
     physical->references++;
     return CUDA_SUCCESS;

@@ -3,11 +3,14 @@
  */
 #include "machine.h"
 
+#include <malloc.h>
+
 enum {
     THREAD_STEPS = 1 << 16,
     WARP_ROUNDS = 1 << 10,
     BLOCK_ROUNDS = 1 << 8,
     MOST_RESIDENT = 2048,
+    IDLE_STACKS = 8,
     RECURSION_BYTES = 16384
 };
 
@@ -54,12 +57,28 @@ struct sim_grid *sim_grid_create(const struct sim_program *program, const struct
     return grid;
 }
 
+/* A block's stacks take megabytes, and fresh pages would cost more than most kernels do. */
+static unsigned char *idle_stacks[IDLE_STACKS];
+static size_t idle_count;
+
+static unsigned char *take_stacks(size_t size)
+{
+    unsigned char *stacks = idle_count ? idle_stacks[--idle_count] : NULL;
+    if (stacks && malloc_usable_size(stacks) >= size)
+        return stacks;
+    free(stacks);
+    return sim_allocate(size);
+}
+
 static void free_block(struct sim_block *block)
 {
     if (!block)
         return;
     free(block->threads);
-    free(block->stacks);
+    if (idle_count < IDLE_STACKS)
+        idle_stacks[idle_count++] = block->stacks;
+    else
+        free(block->stacks);
     free(block->shared);
     free(block);
 }
@@ -90,7 +109,7 @@ static struct sim_block *start_block(struct sim_grid *grid)
     if (!block) {
         block = sim_allocate(sizeof *block);
         block->threads = sim_allocate(grid->thread_count * sizeof *block->threads);
-        block->stacks = sim_allocate((size_t)grid->thread_count * grid->stack_bytes);
+        block->stacks = take_stacks((size_t)grid->thread_count * grid->stack_bytes);
         block->shared = sim_allocate(grid->shared_bytes);
     }
     memset(block->arrivals, 0, sizeof block->arrivals);
