@@ -17,6 +17,9 @@ __device__ u64 rc_graph_slots[RC_JOB_GRAPHS];
 
 static __shared__ u64 warp_sums[RC_JOB_THREADS / WARP];
 
+// Of the block's view alone. They wait here during the digest, which needs every register.
+static __shared__ rc_job_places places;
+
 static __device__ u64 chunks_in(u64 bytes)
 {
     return (bytes + CHUNK - 1) / CHUNK;
@@ -63,20 +66,15 @@ static __device__ bool add_block(u64 &half, u64 *accumulator, unsigned blocks)
     return true;
 }
 
-// Null outside a graph. It is read again after the digest, to keep no register during it.
-static __device__ const rc_job_places *slot_of(const rc_job &job)
-{
-    return job.graph ? (const rc_job_places *)*(const volatile u64 *)job.graph + job.slot : nullptr;
-}
-
 #define PLACE(name) (job.graph ? __ldg((const u64 *)&slot->name) : (u64)job.places.name)
 #define WORD(index) (table ? __ldg(table + (index)) : job.words[index])
 
 template <bool sketching> static __device__ void run_block(const rc_job &job)
 {
-    if (job.graph && !*(const volatile u64 *)job.graph)
+    const rc_job_places *slot = job.graph ? *(const rc_job_places *const *)job.graph : nullptr;
+    if (job.graph && !slot)
         return;
-    const rc_job_places *slot = slot_of(job);
+    slot += job.slot;
     const u64 *table = (const u64 *)PLACE(table);
     unsigned index = 0, first_block = 0, count = PLACE(count);
     if (!count)
@@ -99,6 +97,12 @@ template <bool sketching> static __device__ void run_block(const rc_job &job)
         view[threadIdx.x] = threadIdx.x < entry % (1 << RC_JOB_START_SHIFT)
                                 ? WORD(((unsigned)entry >> RC_JOB_START_SHIFT) + threadIdx.x)
                                 : 0;
+    if (threadIdx.x == 0) {
+        places.results = PLACE(results) + sizeof(u64) * RC_RESULT_WORDS * index;
+        places.accumulators = PLACE(accumulators) + sizeof(u64) * RC_RESULT_WORDS * index;
+        places.sketches = PLACE(sketches) + sizeof(u64) * RC_TALLY_WORDS * index;
+        places.scratch = PLACE(scratch);
+    }
     if (sketching)
         start_sketch(WORD(((unsigned)entry >> RC_JOB_START_SHIFT) + entry % (1 << RC_JOB_START_SHIFT)));
     __syncthreads();
@@ -107,10 +111,9 @@ template <bool sketching> static __device__ void run_block(const rc_job &job)
     if (threadIdx.x % WARP == 0)
         warp_sums[threadIdx.x / WARP] = sum;
     __syncthreads();
-    slot = slot_of(job);
-    u64 *accumulators = (u64 *)PLACE(accumulators) + RC_RESULT_WORDS * index;
+    u64 *accumulators = (u64 *)places.accumulators;
     if (sketching && sketched_type != RC_BYTES)
-        finish_sketch((u64 *)PLACE(sketches) + RC_TALLY_WORDS * index, (u64 *)PLACE(scratch),
+        finish_sketch((u64 *)places.sketches, (u64 *)places.scratch,
                       (unsigned *)&accumulators[RC_RESULT_BYTES], blockIdx.x - first_block, blocks);
     if (threadIdx.x > RC_RESULT_HIGH)
         return;
@@ -119,7 +122,7 @@ template <bool sketching> static __device__ void run_block(const rc_job &job)
         sum += part;
     u64 half = half_of(sum);
     if (blocks == 1 || add_block(half, &accumulators[threadIdx.x], blocks))
-        ((volatile u64 *)PLACE(results))[RC_RESULT_WORDS * index + threadIdx.x] = half;
+        ((volatile u64 *)places.results)[threadIdx.x] = half;
 }
 
 // The bounds keep the registers few enough for four blocks to share a multiprocessor.

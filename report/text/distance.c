@@ -52,9 +52,12 @@ rc_phrase rc_distance_describe_rounded(const rc_distance *distance)
     if (!count)
         return (rc_phrase){0};
     const rc_site *first = rc_distance_site(distance, false, distance->first_rounded);
-    return rc_words_format("%s differ%s by rounding%s %s%s", rc_words_count(count, "kernel").text,
-                           count > 1 ? "" : "s", count > 1 ? ", the first" : ":",
-                           rc_describe_name(first->name).text, rc_describe_at(first).text);
+    /* After a jump that nobody could judge, a gap that only follows from the inputs' need not be rounding. */
+    bool is_open = !distance->fault_jump && distance->judgement == RC_DISTANCE_UNKNOWN;
+    return rc_words_format("%s differ%s by rounding%s%s %s%s", rc_words_count(count, "kernel").text,
+                           count > 1 ? "" : "s", is_open ? " or through their inputs" : "",
+                           count > 1 ? ", the first" : ":", rc_describe_name(first->name).text,
+                           rc_describe_at(first).text);
 }
 
 rc_phrase rc_distance_describe_scores(const rc_distance *distance)

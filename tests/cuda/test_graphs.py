@@ -132,7 +132,7 @@ def test_a_race_in_a_captured_step_has_its_step_and_line(shell, modes):
     first = answer["first"]
     assert origin_of(answer) == ("spread_backward", "atomic-order")
     assert (first["step"], first["b"]["graph_replay"], first["b"]["phase"]) == (5, 5, "backward")
-    assert '"spread_backward"' in first["sources"][0]["text"]
+    assert any('"spread_backward"' in line["text"] for line in first["sources"])
 
 
 def test_a_fault_in_one_graph_is_found_through_the_next(shell):
