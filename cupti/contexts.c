@@ -19,6 +19,7 @@ extern const char rc_digest_ptx[], rc_sketching_ptx[];
 static _Atomic(rc_context *) contexts;
 static void (*exit_function)(void);
 static bool has_sketches;
+static atomic_bool are_watched;
 
 void rc_contexts_allow_sketches(void)
 {
@@ -124,10 +125,25 @@ static rc_context *add(CUcontext handle, unsigned long long id)
     return context;
 }
 
+void rc_contexts_set_watched(bool watched)
+{
+    are_watched = watched;
+}
+
+rc_context *rc_context_if_known(CUcontext handle)
+{
+    rc_context *context = are_watched ? contexts : NULL;
+    while (context && (context->handle != handle || context->dead || !context->kernel))
+        context = context->next;
+    return context;
+}
+
 rc_context *rc_context_get(CUcontext handle)
 {
     static pthread_once_t exit_once = PTHREAD_ONCE_INIT;
     unsigned long long id;
+    if (rc_context_if_known(handle))
+        return rc_context_if_known(handle);
     if (!handle || !RC_DRIVER_DID(cuCtxGetId, handle, &id))
         return NULL;
     rc_context *context = find(handle, id);

@@ -33,6 +33,12 @@ typedef struct rc_context {
 /* Lets the contexts that are set up from now on compute sketches, which takes more pinned memory. */
 void rc_contexts_allow_sketches(void);
 
+/* Whether CUPTI reports the end of each context and stream, so that a handle is enough to know one by. */
+void rc_contexts_set_watched(bool watched);
+
+/* One that is set up, if they are watched. Otherwise NULL. Calls no driver function. */
+rc_context *rc_context_if_known(CUcontext handle);
+
 /* `handle` must be current. Sets it up on first use, which may wait for the device. NULL if that fails. */
 rc_context *rc_context_get(CUcontext handle);
 

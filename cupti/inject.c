@@ -32,6 +32,7 @@ static _Thread_local struct {
 /* Work that nobody sees could hold any difference, so such a process is never found identical. */
 static void refuse(const char *reason, bool has_scopes)
 {
+    rc_contexts_set_watched(false);
     rc_streams_count_capture(INT_MAX / 2); /* any may begin unheard */
     char text[512];
     snprintf(text, sizeof text, "CUDA launches could not be seen: %s", reason);
@@ -102,7 +103,10 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
     } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING && module) {
         rc_modules_remove(module->moduleId);
         rc_functions_forget();
+    } else if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING) {
+        rc_streams_forget();
     } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+        rc_streams_forget();
         rc_context_end(data->context);
         rc_memory_end_context(data->context);
         rc_functions_forget();
@@ -205,7 +209,9 @@ static bool enable_callbacks(const rc_cupti *cupti)
     }
     enable(cupti, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
     enable(cupti, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
-    enable(cupti, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    rc_contexts_set_watched(
+        enable(cupti, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) &&
+        enable(cupti, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING));
     enable(cupti, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     return enable(cupti, CUPTI_CB_DOMAIN_DRIVER_API, RC_ID(cuLaunchKernel));
 }

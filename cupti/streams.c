@@ -3,6 +3,7 @@
 static const char refused[] = "GPU work whose stream the recorder could not use";
 
 static _Atomic int captures;
+static _Atomic uint64_t endings; /* of streams and contexts */
 
 static bool is_default(CUstream handle)
 {
@@ -21,15 +22,34 @@ static CUcontext primary_context(int device)
     return context;
 }
 
+void rc_streams_forget(void)
+{
+    endings++;
+}
+
+static CUcontext context_of_own(CUstream handle)
+{
+    static _Thread_local struct {
+        CUstream handle;
+        CUcontext context;
+        uint64_t endings;
+    } last;
+    if (last.handle != handle || last.endings != endings || !rc_context_if_known(last.context)) {
+        last.endings = endings;
+        last.handle = RC_DRIVER_DID(cuStreamGetCtx, handle, &last.context) ? handle : NULL;
+    }
+    return last.handle ? last.context : NULL;
+}
+
 static CUcontext context_of(CUstream handle, CUcontext current, int device)
 {
-    CUcontext context = NULL;
-    CUdevice current_device;
     if (!is_default(handle))
-        return RC_DRIVER_DID(cuStreamGetCtx, handle, &context) ? context : NULL;
-    if (device < 0 || (current && RC_DRIVER_DID(cuCtxGetDevice, &current_device) && current_device == device))
-        return current;
-    return primary_context(device);
+        return context_of_own(handle);
+    const rc_context *known = rc_context_if_known(current);
+    CUdevice current_device = known ? known->device : -1;
+    if (device >= 0 && current && !known)
+        (void)RC_DRIVER(cuCtxGetDevice, &current_device);
+    return device < 0 || current_device == device ? current : primary_context(device);
 }
 
 void rc_streams_count_capture(int change)

@@ -33,6 +33,9 @@ bool rc_stream_is_captured(CUstream handle);
 /* A capture begins or ends. While there is none, no stream is asked. */
 void rc_streams_count_capture(int change);
 
+/* A stream or a context ends, and its handle may be used again. Calls no driver function. */
+void rc_streams_forget(void);
+
 /* Waits for all that is on an open stream. */
 void rc_stream_wait(const rc_stream *stream);
 

@@ -113,6 +113,7 @@ bool rc_capture_rerun(const rc_capture *capture, rc_plan plan, const uint64_t *w
                                        .level = part->level,
                                        .first_step = part->first_step,
                                        .window = {part->window_from, part->window_to},
+                                       .reread = true,
                                        .transient = true},
                             .folder = capture->folder,
                             .plan = plan,
@@ -183,7 +184,8 @@ static void explain_miss(const rc_capture *capture, const rc_run *again, const r
     } else {
         rc_error_set(error,
                      "%s no longer repeats: run again, it never gave the kernel the recorded inputs and "
-                     "settings. Its script may have changed, or it resumed from a checkpoint",
+                     "settings. Its script may have changed, or it resumed from a checkpoint, or native code "
+                     "wrote to an input, which `record --reread` would show",
                      name);
     }
 }

@@ -8,7 +8,8 @@ enum {
     DREW = 1,
     TIMED = 2,
     EVENT_FLAGS = 4, /* the first value that those cannot make */
-    HAS_SKETCH = 8   /* added to an operand's sight */
+    HAS_SKETCH = 8,  /* these two are added to the sight RC_SEEN */
+    IS_INHERITED = 16
 };
 
 /* Writes the distance to the word's last use. False, having written 0, if it is new. */
@@ -36,7 +37,8 @@ static void put_operand(rc_block_encoder *encoder, const rc_operand *operand, rc
 {
     rc_bytes *out = &encoder->structure;
     const rc_sketch *sketch = operand->sight == RC_SEEN ? operand->sketch : NULL;
-    rc_bytes_put_number(out, operand->sight + (sketch ? HAS_SKETCH : 0));
+    rc_bytes_put_number(out, operand->sight + (sketch ? HAS_SKETCH : 0) +
+                                 (operand->sight == RC_SEEN && operand->is_inherited ? IS_INHERITED : 0));
     if (operand->sight == RC_SEEN)
         put_value(encoder, operand->digest);
     if (sketch && !put_known(encoder, &encoder->sketches, rc_hash_bytes(sketch, sizeof *sketch)))
@@ -174,6 +176,8 @@ static void take_operand(decoder *in, rc_operand *operand, rc_ref self)
 {
     rc_cursor *numbers = &in->structure;
     uint64_t sight = rc_cursor_number(numbers);
+    operand->is_inherited = (sight & ~(uint64_t)HAS_SKETCH) == RC_SEEN + IS_INHERITED;
+    sight -= operand->is_inherited ? IS_INHERITED : 0;
     bool has_sketch = sight == RC_SEEN + HAS_SKETCH;
     numbers->failed |= !has_sketch && sight >= RC_PENDING;
     operand->sight = sight < RC_PENDING ? (rc_sight)sight : RC_SEEN;

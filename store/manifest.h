@@ -94,6 +94,7 @@ typedef struct rc_part {
     uint64_t first_step;
     uint64_t shift; /* not stored: how much of that is from rc_run_shift_steps */
     bool measured;  /* its results have sketches */
+    bool reread;    /* no digest was inherited */
     bool windowed;  /* only the steps between the next two have kernels */
     uint64_t window_from, window_to;
     uint64_t processes, sites;

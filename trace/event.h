@@ -46,6 +46,7 @@ typedef struct rc_operand {
     const rc_ref *writers;   /* of a read: the surviving writes that overlap it, oldest first */
     uint32_t writer_count;
     rc_sight sight;
+    bool is_inherited; /* its digest, or part of it, may be from an earlier look at the same memory */
 } rc_operand;
 
 typedef struct rc_event {

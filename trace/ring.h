@@ -15,6 +15,7 @@
     "REPROCHECK_COMPILING" /* set for a compiler's children, which need no ring */
 #define RC_RING_LEVEL_VARIABLE "REPROCHECK_LEVEL"
 #define RC_RING_MEASURE_VARIABLE "REPROCHECK_MEASURE" /* "1" to have sketches sent */
+#define RC_RING_REREAD_VARIABLE "REPROCHECK_REREAD"   /* "1" to have no digest inherited */
 #define RC_RING_WINDOW_VARIABLE "REPROCHECK_WINDOW"   /* "FROM:TO" in the steps of a process, or "" for all */
 #define RC_RING_COLLECTOR_FILE "collector"
 #define RC_RING_SUFFIX ".ring"
@@ -31,8 +32,9 @@
 #define RC_RING_MAGIC 0x31676e6972637200U /* "\0rcring1" in memory */
 #define RC_RING_BYTES (1U << 20)    /* of shared memory for each process, which waits if its ring is full */
 #define RC_RING_SMALLEST (1U << 14) /* where that finds no room, as in a container's /dev/shm */
-#define RC_RING_RECORD_LIMIT (1U << 30) /* the collector holds a whole record; a larger size is damage */
-#define RC_RING_IN_FLIGHT 16            /* threads with a slot of their own; further ones share */
+#define RC_RING_RECORD_LIMIT (1U << 30)   /* the collector holds a whole record; a larger size is damage */
+#define RC_RING_RECENT_TICKETS (1U << 17) /* whose digests both ends remember */
+#define RC_RING_IN_FLIGHT 16              /* threads with a slot of their own; further ones share */
 
 /* The operator that one thread is in, for the report after a crash. */
 typedef struct rc_in_flight {
@@ -83,7 +85,9 @@ typedef struct rc_record_event {
 
 typedef struct rc_record_operand {
     uint64_t buffer, offset, digest;
-    uint32_t sight, has_sketch;
+    uint32_t sight;
+    uint16_t has_sketch;
+    uint16_t is_inherited; /* if it is pending too, its ticket is an earlier operand's */
 } rc_record_operand;
 
 #endif

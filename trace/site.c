@@ -83,7 +83,7 @@ void rc_site_put_slot(rc_bytes *bytes, const rc_tensor *tensor, bool written)
     uint64_t numbers[4 + 2 * RC_SITE_RANK_LIMIT], *next = numbers, contiguous = 1;
     *next++ = (unsigned)tensor->dtype < RC_DTYPE_COUNT ? tensor->dtype : RC_BYTES;
     *next++ = tensor->device;
-    *next++ = tensor->flags;
+    *next++ = tensor->flags & ~(uint32_t)(RC_TENSOR_PRIVATE | RC_TENSOR_LITTLE_USED);
     *next++ = rank;
     for (uint32_t d = rank; d--;) {
         *next++ = (uint64_t)tensor->sizes[d];

@@ -13,7 +13,8 @@
 enum {
     RC_JOB_THREADS = 128, /* of a block: whole warps, and at least one thread for each word of a view */
     RC_JOB_BLOCK_CHUNKS = RC_JOB_THREADS / 4, /* four threads share a chunk */
-    RC_JOB_INLINE_WORDS = 248,    /* makes rc_job 2 KiB, within CUDA's 4 KiB for a kernel's arguments */
+    RC_JOB_INLINE_WORDS =
+        88, /* five plain views. A launch copies all of its argument, which is then 768 bytes */
     RC_JOB_ARENA_WORDS = 1 << 17, /* of pinned memory, and of each of its two mirrors on the device */
     RC_JOB_GRAPHS = 1 << 14,      /* that can have digests inside them at one time */
     RC_JOB_RANK_LIMIT = 17,       /* RC_VIEW_RANK_LIMIT, and one for an element that takes several loads */

@@ -17,7 +17,8 @@ __device__ u64 rc_graph_slots[RC_JOB_GRAPHS];
 
 static __shared__ u64 warp_sums[RC_JOB_THREADS / WARP];
 
-// Of the block's view alone. They wait here during the digest, which needs every register.
+// Of the block's view alone, with its blocks as the count.
+// They wait here during the digest, which needs every register.
 static __shared__ rc_job_places places;
 
 static __device__ u64 chunks_in(u64 bytes)
@@ -27,7 +28,7 @@ static __device__ u64 chunks_in(u64 bytes)
 
 // The sum of this warp's chunks, in its first thread. The view is cut into rows of one pitch, and in each
 // turn a block takes the n-th chunk that starts in each of a band of rows.
-template <bool sketching> static __device__ u64 sum_warp(unsigned block, unsigned blocks)
+template <bool sketching> static __device__ u64 sum_warp(unsigned block)
 {
     u64 pitch = view[RC_JOB_PITCH], chunks = chunks_in(view[RC_JOB_BYTES]), sum = 0;
     u64 rows = pitch == CHUNK ? chunks : view[RC_JOB_BYTES] / pitch;
@@ -35,7 +36,7 @@ template <bool sketching> static __device__ u64 sum_warp(unsigned block, unsigne
         return 0;
     unsigned bands = (rows + RC_JOB_BLOCK_CHUNKS - 1) / RC_JOB_BLOCK_CHUNKS, turns = bands * chunks_in(pitch);
 #pragma unroll 1
-    for (unsigned turn = block; turn < turns; turn += blocks) {
+    for (unsigned turn = block; turn < turns; turn += *(volatile uint64_t *)&places.count) {
         u64 row = (u64)(turn % bands) * RC_JOB_BLOCK_CHUNKS + threadIdx.x / LANES;
         u64 chunk = chunks_in(row * pitch) + turn / bands;
         bool exists = chunk < chunks && chunk < chunks_in((row + 1) * pitch);
@@ -102,16 +103,18 @@ template <bool sketching> static __device__ void run_block(const rc_job &job)
         places.accumulators = PLACE(accumulators) + sizeof(u64) * RC_RESULT_WORDS * index;
         places.sketches = PLACE(sketches) + sizeof(u64) * RC_TALLY_WORDS * index;
         places.scratch = PLACE(scratch);
+        places.count = blocks;
     }
     if (sketching)
         start_sketch(WORD(((unsigned)entry >> RC_JOB_START_SHIFT) + entry % (1 << RC_JOB_START_SHIFT)));
     __syncthreads();
 
-    u64 sum = sum_warp<sketching>(blockIdx.x - first_block, blocks);
+    u64 sum = sum_warp<sketching>(blockIdx.x - first_block);
     if (threadIdx.x % WARP == 0)
         warp_sums[threadIdx.x / WARP] = sum;
     __syncthreads();
     u64 *accumulators = (u64 *)places.accumulators;
+    blocks = places.count;
     if (sketching && sketched_type != RC_BYTES)
         finish_sketch((u64 *)places.sketches, (u64 *)places.scratch,
                       (unsigned *)&accumulators[RC_RESULT_BYTES], blockIdx.x - first_block, blocks);

@@ -164,15 +164,19 @@ static void read_code(rc_case *facts)
 static void state_equal_inputs(rc_case *facts)
 {
     uint64_t equal = 0, differing = 0;
+    bool is_inherited = false;
     rc_pairs reads = {0};
     bool is_reordered = rc_inputs_pair(facts->differ, facts->candidate->named, &reads);
     for (size_t i = 0; i < reads.count; i++) {
         const rc_operand *a = &facts->nodes[0].event->operands[reads.items[i].at[0].operand],
                          *b = &facts->nodes[1].event->operands[reads.items[i].at[1].operand];
-        if (a->sight == RC_SEEN && b->sight == RC_SEEN && !is_reordered)
+        if (a->sight == RC_SEEN && b->sight == RC_SEEN && !is_reordered) {
             ++*(a->digest == b->digest ? &equal : &differing);
+            is_inherited |= a->digest == b->digest && (a->is_inherited || b->is_inherited);
+        }
     }
     free(reads.items);
+    facts->rests_on_inheritance = is_inherited && !differing;
     rc_phrase result = rc_describe_slot(rc_case_slot(facts, 0));
     const rc_operand *results[2] = {rc_case_operand(facts, 0), rc_case_operand(facts, 1)};
     if (results[0]->sight != RC_SEEN || results[1]->sight != RC_SEEN ||
@@ -272,6 +276,9 @@ void rc_causes_explain(rc_differ *differ, const rc_candidate *candidate, rc_orig
     }
     rc_case_read_history(&facts);
     apply_rules(&facts);
+    if (facts.rests_on_inheritance)
+        RC_EVIDENCE(&facts, "An input's digest was inherited, so it would not show a write by native code. "
+                            "`record --reread` would.");
     state_graph_replays(&facts);
     if (strcmp(rc_case_process_fact(&facts, 0, RC_FACT_ROLE), "helper") == 0 &&
         !rc_run_process(differ->runs[0], facts.nodes[0].process)->steps)

@@ -34,8 +34,9 @@ typedef struct rc_case {
     struct rc_clue {
         const rc_line *line;
         const char *role;
-    } clues[2];       /* further lines to show, the last that was set first */
-    rc_remedy remedy; /* at first, the usual one of the rule's cause */
+    } clues[2];                /* further lines to show, the last that was set first */
+    bool rests_on_inheritance; /* an input that is said to be identical was not read afresh */
+    rc_remedy remedy;          /* at first, the usual one of the rule's cause */
 } rc_case;
 
 /* A rule that holds adds its evidence, and may set a remedy that fits better than its cause's usual one. */

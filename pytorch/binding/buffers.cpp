@@ -231,7 +231,7 @@ bool is_unmapped(const c10::Storage &storage, Mappings &now)
         buffer->mapping = now.identify(storage.data());
         buffer->mapped_at = storage.data();
     }
-    return buffer && *buffer->mapping && *buffer->mapping != now.identify(storage.data());
+    return buffer && *buffer->mapping && !now.still_holds(storage.data(), *buffer->mapping);
 }
 
 void set_sharing(const c10::Storage &storage, Sharing sharing)
@@ -267,6 +267,11 @@ bool is_arriving(uint64_t serial, bool in_stream_order)
         arriving.erase(serial);
     has_arriving_buffers = !arriving.empty();
     return arriving.count(serial);
+}
+
+bool is_private(const c10::Storage &storage)
+{
+    return storage.resizable() && !is_foreign(storage) && !is_shared(storage);
 }
 
 bool came_from_main_thread(const c10::Storage &storage)

@@ -51,6 +51,10 @@ void set_sharing(const c10::Storage &storage, Sharing sharing);
 // Whether other code in the process can read and write it.
 bool is_shared(const c10::Storage &storage);
 
+// Whether only PyTorch's operators write it, unless native code is handed its address. Imported, exported,
+// mapped and pinned memory is not.
+bool is_private(const c10::Storage &storage);
+
 // Says that a copy from a device into a buffer of the host's is under way.
 void set_arriving(uint64_t serial);
 

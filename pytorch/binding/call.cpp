@@ -17,39 +17,6 @@ namespace
 // Products of matrices with this many elements always run on the thread pool.
 constexpr int64_t pooled_elements = 1 << 16;
 
-template <typename Predicate> bool any_tensor(const c10::IValue &value, const Predicate &predicate)
-{
-    if (value.isTensor())
-        return value.toTensor().defined() && predicate(value.toTensor());
-    if (!value.isList())
-        return false;
-    for (const c10::IValue &item : value.toListRef()) {
-        if (item.isInt())
-            return false;
-        if (any_tensor(item, predicate))
-            return true;
-    }
-    return false;
-}
-
-// Whether a gather takes so little of a large source that digesting it all would dwarf the operator: a batch
-// from a dataset in memory, or from a file that is mapped into it.
-[[gnu::noinline]] bool takes_a_sliver(c10::ArrayRef<const c10::IValue> inputs)
-{
-    constexpr size_t large = 8 << 20; // a smaller source is cheap enough to digest whole
-    if (inputs.empty() || !inputs[0].isTensor())
-        return false;
-    const at::Tensor &source = inputs[0].toTensor();
-    if (!source.defined() || source.is_nested() || source.layout() != c10::kStrided ||
-        source.nbytes() < large)
-        return false;
-    int64_t longest = *std::max_element(source.sizes().begin(), source.sizes().end());
-    // With indices for more than an eighth of the source, its digest no longer dwarfs the operator.
-    auto is_many = [&](const at::Tensor &index) { return index.numel() > longest / 8; };
-    return std::none_of(inputs.begin() + 1, inputs.end(),
-                        [&](const auto &input) { return any_tensor(input, is_many); });
-}
-
 bool has_foreign_memory(const at::Tensor &tensor)
 {
     return tensor.has_storage() && is_foreign(tensor.storage());
@@ -201,6 +168,22 @@ void Call::defer_arriving_reads()
             read.flags |= RC_TENSOR_DEFERRED;
 }
 
+// The guest makes a private tensor's digest cheap. Any other is left to the operators that wrote it, if it is
+// very large, and so is a batch's source: that may be a dataset, or a file that is mapped into memory.
+void Call::note_sliver(const at::Tensor &large)
+{
+    const char *name = rule_->arguments[rule_->indexed].name.c_str();
+    for (rc_tensor &read : operands_.list) {
+        if (read.name != name)
+            continue;
+        bool is_cheap =
+            read.flags & RC_TENSOR_PRIVATE && !rule_->gathers && (large.is_contiguous() || large.is_cuda());
+        sliver_flags_ =
+            !is_cheap && large.nbytes() >= undigested_bytes ? RC_TENSOR_DEFERRED : RC_TENSOR_LITTLE_USED;
+        read.flags |= sliver_flags_;
+    }
+}
+
 bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inputs, const Place *place)
 {
     rule_ = &rule;
@@ -219,8 +202,13 @@ bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inpu
         add_argument(rule.arguments[i], inputs[i], rule.arguments[i].read && !(i == 0 && skips_self));
     if (on_meta_)
         return false;
-    if (rule.gathers && !operands_.list.empty() && takes_a_sliver(inputs))
-        operands_.list[0].flags |= RC_TENSOR_DEFERRED;
+    sliver_flags_ = 0;
+    if (rule.indexing != Indexing::none && whole && uses_a_sliver(rule, inputs, ranges_))
+        note_sliver(inputs[rule.indexed].toTensor());
+    for (size_t i = 0; rule.is_foreign && i < operands_.list.size(); i++) {
+        operands_.list[i].flags &= ~RC_TENSOR_PRIVATE;
+        rc_buffer_note_write(operands_.list[i].buffer);
+    }
     // A gather may touch only that part of a mapped file which is still there.
     if (rule.gathers && !operands_.list.empty() && any_tensor(inputs[0], has_foreign_memory))
         operands_.list[0].flags |= RC_TENSOR_FRAGILE;
@@ -237,7 +225,7 @@ bool Call::begin(const OperatorRule &rule, c10::ArrayRef<const c10::IValue> inpu
                       (whole && rule.dropout >= 0 ? !is_zero(inputs[rule.dropout]) : rule.draws);
     if (is_captured)
         generator_ = at::Generator();
-    else if ((rule.draws || rule.may_draw) && !generator_.defined())
+    else if ((rule.draws || rule.is_foreign) && !generator_.defined())
         generator_ = default_generator(device_);
     if (generator_.defined())
         draw_ = {generator_.current_seed(), generator_state(generator_), 0};
@@ -318,8 +306,14 @@ void Call::end(const std::vector<c10::IValue> &outputs)
         else if (rule_->treatment == Treatment::readback && returned.isScalar())
             add_number("value", returned.toScalar());
     }
-    for (const Written &argument : written_)
-        add_write(argument.tensor, argument.rule->name.c_str(), argument.rule->write_flags);
+    Touched touched{ranges_.data(), ranges_.size()};
+    bool writes_a_sliver = sliver_flags_ && rule_->indexing != Indexing::searches;
+    for (const Written &argument : written_) {
+        add_write(argument.tensor, argument.rule->name.c_str(),
+                  argument.rule->write_flags | (writes_a_sliver ? sliver_flags_ : 0));
+        if (writes_a_sliver)
+            operands_.list.back().reserved[0] = reinterpret_cast<uintptr_t>(&touched);
+    }
     if (generator_.defined())
         draw_.after = generator_state(generator_);
     rc_result result{};
@@ -336,7 +330,8 @@ void Call::end(const std::vector<c10::IValue> &outputs)
     // These two are still under way.
     if (!(rule_->flags & RC_OPERATOR_COLLECTIVE) && !(non_blocking_ && device_.is_cuda()))
         for (const Written &argument : written_)
-            inspect_if_shared(argument.tensor, place_);
+            inspect_if_shared(argument.tensor, place_,
+                              writes_a_sliver && sliver_flags_ == RC_TENSOR_DEFERRED ? &touched : nullptr);
 }
 
 void Call::release()

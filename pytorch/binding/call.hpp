@@ -3,6 +3,7 @@
 
 #include "operands.hpp"
 #include "rules.hpp"
+#include "slivers.hpp"
 
 #include <ATen/core/Generator.h>
 
@@ -42,6 +43,7 @@ class Call
     void add_write(const at::Tensor &tensor, const char *name, uint32_t flags);
 
     void defer_arriving_reads();
+    void note_sliver(const at::Tensor &large);
 
     struct Written {
         at::Tensor tensor;
@@ -53,6 +55,8 @@ class Call
     Operands operands_;
     std::vector<Written> written_;
     std::vector<rc_scalar> scalars_;
+    std::vector<ByteRange> ranges_;
+    uint32_t sliver_flags_ = 0; // of the argument that it uses little of
     std::string arguments_, settings_;
     c10::Device device_{c10::DeviceType::CPU};
     at::Generator generator_;

@@ -6,6 +6,7 @@
 #include "generated.hpp"
 #include "hook.hpp"
 #include "inspections.hpp"
+#include "instances.hpp"
 #include "last_values.hpp"
 #include "lent.hpp"
 #include "machine.hpp"
@@ -184,21 +185,14 @@ PyObject *inside_operator(Arguments /*arguments*/)
     return PyBool_FromLong(is_inside_operator());
 }
 
-// In one call that keeps the interpreter lock: the collector's list holds other threads' half-built objects.
 PyObject *instances(Arguments arguments)
 {
-    Reference all = own(PyObject_CallMethod(own(PyImport_ImportModule("gc")).get(), "get_objects", nullptr));
-    Reference lists = own(PyList_New(0));
-    for (PyObject *type : arguments) {
-        Reference found = own(PyList_New(0));
-        for (PyObject *object : items_of(all.get()))
-            if (PyObject_TypeCheck(object, reinterpret_cast<PyTypeObject *>(type)) &&
-                PyList_Append(found.get(), object) != 0)
-                throw PythonError();
-        if (PyList_Append(lists.get(), found.get()) != 0)
-            throw PythonError();
-    }
-    return lists.release();
+    return find_instances(arguments).release();
+}
+
+PyObject *recurring_instances(Arguments arguments)
+{
+    return find_instances_again(arguments).release();
 }
 
 PyObject *place(Arguments /*arguments*/)
@@ -262,6 +256,7 @@ PyMethodDef methods[] = {method<install>("install"),
                          method<inside_operator>("is_inside_operator"),
                          method<sweep>("sweep"),
                          method<instances>("instances"),
+                         method<recurring_instances>("recurring_instances"),
                          method<claiming<record_action>>("action"),
                          method<place>("place"),
                          method<place_at>("place_at"),

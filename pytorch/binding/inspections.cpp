@@ -52,11 +52,27 @@ void inspect_size(const at::Tensor &result, const Place *place)
     inspect("size of a result", RC_OPERATOR_VALUE, place, read.list, nullptr, &size);
 }
 
-void inspect_if_shared(const at::Tensor &written, const Place *place)
+void inspect_if_shared(const at::Tensor &written, const Place *place, const Touched *touched)
 {
-    if (!is_out_of_reach(place) && written.defined() && written.has_storage() && !written.is_meta() &&
-        is_shared(written.storage()) && !why_opaque(written))
-        inspect_tensor("written into shared memory", 0, place, written);
+    constexpr const char *name = "written into shared memory";
+    if (is_out_of_reach(place) || !written.defined() || !written.has_storage() || written.is_meta() ||
+        !is_shared(written.storage()) || why_opaque(written))
+        return;
+    Operands read;
+    read.add_read(written, "self");
+    std::string changed;
+    int64_t count = 0;
+    if (touched) {
+        rc_tensor &part = read.list.back();
+        for (const ByteRange &range : c10::ArrayRef<ByteRange>(touched->ranges, touched->count))
+            changed.append(static_cast<const char *>(part.data) + range.offset, range.size);
+        count = static_cast<int64_t>(changed.size()) / written.element_size();
+        part.data = changed.data();
+        part.rank = 1;
+        part.sizes = &count;
+        part.strides = nullptr;
+    }
+    inspect(name, 0, place, read.list, stream_of(written.device()));
 }
 
 void inspect_export(const at::Tensor &tensor, const Place *place)

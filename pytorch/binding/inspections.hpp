@@ -2,6 +2,7 @@
 #pragma once
 
 #include "operands.hpp"
+#include "slivers.hpp"
 
 #include <string_view>
 
@@ -16,7 +17,7 @@ void inspect(const char *name, uint32_t flags, const Place *place, const std::ve
 void inspect_size(const at::Tensor &result, const Place *place);
 
 // What a kernel has just written, if other code shares that memory.
-void inspect_if_shared(const at::Tensor &written, const Place *place);
+void inspect_if_shared(const at::Tensor &written, const Place *place, const Touched *touched = nullptr);
 
 // A tensor that goes out through DLPack. From now on its memory is shared.
 void inspect_export(const at::Tensor &tensor, const Place *place);

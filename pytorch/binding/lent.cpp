@@ -3,6 +3,7 @@
 #include "buffers.hpp"
 #include "inspections.hpp"
 #include "lock.hpp"
+#include "slivers.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -85,6 +86,17 @@ void note_lent(const at::Tensor &tensor)
         kept_bytes += bytes_of(view);
         lent.push_back(view);
     }
+}
+
+bool is_lent(const at::Tensor &tensor)
+{
+    if (!tensor.defined() || !tensor.is_cpu() || why_opaque(tensor) || tensor.nbytes() < little_used_bytes ||
+        !is_shared(tensor.storage()))
+        return false;
+    TableLock lock(table_mutex());
+    return std::any_of(lent.begin(), lent.end(), [&](const at::Tensor &view) {
+        return view.is_alias_of(tensor) && view.nbytes() == view.storage().nbytes();
+    });
 }
 
 void inspect_all_lent()

@@ -7,6 +7,9 @@
 namespace rc
 {
 
+// Whether it is such memory, which will be looked at once more.
+bool is_lent(const at::Tensor &tensor);
+
 // These two need a claimed thread.
 void note_lent(const at::Tensor &tensor);
 void inspect_all_lent();

@@ -15,6 +15,9 @@ class Mappings
     // Equal for as long as the address holds the same part of the same file. 0 if it holds none.
     uint64_t identify(const void *address);
 
+    // Whether `identify` would give this again. If the same file is mapped where it last was, that is quick.
+    bool still_holds(const void *address, uint64_t identity);
+
   private:
     struct Range {
         uintptr_t begin, end;

@@ -2,6 +2,7 @@
 
 #include "buffers.hpp"
 #include "inspections.hpp"
+#include "lent.hpp"
 
 #include <ATen/core/LegacyTypeDispatch.h>
 #include <c10/core/GradMode.h>
@@ -14,6 +15,8 @@ namespace rc
 {
 namespace
 {
+
+constexpr size_t inherited_bytes = 4096; // as RC_INHERITED_BYTES in record/guest/inheritance.h
 
 uint32_t device_number(c10::Device device)
 {
@@ -238,6 +241,8 @@ void Operands::add(const at::Tensor &tensor, const char *name, const char *label
         written ? use_buffer(tensor.storage()).serial : read_buffer(tensor.storage(), is_unwritten);
     if (is_unwritten && described.flags & RC_TENSOR_SCRATCH)
         described.flags |= RC_TENSOR_WORKSPACE; // saves digesting what would be ignored
+    if (tensor.storage().nbytes() >= inherited_bytes && is_private(tensor.storage()))
+        described.flags |= RC_TENSOR_PRIVATE;
     if (written)
         return;
     if (!learns_)
@@ -338,7 +343,8 @@ void record_import(const at::Tensor &tensor, const char *name, const Place *plac
 void record_export(const at::Tensor &tensor, const Place *place, uint32_t flags)
 {
     Operands read;
-    read.add_read(tensor, "self");
+    // NumPy has had it all along, and what that changes is seen when it lets go.
+    read.add_read(tensor, "self", !flags && is_lent(tensor) ? RC_TENSOR_LITTLE_USED : 0);
     for (const rc_tensor &part : read.list)
         record_event(flags & RC_OPERATOR_SAVED ? "saved to a file" : "numpy or tolist", RC_READBACK,
                      flags | (place->pickles ? RC_OPERATOR_TIMING : 0), place, part,

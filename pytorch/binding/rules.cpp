@@ -80,6 +80,28 @@ constexpr const char *flash_forward = "*::_flash_attn*_forward";
 // that wrote it stand for it.
 constexpr const char *makes_dropout_state = "aten::_cudnn_init_dropout_state";
 
+constexpr struct {
+    const char *pattern;
+    Indexing indexing;
+    uint8_t argument = 0;
+} indexings[] = {{"aten::searchsorted", Indexing::searches},
+                 {"aten::bucketize", Indexing::searches, 1},
+                 {"aten::_embedding_bag", Indexing::searches},
+                 {"aten::_embedding_bag_forward_only", Indexing::searches},
+                 {"aten::_embedding_bag_per_sample_weights_backward", Indexing::searches, 1},
+                 {"aten::sparse_mask", Indexing::searches},
+                 {"aten::index_put_", Indexing::by_list},
+                 {"aten::_index_put_impl_", Indexing::by_list},
+                 {"aten::index_add_", Indexing::along},
+                 {"aten::index_copy_", Indexing::along},
+                 {"aten::index_fill_", Indexing::along},
+                 {"aten::index_reduce_", Indexing::along},
+                 {"aten::scatter*_", Indexing::by_element},
+                 {"aten::put_", Indexing::flat},
+                 {"aten::embedding_renorm_", Indexing::rows},
+                 {"aten::add_", Indexing::sparse_addend},
+                 {"aten::sub_", Indexing::sparse_addend}};
+
 // This fills one slice of a blank buffer. It returns the slice, and then the whole buffer.
 constexpr const char *fills_a_slice = "fsdp::all_gather_copy_in";
 
@@ -260,7 +282,7 @@ const OperatorRule *make_rule(const c10::OperatorHandle &op)
     rule->overload = schema.overload_name();
     rule->flags = matches(collectives, rule->name) ? RC_OPERATOR_COLLECTIVE : 0;
     rule->draws = op.hasTag(at::Tag::nondeterministic_seeded);
-    rule->may_draw = !matches("aten::*", rule->name) && !rule->flags;
+    rule->is_foreign = !matches("aten::*", rule->name) && !rule->flags;
     rule->sized_by_data = op.hasTag(at::Tag::dynamic_output_shape);
     rule->autocast_cpu = is_cast(op, c10::DispatchKey::AutocastCPU);
     rule->autocast_cuda = is_cast(op, c10::DispatchKey::AutocastCUDA);
@@ -273,6 +295,13 @@ const OperatorRule *make_rule(const c10::OperatorHandle &op)
                  rc_pytorch_operator_has(name, RC_PYTORCH_REDUCES);
     rule->flags |= mixes && !rc_pytorch_operator_has(name, RC_PYTORCH_KEEPS_MASK) ? RC_OPERATOR_MIXES : 0;
     rule->gathers = matches("aten::*", rule->name) && rc_pytorch_operator_has(name, RC_PYTORCH_GATHERS);
+    rule->indexing = rule->gathers ? Indexing::searches : Indexing::none;
+    for (const auto &entry : indexings) {
+        if (matches(entry.pattern, rule->name)) {
+            rule->indexing = entry.indexing;
+            rule->indexed = entry.argument;
+        }
+    }
     for (const c10::Argument &argument : schema.arguments()) {
         int index = static_cast<int>(rule->arguments.size());
         rule->arguments.push_back(argument_rule(*rule, argument, index == 0));

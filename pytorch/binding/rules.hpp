@@ -20,6 +20,18 @@ enum class Treatment : uint8_t {
     exporter  // the sign of numpy() and tolist(), which are no operators
 };
 
+// How an operator's arguments say which part of a large one it uses.
+enum class Indexing : uint8_t {
+    none,
+    searches,     // it only reads, and somewhere
+    by_list,      // index_put_
+    along,        // index_add_: a dimension, and positions in it
+    by_element,   // scatter_
+    flat,         // put_
+    rows,         // embedding_renorm_
+    sparse_addend // add_, if what it adds is sparse
+};
+
 struct ArgumentRule {
     std::string name;
     bool read = true, written = false;
@@ -38,8 +50,11 @@ struct OperatorRule {
     Treatment treatment = Treatment::kernel;
     uint32_t flags = 0;
     bool draws = false;
-    bool may_draw = false;      // it is another library's, which seldom says so
-    bool gathers = false;       // it copies out those elements of its first argument that the others index
+
+    bool gathers = false; // it copies out those elements of its first argument that the others index
+    Indexing indexing = Indexing::none;
+    uint8_t indexed = 0;     // the argument that this is about
+    bool is_foreign = false; // it is another library's, whose schema may leave out what it draws and writes
     bool sized_by_data = false; // how many elements its result has depends on its inputs' values
     bool autocast_cpu = false, autocast_cuda = false;
     bool multiplies = false, convolves = false, recurs = false; // each has its own precision setting

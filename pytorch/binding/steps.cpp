@@ -97,7 +97,10 @@ void mark_step(uint64_t signature, PyObject *names, PyObject *tensors)
     for (size_t i = 0; i < values.size(); i++) {
         auto held = tensor_of(values[i]);
         const at::Tensor &tensor = *held;
+        size_t first = state.list.size();
         state.add_idle(tensor, texts[1 + 2 * i], texts[2 + 2 * i], mappings);
+        for (size_t part = first; part < state.list.size(); part++)
+            state.list[part].flags |= RC_TENSOR_LITTLE_USED; // the guest sees whether it has been
         if (tensor.defined() && tensor.is_cuda() && !stream)
             stream = stream_of(tensor.device());
     }

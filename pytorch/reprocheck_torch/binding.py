@@ -88,6 +88,9 @@ class Binding(Protocol):
     def instances(self, *kinds: type) -> list[list[Any]]:
         """Every live object of each type."""
 
+    def recurring_instances(self, *kinds: type) -> list[list[Any]]:
+        """Likewise, in no order. It is quick to ask for the same types again."""
+
     def action(self, *arguments: Any) -> None:
         """Takes an action's name, subject and detail as bytes, its two numbers, and its place."""
 

@@ -1,5 +1,6 @@
 """Finds the tensors and the plain numbers in what a program saves."""
 
+import itertools
 import marshal
 import sys
 from collections import deque
@@ -8,6 +9,9 @@ from typing import Any, NamedTuple
 from reprocheck_torch import saved_timings
 
 NUMBERS = frozenset((bool, int, float, complex))
+REAL_NUMBERS = NUMBERS - {complex}
+TEXT_OR_NOTHING = frozenset((str, bytes, type(None)))
+MANY = 1024  # items of a container, from which they are taken by columns
 PICKLING_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
 SEQUENCES = (list, tuple, deque)
 LABEL_LIMIT = 16  # each label is an outcome of its own
@@ -33,6 +37,17 @@ class _Context(NamedTuple):
     is_result: bool = False
     has_tensors: bool = True  # in other objects, they are left for the storages that torch.save comes across
     has_numbers: bool = True  # not in a module that chooses for itself what to save
+
+
+def _inside(within: _Context, key: Any, keys: int) -> _Context:
+    """The context of the value under a key, in a table that has so many."""
+    label = within.label or (str(key) if keys <= LABEL_LIMIT else UNLABELLED)
+    words = saved_timings.words_of(key)
+    is_result = within.is_result or saved_timings.names_a_result(words)
+    is_timing = not is_result and (within.is_timing or saved_timings.names_a_timing(words))
+    if is_timing and not within.is_timing and label != key:
+        label = "_".join(words) if label == UNLABELLED else f"{label}.{'_'.join(words)}"
+    return _Context(label, is_timing, is_result, within.has_tensors, within.has_numbers)
 
 
 class Contents:
@@ -67,14 +82,52 @@ class Contents:
 
     def _add_items(self, table: dict[Any, Any], within: _Context) -> None:
         # By name, as the order of a set's items varies.
-        for key, item in sorted(dict.items(table), key=lambda pair: str(pair[0])):
-            label = within.label or (str(key) if len(table) <= LABEL_LIMIT else UNLABELLED)
-            words = saved_timings.words_of(key)
-            is_result = within.is_result or saved_timings.names_a_result(words)
-            is_timing = not is_result and (within.is_timing or saved_timings.names_a_timing(words))
-            if is_timing and not within.is_timing and label != key:
-                label = "_".join(words) if label == UNLABELLED else f"{label}.{'_'.join(words)}"
-            self._add(item, within._replace(label=label, is_timing=is_timing, is_result=is_result))
+        keys = sorted(dict.keys(table), key=str)
+        if len(keys) >= MANY:
+            telling = saved_timings.keys_that_may_tell(keys)
+            others = list(itertools.filterfalse(telling.__contains__, keys))
+            self._add_column(
+                list(map(dict.__getitem__, itertools.repeat(table), others)), _inside(within, None, MANY)
+            )
+            keys = sorted(telling, key=str)
+        for key in keys:
+            self._add(dict.__getitem__(table, key), _inside(within, key, len(table)))
+
+    def _add_column(self, values: list[Any], within: _Context) -> None:
+        """Takes many values of one kind together, so that the work for each is not done in Python."""
+        kinds = set(map(type, values))
+        if kinds <= TEXT_OR_NOTHING:
+            return
+        if kinds <= REAL_NUMBERS and not saved_timings.any_from_the_clock(values, self._clock):
+            self._add_numbers(marshal.dumps(values, WITHOUT_REFERENCES), within)
+        elif (kinds == {dict} or kinds <= {list, tuple}) and self._are_new(values):
+            self._add_rows(values, within)
+        else:
+            for value in values:
+                self._add(value, within)
+
+    def _are_new(self, containers: list[Any]) -> bool:
+        """One that is met again may hold itself."""
+        if len(containers) < MANY or not self._seen.isdisjoint(map(id, filter(None, containers))):
+            return False
+        self._seen.update(map(id, containers))
+        return True
+
+    def _add_rows(self, rows: list[Any], within: _Context) -> None:
+        if type(rows[0]) is not dict:
+            items = list(itertools.chain.from_iterable(rows))
+            if not NUMBERS.isdisjoint(map(type, items)):
+                self._add_numbers(marshal.dumps(list(map(len, rows)), WITHOUT_REFERENCES), within)
+            self._add_column(items, within)
+            return
+        keys = set().union(*rows)
+        if len(keys) >= MANY:
+            for row in rows:
+                self._add_items(row, within)
+            return
+        for key in sorted(keys, key=str):
+            column = list(map(dict.get, rows, itertools.repeat(key)))
+            self._add_column(column, _inside(within, key, len(keys)))
 
     def _add_container(self, value: Any, within: _Context) -> None:
         module = self._torch.nn.Module
@@ -86,6 +139,9 @@ class Contents:
             self._add_items(vars(value), within._replace(has_numbers=within.has_numbers and saves_all))
         elif isinstance(value, SEQUENCES):
             inside = within._replace(has_tensors=False) if isinstance(value, deque) else within
+            if len(value) >= MANY:
+                self._add_column(list(value), inside)
+                return
             for item in value:
                 self._add(item, inside)
         elif within.has_numbers and _pickles_its_attributes(value):

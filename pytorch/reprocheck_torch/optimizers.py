@@ -120,7 +120,7 @@ class _Steps:
             actions.attempt(generators.report_unseeded)
         if model is None or len(model.labels) != len(parameters):
             kinds = self.torch.nn.Module, self.torch.optim.lr_scheduler.LRScheduler
-            modules, schedulers = self.hook.instances(*kinds)
+            modules, schedulers = self.hook.recurring_instances(*kinds)
             model = self.models[id(optimizer)] = _Model(parameters, modules)
             labelled = [(label, parameters[i]) for label, i in zip(model.labels, model.order, strict=True)]
             actions.attempt(model_state.note_first_step, optimizer, labelled, schedulers)

@@ -45,3 +45,16 @@ def clock_ranges() -> list[tuple[int, int]]:
 
 def is_from_the_clock(number: Any, ranges: list[tuple[int, int]]) -> bool:
     return type(number) in (int, float) and any(oldest < number <= newest for oldest, newest in ranges)
+
+
+def any_from_the_clock(numbers: list[Any], ranges: list[tuple[int, int]]) -> bool:
+    large = filter(float(ranges[0][0]).__lt__, numbers)
+    return any(is_from_the_clock(number, ranges) for number in large)
+
+
+def keys_that_may_tell(keys: list[Any]) -> set[Any]:
+    """Those of many keys that may name a timing or a result."""
+    texts = keys if set(map(type, keys)) == {str} else [key for key in keys if type(key) is str]
+    words = set(re.findall(r"[^\W\d_]+", " ".join(texts).lower())) & (TIMING_WORDS | RESULT_WORDS)
+    pattern = re.compile(rf"(?<![^\W\d_])({'|'.join(sorted(words))})(?![^\W\d_])", re.IGNORECASE)
+    return set(filter(pattern.search, texts)) if words else set()

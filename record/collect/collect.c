@@ -61,6 +61,7 @@ static void describe(rc_part *part, void *context)
     part->job = rc_launcher_job();
     part->first_step = options->first_step;
     part->measured = options->measure;
+    part->reread = options->reread;
     part->windowed = options->window.from < options->window.to || strcmp(options->level, "step") == 0;
     part->window_from = options->window.from;
     part->window_to = options->window.to;
@@ -95,6 +96,7 @@ static rc_child *start_command(const collector *state, int *status, rc_error *er
     rc_facts_set(&variables, RC_RING_FOLDER_VARIABLE, rc_ring_folder_path(state->folder));
     rc_facts_set(&variables, RC_RING_LEVEL_VARIABLE, options->level);
     rc_facts_set(&variables, RC_RING_MEASURE_VARIABLE, options->measure ? "1" : "");
+    rc_facts_set(&variables, RC_RING_REREAD_VARIABLE, options->reread ? "1" : "");
     rc_facts_set(&variables, RC_RING_WINDOW_VARIABLE, window_for_guests(rc_writer_part(state->writer)).text);
     rc_child *child =
         rc_child_start(options->command, &variables, options->output ? options->output : -1, status, error);

@@ -14,7 +14,10 @@ struct rc_intake {
     rc_bytes partial; /* the start of a record */
     rc_bytes waiting; /* whole records, of which the first `served` bytes are done */
     size_t served;
-    rc_map redeemed; /* digests by ticket */
+    rc_map redeemed; /* digests by ticket, until their event takes them */
+    struct recent {
+        uint64_t ticket, digest; /* the first is 1 more */
+    } * recent;                  /* after that, for those that inherit them */
     rc_early_sketches early;
     RC_ARRAY(rc_operand) operands;
     RC_ARRAY(uint64_t) scalars;
@@ -58,23 +61,41 @@ static void give_up(rc_intake *intake, const rc_site *site)
     intake->stalled = true;
 }
 
+static struct recent *recent_of(rc_intake *intake, uint64_t ticket)
+{
+    if (!intake->recent)
+        intake->recent = rc_memory_new(RC_RING_RECENT_TICKETS, sizeof *intake->recent);
+    return &intake->recent[ticket % RC_RING_RECENT_TICKETS];
+}
+
+static const uint64_t *find_digest(rc_intake *intake, const rc_operand *pending)
+{
+    const struct recent *recent = recent_of(intake, pending->digest);
+    return recent->ticket == pending->digest + 1 ? &recent->digest
+                                                 : rc_map_find(&intake->redeemed, pending->digest);
+}
+
 static bool redeem(rc_intake *intake, const rc_site *site, bool patient)
 {
     rc_operand *operands = intake->operands.items;
     for (uint32_t i = 0; patient && i < site->slot_count; i++)
-        if (operands[i].sight == RC_PENDING && !rc_map_find(&intake->redeemed, operands[i].digest))
+        if (operands[i].sight == RC_PENDING && !find_digest(intake, &operands[i]))
             return false;
     for (uint32_t i = 0; i < site->slot_count; i++) {
         if (operands[i].sight != RC_PENDING)
             continue;
         uint64_t ticket = operands[i].digest;
-        const uint64_t *digest = rc_map_find(&intake->redeemed, ticket);
+        const uint64_t *digest = find_digest(intake, &operands[i]);
         operands[i].sight = digest ? RC_SEEN : RC_UNSEEN;
         operands[i].digest = digest ? *digest : 0;
-        if (rc_early_sketches_take(&intake->early, ticket, &intake->sketches.items[i]) && digest)
-            operands[i].sketch = &intake->sketches.items[i];
         if (!digest)
             give_up(intake, site);
+        if (operands[i].is_inherited)
+            continue;
+        if (rc_early_sketches_take(&intake->early, ticket, &intake->sketches.items[i]) && digest)
+            operands[i].sketch = &intake->sketches.items[i];
+        if (digest)
+            *recent_of(intake, ticket) = (struct recent){ticket + 1, *digest};
         rc_map_remove(&intake->redeemed, ticket);
     }
     return true;
@@ -136,6 +157,7 @@ static bool take_event(rc_intake *intake, rc_cursor *in, bool patient)
             (rc_operand){.buffer = record.buffer,
                          .offset = record.offset,
                          .digest = record.digest,
+                         .is_inherited = record.is_inherited,
                          .sketch = record.has_sketch ? &intake->sketches.items[i] : NULL,
                          .sight = record.sight < RC_SIGHT_COUNT ? (rc_sight)record.sight : RC_UNSEEN};
     }
@@ -280,6 +302,7 @@ void rc_intake_end(rc_intake *intake, bool ended)
     rc_bytes_clear(&intake->waiting);
     rc_map_clear(&intake->redeemed);
     rc_early_sketches_clear(&intake->early);
+    free(intake->recent);
     free(intake->operands.items);
     free(intake->scalars.items);
     free(intake->sketches.items);

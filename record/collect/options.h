@@ -25,6 +25,7 @@ typedef struct rc_collect_options {
     int output;  /* takes the command's standard output in place of this process's, unless it is 0 */
     const rc_strings *results; /* given with --result, or NULL */
     char *const *command;
+    bool reread;
     bool transient;     /* nobody will replay it, so no recipe is kept */
     const char *varied; /* for the fact of that name, or NULL */
     rc_facts variables; /* set for the command: how the front ends get in */

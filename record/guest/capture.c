@@ -2,6 +2,7 @@
 
 #include "record/guest/channel.h"
 #include "record/guest/device.h"
+#include "record/guest/device_digests.h"
 #include "record/guest/graft.h"
 #include "record/guest/graph_launch.h"
 #include "trace/event.h"
@@ -20,8 +21,7 @@
 enum {
     WORD_LIMIT = 1 << 22,           /* so that a damaged plan cannot take the program's memory */
     END_POLL_MICROSECONDS = 100000, /* how long a stopped process may outlive its collector */
-    TICKET_SLOTS = 1 << 14, /* the latest digests from the device; an operator asks only for its own reads */
-    TICKET_MILLISECONDS = 60000 /* a device's queue may be long, but a lost digest must not hang */
+    TICKET_MILLISECONDS = 60000     /* a device's queue may be long, but a lost digest must not hang */
 };
 
 static char folder[PATH_MAX - 128]; /* leaves room for the name of an entry */
@@ -30,12 +30,6 @@ static uint64_t *expected; /* the plan's digests, then its scalars; NULL if ther
 static _Atomic uint64_t steps, calls;
 static _Atomic pid_t owner; /* this process, once it has made the kernel's folder */
 static rc_map surveyed;
-
-/* The latest digests from a device. */
-static struct redeemed {
-    _Atomic uint64_t ticket; /* plus 1 */
-    uint64_t digest;
-} * redeemed;
 
 static _Thread_local struct {
     char *folder; /* of the open scope, if that is being captured */
@@ -66,8 +60,7 @@ __attribute__((constructor)) static void read_plan(void)
         plan.scalar_count < WORD_LIMIT) {
         size_t count = plan.read_count + plan.scalar_count;
         uint64_t *words = calloc(count + 1, sizeof *words);
-        redeemed = calloc(TICKET_SLOTS, sizeof *redeemed);
-        if (words && redeemed && fread(words, sizeof *words, count, file) == count)
+        if (words && fread(words, sizeof *words, count, file) == count)
             expected = words;
         else
             free(words);
@@ -89,23 +82,15 @@ _Noreturn static void wait_for_end(const char *marker)
     abort();
 }
 
-void rc_capture_redeem(uint64_t first_ticket, const uint64_t *digests, size_t count)
-{
-    for (size_t i = 0; expected && i < count; i++) {
-        struct redeemed *slot = &redeemed[(first_ticket + i) % TICKET_SLOTS];
-        slot->digest = digests[i];
-        slot->ticket = first_ticket + i + 1;
-    }
-}
-
 static bool has_digest(const rc_record_operand *read, uint64_t digest)
 {
     if (read->sight != RC_PENDING)
         return read->sight == RC_SEEN && read->digest == digest;
-    const struct redeemed *slot = &redeemed[read->digest % TICKET_SLOTS];
-    for (int waited = 0; slot->ticket <= read->digest && waited < TICKET_MILLISECONDS; waited++)
+    uint64_t found = ~digest;
+    for (int waited = 0; !rc_device_find_digest(read->digest, &found) && waited < TICKET_MILLISECONDS;
+         waited++)
         usleep(1000);
-    return slot->ticket == read->digest + 1 && slot->digest == digest;
+    return found == digest;
 }
 
 static bool is_target(const rc_operator *op, const rc_record_operand *reads)

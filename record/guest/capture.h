@@ -18,6 +18,4 @@ void rc_capture_stop_if_due(void);
 /* Whether `replay` waits for a kernel of this name, or with NULL for any. */
 RC_API bool rc_capture_awaits(const char *name);
 
-void rc_capture_redeem(uint64_t first_ticket, const uint64_t *digests, size_t count);
-
 #endif

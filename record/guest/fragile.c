@@ -1,5 +1,6 @@
 #include "record/guest/fragile.h"
 
+#include "record/guest/host_digest.h"
 #include "trace/digest/digest.h"
 
 #include <pthread.h>
@@ -47,15 +48,15 @@ static void on_fault(int number, siginfo_t *about, void *context)
     }
 }
 
-static bool try_digest(const rc_view *view, uint64_t *digest)
+static bool try_work(void (*work)(void *), void *context)
 {
     if (sigsetjmp(way_out, 0))
         return false;
-    *digest = rc_digest_view(view);
+    work(context);
     return true;
 }
 
-bool rc_fragile_digest(const rc_view *view, uint64_t *digest)
+bool rc_fragile_run(void (*work)(void *context), void *context)
 {
     /* Other signals wait: a handler that forked or recorded would ask for the lock again. */
     sigset_t others, mask;
@@ -70,7 +71,7 @@ bool rc_fragile_digest(const rc_view *view, uint64_t *digest)
         sigaction(faults[i],
                   &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK},
                   &before[i]);
-    bool read = try_digest(view, digest);
+    bool read = try_work(work, context);
     for (int i = 0; i < 2; i++) {
         struct sigaction meanwhile;
         sigaction(faults[i], &before[i], &meanwhile);
@@ -80,4 +81,24 @@ bool rc_fragile_digest(const rc_view *view, uint64_t *digest)
     unlock();
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return read;
+}
+
+typedef struct reading {
+    const rc_view *view;
+    uint64_t digest;
+} reading;
+
+static void digest_alone(void *context)
+{
+    reading *job = context;
+    job->digest = rc_digest_view(job->view);
+}
+
+bool rc_fragile_digest(const rc_view *view, uint64_t *digest)
+{
+    reading job = {view, 0};
+    bool is_read = rc_fragile_run(digest_alone, &job);
+    rc_host_digest_count(view->bytes);
+    *digest = job.digest;
+    return is_read;
 }

@@ -8,4 +8,7 @@
 /* False if some of it could not be read. */
 bool rc_fragile_digest(const rc_view *view, uint64_t *digest);
 
+/* Likewise for other work that only reads such memory, on this thread. */
+bool rc_fragile_run(void (*work)(void *context), void *context);
+
 #endif

@@ -1,6 +1,7 @@
 #include "record/guest/graph_buffers.h"
 
 #include "record/guest/channel.h"
+#include "record/guest/inheritance.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,6 +20,7 @@ static kept *find(uint64_t buffer)
 
 static void send_free(uint64_t buffer)
 {
+    rc_inheritance_free_buffer(buffer);
     if (rc_channel_in_flight(0))
         rc_channel_write(RC_RECORD_FREE, &buffer, sizeof buffer, NULL, 0);
 }

@@ -2,6 +2,7 @@
 #include "record/guest/channel.h"
 #include "record/guest/device.h"
 #include "record/guest/graph_buffers.h"
+#include "record/guest/inheritance.h"
 #include "record/guest/libraries.h"
 #include "trace/hash.h"
 
@@ -27,6 +28,7 @@ void rc_unseen_add(const char *reason)
     if (!rc_channel_active() || !reason)
         return;
     int saved = errno;
+    rc_inheritance_forget_all();
     rc_channel_lock();
     rc_channel_write(RC_RECORD_UNSEEN, reason, strlen(reason) + 1, NULL, 0);
     rc_channel_unlock();

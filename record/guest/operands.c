@@ -2,99 +2,15 @@
 
 #include "record/guest/allocations.h"
 #include "record/guest/device.h"
+#include "record/guest/device_digests.h"
 #include "record/guest/fragile.h"
-#include "trace/digest/digest.h"
+#include "record/guest/host_digest.h"
+#include "record/guest/inheritance.h"
 
 enum {
-    SHARED_CHUNKS = 32,     /* the least that is worth waking a thread for */
-    SKETCH_PARTS = 32,      /* the most that a sketch is cut into, and so the most threads that share it */
-    WORKER_LIMIT = 256,     /* threads that share one digest, however many the program lends */
     REPEAT_FACTOR = 64,     /* a view that is this many times its memory is digested without its repeats, */
     REPEAT_BYTES = 16 << 20 /* unless it is at most this large, and so cheap anyway */
 };
-
-static rc_workers lent;
-static atomic_bool has_workers;
-
-void rc_workers_set(const rc_workers *workers)
-{
-    has_workers = false;
-    if (workers && workers->width && workers->run) {
-        lent = *workers;
-        has_workers = true;
-    }
-}
-
-typedef struct shared_digest {
-    const rc_view *view;
-    uint32_t parts;
-    _Atomic uint64_t sum;
-} shared_digest;
-
-static void digest_part(void *context, uint32_t part)
-{
-    shared_digest *job = context;
-    uint64_t chunks = rc_digest_chunks(job->view);
-    job->sum += rc_digest_sum(job->view, chunks * part / job->parts, chunks * (part + 1) / job->parts, NULL);
-}
-
-__attribute__((noinline)) static uint64_t digest_shared(const rc_view *view, uint64_t parts)
-{
-    uint64_t width = has_workers ? lent.width() : 1;
-    parts = parts < width ? parts : width;
-    if (parts < 2)
-        return rc_digest_view(view);
-    shared_digest job = {.view = view, .parts = (uint32_t)(parts < WORKER_LIMIT ? parts : WORKER_LIMIT)};
-    lent.run(job.parts, digest_part, &job);
-    return rc_digest_finish(job.sum, view->bytes);
-}
-
-static uint64_t digest_on_host(const rc_view *view)
-{
-    uint64_t parts = rc_digest_chunks(view) / SHARED_CHUNKS;
-    return parts > 1 ? digest_shared(view, parts) : rc_digest_view(view);
-}
-
-/* Its parts depend on the view's size alone, so that any number of threads gives the same sums. */
-typedef struct shared_sketch {
-    const rc_view *view;
-    uint32_t parts, workers;
-    _Atomic uint64_t sum;
-    rc_sketch sketches[SKETCH_PARTS];
-} shared_sketch;
-
-static void sketch_parts(void *context, uint32_t worker)
-{
-    shared_sketch *job = context;
-    uint64_t chunks = rc_digest_chunks(job->view), sum = 0;
-    for (uint32_t part = job->parts * worker / job->workers; part < job->parts * (worker + 1) / job->workers;
-         part++) {
-        rc_sketch sketch = {0};
-        sum +=
-            rc_digest_sum(job->view, chunks * part / job->parts, chunks * (part + 1) / job->parts, &sketch);
-        job->sketches[part] = sketch;
-    }
-    job->sum += sum;
-}
-
-static uint64_t digest_and_sketch(const rc_view *view, rc_sketch *sketch)
-{
-    shared_sketch job;
-    job.view = view;
-    job.sum = 0;
-    for (job.parts = 1; job.parts < SKETCH_PARTS && rc_digest_chunks(view) / job.parts >= 2 * SHARED_CHUNKS;)
-        job.parts *= 2;
-    uint32_t width = job.parts > 1 && has_workers ? lent.width() : 1;
-    job.workers = width < 2 ? 1 : width < job.parts ? width : job.parts;
-    if (job.workers > 1)
-        lent.run(job.workers, sketch_parts, &job);
-    else
-        sketch_parts(&job, 0);
-    *sketch = (rc_sketch){0};
-    for (uint32_t part = 0; part < job.parts; part++)
-        rc_sketch_join(sketch, &job.sketches[part]);
-    return rc_digest_finish(job.sum, view->bytes);
-}
 
 /* A write is `is_new`. A read has its digest already, and most often its sketch is known too. */
 __attribute__((noinline)) static void add_sketch(rc_record_operand *record, const rc_view *view, bool is_new,
@@ -102,7 +18,8 @@ __attribute__((noinline)) static void add_sketch(rc_record_operand *record, cons
 {
     rc_sketch sketch;
     if (is_new || !rc_sketch_cache_find(scratch->cache, record->digest, view->dtype, &sketch)) {
-        record->digest = digest_and_sketch(view, &sketch);
+        record->digest = rc_host_digest_and_sketch(view, &sketch);
+        record->is_inherited = false;
         rc_sketch_cache_keep(&scratch->cache, record->digest, view->dtype, &sketch);
     }
     rc_bytes_put(&scratch->sketches, &sketch, sizeof sketch);
@@ -180,8 +97,15 @@ __attribute__((noinline)) static void leave_to_device(rc_operand_scratch *scratc
     }
 }
 
+static rc_use use_of(const rc_tensor *tensor, const rc_view *view, const rc_record_operand *record,
+                     rc_operand_role role, const rc_operand_scratch *scratch)
+{
+    return (rc_use){tensor,         view,           record->buffer, scratch->kind, role == RC_ROLE_WRITE,
+                    scratch->maker, scratch->stream};
+}
+
 __attribute__((noinline)) static void digest_on_devices(rc_record_operand *records, const rc_tensor *tensors,
-                                                        rc_operand_role role, void *stream,
+                                                        rc_operand_role role,
                                                         const rc_operand_scratch *scratch)
 {
     const rc_view *views = (const rc_view *)scratch->views.data;
@@ -192,7 +116,8 @@ __attribute__((noinline)) static void digest_on_devices(rc_record_operand *recor
         while (end < count && tensors[owners[end]].device == device)
             end++;
         uint64_t ticket = 0;
-        rc_device_request request = {views + first, end - first, device, stream, role == RC_ROLE_WRITE};
+        rc_device_request request = {views + first, end - first, device, scratch->stream,
+                                     role == RC_ROLE_WRITE};
         const char *refusal = rc_device() ? rc_device()->digest(&request, &ticket)
                                           : "tensors on a GPU, without the CUDA recorder";
         if (refusal)
@@ -200,8 +125,13 @@ __attribute__((noinline)) static void digest_on_devices(rc_record_operand *recor
         for (size_t i = first; i < end; i++) {
             rc_record_operand *record = &records[owners[i]];
             if (!refusal) {
+                rc_use use = use_of(&tensors[owners[i]], &views[i], record, role, scratch);
                 record->sight = RC_PENDING;
                 record->digest = ticket++;
+                rc_host_digest_count(views[i].bytes);
+                rc_device_note_ticket(record->digest);
+                if (rc_may_inherit(use.tensor, use.view))
+                    rc_inheritance_keep(&use, record->digest);
             } else if (views[i].wants_sketch) {
                 rc_sketches_want(role, views[i].dtype, record->buffer, false);
             }
@@ -209,12 +139,27 @@ __attribute__((noinline)) static void digest_on_devices(rc_record_operand *recor
     }
 }
 
-__attribute__((noinline)) static void digest_fragile(rc_record_operand *record, const rc_view *view)
+/* For a tensor whose memory may have gone, or whose digest may be known. */
+__attribute__((noinline)) static void digest_with_care(rc_record_operand *record, const rc_use *use)
 {
-    if (rc_fragile_digest(view, &record->digest))
+    if (rc_may_inherit(use->tensor, use->view) ? rc_inheritance_digest(use, record)
+                                               : rc_fragile_digest(use->view, &record->digest))
         return;
     record->sight = RC_DEFERRED;
     rc_unseen_add("a tensor whose memory is no longer mapped");
+}
+
+/* All writes come first, since two may be to one buffer. */
+static void locate_all(rc_record_operand *records, const rc_tensor *tensors, size_t count,
+                       rc_operand_role role, const rc_operand_scratch *scratch)
+{
+    for (size_t i = 0; i < count; i++) {
+        locate(&records[i], &tensors[i]);
+        if (scratch->is_collective)
+            rc_inheritance_distrust(records[i].buffer);
+        else if (role == RC_ROLE_WRITE)
+            rc_inheritance_note_write(&tensors[i], records[i].buffer);
+    }
 }
 
 static bool is_same_view(const rc_tensor *a, const rc_tensor *b)
@@ -224,41 +169,52 @@ static bool is_same_view(const rc_tensor *a, const rc_tensor *b)
 }
 
 void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, size_t count,
-                        rc_operand_role role, void *stream, rc_operand_scratch *scratch)
+                        rc_operand_role role, rc_operand_scratch *scratch)
 {
     scratch->views.size = scratch->owners.size = 0;
+    locate_all(records, tensors, count, role, scratch);
     for (size_t i = 0; i < count; i++) {
         rc_view view;
-        locate(&records[i], &tensors[i]);
+        rc_record_operand *record = &records[i];
         rc_sight sight = look(&tensors[i], &view);
         rc_operand_role own = tensors[i].flags & RC_TENSOR_SCORES ? RC_ROLE_OUTPUT : role;
         bool sketched = rc_sketches_apply(own) &&
-                        rc_sketches_want(own, tensors[i].dtype, records[i].buffer,
+                        rc_sketches_want(own, tensors[i].dtype, record->buffer,
                                          sight == RC_SEEN || (sight == RC_PENDING && rc_measured));
-        records[i].sight = sight == RC_PENDING ? RC_UNSEEN : sight;
-        if (sight == RC_SEEN && tensors[i].flags & RC_TENSOR_FRAGILE) {
-            digest_fragile(&records[i], &view);
-        } else if (sight == RC_SEEN && !(sketched && role == RC_ROLE_WRITE)) {
-            /* As in x * x, or Adam's addcmul_(grad, grad). */
-            bool repeated =
-                i && records[i - 1].sight == RC_SEEN && is_same_view(&tensors[i - 1], &tensors[i]);
-            records[i].digest = repeated ? records[i - 1].digest : digest_on_host(&view);
-        } else if (sight == RC_PENDING) {
+        rc_use use = use_of(&tensors[i], &view, record, role, scratch);
+        record->sight = sight == RC_PENDING ? RC_UNSEEN : sight;
+        if (sight == RC_PENDING) {
             view.wants_sketch = sketched;
-            leave_to_device(scratch, &view, i);
+            if (sketched || !rc_may_inherit(&tensors[i], &view) || !rc_inheritance_find(&use, record))
+                leave_to_device(scratch, &view, i);
+        } else if (sight != RC_SEEN) {
+            continue;
+        } else if (sketched && role == RC_ROLE_WRITE && !(tensors[i].flags & RC_TENSOR_FRAGILE)) {
+            add_sketch(record, &view, true, scratch);
+            if (rc_may_inherit(&tensors[i], &view))
+                rc_inheritance_keep(&use, record->digest);
+            continue;
+        } else if (i && records[i - 1].sight == RC_SEEN && is_same_view(&tensors[i - 1], &tensors[i])) {
+            /* As in x * x, or Adam's addcmul_(grad, grad). */
+            record->digest = records[i - 1].digest;
+            record->is_inherited = records[i - 1].is_inherited;
+        } else if (tensors[i].flags & RC_TENSOR_FRAGILE || rc_may_inherit(&tensors[i], &view)) {
+            digest_with_care(record, &use);
+        } else {
+            record->digest = rc_host_digest(&view);
         }
-        if (sketched && records[i].sight == RC_SEEN)
-            add_sketch(&records[i], &view, role == RC_ROLE_WRITE, scratch);
+        if (sketched && record->sight == RC_SEEN)
+            add_sketch(record, &view, false, scratch);
     }
     if (scratch->owners.size)
-        digest_on_devices(records, tensors, role, stream, scratch);
+        digest_on_devices(records, tensors, role, scratch);
 }
 
 void rc_operands_defer(rc_record_operand *records, const rc_tensor *tensors, size_t count,
-                       rc_operand_role role)
+                       rc_operand_role role, const rc_operand_scratch *scratch)
 {
+    locate_all(records, tensors, count, role, scratch);
     for (size_t i = 0; i < count; i++) {
-        locate(&records[i], &tensors[i]);
         records[i].sight = why_undigested(&tensors[i]);
         if (rc_measured)
             rc_sketches_want(role, tensors[i].dtype, records[i].buffer, false);

@@ -88,7 +88,11 @@ enum rc_tensor_flag {
     RC_TENSOR_TRACE = 1 << 7,      /* made by the recorder: a buffer after the launch that is its label */
     RC_TENSOR_FRAGILE = 1 << 8,    /* host memory that its owner may have unmapped: then it gets no digest */
     RC_TENSOR_SCORES = 1 << 9,     /* a read from which a choice is made, as of a token from its logits */
-    RC_TENSOR_ADDEND = 1 << 10     /* a read that RC_OPERATOR_MIXES does not apply to: it is only added on */
+    RC_TENSOR_ADDEND = 1 << 10,    /* a read that RC_OPERATOR_MIXES does not apply to: it is only added on */
+
+    /* These two let a digest be inherited instead of computed, and are not stored. */
+    RC_TENSOR_PRIVATE = 1 << 11,    /* only recorded operators write its buffer */
+    RC_TENSOR_LITTLE_USED = 1 << 12 /* it is large, and little of it changes or is read */
 };
 
 enum rc_operator_flag {
@@ -245,6 +249,9 @@ RC_API void rc_allocation_remove(const void *address);
 /* For a front end that knows its buffers by other means: a serial number, and the end of its life. */
 RC_API uint64_t rc_buffer_new(void);
 RC_API void rc_buffer_free(uint64_t buffer);
+
+/* Says that something besides a recorded operator may have written it, so that it is digested afresh. */
+RC_API void rc_buffer_note_write(uint64_t buffer);
 
 /* Says where such a buffer lies, so that a launch outside any scope is seen to use it. This holds until
  * another is located over it. */

@@ -67,6 +67,7 @@ static const rc_tensor *copy_tensors(rc_saved_scope *saved, const rc_tensor *ten
     rc_tensor *copies = copy_of(saved, tensors, count * sizeof *tensors);
     for (size_t i = 0; copies && i < count; i++) {
         rc_tensor *copy = &copies[i];
+        copy->reserved[0] = 0;
         copy->name = copy_name(saved, copy->name);
         copy->label = copy_name(saved, copy->label);
         copy->sizes = copy_of(saved, copy->sizes, copy->rank * sizeof *copy->sizes);

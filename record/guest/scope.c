@@ -4,6 +4,7 @@
 #include "record/guest/channel.h"
 #include "record/guest/device.h"
 #include "record/guest/graph_launch.h"
+#include "record/guest/inheritance.h"
 #include "record/guest/libraries.h"
 #include "record/guest/operands.h"
 #include "record/guest/outline.h"
@@ -17,7 +18,6 @@
 
 typedef struct scope {
     uint32_t thread, launches;
-    void *stream;
     rc_bytes operands, scalars;
     rc_bytes trace_operands; /* kept apart, to come after the operator's own writes */
     rc_operand_scratch scratch;
@@ -78,6 +78,7 @@ void rc_pause(void)
 
 void rc_resume(void)
 {
+    rc_inheritance_forget_all();
     if (here.pauses && !--here.pauses && rc_timed)
         rc_timer_set_paused(false);
 }
@@ -98,9 +99,9 @@ static void add_operands(scope *current, rc_operand_role role, const rc_tensor *
         return;
     rc_record_operand *records = (rc_record_operand *)(current->operands.data + current->operands.size);
     if (current->site.outlined)
-        rc_operands_defer(records, tensors, count, role);
+        rc_operands_defer(records, tensors, count, role, &current->scratch);
     else
-        rc_operands_digest(records, tensors, count, role, current->stream, &current->scratch);
+        rc_operands_digest(records, tensors, count, role, &current->scratch);
     current->operands.size += size;
 }
 
@@ -154,7 +155,10 @@ __attribute__((noinline)) static void begin(const rc_operator *op, bool lasting)
         if (rc_timed)
             rc_timer_stop();
         here.open = true;
-        current->stream = op->stream;
+        current->scratch.stream = op->stream;
+        current->scratch.kind = op->kind;
+        current->scratch.is_collective = op->flags & RC_OPERATOR_COLLECTIVE;
+        current->scratch.maker = op->read_count ? (uint64_t)op->place << 32 | op->read_count : 0;
         current->operands.size = current->scalars.size = current->trace_operands.size = current->launches = 0;
         current->scratch.sketches.size = 0;
         rc_site_builder_open(&current->site, op, lasting);
@@ -207,7 +211,10 @@ void rc_scope_add_trace(const rc_tensor *tensors, size_t count, void *stream)
         return;
     rc_record_operand *records =
         (rc_record_operand *)(current->trace_operands.data + current->trace_operands.size);
-    rc_operands_digest(records, tensors, count, RC_ROLE_TRACE, stream, &current->scratch);
+    void *own_stream = current->scratch.stream;
+    current->scratch.stream = stream;
+    rc_operands_digest(records, tensors, count, RC_ROLE_TRACE, &current->scratch);
+    current->scratch.stream = own_stream;
     current->trace_operands.size += size;
     for (size_t i = 0; i < count; i++) {
         char name[96];
@@ -256,6 +263,10 @@ void rc_scope_cancel(void)
 {
     if (here.depth == 1 && here.saved)
         end_saving(NULL, true);
+    /* An operator that failed may have changed some of its arguments. */
+    const rc_bytes *reads = here.depth == 1 && here.open ? &here.scope->operands : NULL;
+    for (size_t i = 0; reads && i < reads->size / sizeof(rc_record_operand); i++)
+        rc_buffer_note_write(((const rc_record_operand *)reads->data)[i].buffer);
     leave(NULL);
 }
 
@@ -272,6 +283,9 @@ void rc_scope_end(const rc_result *result)
         errno = saved;
     } else if (here.depth == 1 && here.saved) {
         end_saving(result, false);
+    } else if (result && result->writes && !here.saved) {
+        for (size_t i = 0; i < result->write_count; i++)
+            rc_buffer_note_write(result->writes[i].buffer);
     }
     leave(result);
 }

@@ -2,10 +2,12 @@
 
 import contextlib
 import importlib
+import itertools
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import cast
 
 import torch
 
@@ -20,9 +22,19 @@ def debug_mode() -> Iterator[None]:
         yield
 
 
+def build(workload: str, mode: str) -> Callable[[], object]:
+    """With the mode "cliff", the workload is one of the loops of tests/workloads/cliffs.py."""
+    if mode != "cliff":
+        return cast(
+            Callable[[], object], importlib.import_module(workload).build(compile=mode == "compiled")[1]
+        )
+    turn, numbers = getattr(importlib.import_module("cliffs"), workload)(), itertools.count()
+    return lambda: turn(next(numbers))
+
+
 def main(workload: str, mode: str, threads: str, steps: str, watcher: str = "") -> None:
     torch.set_num_threads(int(threads))
-    _, step = importlib.import_module(workload).build(compile=mode == "compiled")
+    step = build(workload, mode)
     watch = debug_mode if watcher == "debugmode" else contextlib.nullcontext
     for _ in sys.stdin:
         with watch():

@@ -118,6 +118,8 @@ static rc_run *record(rc_run_series *series, const rc_series_options *options, u
                    .level = first ? first->level : options->level,
                    .first_step = first ? first->first_step : 0,
                    .window = first ? (rc_window){first->window_from, first->window_to} : options->zoom,
+                   /* Without kernels there is no line to blame yet. */
+                   .reread = first ? first->reread : options->zoom.to || strcmp(options->level, "step") != 0,
                    .force = true,
                    .output = tee.input ? tee.input : output,
                    .results = &results,

@@ -125,6 +125,7 @@ static int run(const rc_call *call)
     const char *output = rc_call_value(call, "output");
     rc_collect_options options = {.force = rc_call_value(call, "force"),
                                   .measure = rc_call_value(call, "measure"),
+                                  .reread = rc_call_value(call, "reread"),
                                   .command = call->words,
                                   .results = &call->results,
                                   .report = report_progress,
@@ -157,10 +158,9 @@ static int run(const rc_call *call)
 const rc_command rc_command_record = {
     .name = "record",
     .summary = "Run a command, and keep a digest of every kernel's inputs and outputs",
-    .usage =
-        "[-o RUN] [--force] [--level step|kernel|launch] [--steps FROM:TO]\n"
-        "                         [--first-step N] [--part NAME] [--time] [--measure] [--result PATH]...\n"
-        "                         -- COMMAND...",
+    .usage = "[-o RUN] [--force] [--level step|kernel|launch] [--steps FROM:TO]\n"
+             "                         [--first-step N] [--part NAME] [--time] [--measure] [--reread]\n"
+             "                         [--result PATH]... -- COMMAND...",
     .description =
         "Runs COMMAND unchanged, and records every PyTorch operator, generated kernel and CUDA launch in\n"
         "it. Exits with the command's status, or with 125, 126 or 127 if it could not be started.",
@@ -175,6 +175,7 @@ const rc_command rc_command_record = {
          {"part", 0, "NAME", "This node's share of RUN (default: its rank under Slurm, MPI or torchrun)"},
          {"time", 0, NULL, "Also keep how long each kernel and step took, for `diff --time`"},
          {"measure", 0, NULL, "Also keep a sketch of each result, so that `compare` can tell distances"},
+         {"reread", 0, NULL, "Digest every input afresh, which also finds where native code wrote to one"},
          RC_RESULT_OPTION},
     .takes_command = true,
     .misuse_status = RC_EXIT_RECORD_FAILED,

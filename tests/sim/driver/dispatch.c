@@ -105,6 +105,15 @@ static void count_launch(void)
         raise(SIGKILL);
 }
 
+static _Atomic uint64_t calls, launches_made;
+
+/* For benchmarks: all calls so far, or only the launches. */
+SIM_EXPORT uint64_t sim_count(int of_launches);
+uint64_t sim_count(int of_launches)
+{
+    return of_launches ? launches_made : calls;
+}
+
 CUresult sim_dispatch(const struct sim_entry *entry, const void *call)
 {
     if (sim_calls_forbidden)
@@ -121,6 +130,8 @@ CUresult sim_dispatch(const struct sim_entry *entry, const void *call)
         sim_notify_call(&trace, CUPTI_API_ENTER);
     sim_lock();
     trace.result = run_checked(entry, call);
+    calls++;
+    launches_made += sim_launch_symbol(entry, call) != NULL;
     bool launched = !sim_callback_depth && sim_launch_symbol(entry, call);
     sim_unlock();
     if (traced)
