@@ -71,7 +71,7 @@ rc_batch rc_batch_take_some(const rc_view *views, size_t count, const rc_context
     return some;
 }
 
-rc_batch rc_batch_take_all(const rc_view *views, size_t count, const rc_context *context, uint32_t blocks)
+rc_batch rc_batch_take_all(const rc_view *views, size_t count, const rc_context *context)
 {
     rc_batch all = {.views = views,
                     .count = (uint32_t)count,
@@ -80,14 +80,13 @@ rc_batch rc_batch_take_all(const rc_view *views, size_t count, const rc_context 
     for (size_t i = 0; i < count; i++)
         all.words += rc_batch_view_words(&views[i], context);
     for (;; all.block_limit /= 2) {
-        uint64_t wanted = 0, scratch = 0;
-        for (size_t i = 0; i < count; i++) {
-            uint32_t own = least(rc_batch_view_blocks(&views[i], context), all.block_limit);
-            wanted += own;
-            scratch += scratch_words(&views[i], own);
-        }
+        uint64_t scratch = 0;
+        for (size_t i = 0; i < count; i++)
+            if (views[i].wants_sketch)
+                scratch += scratch_words(&views[i],
+                                         least(rc_batch_view_blocks(&views[i], context), all.block_limit));
         all.scratch_words = (uint32_t)scratch;
-        if ((wanted <= blocks && scratch <= RC_JOB_SCRATCH_WORDS) || all.block_limit == 1)
+        if (scratch <= RC_JOB_SCRATCH_WORDS)
             return all;
     }
 }

@@ -25,8 +25,8 @@ uint32_t rc_batch_view_blocks(const rc_view *view, const rc_context *context);
 /* As many views as one launch has room for. The first always fits. */
 rc_batch rc_batch_take_some(const rc_view *views, size_t count, const rc_context *context);
 
-/* All of them, for a launch whose kernel and `blocks` are fixed. There must be a block for each view. */
-rc_batch rc_batch_take_all(const rc_view *views, size_t count, const rc_context *context, uint32_t blocks);
+/* All of them, for a launch whose kernel is fixed. */
+rc_batch rc_batch_take_all(const rc_view *views, size_t count, const rc_context *context);
 
 /* Returns the number of blocks, or 0 if a view must not be read. Notes that `job` reads their memory. */
 uint32_t rc_batch_encode(uint64_t *words, const rc_batch *batch, const rc_context *context, uint64_t job);

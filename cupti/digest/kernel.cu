@@ -17,9 +17,12 @@ __device__ u64 rc_graph_slots[RC_JOB_GRAPHS];
 
 static __shared__ u64 warp_sums[RC_JOB_THREADS / WARP];
 
-// Of the block's view alone, with its blocks as the count.
-// They wait here during the digest, which needs every register.
-static __shared__ rc_job_places places;
+// The block's share of its view. It waits here during the digest, which needs every register.
+static __shared__ volatile struct {
+    u64 *results, *accumulators, *sketch, *scratch;
+    unsigned block, blocks;
+    unsigned next; // the number in the job of the block that this one stands in for afterwards
+} work;
 
 static __device__ u64 chunks_in(u64 bytes)
 {
@@ -28,7 +31,7 @@ static __device__ u64 chunks_in(u64 bytes)
 
 // The sum of this warp's chunks, in its first thread. The view is cut into rows of one pitch, and in each
 // turn a block takes the n-th chunk that starts in each of a band of rows.
-template <bool sketching> static __device__ u64 sum_warp(unsigned block)
+template <bool sketching> static __device__ u64 sum_warp()
 {
     u64 pitch = view[RC_JOB_PITCH], chunks = chunks_in(view[RC_JOB_BYTES]), sum = 0;
     u64 rows = pitch == CHUNK ? chunks : view[RC_JOB_BYTES] / pitch;
@@ -36,7 +39,7 @@ template <bool sketching> static __device__ u64 sum_warp(unsigned block)
         return 0;
     unsigned bands = (rows + RC_JOB_BLOCK_CHUNKS - 1) / RC_JOB_BLOCK_CHUNKS, turns = bands * chunks_in(pitch);
 #pragma unroll 1
-    for (unsigned turn = block; turn < turns; turn += *(volatile uint64_t *)&places.count) {
+    for (unsigned turn = work.block; turn < turns; turn += work.blocks) {
         u64 row = (u64)(turn % bands) * RC_JOB_BLOCK_CHUNKS + threadIdx.x / LANES;
         u64 chunk = chunks_in(row * pitch) + turn / bands;
         bool exists = chunk < chunks && chunk < chunks_in((row + 1) * pitch);
@@ -70,20 +73,21 @@ static __device__ bool add_block(u64 &half, u64 *accumulator, unsigned blocks)
 #define PLACE(name) (job.graph ? __ldg((const u64 *)&slot->name) : (u64)job.places.name)
 #define WORD(index) (table ? __ldg(table + (index)) : job.words[index])
 
-template <bool sketching> static __device__ void run_block(const rc_job &job)
+// Puts what the block of this number is to do into shared memory. False if the job has fewer blocks.
+template <bool sketching> static __device__ bool find_work(const rc_job &job, unsigned number)
 {
     const rc_job_places *slot = job.graph ? *(const rc_job_places *const *)job.graph : nullptr;
     if (job.graph && !slot)
-        return;
+        return false;
     slot += job.slot;
     const u64 *table = (const u64 *)PLACE(table);
     unsigned index = 0, first_block = 0, count = PLACE(count);
     if (!count)
-        return;
+        return false;
 #pragma unroll 1
     for (unsigned last = count - 1; index < last;) {
         unsigned middle = (index + last) / 2, end = WORD(middle) >> RC_JOB_END_SHIFT;
-        if (end <= blockIdx.x) {
+        if (end <= number) {
             index = middle + 1;
             first_block = end;
         } else {
@@ -91,41 +95,57 @@ template <bool sketching> static __device__ void run_block(const rc_job &job)
         }
     }
     u64 entry = WORD(index);
-    if (entry >> RC_JOB_END_SHIFT <= blockIdx.x) // a graph's launches have blocks to spare
-        return;
-    unsigned blocks = (entry >> RC_JOB_END_SHIFT) - first_block;
+    if (entry >> RC_JOB_END_SHIFT <= number)
+        return false;
     if (threadIdx.x < RC_JOB_VIEW_WORDS)
         view[threadIdx.x] = threadIdx.x < entry % (1 << RC_JOB_START_SHIFT)
                                 ? WORD(((unsigned)entry >> RC_JOB_START_SHIFT) + threadIdx.x)
                                 : 0;
     if (threadIdx.x == 0) {
-        places.results = PLACE(results) + sizeof(u64) * RC_RESULT_WORDS * index;
-        places.accumulators = PLACE(accumulators) + sizeof(u64) * RC_RESULT_WORDS * index;
-        places.sketches = PLACE(sketches) + sizeof(u64) * RC_TALLY_WORDS * index;
-        places.scratch = PLACE(scratch);
-        places.count = blocks;
+        work.results = (u64 *)PLACE(results) + RC_RESULT_WORDS * index;
+        work.accumulators = (u64 *)PLACE(accumulators) + RC_RESULT_WORDS * index;
+        work.sketch = (u64 *)PLACE(sketches) + RC_TALLY_WORDS * index;
+        work.scratch = (u64 *)PLACE(scratch);
+        work.block = number - first_block;
+        work.blocks = (entry >> RC_JOB_END_SHIFT) - first_block;
+        work.next = number + gridDim.x;
     }
     if (sketching)
         start_sketch(WORD(((unsigned)entry >> RC_JOB_START_SHIFT) + entry % (1 << RC_JOB_START_SHIFT)));
     __syncthreads();
+    return true;
+}
 
-    u64 sum = sum_warp<sketching>(blockIdx.x - first_block);
+template <bool sketching> static __device__ void do_work()
+{
+    u64 sum = sum_warp<sketching>();
     if (threadIdx.x % WARP == 0)
         warp_sums[threadIdx.x / WARP] = sum;
     __syncthreads();
-    u64 *accumulators = (u64 *)places.accumulators;
-    blocks = places.count;
     if (sketching && sketched_type != RC_BYTES)
-        finish_sketch((u64 *)places.sketches, (u64 *)places.scratch,
-                      (unsigned *)&accumulators[RC_RESULT_BYTES], blockIdx.x - first_block, blocks);
+        finish_sketch(work.sketch, work.scratch, (unsigned *)&work.accumulators[RC_RESULT_BYTES], work.block,
+                      work.blocks);
     if (threadIdx.x > RC_RESULT_HIGH)
         return;
     sum = 0;
     for (u64 part : warp_sums)
         sum += part;
     u64 half = half_of(sum);
-    if (blocks == 1 || add_block(half, &accumulators[threadIdx.x], blocks))
-        ((volatile u64 *)places.results)[threadIdx.x] = half;
+    if (work.blocks == 1 || add_block(half, &work.accumulators[threadIdx.x], work.blocks))
+        ((volatile u64 *)work.results)[threadIdx.x] = half;
+}
+
+// Inside a graph the launch has the blocks that it was captured with, and its job may have fewer or more.
+template <bool sketching> static __device__ void run_block(const rc_job &job)
+{
+#pragma unroll 1
+    for (unsigned number = blockIdx.x; find_work<sketching>(job, number);) {
+        do_work<sketching>();
+        if (!job.graph)
+            return;
+        number = work.next;
+        __syncthreads();
+    }
 }
 
 // The bounds keep the registers few enough for four blocks to share a multiprocessor.

@@ -93,7 +93,7 @@ static void add_slot(const rc_tensor *tensors, size_t count, bool after)
     if (is_wanted && here.template->slots && RC_DRIVER_DID(cuCtxGetCurrent, &current)) {
         bool pushed = current != context->handle && RC_DRIVER_DID(cuCtxPushCurrent_v2, context->handle);
         rc_template_add_slot(here.template, here.stream, (const rc_view *)views.data,
-                             views.size / sizeof(rc_view), !views.size, &here.work->work, after);
+                             views.size / sizeof(rc_view), false, &here.work->work, after);
         if (pushed)
             (void)RC_DRIVER(cuCtxPopCurrent_v2, &current);
     }

@@ -8,6 +8,7 @@
 
 enum {
     PLACES_WORDS = sizeof(rc_job_places) / sizeof(uint64_t),
+    SPARE_VIEWS = 1024,  /* that launches may reach through pointers which are stored after the capture */
     VIEW_LIMIT = 1 << 20 /* of one graph, so that the words of a launch can be counted in 32 bits */
 };
 
@@ -15,8 +16,9 @@ struct rc_slots {
     rc_context *context;
     uint32_t word;         /* its index in rc_graph_slots */
     uint32_t views, words; /* that its slots have room for */
-    rc_bytes blocks;       /* of each slot */
-    rc_bytes streams;      /* that were captured */
+    uint32_t count;
+    bool has_spare;   /* the room includes SPARE_VIEWS */
+    rc_bytes streams; /* that were captured */
 
     pthread_mutex_t launching;
     CUevent done; /* of the last launch that was prepared */
@@ -72,14 +74,14 @@ void rc_slots_free(rc_slots *slots, bool shared)
     pthread_mutex_unlock(&lock);
     if (slots->done && !slots->context->dead)
         (void)RC_DRIVER(cuEventDestroy_v2, slots->done);
-    rc_bytes_clear(&slots->blocks);
+
     rc_bytes_clear(&slots->streams);
     free(slots);
 }
 
 size_t rc_slots_count(const rc_slots *slots)
 {
-    return slots ? slots->blocks.size / sizeof(uint64_t) : 0;
+    return slots ? slots->count : 0;
 }
 
 static CUfunction kernel_of(const rc_context *context)
@@ -97,11 +99,12 @@ static uint32_t branch_of(rc_slots *slots, CUstream stream)
     return branch;
 }
 
-bool rc_slots_add(rc_slots *slots, CUstream stream, const rc_view *views, size_t count, uint32_t spare,
+bool rc_slots_add(rc_slots *slots, CUstream stream, const rc_view *views, size_t count, bool may_gain,
                   rc_slot_pair *pair, bool after)
 {
     const rc_context *context = slots->context;
-    uint32_t blocks = spare, words = spare * rc_batch_view_words(&(rc_view){.rank = 1}, context);
+    uint32_t spare = may_gain ? count + (slots->has_spare ? 0 : SPARE_VIEWS) : 0;
+    uint32_t blocks = !count, words = spare * rc_batch_view_words(&(rc_view){.rank = 1}, context);
     for (size_t i = 0; i < count; i++) {
         blocks += rc_batch_view_blocks(&views[i], context);
         words += rc_batch_view_words(&views[i], context);
@@ -109,11 +112,12 @@ bool rc_slots_add(rc_slots *slots, CUstream stream, const rc_view *views, size_t
     rc_job job = {.graph = rc_job_word(context->graph_slots, slots->word), .slot = rc_slots_count(slots)};
     pair->branch = branch_of(slots, stream);
     if (slots->views + count + spare > VIEW_LIMIT || slots->streams.failed ||
-        !rc_bytes_reserve(&slots->blocks, sizeof(uint64_t)) ||
+
         !RC_DRIVER_DID(cuLaunchKernel, kernel_of(context), blocks, 1, 1, RC_JOB_THREADS, 1, 1, 0, stream,
                        (void *[]){&job}, NULL))
         return false;
-    rc_bytes_put_word(&slots->blocks, blocks);
+    slots->count++;
+    slots->has_spare |= may_gain;
     slots->views += count + spare;
     slots->words += PLACES_WORDS + words;
     pair->at[after] = (uint32_t)rc_slots_count(slots);
@@ -174,16 +178,15 @@ static uint32_t places_of(const rc_slots *slots)
 
 const char *rc_slots_fill(const rc_device_request *request, uint64_t *first_ticket)
 {
-    static const char no_room[] = "buffers that a kernel in a CUDA graph did not have when it was captured";
+    static const char no_room[] = "a CUDA graph that reaches far more buffers than when it was captured";
     const rc_slots *slots = filling.slots;
     const rc_graph_arena *arena = &slots->arena;
     uint32_t slot = filling.selected.at[request->written];
     if ((int)request->device != RC_CUDA(slots->context->device))
         return RC_DIGEST_ELSEWHERE;
-    uint32_t blocks = slot ? (uint32_t)((const uint64_t *)slots->blocks.data)[slot - 1] : 0;
-    if (request->count > blocks || filling.results + request->count > slots->views)
+    if (!slot || filling.results + request->count > slots->views)
         return no_room;
-    rc_batch all = rc_batch_take_all(request->views, request->count, slots->context, blocks);
+    rc_batch all = rc_batch_take_all(request->views, request->count, slots->context);
     if (filling.end + all.words > places_of(slots) + slots->words)
         return no_room;
 

@@ -25,8 +25,9 @@ rc_slots *rc_slots_new(rc_context *context);
 /* If the graph is `shared`, copies of it may still be launched, and so its word is never used again. */
 void rc_slots_free(rc_slots *slots, bool shared);
 
-/* Captures a slot for these views on a stream, and for `spare` more that may turn up. False if that fails. */
-bool rc_slots_add(rc_slots *slots, CUstream stream, const rc_view *views, size_t count, uint32_t spare,
+/* Captures a slot for these views on a stream, which `may_gain` others by the time that it runs. False if
+ * that fails. */
+bool rc_slots_add(rc_slots *slots, CUstream stream, const rc_view *views, size_t count, bool may_gain,
                   rc_slot_pair *pair, bool after);
 
 size_t rc_slots_count(const rc_slots *slots);

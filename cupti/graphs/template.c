@@ -3,10 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    SPARE_BUFFERS = 8 /* that a launch may reach through pointers which the host stores after the capture */
-};
-
 void rc_work_list_add(rc_work_list *list, rc_work *work)
 {
     *(list->last ? &list->last->next : &list->first) = work;
@@ -59,25 +55,15 @@ void rc_template_make_whole(rc_template *template, const char *reason)
 
 /* A graph that is to be whole after all keeps getting its slots, so that it can still update another. */
 void rc_template_add_slot(rc_template *template, CUstream stream, const rc_view *views, size_t count,
-                          uint32_t spare, rc_work *work, bool after)
+                          bool may_gain, rc_work *work, bool after)
 {
     if (!template->slots)
         return;
     pthread_mutex_lock(&template->lock);
-    bool added = rc_slots_add(template->slots, stream, views, count, spare, &work->slots, after);
+    bool added = rc_slots_add(template->slots, stream, views, count, may_gain, &work->slots, after);
     pthread_mutex_unlock(&template->lock);
     if (!added)
         rc_template_make_whole(template, "no digest could be added to it");
-}
-
-/* How many more buffers one may lead to when the graph is launched. */
-static uint32_t spare_for(const rc_holder *holder)
-{
-    uint64_t links[RC_BUFFER_LINK_LIMIT];
-    size_t known = rc_buffers_links(holder, links);
-    bool may_gain = known || holder->area.exposed ||
-                    (holder->area.kind == RC_AREA_MAPPED && !holder->allocation.is_block);
-    return (uint32_t)known + (may_gain ? SPARE_BUFFERS : 0);
 }
 
 void rc_template_add_slot_for(rc_template *template, CUstream stream, const rc_operands *operands,
@@ -91,7 +77,7 @@ void rc_template_add_slot_for(rc_template *template, CUstream stream, const rc_o
         return;
     }
     rc_bytes views = {0};
-    uint32_t spare = !rc_operands_count(operands);
+
     for (size_t i = 0; i < rc_operands_count(operands); i++) {
         const rc_allocation *allocation = &rc_operands_holder(operands, i)->allocation;
         rc_view view;
@@ -99,9 +85,8 @@ void rc_template_add_slot_for(rc_template *template, CUstream stream, const rc_o
                                          .rank = 1,
                                          .sizes = &(int64_t){(int64_t)allocation->size}});
         rc_bytes_put(&views, &view, sizeof view);
-        spare += spare_for(rc_operands_holder(operands, i));
     }
-    rc_template_add_slot(template, stream, (const rc_view *)views.data, views.size / sizeof(rc_view), spare,
+    rc_template_add_slot(template, stream, (const rc_view *)views.data, views.size / sizeof(rc_view), true,
                          work, after);
     rc_bytes_clear(&views);
 }

@@ -62,7 +62,7 @@ void rc_template_make_whole(rc_template *template, const char *reason);
 
 /* Captures a slot before or after a piece of work, unless the graph is to have none. */
 void rc_template_add_slot(rc_template *template, CUstream stream, const rc_view *views, size_t count,
-                          uint32_t spare, rc_work *work, bool after);
+                          bool may_gain, rc_work *work, bool after);
 
 /* Likewise, for whole buffers. */
 void rc_template_add_slot_for(rc_template *template, CUstream stream, const rc_operands *operands,

@@ -215,7 +215,7 @@ static void note_contents(rc_copy *copy)
     const end *from = &copy->from;
     bool dense = is_dense(copy, to);
     if (from->on_host && dense && is_dense(copy, from) && to->side.address % sizeof(uint64_t) == 0)
-        rc_buffers_note_pointers(&to->holder, (const void *)from->side.address, from->span);
+        rc_buffers_note_pointers(&to->holder, to->side.address, (const void *)from->side.address, from->span);
     if (dense && !from->contents.initial_copy && (!is_on_device(from) || from->contents.defined))
         rc_buffers_note_defined(&to->holder, to->side.address, to->span);
     to->contents = rc_buffers_prepare(&to->holder, &copy->stream, false);

@@ -16,7 +16,8 @@ enum {
 
 typedef struct state {
     uint64_t address, defined_bytes, low, high;
-    uintptr_t user; /* stands for the stream that used it last, apart from the legacy one */
+    uint64_t pointer_bytes; /* from its start, in which the host has stored pointers */
+    uintptr_t user;         /* stands for the stream that used it last, apart from the legacy one */
     bool touched, used, pool, contended;
     rc_initial_copy initial_copy;
     void *host_copy; /* becomes the initial copy */
@@ -236,7 +237,7 @@ static void add_link(state *own, uint64_t pointer, const rc_allocation *target)
 
 /* Plain integers can fall inside an allocation by chance, but hardly on its first byte. So words are taken
  * for pointers only if one of them does. */
-void rc_buffers_note_pointers(const rc_holder *holder, const void *bytes, uint64_t size)
+void rc_buffers_note_pointers(const rc_holder *holder, uint64_t address, const void *bytes, uint64_t size)
 {
     rc_bytes found = {0};
     bool certain = false;
@@ -250,6 +251,12 @@ void rc_buffers_note_pointers(const rc_holder *holder, const void *bytes, uint64
     }
     if (certain) {
         state *own = lock_state(&holder->allocation);
+        /* A table that is written anew gives its buffers in its own order, whatever addresses they reuse. */
+        uint64_t offset = address - holder->allocation.address;
+        if (own && !offset && size >= own->pointer_bytes)
+            own->links.size = 0;
+        if (own && offset + size > own->pointer_bytes)
+            own->pointer_bytes = offset + size;
         for (rc_cursor in = {.at = found.data, .left = found.size}; own && in.left;) {
             uint64_t pointer = rc_cursor_word(&in);
             rc_allocation target;

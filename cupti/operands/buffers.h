@@ -57,8 +57,8 @@ static inline bool rc_word_could_point(uint64_t word)
     return word >> 32 && !(word >> 57);
 }
 
-/* Looks for pointers in host bytes that are, or are becoming, contents of the allocation. */
-void rc_buffers_note_pointers(const rc_holder *holder, const void *bytes, uint64_t size);
+/* Looks for pointers in host bytes that are, or are becoming, its contents from `address` on. */
+void rc_buffers_note_pointers(const rc_holder *holder, uint64_t address, const void *bytes, uint64_t size);
 
 /* Copies out one pointer into each allocation that this one points to. Returns their number. */
 size_t rc_buffers_links(const rc_holder *holder, uint64_t links[RC_BUFFER_LINK_LIMIT]);

@@ -134,7 +134,8 @@ static void prepare_entry(entry *own, const rc_stream *stream)
         holder->area.kind != RC_AREA_MANAGED || (stream->context && stream->context->shares_managed);
     if (shared && host_may_read && (!own->pointer.doubtful || holder->area.exposed) &&
         !rc_host_visible_is_dirty(holder))
-        rc_buffers_note_pointers(holder, (const void *)holder->allocation.address, holder->allocation.size);
+        rc_buffers_note_pointers(holder, holder->allocation.address, (const void *)holder->allocation.address,
+                                 holder->allocation.size);
     if (own->pointer.doubtful)
         rc_area_mark(own->pointer.address, false, true);
     own->contents = rc_buffers_prepare(holder, stream, false);

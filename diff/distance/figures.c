@@ -85,11 +85,10 @@ static void add_layers(const rc_track *track)
         if (vertex->kind != RC_VERTEX_RESULT || !(is_backward || vertex->site->phase == RC_PHASE_FORWARD))
             continue;
         uint64_t *row = rc_map_at(&rows, rc_hash_mix_string(0, vertex->site->module));
-        if (!*row) {
+        if (!*row || !layers.rows.items) {
             RC_PUSH(&layers.rows, (rc_layer){vertex->site->module, {-1, -1}});
             *row = layers.rows.count;
         }
-        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a row that is known was pushed
         double *gap = &layers.rows.items[*row - 1].gaps[is_backward];
         if (vertex->is_believed)
             *gap = fmax(*gap, vertex->gap);

@@ -236,7 +236,7 @@ static double find_resolution(const rc_step_graph *graph, bool calmly)
     }
     RC_SORT(&levels, ascending);
     double resolution =
-        levels.count ? fmax(RC_JUMP_FACTOR * levels.items[levels.count / 2], RC_LEAST_JUMP) : 0;
+        levels.count ? fmax(RC_JUMP_FACTOR * levels.items[(levels.count - 1) / 2], RC_LEAST_JUMP) : 0;
     free(levels.items);
     return resolution;
 }

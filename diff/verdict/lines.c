@@ -114,18 +114,53 @@ static bool enter_pair(line *at, const rc_sample *a, const rc_sample *b)
     return conflicts;
 }
 
+typedef struct matching {
+    rc_values *values;
+    rc_map threads; /* for each of A's, the one of B that has read a value in common with it */
+} matching;
+
+static uint64_t thread_of(const rc_sample *sample)
+{
+    return (uint64_t)sample->at.process << 32 | sample->thread;
+}
+
+static void match_with_thread(void *context, const rc_sample *a, const rc_sample *b)
+{
+    matching *state = context;
+    *rc_map_at(&state->threads, thread_of(a)) = thread_of(b);
+    rc_values_match(state->values, a, b);
+}
+
+/* Moves the first sample of a thread, from `start` on, to that position. */
+static void bring_forward(rc_samples *samples, size_t start, const uint64_t *thread)
+{
+    for (size_t i = start; thread && i < samples->count; i++) {
+        rc_sample found = samples->items[i];
+        if (thread_of(&found) == *thread) {
+            memmove(&samples->items[start + 1], &samples->items[start], (i - start) * sizeof found);
+            samples->items[start] = found;
+            return;
+        }
+    }
+}
+
 /* In no order: equal values pair first. What is left pairs as it comes, so one that is excused hides no
- * other. */
+ * other, and where possible within threads that do the same job. */
 static void enter_by_value(line *at, const rc_series *step)
 {
     rc_samples left[2] = {0};
+    matching state = {.values = at->values};
     RC_EACH_SIDE (side)
         for (size_t i = 0; i < step->counts[side]; i++)
             RC_PUSH(&left[side], step->items[side][i]);
-    rc_samples_pair(left, rc_sample_digest, rc_values_match, at->values);
-    for (size_t i = 0;
-         i < left[0].count && i < left[1].count && !enter_pair(at, &left[0].items[i], &left[1].items[i]);)
-        i++;
+    rc_samples_pair(left, rc_sample_digest, match_with_thread, &state);
+    for (size_t i = 0; i < left[0].count && i < left[1].count; i++) {
+        if (at->conflicts_left)
+            bring_forward(&left[1], i, rc_map_find(&state.threads, thread_of(&left[0].items[i])));
+        if (enter_pair(at, &left[0].items[i], &left[1].items[i]))
+            break;
+    }
+    rc_map_clear(&state.threads);
     free(left[0].items);
     free(left[1].items);
 }

@@ -12,6 +12,7 @@
 enum {
     VIEWS = 4,               /* of one buffer: a matrix, its transpose, and a few slices */
     CHECKED_ONE_IN = 16,     /* of the views that could inherit */
+    CHECKED_STEPS = 2,       /* the first in which a tensor of the state could inherit */
     CHECKED_BLOCKS = 2,      /* at each use of a tensor that keeps its blocks' sums */
     BLOCKED_BYTES = 1 << 18, /* the least for which that is done */
     ROW_LIMIT = 1 << 12,     /* a strided write with more rows counts as all of its span */
@@ -22,13 +23,14 @@ typedef struct known_view {
     uint64_t key;    /* 0 for none */
     uint64_t digest; /* on a device, its ticket */
     uintptr_t begin, end;
+    bool is_result; /* of an operator, and no step has been marked with it since */
 } known_view;
 
 typedef struct known {
     uint64_t epoch, writes, maker;
     known_view views[VIEWS];
-    uint32_t next_view;
-    uint64_t checked[2]; /* 1 + two tickets that should give the same digest, or 0 */
+    uint32_t next_view, steps; /* the second counts up to CHECKED_STEPS */
+    uint64_t checked[2];       /* 1 + two tickets that should give the same digest, or 0 */
     rc_block_sums *blocks;
     bool is_distrusted;
     bool is_busy; /* much of it was written since a step or an export last read it */
@@ -234,7 +236,7 @@ static void keep(known *own, const rc_use *use, uint64_t key, uint64_t digest)
     place = place ? place : find_view(own, 0);
     place = place ? place : &own->views[own->next_view++ % VIEWS];
     uintptr_t begin = (uintptr_t)use->view->data;
-    *place = (known_view){key, digest, begin, begin + rc_view_span(use->view)};
+    *place = (known_view){key, digest, begin, begin + rc_view_span(use->view), use->written};
     own->maker = use->written ? use->maker : own->maker;
 }
 
@@ -287,6 +289,34 @@ static bool digest_by_view(const rc_use *use, rc_record_operand *record)
     record->is_inherited = false;
     rc_channel_unlock();
     return true;
+}
+
+/* A step's state is an outcome. So it inherits only what an operator has written in this very step, and only
+ * after that has proved right: an optimizer that goes on in native code is caught by then. */
+static bool digest_result_again(const rc_use *use, rc_record_operand *record)
+{
+    if (!may_be_known(use->buffer))
+        return false;
+    rc_channel_lock();
+    known *own = find(use->buffer);
+    known_view *found = find_view(own, key_of(use));
+    bool is_known = found && found->is_result, is_checked = false;
+    if (is_known) {
+        found->is_result = false;
+        record->digest = found->digest;
+        is_checked = own->steps < CHECKED_STEPS;
+        own->steps += is_checked;
+    }
+    rc_channel_unlock();
+    record->is_inherited = is_known;
+    uint64_t afresh =
+        is_known && (is_checked || is_due_for_check()) ? rc_host_digest(use->view) : record->digest;
+    if (afresh != record->digest) {
+        rc_inheritance_distrust(use->buffer);
+        record->digest = afresh;
+        record->is_inherited = false;
+    }
+    return is_known;
 }
 
 typedef struct update {
@@ -363,6 +393,8 @@ bool rc_inheritance_digest(const rc_use *use, rc_record_operand *record)
 {
     if (rereads || !use->buffer)
         return digest_afresh(use, record);
+    if (use->kind == RC_STATE && use->tensor->flags & RC_TENSOR_PRIVATE && digest_result_again(use, record))
+        return true;
     bool is_little_used = use->tensor->flags & RC_TENSOR_LITTLE_USED && use->view->bytes >= BLOCKED_BYTES &&
                           rc_view_is_contiguous(use->view);
     if (is_little_used && (use->kind != RC_KERNEL || use->tensor->flags & RC_TENSOR_PRIVATE))

@@ -16,7 +16,16 @@ from support.cuda import (
 
 pytestmark = needs_simulator
 
-OPENED = ["plain", "forked", "two_streams", "cloned", "recaptured", "host_function", "after_a_failed_capture"]
+OPENED = [
+    "plain",
+    "forked",
+    "two_streams",
+    "cloned",
+    "recaptured",
+    "host_function",
+    "pointer_table",
+    "after_a_failed_capture",
+]
 WHOLE = {
     "updated": "the program has updated a node of it",
     "edited": "the program has edited a node",

@@ -36,6 +36,7 @@ OPENED_GRAPHS = (
     "cloned",
     "recaptured",
     "host_function",
+    "pointer_table",
     "after_a_failed_capture",
 )
 WHOLE_GRAPHS = ("updated", "edited", "freed", "conditional", "child", "allocating")

@@ -174,6 +174,26 @@ static void host_function()
     })));
 }
 
+__global__ void follow(float *const *table)
+{
+    table[1][threadIdx.x] = table[0][threadIdx.x] + table[2][threadIdx.x];
+}
+
+// The table is empty when the graph is captured, and leads to other buffers each time.
+static void pointer_table()
+{
+    float **table = (float **)fresh(3 * sizeof *table);
+    cudaGraphExec_t graph = instantiate(capture([&] {
+        step();
+        follow<<<1, WIDTH, 0, stream>>>(table);
+    }));
+    for (int i = 0; i < REPLAYS; i++) {
+        float *pointers[] = {sums, fresh(SUM_BYTES), x};
+        CHECK(cudaMemcpyAsync(table, pointers, sizeof pointers, cudaMemcpyHostToDevice, stream));
+        replay(graph, 1);
+    }
+}
+
 static void after_a_failed_capture()
 {
     cudaGraph_t graph;
@@ -263,6 +283,7 @@ int main(int argc, char **argv)
                                                          {"cloned", cloned},
                                                          {"recaptured", recaptured},
                                                          {"host_function", host_function},
+                                                         {"pointer_table", pointer_table},
                                                          {"after_a_failed_capture", after_a_failed_capture},
                                                          {"updated", [] { change_node(true); }},
                                                          {"edited", [] { change_node(false); }},
