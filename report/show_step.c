@@ -61,6 +61,7 @@ static void add_operand(cJSON *list, const rc_slot *slot, const rc_operand *oper
     for (uint32_t d = 0; d < slot->rank; d++)
         cJSON_AddItemToArray(sizes, cJSON_CreateNumber((double)slot->sizes[d]));
     rc_json_add_optional(item, "digest", digest);
+    cJSON_AddBoolToObject(item, "inherited", operand->is_inherited);
 }
 
 static void add_event(void *events, rc_run *run, rc_node node)

@@ -36,6 +36,8 @@ void rc_graph_share(const void *handle)
 static const char *why_whole(const launch *state)
 {
     const rc_template *template = state->graph.template;
+    if (!template && !state->graph.whole)
+        return "it was not made by capturing a stream";
     if (state->graph.whole || template->whole)
         return state->graph.whole ? state->graph.whole : template->whole;
     if (!rc_template_has_its_memory(template))

@@ -52,7 +52,7 @@ bool rc_graph_check_nodes(CUgraph handle, rc_graph *graph)
     node_list nodes = list_nodes(handle);
     const char *reason = nodes.items ? NULL : "the driver did not list its nodes";
     size_t working = 0, plain = 0;
-    for (size_t i = 0; i < nodes.count; i++) {
+    for (size_t i = 0; nodes.items && i < nodes.count; i++) {
         CUgraphNodeType type = type_of(nodes.items[i]);
         working += !only_orders(type);
         plain += is_plain_work(type) || type == CU_GRAPH_NODE_TYPE_EMPTY;

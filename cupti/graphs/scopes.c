@@ -90,7 +90,7 @@ static void add_slot(const rc_tensor *tensors, size_t count, bool after)
         rc_template_add_memory(here.template, (uintptr_t)view.data);
     }
     CUcontext current = NULL;
-    if (is_wanted && here.template->slots && RC_DRIVER_DID(cuCtxGetCurrent, &current)) {
+    if (is_wanted && context && here.template->slots && RC_DRIVER_DID(cuCtxGetCurrent, &current)) {
         bool pushed = current != context->handle && RC_DRIVER_DID(cuCtxPushCurrent_v2, context->handle);
         rc_template_add_slot(here.template, here.stream, (const rc_view *)views.data,
                              views.size / sizeof(rc_view), false, &here.work->work, after);

@@ -85,7 +85,7 @@ static bool keep_request(rc_captured_launch *own, const rc_launch_request *asked
         rc_cursor given = rc_arguments_bytes(&own->function, asked->values, asked->extra, i);
         while (own->arguments.size < parameter->offset + parameter->size && !own->arguments.failed)
             rc_bytes_put(&own->arguments, &zero, 1);
-        if (given.left && !own->arguments.failed)
+        if (given.left && own->arguments.data && !own->arguments.failed)
             memcpy(own->arguments.data + parameter->offset, given.at, given.left);
     }
     CUlaunchAttribute cooperative = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};

@@ -1,7 +1,9 @@
 """Finds the tensors and the plain numbers in what a program saves."""
 
+import functools
 import itertools
 import marshal
+import operator
 import sys
 from collections import deque
 from typing import Any, NamedTuple
@@ -9,8 +11,9 @@ from typing import Any, NamedTuple
 from reprocheck_torch import saved_timings
 
 NUMBERS = frozenset((bool, int, float, complex))
-REAL_NUMBERS = NUMBERS - {complex}
+REAL_NUMBERS_OR_NOTHING = frozenset((bool, int, float, type(None)))
 TEXT_OR_NOTHING = frozenset((str, bytes, type(None)))
+LIST_HEADER = 5  # bytes that marshal puts before the items
 MANY = 1024  # items of a container, from which they are taken by columns
 PICKLING_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__")
 SEQUENCES = (list, tuple, deque)
@@ -50,6 +53,33 @@ def _inside(within: _Context, key: Any, keys: int) -> _Context:
     return _Context(label, is_timing, is_result, within.has_tensors, within.has_numbers)
 
 
+_Column = tuple[_Context, list[Any]]  # with one entry for each row, or None
+_is_present = functools.partial(operator.is_not, None)
+
+
+def _first_row(column: list[Any]) -> int:
+    return operator.indexOf(map(_is_present, column), True)
+
+
+def _split_tables(rows: list[Any], within: _Context) -> list[_Column] | None:
+    keys = set().union(*rows)
+    is_label_fixed = within.label or len(keys) <= LABEL_LIMIT or min(map(len, rows)) > LABEL_LIMIT
+    if len(keys) >= MANY or not is_label_fixed:
+        return None
+    return [
+        (_inside(within, key, len(keys)), list(map(dict.get, rows, itertools.repeat(key))))
+        for key in sorted(keys, key=str)
+    ]
+
+
+def _split_sequences(rows: list[Any], within: _Context) -> list[_Column] | None:
+    """A row of numbers alone is encoded as a whole, so some column must have none."""
+    if len(set(map(len, rows))) > 1:
+        return None
+    columns = [(within, list(column)) for column in zip(*rows, strict=True)]
+    return columns if any(NUMBERS.isdisjoint(map(type, column)) for _, column in columns) else None
+
+
 class Contents:
     """Text is left out, since it holds paths and dates. Keys only give the order, for the same reason."""
 
@@ -83,51 +113,66 @@ class Contents:
     def _add_items(self, table: dict[Any, Any], within: _Context) -> None:
         # By name, as the order of a set's items varies.
         keys = sorted(dict.keys(table), key=str)
-        if len(keys) >= MANY:
-            telling = saved_timings.keys_that_may_tell(keys)
-            others = list(itertools.filterfalse(telling.__contains__, keys))
-            self._add_column(
-                list(map(dict.__getitem__, itertools.repeat(table), others)), _inside(within, None, MANY)
-            )
-            keys = sorted(telling, key=str)
-        for key in keys:
-            self._add(dict.__getitem__(table, key), _inside(within, key, len(table)))
-
-    def _add_column(self, values: list[Any], within: _Context) -> None:
-        """Takes many values of one kind together, so that the work for each is not done in Python."""
-        kinds = set(map(type, values))
-        if kinds <= TEXT_OR_NOTHING:
+        if len(keys) < MANY:
+            for key in keys:
+                self._add(dict.__getitem__(table, key), _inside(within, key, len(table)))
             return
-        if kinds <= REAL_NUMBERS and not saved_timings.any_from_the_clock(values, self._clock):
-            self._add_numbers(marshal.dumps(values, WITHOUT_REFERENCES), within)
-        elif (kinds == {dict} or kinds <= {list, tuple}) and self._are_new(values):
-            self._add_rows(values, within)
-        else:
+        telling = saved_timings.keys_that_may_tell(keys)
+        for may_tell, group in itertools.groupby(keys, telling.__contains__):
+            if may_tell:
+                for key in group:
+                    self._add(dict.__getitem__(table, key), _inside(within, key, MANY))
+            else:
+                values = list(map(dict.__getitem__, itertools.repeat(table), group))
+                self._add_all(values, _inside(within, None, MANY))
+
+    def _add_all(self, values: Any, within: _Context) -> None:
+        """Many values of one shape are taken by columns, which spares Python the work for each. The bytes are
+        the same either way."""
+        met: set[int] = set()
+        columns = self._columns(list(values), within, met) if len(values) >= MANY else None
+        if columns is None:
             for value in values:
                 self._add(value, within)
-
-    def _are_new(self, containers: list[Any]) -> bool:
-        """One that is met again may hold itself."""
-        if len(containers) < MANY or not self._seen.isdisjoint(map(id, filter(None, containers))):
-            return False
-        self._seen.update(map(id, containers))
-        return True
-
-    def _add_rows(self, rows: list[Any], within: _Context) -> None:
-        if type(rows[0]) is not dict:
-            items = list(itertools.chain.from_iterable(rows))
-            if not NUMBERS.isdisjoint(map(type, items)):
-                self._add_numbers(marshal.dumps(list(map(len, rows)), WITHOUT_REFERENCES), within)
-            self._add_column(items, within)
             return
-        keys = set().union(*rows)
-        if len(keys) >= MANY:
-            for row in rows:
-                self._add_items(row, within)
-            return
-        for key in sorted(keys, key=str):
-            column = list(map(dict.get, rows, itertools.repeat(key)))
-            self._add_column(column, _inside(within, key, len(keys)))
+        self._seen |= met
+        for context, _ in sorted(columns, key=lambda column: _first_row(column[1])):
+            if context.has_numbers:
+                self.numbers.setdefault(context[:2], [])
+        for label, context in {context[:2]: context for context, _ in columns}.items():
+            rows = zip(*(column for own, column in columns if own[:2] == label), strict=True)
+            numbers = list(filter(_is_present, itertools.chain.from_iterable(rows)))
+            self._add_numbers(marshal.dumps(numbers, WITHOUT_REFERENCES)[LIST_HEADER:], context)
+
+    def _columns(self, values: list[Any], within: _Context, met: set[int]) -> list[_Column] | None:
+        """None if the values differ in shape, or hold anything but numbers, text and plain containers."""
+        kinds = set(map(type, values))
+        if kinds <= TEXT_OR_NOTHING:
+            return []
+        if kinds <= REAL_NUMBERS_OR_NOTHING:
+            is_timing = within.is_timing or saved_timings.are_from_the_clock(
+                list(filter(_is_present, values)), self._clock
+            )
+            return None if is_timing is None else [(within._replace(is_timing=is_timing), values)]
+        if kinds <= {list, tuple}:
+            inner = set(map(type, itertools.chain.from_iterable(values)))
+            if inner <= TEXT_OR_NOTHING:
+                return []
+            if inner <= NUMBERS:
+                return [(within, [list(value) or None for value in values])]
+            parts = _split_sequences(values, within)
+        else:
+            parts = _split_tables(values, within) if kinds == {dict} else None
+        known = len(met)
+        met.update(map(id, values))
+        if parts is None or len(met) - known < len(values) or not self._seen.isdisjoint(map(id, values)):
+            return None  # one that is met again counts once, and may hold itself
+        columns: list[_Column] = []
+        for context, part in parts:
+            if (found := self._columns(part, context, met)) is None:
+                return None
+            columns += found
+        return columns
 
     def _add_container(self, value: Any, within: _Context) -> None:
         module = self._torch.nn.Module
@@ -138,12 +183,7 @@ class Contents:
             saves_all = type(value).__getstate__ is module.__getstate__
             self._add_items(vars(value), within._replace(has_numbers=within.has_numbers and saves_all))
         elif isinstance(value, SEQUENCES):
-            inside = within._replace(has_tensors=False) if isinstance(value, deque) else within
-            if len(value) >= MANY:
-                self._add_column(list(value), inside)
-                return
-            for item in value:
-                self._add(item, inside)
+            self._add_all(value, within._replace(has_tensors=False) if isinstance(value, deque) else within)
         elif within.has_numbers and _pickles_its_attributes(value):
             self._add_items(vars(value), within._replace(has_tensors=False))
 

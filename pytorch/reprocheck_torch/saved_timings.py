@@ -1,5 +1,7 @@
 """Tells a timing in a checkpoint from a result, by its key or by its value."""
 
+import functools
+import operator
 import re
 import time
 from typing import Any
@@ -47,9 +49,11 @@ def is_from_the_clock(number: Any, ranges: list[tuple[int, int]]) -> bool:
     return type(number) in (int, float) and any(oldest < number <= newest for oldest, newest in ranges)
 
 
-def any_from_the_clock(numbers: list[Any], ranges: list[tuple[int, int]]) -> bool:
-    large = filter(float(ranges[0][0]).__lt__, numbers)
-    return any(is_from_the_clock(number, ranges) for number in large)
+def are_from_the_clock(numbers: list[Any], ranges: list[tuple[int, int]]) -> bool | None:
+    """None if only some are."""
+    large = filter(functools.partial(operator.lt, ranges[0][0]), numbers)
+    count = sum(is_from_the_clock(number, ranges) for number in large)
+    return count > 0 if count in (0, len(numbers)) else None
 
 
 def keys_that_may_tell(keys: list[Any]) -> set[Any]:

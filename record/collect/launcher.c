@@ -69,8 +69,9 @@ const char *rc_launcher_part(char *const *command)
         if ((sources[i].companion && !getenv(sources[i].companion)) ||
             (sources[i].option && has_dynamic_rendezvous(command)))
             continue;
-        part = if_number(sources[i].variable ? getenv(sources[i].variable)
-                                             : option_value(command, sources[i].option));
+        part = if_number(sources[i].option     ? option_value(command, sources[i].option)
+                         : sources[i].variable ? getenv(sources[i].variable)
+                                               : NULL);
     }
     /* Nodes that nothing numbers still share the run. */
     static char host[64];

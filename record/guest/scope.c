@@ -264,9 +264,11 @@ void rc_scope_cancel(void)
     if (here.depth == 1 && here.saved)
         end_saving(NULL, true);
     /* An operator that failed may have changed some of its arguments. */
-    const rc_bytes *reads = here.depth == 1 && here.open ? &here.scope->operands : NULL;
-    for (size_t i = 0; reads && i < reads->size / sizeof(rc_record_operand); i++)
-        rc_buffer_note_write(((const rc_record_operand *)reads->data)[i].buffer);
+    if (here.depth == 1 && here.open) {
+        const rc_bytes *reads = &here.scope->operands;
+        for (size_t i = 0; i < reads->size / sizeof(rc_record_operand); i++)
+            rc_buffer_note_write(((const rc_record_operand *)reads->data)[i].buffer);
+    }
     leave(NULL);
 }
 

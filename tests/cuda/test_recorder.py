@@ -240,3 +240,18 @@ def test_only_the_entry_point_is_exported_and_nothing_of_nvidia_is_linked(shell)
     assert shell.run("nm", "-Dj", "--defined-only", library).stdout.split() == ["InitializeInjection"]
     needed = [line for line in shell.run("objdump", "-p", library).stdout.splitlines() if "NEEDED" in line]
     assert not [line for line in needed if "libcu" in line or "stdc++" in line]
+
+
+@pytest.mark.parametrize("stream", ["default", "own", "graph"])
+def test_an_inherited_digest_on_a_device_is_the_one_that_reading_gives(shell, stream):
+    command = [program(PROGRAMS / "chain.cu"), stream]
+    inheriting = record(shell, "a", *command).stdout
+    reading = simulate(shell, "reprocheck", "record", "-o", "b", "--reread", "--", *command).stdout
+    assert shell.diff("a", "b", "--strict")["verdict"] == "identical"
+    digested = [float(text.split()[-3]) for text in (inheriting, reading)]
+    assert stream == "graph" or digested[0] < digested[1] / 2
+
+
+def test_an_undeclared_write_on_a_device_is_never_identical(shell):
+    command = [program(PROGRAMS / "chain.cu"), "own"]
+    assert compare(shell, [*command, "1"], [*command, "2"])["verdict"] == "diverged"
