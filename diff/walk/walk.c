@@ -6,6 +6,9 @@
  * 3. One region is empty: extra work if the other computes from its value, else they read different values.
  * 4. The reads differ, and no kernel's write explains it: the reader is a candidate.
  *
+ * A small write into a very large tensor may have no digest. It explains a difference only if its inputs or
+ * arguments do, so its reader is a weak candidate too.
+ *
  * A kernel whose result the other run has reproduced is in no region, and rule 1 does not pair two such.
  *
  * Rule 1 costs time in proportion to the kernels that differ. Rule 2 costs a value's ancestors, which go back
@@ -47,6 +50,15 @@ static rc_operand operand_at(const walk *state, int side, rc_ref at)
 static const rc_site *site_at(const walk *state, int side, rc_ref at)
 {
     return rc_run_node(state->differ->runs[side], at.process, at.event).site;
+}
+
+static bool is_undigested_scatter(const walk *state, int side, rc_ref write)
+{
+    const rc_site *site = site_at(state, side, write);
+    return operand_at(state, side, write).sight == RC_DEFERRED && !rc_operator_is_on_device(site) &&
+           !(site->flags & RC_OPERATOR_COLLECTIVE) && site->read_count &&
+           operand_at(state, side, (rc_ref){.process = write.process, .event = write.event}).sight ==
+               RC_DEFERRED;
 }
 
 static uint64_t time_of(rc_pair pair)
@@ -150,8 +162,28 @@ static size_t drop_agreeing(walk *state)
     return agreed;
 }
 
-/* Queues the writes behind two reads. False if no kernel's write can explain a difference between them. */
-static bool follow_reads(walk *state, const rc_lead *from, rc_pair reads)
+/* How well the kernels' writes explain a difference. */
+typedef enum explanation {
+    UNEXPLAINED,
+    PERHAPS,
+    EXPLAINED
+} explanation;
+
+static explanation explain_by_writers(const walk *state)
+{
+    explanation found = state->writers[0].count ? PERHAPS : UNEXPLAINED;
+    if (state->writers[0].count != state->writers[1].count)
+        return EXPLAINED;
+    RC_EACH_SIDE (side) {
+        for (size_t i = 0; i < state->writers[side].count; i++)
+            if (!is_undigested_scatter(state, side, state->writers[side].items[i]))
+                return EXPLAINED;
+    }
+    return found;
+}
+
+/* Queues the writes behind two reads. */
+static explanation follow_reads(walk *state, const rc_lead *from, rc_pair reads)
 {
     RC_EACH_SIDE (side) {
         rc_writers_of(state->differ->runs[side], reads.at[side], &state->senders[side],
@@ -173,7 +205,7 @@ static bool follow_reads(walk *state, const rc_lead *from, rc_pair reads)
         }
         push(state, lead);
     }
-    return most > 0;
+    return explain_by_writers(state);
 }
 
 static bool follow_delivery(walk *state, rc_pair reads)
@@ -185,10 +217,10 @@ static bool follow_delivery(walk *state, rc_pair reads)
     return delivered;
 }
 
-/* True if a difference may come from the kernels' inputs. */
-static bool follow_inputs(walk *state, const rc_lead *lead, rc_pair kernels)
+/* Whether a difference comes from the kernels' inputs. */
+static explanation follow_inputs(walk *state, const rc_lead *lead, rc_pair kernels)
 {
-    bool inherits = false;
+    explanation best = UNEXPLAINED;
     rc_inputs_pair(state->differ, kernels, &state->reads);
     for (size_t i = 0; i < state->reads.count; i++) {
         rc_pair reads = state->reads.items[i];
@@ -196,12 +228,14 @@ static bool follow_inputs(walk *state, const rc_lead *lead, rc_pair kernels)
         bool seen = a.sight == RC_SEEN && b.sight == RC_SEEN;
         if (a.sight == RC_IGNORED || b.sight == RC_IGNORED || (seen && a.digest == b.digest))
             continue;
-        bool explained = follow_reads(state, lead, reads) || follow_delivery(state, reads);
-        if (seen && !explained)
-            propose_read(state, lead, reads, false);
-        inherits |= seen || explained;
+        explanation found = follow_reads(state, lead, reads);
+        found = !found && follow_delivery(state, reads) ? EXPLAINED : found;
+        if (seen && found != EXPLAINED)
+            propose_read(state, lead, reads, found == PERHAPS);
+        found = seen ? EXPLAINED : found;
+        best = found > best ? found : best;
     }
-    return inherits;
+    return best;
 }
 
 /* A collective reads what every rank gave it. It is the origin only if none of that differs. */
@@ -212,7 +246,7 @@ static void visit_collective(walk *state, const rc_lead *lead)
         return;
     bool exact = rc_collectives_sources(state->collectives, lead->writes, &state->sources), inherits = false;
     for (size_t i = 0; i < state->sources.count; i++)
-        inherits |= follow_inputs(state, &(rc_lead){0}, state->sources.items[i]);
+        inherits |= follow_inputs(state, &(rc_lead){0}, state->sources.items[i]) == EXPLAINED;
     if (!inherits || !exact)
         propose(state, lead,
                 (rc_candidate){.relation = RC_SAME_OPERATOR, .named = lead->writes, .weak = inherits},
@@ -238,6 +272,19 @@ static bool find_differing_result(const walk *state, rc_pair *kernels)
     return (a.site->slots[kernels->at[0].operand].flags & RC_TENSOR_IF_CHANGED) != 0;
 }
 
+static bool is_called_otherwise(const walk *state, rc_pair kernels)
+{
+    rc_node a = rc_differ_node(state->differ, 0, &kernels.at[0]),
+            b = rc_differ_node(state->differ, 1, &kernels.at[1]);
+    bool differs = a.site->scalar_count != b.site->scalar_count ||
+                   strcmp(a.site->arguments, b.site->arguments) != 0 ||
+                   (a.event->drew && b.event->drew && a.event->draw.before != b.event->draw.before);
+    for (uint32_t i = 0; !differs && i < a.site->scalar_count; i++)
+        differs =
+            a.site->scalars[i].type == b.site->scalars[i].type && a.event->scalars[i] != b.event->scalars[i];
+    return differs;
+}
+
 /* Whether kernels whose inputs differ were also given other numbers, options or random states. Once the
  * weights differ, so does all that Python works out, and sizes follow from the inputs. */
 static bool has_own_fault(const walk *state, rc_pair kernels)
@@ -252,12 +299,7 @@ static bool has_own_fault(const walk *state, rc_pair kernels)
     for (uint32_t i = 0; i < a.site->read_count; i++)
         if (a.site->slots[i].layout != b.site->slots[i].layout)
             return false;
-    bool differs = strcmp(a.site->arguments, b.site->arguments) != 0 ||
-                   (a.event->drew && b.event->drew && a.event->draw.before != b.event->draw.before);
-    for (uint32_t i = 0; i < a.site->scalar_count; i++)
-        differs |=
-            a.site->scalars[i].type == b.site->scalars[i].type && a.event->scalars[i] != b.event->scalars[i];
-    return differs;
+    return is_called_otherwise(state, kernels);
 }
 
 static void visit_same_operator(walk *state, const rc_lead *lead)
@@ -266,19 +308,26 @@ static void visit_same_operator(walk *state, const rc_lead *lead)
         visit_collective(state, lead);
         return;
     }
-    bool inherits = follow_inputs(state, lead, lead->writes);
+    explanation found = follow_inputs(state, lead, lead->writes);
+    bool inherits = found == EXPLAINED;
     if (inherits && !has_own_fault(state, lead->writes))
+        return;
+    bool is_undigested = is_undigested_scatter(state, 0, lead->writes.at[0]) &&
+                         is_undigested_scatter(state, 1, lead->writes.at[1]);
+    bool has_own_reason = is_called_otherwise(state, lead->writes);
+    if (is_undigested && !has_own_reason && !rc_operator_is_atomic(site_at(state, 0, lead->writes.at[0])))
         return;
     /* A gather only copies, so a source that was too large to digest must be what differs. */
     rc_pair sources = lead->writes;
     sources.at[0].operand = sources.at[1].operand = 0;
     if (!inherits && rc_operator_is_gather(site_at(state, 0, sources.at[0])) &&
         operand_at(state, 0, sources.at[0]).sight == RC_DEFERRED) {
-        propose_read(state, lead, sources, false);
+        propose_read(state, lead, sources, found == PERHAPS);
         return;
     }
     rc_candidate candidate = {.relation = RC_SAME_OPERATOR, .named = lead->writes, .inherits = inherits};
-    candidate.weak = !find_differing_result(state, &candidate.named);
+    bool shows = find_differing_result(state, &candidate.named);
+    candidate.weak = is_undigested || found == PERHAPS ? !has_own_reason : !shows;
     propose(state, lead, candidate, lead->writes);
 }
 
@@ -363,10 +412,13 @@ static void visit(walk *state, const rc_lead *lead)
 static void start(walk *state, rc_pair outcome)
 {
     rc_lead lead = {.writes = outcome, .readers = outcome, .written = {true, true}};
-    if (outcome.at[0].operand >= site_at(state, 0, outcome.at[0])->read_count)
+    if (outcome.at[0].operand >= site_at(state, 0, outcome.at[0])->read_count) {
         push(state, lead);
-    else if (!follow_reads(state, &lead, outcome))
-        propose_read(state, &lead, outcome, false);
+        return;
+    }
+    explanation found = follow_reads(state, &lead, outcome);
+    if (found != EXPLAINED)
+        propose_read(state, &lead, outcome, found == PERHAPS);
 }
 
 rc_candidates rc_walk(rc_differ *differ, bool incidental, uint64_t last_step)

@@ -308,10 +308,11 @@ void Call::end(const std::vector<c10::IValue> &outputs)
     }
     Touched touched{ranges_.data(), ranges_.size()};
     bool writes_a_sliver = sliver_flags_ && rule_->indexing != Indexing::searches;
+    bool knows_ranges = writes_a_sliver && !written_.empty() && written_[0].tensor.is_contiguous();
     for (const Written &argument : written_) {
         add_write(argument.tensor, argument.rule->name.c_str(),
                   argument.rule->write_flags | (writes_a_sliver ? sliver_flags_ : 0));
-        if (writes_a_sliver)
+        if (knows_ranges)
             operands_.list.back().reserved[0] = reinterpret_cast<uintptr_t>(&touched);
     }
     if (generator_.defined())
@@ -331,7 +332,7 @@ void Call::end(const std::vector<c10::IValue> &outputs)
     if (!(rule_->flags & RC_OPERATOR_COLLECTIVE) && !(non_blocking_ && device_.is_cuda()))
         for (const Written &argument : written_)
             inspect_if_shared(argument.tensor, place_,
-                              writes_a_sliver && sliver_flags_ == RC_TENSOR_DEFERRED ? &touched : nullptr);
+                              knows_ranges && sliver_flags_ == RC_TENSOR_DEFERRED ? &touched : nullptr);
 }
 
 void Call::release()

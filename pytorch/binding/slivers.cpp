@@ -173,8 +173,11 @@ bool uses_a_sliver(const OperatorRule &rule, Inputs inputs, std::vector<ByteRang
     if (rule.indexing == Indexing::searches)
         return has_few_indices(target, inputs);
     ranges.clear();
-    return target.is_cpu() && !why_opaque(target) && target.is_contiguous() &&
-           list_ranges(pattern_of(rule.indexing, target, inputs), target, ranges);
+    if (!target.is_cpu() || why_opaque(target))
+        return false;
+    if (!target.is_contiguous()) // it has no sums of blocks, and is left undigested
+        return target.nbytes() >= undigested_bytes && has_few_indices(target, inputs);
+    return list_ranges(pattern_of(rule.indexing, target, inputs), target, ranges);
 }
 
 } // namespace rc

@@ -102,7 +102,7 @@ def test_a_variable_keeps_graphs_whole(shell):
         {"SIM_VERSION": "12000"},
         {"SIM_NESTED_CALLBACKS": "0"},
         {"SIM_QUEUE_DEPTH": "2"},
-        {"SIM_DELAY_MS": "5000"},
+        {"SIM_DELAY_MS": "200"},
     ],
     ids=str,
 )

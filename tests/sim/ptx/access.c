@@ -122,8 +122,10 @@ SIM_HANDLER(load)
     unsigned bits = instruction->type.bits;
     for (unsigned element = 0; element < instruction->vector; element++)
         RESULT(element) = sim_extend(fetch(memory + element * bits / 8, bits), instruction->type);
-    return HAS(SIM_VOLATILE) && is_polling(thread, memory, RESULT(0)) ? SIM_POLLING
-                                                                      : after_access(instruction);
+    /* Only its own block can change shared memory, and a thread that spins on that is preempted. */
+    bool may_wait = HAS(SIM_VOLATILE) &&
+                    (uintptr_t)memory - (uintptr_t)thread->block->shared >= thread->grid->shared_bytes;
+    return may_wait && is_polling(thread, memory, RESULT(0)) ? SIM_POLLING : after_access(instruction);
 }
 
 SIM_HANDLER(store)
