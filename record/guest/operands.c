@@ -203,7 +203,8 @@ void rc_operands_digest(rc_record_operand *records, const rc_tensor *tensors, si
         } else {
             record->digest = rc_host_digest(&view);
         }
-        if (sketched && record->sight == RC_SEEN)
+        /* An export that inherits is searched for NaNs when NumPy lets go of it. */
+        if (sketched && record->sight == RC_SEEN && (rc_measured || !record->is_inherited))
             add_sketch(record, &view, false, scratch);
     }
     if (scratch->owners.size)

@@ -124,3 +124,43 @@ def test_evidence_that_rests_on_an_inherited_digest_says_so(shell):
         for name in "ab":
             shell.record(name, "python", script, options=options)
         assert any("`record --reread`" in line for line in shell.diff()["first"]["evidence"]) == says_so
+
+
+SHARED_TABLE = """
+import os, torch
+
+torch.manual_seed(0)
+table, model = torch.randn(131072, 32), torch.nn.Linear(32, 1)
+optimizer, array = torch.optim.SGD(model.parameters(), 0.01), table.numpy()
+for step in range(6):
+    numbers = [float(step == 3 and os.environ["FAULT"] == name) for name in ("outside", "argument", "input")]
+    array[7000] = numbers[0]
+    table.index_fill_(0, torch.tensor([7001]), numbers[1])
+    table.index_copy_(0, torch.tensor([7002]), torch.full((1, 32), numbers[2]))
+    model(table[torch.tensor([7000, 7001, 7002])]).square().mean().backward()
+    optimizer.step()
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "blamed"), [("outside", "model(table["), ("argument", "index_fill_"), ("input", "torch.full")]
+)
+def test_a_scatter_without_a_digest_is_blamed_only_for_its_own_difference(shell, fault, blamed):
+    script = shell.write("train.py", SHARED_TABLE)
+    shell.record("a", "python", script, env={"FAULT": "none"})
+    shell.record("b", "python", script, env={"FAULT": fault})
+    first = shell.diff()["first"]
+    assert first["step"] == 3
+    assert line_of(script, blamed) in lines_in(first, script)
+
+
+def test_a_nan_that_is_scattered_into_an_exported_table_is_reported(shell):
+    program = """
+        import torch
+
+        table = torch.zeros(131072, 32)
+        for value in 1, 2, 3, 4, torch.nan:
+            table.index_fill_(0, torch.tensor([7]), value).numpy()
+        """
+    shell.record("a", "python", shell.write("table.py", program))
+    assert "NaN" in shell.run("reprocheck", "show", "a").stdout

@@ -96,7 +96,12 @@ def mapped_table():
 
 def repeated_numpy():
     table = torch.randn(250_000, 128)
-    return lambda i: torch.from_numpy(table.numpy()[8 * i : 8 * i + 64]).square().sum().item()
+
+    def turn(i):
+        table[torch.arange(8) + 8 * i] = torch.randn(8, 128)
+        torch.from_numpy(table.numpy()[8 * i : 8 * i + 64]).square().sum().item()
+
+    return turn
 
 
 def saved_history():
