@@ -40,16 +40,25 @@ def compare(baseline: list[str], subject: list[str], turns: int) -> Pairs:
         return take_turns(lambda: take_turn(plain), lambda: take_turn(watched), turns, warm_up=2)
 
 
+def compare_with_recorded(trainer: list[str], level: str, turns: int) -> Pairs:
+    with tempfile.TemporaryDirectory() as run:
+        pairs = compare(trainer, ["reprocheck", "record", "--level", level, "-o", run, "--", *trainer], turns)
+        # A program that nothing attached to runs at full speed.
+        subprocess.run(["reprocheck", "diff", run, run], stdout=subprocess.DEVNULL, check=True)
+    return pairs
+
+
 def measure(watcher: str, workload: str, mode: str, threads: str, turns: int) -> Pairs:
     trainer = [sys.executable, str(TRAINER), workload, mode, threads, str(STEPS_A_TURN[workload])]
     if watcher == "debugmode":
         return compare(trainer, [*trainer, watcher], DEBUG_MODE_TURNS)
-    with tempfile.TemporaryDirectory() as run:
-        if watcher == "measure":
+    if watcher == "measure":
+        with tempfile.TemporaryDirectory() as run:
             plain, measured = (["reprocheck", "record", "-o", f"{run}/{name}"] for name in "ab")
             return compare([*plain, "--", *trainer], [*measured, "--measure", "--", *trainer], turns)
-        record = ["reprocheck", "record", "--level", watcher, "-o", run, "--"]
-        return compare(trainer, trainer if watcher == "nothing" else [*record, *trainer], turns)
+    if watcher == "nothing":
+        return compare(trainer, trainer, turns)
+    return compare_with_recorded(trainer, watcher, turns)
 
 
 def main() -> None:

@@ -3,11 +3,10 @@
 import argparse
 import importlib
 import sys
-import tempfile
 from pathlib import Path
 
 from measure import ratio_of
-from overhead import TRAINER, compare
+from overhead import TRAINER, compare, compare_with_recorded
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests" / "workloads"))
 
@@ -23,9 +22,7 @@ def measure(loop: str, watcher: str, turns: int) -> str:
         except (ValueError, BrokenPipeError):
             return "it does not run"
     else:
-        with tempfile.TemporaryDirectory() as run:
-            record = ["reprocheck", "record", "--level", watcher, "-o", run, "--"]
-            pairs = compare([*trainer, LOOPS_A_TURN], [*record, *trainer, LOOPS_A_TURN], turns)
+        pairs = compare_with_recorded([*trainer, LOOPS_A_TURN], watcher, turns)
     return str(ratio_of(pairs))
 
 
