@@ -49,7 +49,7 @@ def ask(shell, *words, seed=3):
     return json.loads(simulate(shell, "reprocheck", *words, "--json", seed=seed, status=None).stdout)
 
 
-@pytest.mark.parametrize("name", OPENED)
+@pytest.mark.parametrize("name", [OPENED[0], *(pytest.param(x, marks=pytest.mark.long) for x in OPENED[1:])])
 def test_a_sound_graph_is_identical_with_nothing_unseen(shell, name):
     assert record(shell, "c", *scenario(name)).stdout == simulate(shell, *scenario(name)).stdout
     answer = compare(shell, scenario(name))

@@ -84,6 +84,7 @@ def test_the_host_runs_ahead_of_streams_that_then_overlap(shell, seed):
     assert_near(device, scenario(shell, "host", "ahead"))
 
 
+@pytest.mark.long
 def test_results_with_more_blocks_than_one_launch_can_add_up(shell):
     device = scenario(shell, "device", "much")
     assert len({operand.sketch[2] for operand in device}) == 28

@@ -110,6 +110,7 @@ def saved_history():
             {"step": i, "loss": 1 / (i + 1), "name": f"run {i}", "top": [i, 0.5]} for i in range(2000)
         ],
         "vocabulary": {f"word{i}": i for i in range(2000)},
+        "weights": torch.randn(64, 64),
     }
     return lambda _: torch.save(history, io.BytesIO())
 
