@@ -13,7 +13,8 @@ enum {
     RC_OPERATOR_IN_GRAPH = 1 << 27 /* it ran inside a CUDA graph, whose launch is the last such action */
 };
 
-/* A reason for work to be unseen. What such a kernel writes has no writer in the run. */
+/* How two reasons for work to be unseen begin. What such work writes has no writer in the run. */
+#define RC_UNSEEN_GRAPH_BUFFERS "a CUDA graph whose buffers are not all known"
 #define RC_UNSEEN_COLLECTIVE "an NCCL kernel outside an operator scope"
 
 /* The state after the last draw in a graph. */

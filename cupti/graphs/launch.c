@@ -3,6 +3,7 @@
 #include "cupti/graphs/handles.h"
 #include "record/guest/graph_launch.h"
 #include "record/guest/scope.h"
+#include "trace/event.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -120,8 +121,7 @@ static void end_whole(launch *state)
         rc_scope_add_launch(&launches[i]);
     char reason[256];
     snprintf(reason, sizeof reason, "%s, which is compared as a whole: %s",
-             state->operands.incomplete ? "a CUDA graph whose buffers are not all known"
-                                        : "the kernels inside a CUDA graph",
+             state->operands.incomplete ? RC_UNSEEN_GRAPH_BUFFERS : "the kernels inside a CUDA graph",
              state->how == LISTED ? "it is launched inside an operator" : state->graph.whole);
     rc_unseen_add(reason);
     if (state->how == LISTED)

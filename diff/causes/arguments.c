@@ -30,9 +30,10 @@ static bool compare_scalars(rc_case *facts)
                 ? x == y
                 : as_real(&a->scalars[i], x) == as_real(&b->scalars[j], y))
             continue;
-        rc_case_state_both(facts, rc_words_format("The argument %s", a->scalars[i].name).text,
-                           rc_describe_scalar(&a->scalars[i], x).text,
-                           rc_describe_scalar(&b->scalars[j], y).text);
+        bool is_numbered = strncmp(a->scalars[i].name, "argument ", strlen("argument ")) == 0;
+        rc_case_state_both(
+            facts, rc_words_format("%s %s", is_numbered ? "Its" : "The argument", a->scalars[i].name).text,
+            rc_describe_scalar(&a->scalars[i], x).text, rc_describe_scalar(&b->scalars[j], y).text);
         differing++;
     }
     return differing;

@@ -46,6 +46,7 @@ static const struct {
     {NOT_SAME, RC_CAUSE_INPUT_DATA, rc_rule_made_afresh},
 
     {READ, RC_CAUSE_UNKNOWN, rc_rule_unseen_collective},
+    {READ, RC_CAUSE_UNKNOWN, rc_rule_unseen_graph},
     {READ, RC_CAUSE_UNINITIALISED, rc_rule_uninitialised},
     {READ, RC_CAUSE_INPUT_DATA, rc_rule_values_in_other_order},
     {READ, RC_CAUSE_INPUT_DATA, rc_rule_input_data},
@@ -92,7 +93,7 @@ static void choose_sources(const rc_case *facts)
     if (!origin->source_count)
         rc_sources_add(origin, sites[1], false);
     const struct rc_code_line *start = &facts->code[0].first_line;
-    if (!facts->clues[0].line && start->number)
+    if (!facts->clues[0].line && start->number && !(sites[0]->flags & RC_OPERATOR_GRAPH))
         rc_origin_add_source(
             origin, &(rc_line){.number = start->number, .file = start->file, .function = "", .text = ""},
             "kernel");

@@ -75,8 +75,8 @@ rc_rule rc_rule_data_position, rc_rule_values_in_other_order, rc_rule_list_in_ot
     rc_rule_region_shapes, rc_case_explain_shapes;
 
 /* inputs.c: what the kernels read differs in some other way. */
-rc_rule rc_rule_read_type, rc_rule_unseen_collective, rc_rule_uninitialised, rc_rule_input_data,
-    rc_rule_unknown_read;
+rc_rule rc_rule_read_type, rc_rule_unseen_collective, rc_rule_unseen_graph, rc_rule_uninitialised,
+    rc_rule_input_data, rc_rule_unknown_read;
 
 /* generators.c */
 rc_rule rc_rule_generator, rc_rule_worker_seeds;

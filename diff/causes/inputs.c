@@ -24,21 +24,37 @@ static bool was_exported(const rc_case *facts, int side)
     return rc_case_operand(facts, side)->exported != 0;
 }
 
-/* As under nn.DataParallel. Whatever such a kernel wrote has no writer in the run. */
-static bool may_be_collectives(const rc_case *facts, int side)
+/* Whether work on a device that went unseen for this reason may have written the input. */
+static bool may_be_written_unseen(const rc_case *facts, int side, const char *reason)
 {
     const rc_counts *unseen = &rc_run_process(facts->differ->runs[side], facts->nodes[side].process)->unseen;
-    bool has_collective = false;
+    bool has_run = false;
     for (size_t i = 0; i < unseen->count; i++)
-        has_collective |= strcmp(unseen->items[i].reason, RC_UNSEEN_COLLECTIVE) == 0;
-    return has_collective && rc_case_slot(facts, side)->device != RC_HOST;
+        has_run |= strncmp(unseen->items[i].reason, reason, strlen(reason)) == 0;
+    return has_run && rc_case_slot(facts, side)->device != RC_HOST &&
+           !rc_case_writer(facts, side, RC_IMPORT).site;
 }
 
+bool rc_rule_unseen_graph(rc_case *facts)
+{
+    const rc_operand *a = rc_case_operand(facts, 0), *b = rc_case_operand(facts, 1);
+    if (a->sight != RC_SEEN || b->sight != RC_SEEN || a->digest == b->digest || reads_other_part(facts) ||
+        !(may_be_written_unseen(facts, 0, RC_UNSEEN_GRAPH_BUFFERS) ||
+          may_be_written_unseen(facts, 1, RC_UNSEEN_GRAPH_BUFFERS)))
+        return false;
+    const rc_slot *slot = rc_case_slot(facts, 0);
+    RC_EVIDENCE(facts, "Its input '%s', %s, differs.", rc_describe_label(slot), rc_describe_slot(slot).text);
+    RC_EVIDENCE(facts, "A CUDA graph ran whose buffers are not all known, and may have written it.");
+    facts->remedy = RC_REMEDY_RECORD_WITHOUT_GRAPH;
+    return true;
+}
+
+/* As under nn.DataParallel. */
 bool rc_rule_unseen_collective(rc_case *facts)
 {
     RC_EACH_SIDE (side)
-        if (!may_be_collectives(facts, side) || rc_case_writer(facts, side, RC_KERNEL).site ||
-            rc_case_writer(facts, side, RC_IMPORT).site)
+        if (!may_be_written_unseen(facts, side, RC_UNSEEN_COLLECTIVE) ||
+            rc_case_writer(facts, side, RC_KERNEL).site)
             return false;
     const rc_slot *slot = rc_case_slot(facts, 0);
     RC_EVIDENCE(facts, "Its input '%s', %s, differs, and no recorded kernel wrote it.",

@@ -87,7 +87,8 @@ static void print_origin(rc_terminal out, const rc_finding *finding, const rc_or
 
 static void print_next(rc_terminal out, const rc_finding *finding, const rc_origin *origin)
 {
-    if (!rc_origin_is_worth_replaying(origin))
+    if (!rc_origin_is_worth_replaying(origin) ||
+        (origin->sides[0].site->flags | origin->sides[1].site->flags) & RC_OPERATOR_GRAPH)
         return;
     char *a = rc_shell_quote(finding->paths[0]), *b = rc_shell_quote(finding->paths[1]);
     bool like_options = finding->paths[0][0] == '-' || finding->paths[1][0] == '-';

@@ -86,6 +86,18 @@ def test_a_graph_that_falls_back_says_so_and_is_still_compared(shell, name):
     assert compare(shell, scenario(name, "race"))["verdict"] == "diverged"
 
 
+def test_a_graph_with_unknown_buffers_is_the_suspect_for_what_changes_unexplained(shell):
+    first = compare(shell, scenario("redirected"), scenario("redirected", "race"))["first"]
+    assert first["cause"] == "unknown"
+    assert "A CUDA graph ran whose buffers are not all known" in " ".join(first["evidence"])
+
+
+def test_a_whole_graph_gets_no_advice_to_replay(shell):
+    first = compare(shell, scenario("forked", "race"), env=OFF)["first"]
+    assert first["a"]["kernel"] == "CUDA graph"
+    assert "reprocheck replay" not in shell.run("reprocheck", "diff", "a", "b", status=1).stdout
+
+
 @needs_nvdisasm
 def test_a_variable_keeps_graphs_whole(shell):
     answer = compare(shell, scenario("plain", "race"), env=OFF)

@@ -223,6 +223,22 @@ static void change_node(bool in_executable)
     replay(in_executable ? executable : instantiate(graph));
 }
 
+// A node is pointed at a buffer that the capture never named. With "race", it is given another factor.
+static void redirected()
+{
+    cudaGraph_t graph = capture([] { stretch<<<BLOCKS, WIDTH, 0, stream>>>(terms, x, 1.1f); });
+    cudaGraphExec_t executable = instantiate(graph);
+    CUDA_KERNEL_NODE_PARAMS kernel;
+    CUgraphNode node = first_kernel(graph, &kernel);
+    float *other = fresh(BYTES), factor = racy ? 1.3f : 1.2f;
+    CHECK(cudaMemset(other, 0, BYTES));
+    void *arguments[] = {&other, &x, &factor};
+    kernel.kernelParams = arguments;
+    CHECK(cuGraphExecKernelNodeSetParams(executable, node, &kernel));
+    replay(executable, 1);
+    CHECK(cudaMemcpyAsync(host, other, SUM_BYTES, cudaMemcpyDeviceToHost, stream));
+}
+
 static void freed()
 {
     float *unused = fresh(BYTES);
@@ -287,6 +303,7 @@ int main(int argc, char **argv)
                                                          {"after_a_failed_capture", after_a_failed_capture},
                                                          {"updated", [] { change_node(true); }},
                                                          {"edited", [] { change_node(false); }},
+                                                         {"redirected", redirected},
                                                          {"freed", freed},
                                                          {"conditional", conditional},
                                                          {"child", child},
