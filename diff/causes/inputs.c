@@ -31,8 +31,10 @@ static bool may_be_written_unseen(const rc_case *facts, int side, const char *re
     bool has_run = false;
     for (size_t i = 0; i < unseen->count; i++)
         has_run |= strncmp(unseen->items[i].reason, reason, strlen(reason)) == 0;
-    return has_run && rc_case_slot(facts, side)->device != RC_HOST &&
-           !rc_case_writer(facts, side, RC_IMPORT).site;
+    /* A blocking copy's source is digested where it arrives. */
+    bool is_on_device =
+        rc_case_slot(facts, side)->device != RC_HOST || facts->nodes[side].site->flags & RC_OPERATOR_LAUNCH;
+    return has_run && is_on_device && !rc_case_writer(facts, side, RC_IMPORT).site;
 }
 
 bool rc_rule_unseen_graph(rc_case *facts)

@@ -53,7 +53,7 @@ NATIVE_WAYS = {
 }
 
 
-def check_is_caught(shell, setup, write, blamed="(hidden * mask)"):
+def check_is_caught(shell, setup, write):
     script = shell.write("train.py", TRAINING.format(setup=setup, write=write))
     for name in "ab":
         shell.record(name, "python", script)
@@ -61,7 +61,7 @@ def check_is_caught(shell, setup, write, blamed="(hidden * mask)"):
     checked = shell.run("reprocheck", "check", "--json", "--", "python", script, status=1)
     first = json.loads(checked.stdout)["first"]
     assert first["step"] == 4
-    assert line_of(script, blamed) in lines_in(first, script)
+    assert line_of(script, "(hidden * mask)") in lines_in(first, script)
 
 
 @pytest.mark.parametrize(
@@ -84,10 +84,7 @@ def extension(shared_shell):
 @pytest.mark.long
 @pytest.mark.parametrize("way", NATIVE_WAYS)
 def test_a_write_by_an_extension_is_caught(shell, extension, way):
-    write = NATIVE_WAYS[way]
-    check_is_caught(
-        shell, EXTENSION.format(extension), write, write if way == "operator" else "(hidden * mask)"
-    )
+    check_is_caught(shell, EXTENSION.format(extension), NATIVE_WAYS[way])
 
 
 @pytest.mark.parametrize("level", ["kernel", "step"])

@@ -236,7 +236,8 @@ static void redirected()
     kernel.kernelParams = arguments;
     CHECK(cuGraphExecKernelNodeSetParams(executable, node, &kernel));
     replay(executable, 1);
-    CHECK(cudaMemcpyAsync(host, other, SUM_BYTES, cudaMemcpyDeviceToHost, stream));
+    float first[WIDTH];
+    CHECK(cudaMemcpy(first, other, SUM_BYTES, cudaMemcpyDeviceToHost));
 }
 
 static void freed()
