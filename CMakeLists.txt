@@ -42,7 +42,7 @@ function(rc_folder_library name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-foreach(folder trace base store record/guest record/collect cupti pytorch diff disassembly replay certify report tools/command)
+foreach(folder trace base store record/guest record/collect cupti pytorch python diff disassembly replay certify report tools/command)
   add_subdirectory(${folder})
 endforeach()
 

@@ -131,6 +131,24 @@ rc_path rc_path_absolute(const char *path)
     return whole;
 }
 
+const char *rc_path_inside(const char *folder, const char *path)
+{
+    size_t length = folder ? strlen(folder) : 0;
+    return length && strncmp(path, folder, length) == 0 && path[length] == '/' ? path + length + 1 : NULL;
+}
+
+const char *rc_path_shorten(const char *folder, const char *path)
+{
+    const char *inside = rc_path_inside(folder, path);
+    return inside ? inside : path;
+}
+
+const char *rc_path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 rc_path rc_path_temporary(void)
 {
     const char *given = getenv("TMPDIR");

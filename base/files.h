@@ -22,6 +22,15 @@ rc_path rc_path_tidy(const char *path);
 /* From the current folder, if it is relative. */
 rc_path rc_path_absolute(const char *path);
 
+/* The rest of a path that is below `folder`, or NULL. `folder` may be NULL. */
+const char *rc_path_inside(const char *folder, const char *path);
+
+/* Likewise, or else the whole. */
+const char *rc_path_shorten(const char *folder, const char *path);
+
+/* What follows the last slash. */
+const char *rc_path_name(const char *path);
+
 /* Where temporary files go: TMPDIR, made absolute, or else /tmp. */
 rc_path rc_path_temporary(void);
 

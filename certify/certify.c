@@ -159,7 +159,7 @@ static bool gather_digests(rc_agreement *agreement, rc_error *error)
             RC_FAIL(error, "the runs have no optimizer step and no computed value in common"));
 }
 
-cJSON *rc_certify(rc_run *const *runs, size_t count, rc_code_reader code, rc_finding *finding,
+cJSON *rc_certify(rc_run *const *runs, size_t count, const rc_certify_options *options, rc_finding *finding,
                   rc_error *error)
 {
     rc_agreement agreement = {
@@ -170,9 +170,9 @@ cJSON *rc_certify(rc_run *const *runs, size_t count, rc_code_reader code, rc_fin
         agreement.digests.as_format_1 |= rc_run_format(runs[i]) == 1;
     }
     cJSON *document = NULL;
-    if (check_identities(&agreement, error) && check_agreement(&agreement, code, finding, error) &&
+    if (check_identities(&agreement, error) && check_agreement(&agreement, options->code, finding, error) &&
         gather_digests(&agreement, error)) {
-        document = rc_statement_make(&agreement);
+        document = rc_statement_make(&agreement, options->whole_command);
         rc_document_seal(document);
     }
     for (size_t i = 0; i < count; i++)

@@ -12,18 +12,6 @@ enum {
     LIST_LIMIT = 32 /* files in one list, so that the certificate fits RC_CERTIFICATE_BYTES */
 };
 
-static bool stays_inside(const char *path)
-{
-    return *path && *path != '/' && !strstr(path, "..");
-}
-
-/* Of a file outside the command's folder, only the name is published. For free(). */
-static char *public_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return rc_scrub_text(stays_inside(path) || !slash ? path : slash + 1);
-}
-
 static bool is_plain(const rc_file *file)
 {
     return file->flags & (RC_FILE_WRITTEN | RC_FILE_CHANGED) &&
@@ -47,7 +35,7 @@ static rc_phrase digest_of(const rc_file *file)
 static cJSON *add_name(cJSON *list, const char *member, const char *text)
 {
     cJSON *item = rc_json_append(list);
-    char *name = public_name(text);
+    char *name = rc_scrub_path(text);
     cJSON_AddStringToObject(item, member, name);
     free(name);
     return item;
@@ -55,7 +43,7 @@ static cJSON *add_name(cJSON *list, const char *member, const char *text)
 
 static bool is_alike_in_all(const rc_agreement *agreement, const rc_file *file)
 {
-    bool alike = is_plain(file) && stays_inside(file->path);
+    bool alike = is_plain(file) && rc_scrub_stays_inside(file->path);
     for (size_t i = 1; alike && i < agreement->count; i++) {
         const rc_file *other = find_plain(agreement->runs[i], file->path);
         alike = other && other->bytes == file->bytes;
@@ -71,7 +59,7 @@ void rc_certified_files_add(cJSON *document, const rc_agreement *agreement)
     for (size_t i = 0; i < files->count; i++) {
         const rc_file *file = &files->items[i];
         if (file->flags == RC_FILE_RESULT && cJSON_GetArraySize(results) < RC_PLACE_LIMIT)
-            add_name(results, stays_inside(file->path) ? "path" : "name", file->path);
+            add_name(results, rc_scrub_stays_inside(file->path) ? "path" : "name", file->path);
         else if (cJSON_GetArraySize(alike) < LIST_LIMIT && is_alike_in_all(agreement, file))
             cJSON_AddStringToObject(add_name(alike, "path", file->path), "digest", digest_of(file).text);
     }
@@ -87,7 +75,7 @@ void rc_certified_files_add(cJSON *document, const rc_agreement *agreement)
 void rc_certified_files_results(const cJSON *document, rc_strings *paths)
 {
     for (const cJSON *item = rc_document_first_item(document, "results"); item; item = item->next)
-        if (stays_inside(rc_document_text(item, "path")))
+        if (rc_scrub_stays_inside(rc_document_text(item, "path")))
             rc_say(paths, "%s", rc_document_text(item, "path"));
 }
 

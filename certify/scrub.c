@@ -1,5 +1,7 @@
 #include "certify/scrub.h"
 
+#include "base/files.h"
+#include "base/shell.h"
 #include "base/words.h"
 
 #include <ctype.h>
@@ -12,6 +14,7 @@
 enum {
     TEXT_LIMIT = 160, /* this, COMMAND_LIMIT and FACT_LIMIT keep a certificate within RC_CERTIFICATE_BYTES */
     COMMAND_LIMIT = 400,
+    WHOLE_COMMAND_LIMIT = 4000,
     NAME_LIMIT = 48,   /* a longer word is withheld, since it may be a token and not a name */
     NUMBER_LIMIT = 12, /* a longer number is withheld, since it may be a key or an account */
     FACT_LIMIT = 160
@@ -75,6 +78,44 @@ char *rc_scrub_text(const char *text)
         taken = strlen(kept);
     }
     return make_printable(kept, TEXT_LIMIT);
+}
+
+bool rc_scrub_stays_inside(const char *path)
+{
+    return *path && *path != '/' && !strstr(path, "..");
+}
+
+/* "" if there is none to hide. */
+static rc_path home_folder(void)
+{
+    const char *home = getenv("HOME");
+    return home && strlen(home) > 1 ? rc_path_tidy(home) : (rc_path){0};
+}
+
+char *rc_scrub_path(const char *path)
+{
+    if (rc_scrub_stays_inside(path))
+        return rc_scrub_text(path);
+    rc_path home = home_folder();
+    return rc_scrub_text(
+        *home.text && !strcmp(rc_path_name(path), rc_path_name(home.text)) ? "~" : rc_path_name(path));
+}
+
+char *rc_scrub_whole_command(const rc_strings *words)
+{
+    char *line = rc_string_copy("");
+    rc_path home = home_folder();
+    size_t length = strlen(home.text);
+    for (size_t i = 0; i < words->count && strlen(line) <= WHOLE_COMMAND_LIMIT; i++) {
+        char *quoted = rc_shell_quote(words->items[i]);
+        const char *rest = quoted;
+        rc_string_append(&line, "%s", i ? " " : "");
+        for (const char *at; length && (at = strstr(rest, home.text)); rest = at + length)
+            rc_string_append(&line, "%.*s~", (int)(at - rest), rest);
+        rc_string_append(&line, "%s", rest);
+        free(quoted);
+    }
+    return make_printable(line, WHOLE_COMMAND_LIMIT);
 }
 
 static bool is_number(const char *word)

@@ -9,6 +9,15 @@
 /* Withholds each word that holds an absolute path, a URL or an account. */
 char *rc_scrub_text(const char *text);
 
+/* Whether a path is relative, and cannot lead out of the folder. */
+bool rc_scrub_stays_inside(const char *path);
+
+/* Of any other, only the last name is kept, unless that is the home folder's. */
+char *rc_scrub_path(const char *path);
+
+/* All of a command whose secrets are masked, with "~" for this user's home folder. */
+char *rc_scrub_whole_command(const rc_strings *words);
+
 /* The run's environment, with its command, in the order of its keys. */
 rc_facts rc_scrub_environment(const rc_run *run, const rc_summary *summary);
 

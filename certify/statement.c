@@ -4,11 +4,13 @@
 #include "base/words.h"
 #include "certify/document.h"
 #include "certify/files.h"
+#include "certify/inputs.h"
 #include "certify/non_finite.h"
 #include "certify/scrub.h"
 #include "diff/finding.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 enum {
     LIST_LIMIT = 32, /* items in one list, so that the certificate fits RC_CERTIFICATE_BYTES */
@@ -88,6 +90,22 @@ static void add_limit(cJSON *limits, const char *name, bool applies, const char 
         cJSON_AddStringToObject(limits, name, text);
 }
 
+static bool lacks_a_digest(const cJSON *document)
+{
+    bool lacks = rc_document_count(document, "further_inputs");
+    for (const cJSON *item = rc_document_first_item(document, "inputs"); item; item = item->next)
+        lacks |= !*rc_document_text(item, "version");
+    return lacks;
+}
+
+static bool is_part_of_a_sweep(const rc_agreement *agreement)
+{
+    bool is_part = false;
+    for (size_t i = 0; i < agreement->count; i++)
+        is_part |= agreement->summaries[i].training > 0;
+    return is_part;
+}
+
 static void add_limits(cJSON *document, const rc_agreement *agreement)
 {
     const cJSON *code = rc_document_member(document, "code"),
@@ -106,15 +124,23 @@ static void add_limits(cJSON *document, const rc_agreement *agreement)
     add_limit(limits, "code",
               strcmp(rc_document_text(code, "state"), "clean") != 0 || !*rc_document_text(code, "commit"),
               "No single commit identifies the code that ran.");
+    add_limit(
+        limits, "inputs", !rc_document_member(document, "inputs"),
+        "A run was recorded by an older reprocheck, so the code and the data that it used are not known.");
+    add_limit(limits, "inputs", lacks_a_digest(document), "Some of the inputs have no checksum.");
+    add_limit(
+        limits, "training", is_part_of_a_sweep(agreement),
+        "The program ran several trainings, and this is about one of them. The inputs are those of all.");
     add_limit(limits, "kernels", !covers_all_steps(agreement),
-              "Not every kernel's result was compared, so a difference that reached no outcome may have gone "
-              "unnoticed.");
-    add_limit(limits, "could_race", agreement->could_race.count,
-              "Some kernels can add floating-point numbers in no fixed order, so a further run may differ.");
+              "Not every intermediate result was compared, so a difference that changed none of the above "
+              "may have gone unnoticed.");
+    add_limit(
+        limits, "could_race", agreement->could_race.count,
+        "Some operations can add floating-point numbers in no fixed order, so a further run may differ.");
     add_limit(limits, "unseen", rc_document_count(coverage, "unseen"),
               "Some of the work could not be observed.");
     add_limit(limits, "values", agreement->places_left_out,
-              "Some values are left out, because not every run read them back alike.");
+              "Some values are left out, because not every run reported them alike.");
     add_limit(limits, "files", agreement->differing_files.count,
               "Some files that the program wrote differ between the runs, and are not certified.");
     add_limit(
@@ -123,7 +149,8 @@ static void add_limits(cJSON *document, const rc_agreement *agreement)
     add_limit(limits, "untested", agreement->summaries[0].cautions.count,
               "This PyTorch is newer than any that this reprocheck was tested with.");
     add_limit(limits, "harmless", agreement->harmless.count,
-              "Some intermediate results differed through their inputs or code. They reached no outcome, but "
+              "Some intermediate results differed through their inputs or code. They changed none of the "
+              "above, but "
               "can hide another such difference.");
 }
 
@@ -139,6 +166,10 @@ static void add_runs(cJSON *document, const rc_agreement *agreement)
         add_scrubbed(item, "level", part->level);
         cJSON_AddNumberToObject(item, "parts", rc_run_part_count(agreement->runs[i]));
         cJSON_AddNumberToObject(item, "kernels", (double)agreement->summaries[i].kernels);
+        cJSON_AddItemToObject(item, "training",
+                              agreement->summaries[i].training
+                                  ? cJSON_CreateNumber((double)agreement->summaries[i].training)
+                                  : cJSON_CreateNull());
         add_scrubbed(item, "varied", rc_facts_get(&part->facts, RC_VARIED_KEY));
     }
 }
@@ -224,11 +255,29 @@ static void add_coverage(cJSON *document, const rc_agreement *agreement)
     rc_counts_clear(&unseen);
 }
 
-cJSON *rc_statement_make(const rc_agreement *agreement)
+static void add_date(cJSON *document)
+{
+    time_t now = time(NULL);
+    char day[16];
+    strftime(day, sizeof day, "%F", localtime(&now));
+    cJSON_AddStringToObject(document, "date", day);
+}
+
+static void add_command(cJSON *document, const rc_agreement *agreement, bool is_wanted)
+{
+    char *line = is_wanted ? rc_scrub_whole_command(&rc_run_part(agreement->runs[0], 0)->command) : NULL;
+    cJSON_AddItemToObject(document, "command", line ? cJSON_CreateString(line) : cJSON_CreateNull());
+    free(line);
+}
+
+cJSON *rc_statement_make(const rc_agreement *agreement, bool whole_command)
 {
     cJSON *document = rc_document_new();
+    add_date(document);
     add_claim(document, agreement);
+    add_command(document, agreement, whole_command);
     add_environment(document, agreement);
+    rc_certified_inputs_add(document, agreement);
     add_runs(document, agreement);
     add_coverage(document, agreement);
     add_kernels(document, "could_race", &agreement->could_race);

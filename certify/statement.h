@@ -8,6 +8,6 @@
 #define RC_VARIED_KEY "varied"
 
 /* Returns the certificate, not yet sealed. */
-cJSON *rc_statement_make(const rc_agreement *agreement);
+cJSON *rc_statement_make(const rc_agreement *agreement, bool whole_command);
 
 #endif

@@ -6,11 +6,14 @@
 #include "base/words.h"
 #include "certify/document.h"
 #include "certify/files.h"
+#include "certify/inputs.h"
 #include "certify/outcomes.h"
 #include "certify/scrub.h"
 #include "diff/non_finite/non_finite.h"
+#include "store/trainings.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 bool rc_certificate_read(rc_certificate *certificate, const char *path, rc_error *error)
 {
@@ -39,6 +42,18 @@ bool rc_certificate_needs_kernels(const rc_certificate *certificate)
 void rc_certificate_results(const rc_certificate *certificate, rc_strings *paths)
 {
     rc_certified_files_results(certificate->document, paths);
+}
+
+void rc_certificate_data(const rc_certificate *certificate, rc_strings *paths)
+{
+    rc_run_inputs inputs = {0};
+    rc_certified_inputs_read(certificate->document, &inputs);
+    for (size_t i = 0; i < inputs.count; i++) {
+        const rc_run_input *input = &inputs.items[i];
+        if (input->given && rc_scrub_stays_inside(input->name) && access(input->name, R_OK) == 0)
+            rc_say(paths, "%s", input->name);
+    }
+    rc_run_inputs_clear(&inputs);
 }
 
 static void enter_run(rc_finding *finding)
@@ -113,6 +128,7 @@ static void compare_environments(rc_finding *finding)
         }
     }
     RC_SORT(&finding->environment, by_key);
+    rc_finding_note_machines(finding);
 }
 
 static void note_own_run(const rc_certificate *certificate, const rc_run *run, rc_finding *finding)
@@ -123,9 +139,24 @@ static void note_own_run(const rc_certificate *certificate, const rc_run *run, r
                    finding->paths[1]);
 }
 
+/* A certificate of one trial is held against the trial of that number, if the run is a sweep too. */
+static bool pick_certified_training(const rc_certificate *certificate, rc_run *run, rc_error *error)
+{
+    uint64_t number = 0;
+    for (const cJSON *item = rc_document_first_item(certificate->document, "runs"); item && !number;
+         item = item->next)
+        number = rc_document_count(item, "training");
+    rc_training_spans spans = rc_run_list_trainings(run);
+    free(spans.items);
+    return !number || spans.count < 2 || rc_run_pick_training(run, number, error);
+}
+
 bool rc_certificate_verify(const rc_certificate *certificate, rc_run *run, rc_finding *finding,
                            rc_error *error)
 {
+    *finding = (rc_finding){0};
+    if (!pick_certified_training(certificate, run, error))
+        return false;
     *finding = (rc_finding){.paths = {certificate->path, rc_run_path(run)}, .weights_step = RC_AT_THE_END};
     rc_summary *summary = &finding->summaries[1];
     rc_summary_init(summary, run);
@@ -141,5 +172,6 @@ bool rc_certificate_verify(const rc_certificate *certificate, rc_run *run, rc_fi
     rc_certified_outcomes_check(&certificate->digests, run, finding);
     rc_non_finite_add(&finding->non_finite, 1, run, summary);
     rc_finding_close(finding);
+    rc_certified_inputs_check(certificate->document, finding);
     return rc_run_check(run, error);
 }

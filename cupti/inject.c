@@ -229,8 +229,6 @@ static void start(void)
         return;
     }
     rc_device_set_backend(&backend);
-    if (rc_device_is_measured())
-        rc_contexts_allow_sketches();
     timed = rc_timer_is_on();
     rc_timer_set_stamper(rc_device_clock_read);
     rc_contexts_at_exit(at_exit);
@@ -242,11 +240,14 @@ static void start(void)
         refuse("CUPTI refuses to report them. See `reprocheck doctor --gpu`", true);
 }
 
-/* The driver is still starting, and must not be called. */
+/* The driver is still starting, and must not be called. The Python package calls this too, for a driver that
+ * has started without us. */
 RC_API int InitializeInjection(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     int saved = errno;
+    if (rc_device_is_measured())
+        rc_contexts_allow_sketches();
     if (rc_device_is_wanted())
         pthread_once(&once, start);
     errno = saved;

@@ -1,8 +1,10 @@
 #include "diff/diff.h"
 
 #include "diff/causes/causes.h"
+#include "diff/input_changes.h"
 #include "diff/line_up.h"
 #include "diff/non_finite/non_finite.h"
+#include "diff/trainings/matching.h"
 #include "diff/verdict/parts.h"
 #include "diff/walk/loaders.h"
 #include "diff/walk/refine.h"
@@ -214,6 +216,10 @@ static void enter_runs(rc_differ *differ)
         finding->first_step =
             summary->first_step > finding->first_step ? summary->first_step : finding->first_step;
         differ->end_apart |= summary->is_cut;
+        if (rc_run_training(differ->runs[side]))
+            rc_ledger_excuse(&finding->ledger,
+                             "the files that %s wrote, unless they are checkpoints that it alone saved to.",
+                             rc_differ_name(differ, side));
         if (rc_run_format(differ->runs[side]) == 1) {
             rc_ledger_excuse(&finding->ledger,
                              "files, the last values of weights, sizes and shared memory. %s has "
@@ -225,10 +231,39 @@ static void enter_runs(rc_differ *differ)
     rc_parts_compare(differ);
 }
 
+/* Where the rules could only say that other data came in. */
+static void point_to_changed_data(rc_finding *finding)
+{
+    static const rc_remedy vague[] = {RC_REMEDY_SAME_DATA, RC_REMEDY_FIND_DATA_SOURCE, RC_REMEDY_RESTORE_SAME,
+                                      RC_REMEDY_SORT_SET};
+    const rc_run_input *changed = rc_input_changes_first(finding, NULL);
+    rc_origin *origin = finding->origins.items;
+    if (!changed || !finding->origins.count || rc_run_input_is(changed, RC_INPUT_SOURCE) ||
+        rc_run_input_is(changed, RC_INPUT_PACKAGE))
+        return;
+    for (size_t i = 0; i < RC_COUNT(vague); i++) {
+        if (origin->kind_of_remedy != vague[i])
+            continue;
+        rc_origin_set_remedy(origin, RC_REMEDY_SAME_DATA);
+        free(origin->remedy);
+        origin->remedy =
+            rc_string_format("Give both runs the same %s %s.", rc_run_input_noun(changed), changed->name);
+        return;
+    }
+}
+
 bool rc_diff(rc_run *a, rc_run *b, const rc_diff_options *options, rc_finding *finding, rc_error *error)
 {
-    *finding = (rc_finding){
-        .paths = {rc_run_path(a), rc_run_path(b)}, .lists_all = options->all, .weights_step = RC_AT_THE_END};
+    char *choice = NULL;
+    if (options->matches_trial && !rc_trainings_match((rc_run *[]){a, b}, &choice, error)) {
+        free(choice);
+        *finding = (rc_finding){0};
+        return false;
+    }
+    *finding = (rc_finding){.choice_of_trial = choice,
+                            .paths = {rc_run_path(a), rc_run_path(b)},
+                            .lists_all = options->all,
+                            .weights_step = RC_AT_THE_END};
     rc_differ differ = {.runs = {a, b},
                         .options = options,
                         .finding = finding,
@@ -252,6 +287,8 @@ bool rc_diff(rc_run *a, rc_run *b, const rc_diff_options *options, rc_finding *f
     RC_EACH_SIDE (side)
         rc_non_finite_add(&finding->non_finite, side, differ.runs[side], &finding->summaries[side]);
     rc_finding_close(finding);
+    rc_input_changes_find(finding);
+    point_to_changed_data(finding);
     if (finding->verdict == RC_IDENTICAL)
         rc_notes_on_agreement(&differ);
     rc_process_pairs_clear(&differ);

@@ -8,6 +8,7 @@
 #include "diff/frameworks/pytorch.h"
 #include "diff/options.h"
 #include "store/step_list.h"
+#include "store/trainings.h"
 
 #include <inttypes.h>
 

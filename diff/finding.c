@@ -56,6 +56,18 @@ void rc_origin_clear(rc_origin *origin)
     *origin = (rc_origin){0};
 }
 
+void rc_finding_note_machines(rc_finding *finding)
+{
+    for (size_t i = 0; i < finding->environment.count && !finding->has_other_machines; i++) {
+        const char *key = finding->environment.items[i].key;
+        finding->has_other_machines =
+            !strcmp(key, "cpu") || !strcmp(key, "cpu.capability") || !strcmp(key, "gpu");
+    }
+    if (finding->has_other_machines)
+        rc_say(&finding->notes, "%s and %s are from different kinds of machine.", finding->paths[0],
+               finding->paths[1]);
+}
+
 void rc_finding_close(rc_finding *finding)
 {
     const rc_ledger *ledger = &finding->ledger;
@@ -82,6 +94,10 @@ void rc_finding_clear(rc_finding *finding)
         free(finding->environment.items[i].brief[1]);
     }
     free(finding->environment.items);
+    for (size_t i = 0; i < finding->inputs.count; i++)
+        free(finding->inputs.items[i].sentence);
+    free(finding->inputs.items);
+    free(finding->choice_of_trial);
     rc_ledger_clear(&finding->ledger);
     rc_strings_clear(&finding->differing_files);
     rc_strings_clear(&finding->notes);

@@ -86,6 +86,11 @@ static inline const char *rc_change_describe(const rc_change *change, int side)
                                    : "(unset)";
 }
 
+typedef struct rc_input_change {
+    const rc_run_input *sides[2]; /* NULL where a run lacks it */
+    char *sentence;
+} rc_input_change;
+
 #define RC_AT_THE_END UINT64_MAX
 
 typedef struct rc_finding {
@@ -98,6 +103,9 @@ typedef struct rc_finding {
     rc_strings differing_files; /* that the program wrote, and that decide nothing */
     rc_strings could_race;      /* kernels that ran and add floats atomically */
     RC_ARRAY(rc_change) environment;
+    char *choice_of_trial; /* a sentence, if one run is a sweep and the other a single training */
+    bool has_other_machines;
+    RC_ARRAY(rc_input_change) inputs;
     const char *paths[2];
     rc_summary summaries[2];
     uint64_t first_step;
@@ -117,6 +125,9 @@ void rc_origin_set_remedy(rc_origin *origin, rc_remedy remedy);
 bool rc_origin_is_worth_replaying(const rc_origin *origin);
 
 void rc_origin_clear(rc_origin *origin);
+
+/* Goes by the changes in the environment. */
+void rc_finding_note_machines(rc_finding *finding);
 
 /* Reads the verdicts from the ledger, and adds what that has to say to the notes. */
 void rc_finding_close(rc_finding *finding);

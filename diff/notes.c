@@ -22,12 +22,16 @@ void rc_notes_on_environment(rc_differ *differ)
         /* An unset variable means something. Other facts are absent where a run had no use for them. */
         if (order ? strncmp(change.key, "env.", 4) != 0 : strcmp(change.values[0], change.values[1]) == 0)
             continue;
+        if (strcmp(change.key, "command") == 0 && finding->summaries[0].in_process &&
+            finding->summaries[1].in_process)
+            continue;
         const rc_strings *commands[2] = {&rc_run_part(differ->runs[0], 0)->command,
                                          &rc_run_part(differ->runs[1], 0)->command};
         if (strcmp(change.key, "command") == 0)
             rc_command_words_compare(commands, change.brief);
         RC_PUSH(&finding->environment, change);
     }
+    rc_finding_note_machines(finding);
 }
 
 static uint64_t place_key(const rc_site *site)
@@ -81,13 +85,15 @@ void rc_notes_on_agreement(rc_differ *differ)
         for (uint32_t i = 0;
              i < rc_run_site_count(differ->runs[side]) && finding->could_race.count < LISTED_RACES; i++) {
             const rc_site *site = rc_run_site(differ->runs[side], i);
-            if (site->kind == RC_KERNEL && could_race(differ, side, site, &disassembled))
+            if (site->kind == RC_KERNEL && could_race(differ, side, site, &disassembled) &&
+                rc_run_uses_site(differ->runs[side], i))
                 rc_say(&finding->could_race, "%s%s", rc_describe_name(site->name).text,
                        rc_describe_at(site).text);
         }
         const rc_summary *own = &finding->summaries[side], *other = &finding->summaries[!side];
         if (own->kernels > other->kernels && !own->outlined && !other->outlined &&
-            own->first_step == other->first_step)
+            own->first_step == other->first_step && !rc_run_training(differ->runs[0]) &&
+            !rc_run_training(differ->runs[1]))
             note_extra_kernels(differ, side);
     }
     rc_map_clear(&disassembled);

@@ -7,7 +7,9 @@
 
 typedef struct rc_diff_options {
     bool all, strict;
-    bool lines_up;                /* a resumed run with the other, which changes that run: see line_up.h */
+    bool lines_up;      /* a resumed run with the other, which changes that run: see line_up.h */
+    bool matches_trial; /* of a sweep to a single training, which changes the sweep: see trainings/matching.h
+                         */
     const rc_accept_list *accept; /* or NULL */
     rc_code_reader code;          /* may be NULL */
 } rc_diff_options;

@@ -1,11 +1,13 @@
 #include "replay/capture.h"
 
+#include "base/secrets.h"
 #include "base/shell.h"
 #include "base/words.h"
 #include "diff/describe.h"
 #include "diff/diff.h"
 #include "disassembly/machine_code.h"
 #include "replay/measurement.h"
+#include "store/trainings.h"
 #include "trace/view.h"
 
 #include <inttypes.h>
@@ -15,14 +17,24 @@ enum {
     ATTEMPTS = 6 /* a race may move to an earlier call each time, and each attempt reruns the command */
 };
 
-bool rc_capture_recipe(const rc_run *run, uint32_t process, bool trust, rc_recipe *recipe, rc_error *error)
+bool rc_capture_recipe(rc_run *run, uint32_t process, bool trust, rc_recipe *recipe, rc_error *error)
 {
-    const rc_part *part = rc_run_part_of(run, process);
+    const rc_part *part = rc_run_part_of(rc_run_whole(run), process);
     if (rc_recipe_load(part, recipe))
         return true;
+    if (part->in_process)
+        return RC_FAIL(error,
+                       "'%s' was recorded inside a process, so it cannot be run again. In Python, give "
+                       "reprocheck.compare the two functions",
+                       rc_run_path(run));
     rc_recipe_guess(part, recipe);
     if (!recipe->command.count)
         return RC_FAIL(error, "the run '%s' is damaged: it has no command", rc_run_path(run));
+    for (size_t i = 0; i < recipe->command.count; i++)
+        if (strstr(recipe->command.items[i], RC_MASK))
+            return RC_FAIL(error,
+                           "the command of '%s' had a secret, which the run does not hold. Record it here",
+                           rc_run_path(run));
     if (trust)
         return true;
     RC_PUSH(&recipe->command, NULL);
@@ -50,6 +62,7 @@ double rc_capture_size(const rc_site *site)
 
 uint64_t rc_capture_steps_before(rc_run *run, rc_ref at)
 {
+    run = rc_run_whole(run);
     uint64_t low = 0, high = rc_run_process(run, at.process)->steps;
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
@@ -103,7 +116,8 @@ static void ask_for_repeats(const rc_capture *capture, uint64_t mode)
 
 bool rc_capture_rerun(const rc_capture *capture, rc_plan plan, const uint64_t *words, rc_error *error)
 {
-    const rc_part *part = rc_run_part_of(capture->run, capture->at.process);
+    rc_run *whole = rc_run_whole(capture->run);
+    const rc_part *part = rc_run_part_of(whole, capture->at.process);
     rc_path run = rc_path_format("%s/run", capture->folder);
     rc_phrase activity = rc_words_format("running %s again", rc_run_path(capture->run));
     rc_session recording = {.host = capture->host,
@@ -120,9 +134,9 @@ bool rc_capture_rerun(const rc_capture *capture, rc_plan plan, const uint64_t *w
                             .words = words,
                             .quiet = true};
     /* Each process counts its own steps, so none can tell where a later one, or a worker, has got to. */
-    bool in_step = count_trainers(capture->run, part, &recording.ranks) == recording.ranks &&
+    bool in_step = count_trainers(whole, part, &recording.ranks) == recording.ranks &&
                    rc_run_process(capture->run, capture->at.process)->steps;
-    if (!in_step && plan.mode != RC_PLAN_SURVEY)
+    if ((!in_step && plan.mode != RC_PLAN_SURVEY) || part->in_process)
         recording.plan.step = UINT64_MAX;
     if (plan.mode != RC_PLAN_GRAFT)
         ask_for_repeats(capture, plan.mode);
@@ -199,8 +213,8 @@ static bool follow_race(rc_capture *capture, rc_error *error)
     rc_finding finding = {0};
     for (int strict = 0; strict < 2 && !finding.origins.count; strict++) {
         rc_finding_clear(&finding);
-        rc_diff(capture->run, again, &(rc_diff_options){.strict = strict, .code = rc_machine_code_read},
-                &finding, error);
+        rc_diff(rc_run_whole(capture->run), again,
+                &(rc_diff_options){.strict = strict, .code = rc_machine_code_read}, &finding, error);
     }
     explain_miss(capture, again, &finding, error);
     const rc_origin *origin = finding.origins.count ? &finding.origins.items[0] : NULL;

@@ -26,7 +26,7 @@ typedef enum rc_capture_end {
 } rc_capture_end;
 
 /* The recipe by which a process of the run may be started again. Someone else's takes `trust`. */
-bool rc_capture_recipe(const rc_run *run, uint32_t process, bool trust, rc_recipe *recipe, rc_error *error);
+bool rc_capture_recipe(rc_run *run, uint32_t process, bool trust, rc_recipe *recipe, rc_error *error);
 
 /* About how many bytes of disk the capture of one call takes, with its results. */
 double rc_capture_size(const rc_site *site);

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "replay/capture.h"
+#include "store/trainings.h"
 #include "trace/plan.h"
 
 #include <inttypes.h>
@@ -34,6 +35,7 @@ static int by_time(const void *left, const void *right)
 /* Events have to come in order, each once. */
 static uint64_t identify(counter *state, rc_run *run, rc_ref at)
 {
+    run = rc_run_whole(run);
     uint64_t step = rc_capture_steps_before(run, at), form = 0;
     if (!state->has_started || at.process != state->process || step != state->step) {
         rc_map_clear(&state->calls);

@@ -2,13 +2,14 @@
 
 #include "base/table.h"
 #include "base/words.h"
+#include "store/trainings.h"
 
 #include <inttypes.h>
 
 /* Returns the bytes that their captures will take. */
 static double list_kernels(rc_survey *survey, const rc_capture *capture, int side)
 {
-    rc_run *run = capture->run;
+    rc_run *run = rc_run_whole(capture->run);
     uint32_t process = capture->at.process;
     uint64_t step = rc_capture_steps_before(run, capture->at);
     uint64_t first = step ? rc_run_step(run, process, step - 1).event : 0;

@@ -3,7 +3,7 @@
 #include "base/words.h"
 #include "certify/document.h"
 #include "diff/describe.h"
-#include "store/manifest.h"
+#include "report/certificate_words.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,93 +13,18 @@ typedef struct markup {
     const char *table_start, *row_start, *between, *row_end, *table_end;
 } markup;
 
-static const struct {
-    const char *label, *key;
-} shown_facts[] = {{"Command", "command"},
-                   {"PyTorch", "torch"},
-                   {"Python", "python"},
-                   {"Processor", "cpu"},
-                   {"Instruction set", "cpu.capability"},
-                   {"Threads", "threads"},
-                   {"GPU", "gpu"},
-                   {"Deterministic mode", "deterministic"},
-                   {"System", "system"}};
-
-/* Takes over `text`, which may be NULL. */
-static void add_row(rc_facts *rows, const char *label, char *text, const char *otherwise)
-{
-    if (text || otherwise)
-        rc_facts_set(rows, label, text ? text : otherwise);
-    free(text);
-}
-
-static char *join(const cJSON *item, const char *name, const char *separator)
-{
-    char *text = NULL;
-    for (; item; item = item->next)
-        rc_string_append(&text, "%s%s", text ? separator : "",
-                         *rc_document_text(item, name) ? rc_document_text(item, name) : "unset");
-    return text;
-}
-
-static char *describe_variation(const cJSON *certificate)
-{
-    rc_strings items = {0};
-    for (const cJSON *run = rc_document_first_item(certificate, "runs"); run; run = run->next)
-        if (*rc_document_text(run, "varied"))
-            rc_strings_add_once(&items, rc_string_copy(rc_document_text(run, "varied")));
-    for (const cJSON *fact = rc_document_first_item(certificate, "varied"); fact; fact = fact->next) {
-        char *values = join(fact->child, "value", ", ");
-        rc_strings_add_once(&items, rc_string_format("%s (%s)", fact->string, values ? values : ""));
-        free(values);
-    }
-    char *text = NULL;
-    for (size_t i = 0; i < items.count; i++)
-        rc_string_append(&text, "%s%s", i ? "; " : "", items.items[i]);
-    rc_strings_clear(&items);
-    return text;
-}
-
-static rc_facts list_rows(const cJSON *certificate)
-{
-    const cJSON *code = rc_document_member(certificate, "code"),
-                *coverage = rc_document_member(certificate, "coverage");
-    const cJSON *environment = rc_document_member(certificate, "environment");
-    rc_facts rows = {0};
-    const char *commit = rc_document_text(code, "commit"), *state = rc_document_text(code, "state");
-    add_row(&rows, "Code",
-            *commit
-                ? rc_string_format("commit %.12s, %s", commit, *state ? state : "with changes between runs")
-                : NULL,
-            "no commit");
-    for (size_t i = 0; i < RC_COUNT(shown_facts); i++)
-        if (*rc_document_text(environment, shown_facts[i].key))
-            rc_facts_set(&rows, shown_facts[i].label, rc_document_text(environment, shown_facts[i].key));
-    add_row(&rows, "Varied", describe_variation(certificate), "nothing");
-    rc_facts_set(&rows, "Kernels compared", rc_document_text(coverage, "kernels_compared"));
-    add_row(&rows, "Could race", join(rc_document_first_item(certificate, "could_race"), "kernel", "; "),
-            "no kernel known to");
-    add_row(&rows, "Not certified", join(rc_document_first_item(certificate, "not_certified"), "what", "; "),
-            NULL);
-    const char *non_finite = rc_document_text(rc_document_member(certificate, "non_finite"), "what");
-    if (*non_finite)
-        rc_facts_set(&rows, "Not finite", non_finite);
-    add_row(&rows, "Unseen", join(rc_document_first_item(coverage, "unseen_reasons"), "reason", "; "), NULL);
-    const char *checksum = rc_document_text(rc_document_member(certificate, "checksums"), "digests");
-    rc_facts_set(&rows, "Digests' checksum", checksum);
-    return rows;
-}
-
 void rc_certificate_print(rc_terminal out, const cJSON *certificate)
 {
     rc_terminal_put(out, RC_GOOD, "certified");
     rc_terminal_line(out, ": %s", rc_document_text(certificate, "claim"));
-    char *left_out = join(rc_document_first_item(certificate, "not_certified"), "what", "; ");
+    char *left_out = rc_certificate_join(rc_document_first_item(certificate, "not_certified"), "what", "; ");
     if (left_out)
         rc_terminal_line(out, "not certified: %s", left_out);
     free(left_out);
     rc_terminal_end_line(out);
-    char *varied = describe_variation(certificate);
+    char *code = rc_certificate_code(certificate), *varied = rc_certificate_variation(certificate);
+    rc_terminal_field(out, "code", "%s", code);
+    free(code);
     if (varied)
         rc_terminal_field(out, "varied", "%s", varied);
     free(varied);
@@ -114,18 +39,10 @@ void rc_certificate_print(rc_terminal out, const cJSON *certificate)
 
 static char *render(const cJSON *certificate, const markup *style)
 {
-    char *paragraph = rc_string_format(
-        "The experiment was repeated under reprocheck %s, which compares digests of tensors: %s",
-        rc_document_text(certificate, "reprocheck"), rc_document_text(certificate, "claim"));
-    for (const cJSON *item = rc_document_first_item(certificate, "limits"); item; item = item->next)
-        rc_string_append(&paragraph, " %s", item->valuestring);
-    rc_string_append(
-        &paragraph,
-        " The accompanying certificate lets a reader check a run of their own with reprocheck verify.");
-    char *out = NULL;
+    char *paragraph = rc_certificate_paragraph(certificate), *out = NULL;
     style->escape(&out, paragraph);
     rc_string_append(&out, "\n\n%s", style->table_start);
-    rc_facts rows = list_rows(certificate);
+    rc_facts rows = rc_certificate_rows(certificate);
     for (size_t i = 0; i < rows.count; i++) {
         rc_string_append(&out, "%s%s%s", style->row_start, rows.items[i].key, style->between);
         style->escape(&out, rows.items[i].value);
@@ -181,6 +98,9 @@ static void escape_latex(char **out, const char *text)
             rc_string_append(out, "%.*s%s", (int)size, text, point == '-' && text[1] == '-' ? "{}" : "");
         else
             rc_string_append(out, "(U+%04" PRIX32 ")", point);
+        /* A path or a command has few other places for a line to end. */
+        if (point == '/' || point == '_' || point == '=')
+            rc_string_append(out, "\\allowbreak{}");
         text += size ? size : 1;
     }
 }
@@ -195,10 +115,10 @@ char *rc_certificate_latex(const cJSON *certificate)
 {
     static const markup style = {
         escape_latex,
-        "\\begin{table}[htbp]\n\\centering\n\\begin{tabular}{lp{0.6\\linewidth}}\n\\hline\n",
+        "\\begin{table}[htbp]\n\\centering\n\\small\n\\begin{tabular}{lp{0.62\\linewidth}}\n\\hline\n",
         "",
-        " & ",
-        " \\\\\n",
+        " & \\raggedright ",
+        " \\tabularnewline\n",
         "\\hline\n\\end{tabular}\n\\caption{Conditions under which the runs agreed.}\n\\end{table}\n"};
     return render(certificate, &style);
 }

@@ -12,6 +12,9 @@ void rc_finding_print(rc_terminal out, const rc_finding *finding);
 /* Also gives the `replay` command, where that can say more about the first origin. */
 void rc_finding_print_with_next(rc_terminal out, const rc_finding *finding);
 
+/* Only which trial was compared and the inputs that differ, after an empty line. */
+void rc_finding_print_inputs(rc_terminal out, const rc_finding *finding);
+
 /* Only what differs between the runs' environments. */
 void rc_finding_print_environment(rc_terminal out, const rc_finding *finding);
 

@@ -37,6 +37,23 @@ static rc_phrase count_processes(const rc_run *run, const rc_part *part)
     return rc_words_count(count, "process");
 }
 
+static void print_inputs(rc_terminal out, const rc_run_inputs *inputs)
+{
+    enum {
+        SHOWN = 8
+    };
+    size_t count = 0;
+    for (size_t i = 0; i < inputs->count; i++) {
+        const rc_run_input *input = &inputs->items[i];
+        bool has_state = *input->git && strcmp(input->git, RC_GIT_COMMITTED) != 0;
+        if (!rc_run_input_is(input, RC_INPUT_PACKAGE) && count++ < SHOWN)
+            rc_terminal_field(out, count > 1 ? "" : "inputs", "%s %s%s%s", rc_run_input_noun(input),
+                              input->name, has_state ? ", " : "", has_state ? input->git : "");
+    }
+    if (count > SHOWN)
+        rc_terminal_field(out, "", "and %zu more, which --json lists", count - SHOWN);
+}
+
 void rc_show_print(rc_terminal out, const rc_run *run, const rc_summary *summary)
 {
     const rc_part *part = rc_run_part(run, 0);
@@ -62,6 +79,7 @@ void rc_show_print(rc_terminal out, const rc_run *run, const rc_summary *summary
     rc_terminal_list(out, "gaps", &summary->gaps);
     rc_terminal_list(out, "because", &summary->refusals);
     print_in_flight(out, run);
+    print_inputs(out, &summary->inputs);
     for (size_t i = 0; i < summary->unseen.count; i++)
         rc_terminal_field(out, i ? "" : "unseen", "%s (%s)", summary->unseen.items[i].reason,
                           rc_words_count(summary->unseen.items[i].count, "time").text);
@@ -117,6 +135,7 @@ cJSON *rc_show_json(const rc_run *run, const rc_summary *summary)
     rc_json_add_count(document, "format", part->format);
     cJSON_AddStringToObject(document, "digest", part->digest);
     add_processes(document, run);
+    cJSON_AddItemToObject(document, "inputs", rc_run_inputs_json(&summary->inputs));
     cJSON *environment = cJSON_AddObjectToObject(document, "environment");
     for (size_t i = 0; i < summary->environment.count; i++)
         cJSON_AddStringToObject(environment, summary->environment.items[i].key,

@@ -1,5 +1,7 @@
 #include "store/manifest.h"
 
+#include "base/secrets.h"
+#include "base/shell.h"
 #include "trace/hash.h"
 
 #include <cjson/cJSON.h>
@@ -15,7 +17,9 @@ typedef enum field_type {
     STRINGS,
     FACTS,
     COUNTS,
-    FILES
+    FILES, /* from here on, lists of objects */
+    INPUTS,
+    TRAININGS
 } field_type;
 
 typedef struct field {
@@ -26,23 +30,42 @@ typedef struct field {
 
 #define PART(member) #member, offsetof(rc_part, member)
 #define FILE_(member) #member, offsetof(rc_file, member)
+#define INPUT(member) #member, offsetof(rc_run_input, member)
+#define TRAINING(member) #member, offsetof(rc_training, member)
 #define PROCESS(member) #member, offsetof(rc_process, member)
 
 /* A field that a document lacks is zero or empty, so later versions can add fields. */
-static const field part_fields[] = {{PART(format), NUMBER},        {PART(digest), STRING},
-                                    {PART(version), STRING},       {PART(id), STRING},
-                                    {PART(name), STRING},          {PART(level), STRING},
-                                    {PART(directory), STRING},     {PART(started), STRING},
-                                    {PART(command), STRINGS},      {PART(first_step), NUMBER},
-                                    {PART(processes), NUMBER},     {PART(sites), NUMBER},
-                                    {PART(finished), FLAG},        {PART(status), NUMBER},
-                                    {PART(signal), NUMBER},        {PART(lost_processes), NUMBER},
-                                    {PART(facts), FACTS},          {PART(job), STRING},
-                                    {PART(windowed), FLAG},        {PART(window_from), NUMBER},
-                                    {PART(window_to), NUMBER},     {PART(seal), WORD},
-                                    {PART(unrecorded), STRINGS},   {PART(files), FILES},
-                                    {PART(further_files), NUMBER}, {PART(measured), FLAG},
-                                    {PART(reread), FLAG},          {0}};
+static const field part_fields[] = {{PART(format), NUMBER},
+                                    {PART(digest), STRING},
+                                    {PART(version), STRING},
+                                    {PART(id), STRING},
+                                    {PART(name), STRING},
+                                    {PART(level), STRING},
+                                    {PART(directory), STRING},
+                                    {PART(started), STRING},
+                                    {PART(command), STRINGS},
+                                    {PART(first_step), NUMBER},
+                                    {PART(processes), NUMBER},
+                                    {PART(sites), NUMBER},
+                                    {PART(finished), FLAG},
+                                    {PART(status), NUMBER},
+                                    {PART(signal), NUMBER},
+                                    {PART(lost_processes), NUMBER},
+                                    {PART(facts), FACTS},
+                                    {PART(job), STRING},
+                                    {PART(windowed), FLAG},
+                                    {PART(window_from), NUMBER},
+                                    {PART(window_to), NUMBER},
+                                    {PART(seal), WORD},
+                                    {PART(unrecorded), STRINGS},
+                                    {PART(files), FILES},
+                                    {PART(further_files), NUMBER},
+                                    {PART(measured), FLAG},
+                                    {PART(reread), FLAG},
+                                    {PART(inputs), INPUTS},
+                                    {PART(lists_inputs), FLAG},
+                                    {PART(in_process), FLAG},
+                                    {0}};
 
 static const field process_fields[] = {{PROCESS(events), NUMBER},
                                        {PROCESS(kernels), NUMBER},
@@ -64,6 +87,7 @@ static const field process_fields[] = {{PROCESS(events), NUMBER},
                                        {PROCESS(non_finite.step), NUMBER},
                                        {PROCESS(non_finite.nans), NUMBER},
                                        {PROCESS(non_finite.infinities), NUMBER},
+                                       {PROCESS(trainings), TRAININGS},
                                        {"laps", offsetof(rc_process, step_times), NUMBER},
                                        {"has_milestones", offsetof(rc_process, has_prefix_hashes), FLAG},
                                        {0}};
@@ -71,6 +95,43 @@ static const field process_fields[] = {{PROCESS(events), NUMBER},
 static const field file_fields[] = {
     {FILE_(path), STRING}, {FILE_(flags), NUMBER}, {FILE_(bytes), WORD},  {FILE_(content), WORD},
     {FILE_(rank), NUMBER}, {FILE_(step), NUMBER},  {FILE_(site), NUMBER}, {0}};
+
+static const field input_fields[] = {
+    {INPUT(kind), STRING},    {INPUT(name), STRING}, {INPUT(version), STRING},
+    {INPUT(missing), STRING}, {INPUT(git), STRING},  {INPUT(files), NUMBER},
+    {INPUT(names), WORD},     {INPUT(given), FLAG},  {0}};
+
+static const field training_fields[] = {{TRAINING(steps), NUMBER},
+                                        {TRAINING(events), NUMBER},
+                                        {TRAINING(kernels), NUMBER},
+                                        {TRAINING(outlined), NUMBER},
+                                        {TRAINING(results), WORD},
+                                        {TRAINING(step_kernels), NUMBER},
+                                        {TRAINING(step_results), WORD},
+                                        {TRAINING(non_finite.event), NUMBER},
+                                        {TRAINING(non_finite.operand), NUMBER},
+                                        {TRAINING(non_finite.site), NUMBER},
+                                        {TRAINING(non_finite.step), NUMBER},
+                                        {TRAINING(non_finite.nans), NUMBER},
+                                        {TRAINING(non_finite.infinities), NUMBER},
+                                        {0}};
+
+static const struct {
+    const field *fields;
+    size_t size;
+} objects[] = {[FILES] = {file_fields, sizeof(rc_file)},
+               [INPUTS] = {input_fields, sizeof(rc_run_input)},
+               [TRAININGS] = {training_fields, sizeof(rc_training)}};
+
+typedef RC_ARRAY(char) any_list;
+
+/* Lists of different objects are different types, so they are copied and not cast. */
+static any_list list_at(const void *member)
+{
+    any_list list;
+    memcpy(&list, member, sizeof list);
+    return list;
+}
 
 static cJSON *encode_object(const field *fields, const void *object);
 static bool decode_object(const field *fields, void *object, const cJSON *json);
@@ -80,7 +141,6 @@ static cJSON *encode_field(field_type type, const void *member)
     const rc_strings *strings = member;
     const rc_facts *facts = member;
     const rc_counts *counts = member;
-    const rc_files *files = member;
     char word[17];
     cJSON *json;
     switch (type) {
@@ -99,9 +159,12 @@ static cJSON *encode_field(field_type type, const void *member)
             cJSON_AddItemToArray(json, cJSON_CreateString(strings->items[i]));
         return json;
     case FILES:
+    case INPUTS:
+    case TRAININGS:
         json = cJSON_CreateArray();
-        for (size_t i = 0; i < files->count; i++)
-            cJSON_AddItemToArray(json, encode_object(file_fields, &files->items[i]));
+        for (size_t i = 0; i < list_at(member).count; i++)
+            cJSON_AddItemToArray(
+                json, encode_object(objects[type].fields, list_at(member).items + i * objects[type].size));
         return json;
     case FACTS:
         json = cJSON_CreateObject();
@@ -139,13 +202,14 @@ static bool decode_items(field_type type, void *member, const cJSON *json)
     return true;
 }
 
-static bool decode_files(rc_files *files, const cJSON *json)
+static bool decode_objects(field_type type, void *member, const cJSON *json)
 {
     bool good = cJSON_IsArray(json);
-    for (const cJSON *item = json->child; good && item; item = item->next) {
-        RC_PUSH(files, (rc_file){0});
-        good = decode_object(file_fields, &files->items[files->count - 1], item);
-    }
+    any_list list = {.capacity = (size_t)cJSON_GetArraySize(json)};
+    list.items = rc_memory_new(list.capacity, objects[type].size);
+    for (const cJSON *item = json->child; good && item; item = item->next)
+        good = decode_object(objects[type].fields, list.items + list.count++ * objects[type].size, item);
+    memcpy(member, &list, sizeof list);
     return good;
 }
 
@@ -166,7 +230,9 @@ static bool decode_field(field_type type, void *member, const cJSON *json)
         *(char **)member = rc_string_copy(text);
         return !json || cJSON_IsString(json);
     case FILES:
-        return !json || decode_files(member, json);
+    case INPUTS:
+    case TRAININGS:
+        return !json || decode_objects(type, member, json);
     default:
         return !json || decode_items(type, member, json);
     }
@@ -209,11 +275,13 @@ static bool decode(const field *fields, void *object, const void *data, size_t s
     return good;
 }
 
-static void clear_files(rc_files *files)
+static void clear(const field *fields, void *object, size_t size);
+
+static void clear_objects(field_type type, any_list list)
 {
-    for (size_t i = 0; i < files->count; i++)
-        free(files->items[i].path);
-    free(files->items);
+    for (size_t i = 0; i < list.count; i++)
+        clear(objects[type].fields, list.items + i * objects[type].size, objects[type].size);
+    free(list.items);
 }
 
 static void clear(const field *fields, void *object, size_t size)
@@ -228,8 +296,8 @@ static void clear(const field *fields, void *object, size_t size)
             rc_facts_clear(member);
         else if (fields->type == COUNTS)
             rc_counts_clear(member);
-        else if (fields->type == FILES)
-            clear_files(member);
+        else if (fields->type >= FILES)
+            clear_objects(fields->type, list_at(member));
     }
     memset(object, 0, size);
 }
@@ -242,6 +310,17 @@ char *rc_part_encode(const rc_part *part)
 bool rc_part_decode(rc_part *part, const void *data, size_t size)
 {
     return decode(part_fields, part, data, size);
+}
+
+void rc_part_mask_command(rc_part *part)
+{
+    rc_secrets_mask(&part->command);
+    rc_secrets_mask(&part->unrecorded);
+    RC_PUSH(&part->command, NULL);
+    char *line = rc_shell_join(part->command.items);
+    if (--part->command.count)
+        rc_facts_set(&part->facts, "command", line);
+    free(line);
 }
 
 void rc_part_clear(rc_part *part)

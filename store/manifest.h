@@ -3,6 +3,7 @@
 #define RC_STORE_MANIFEST_H
 
 #include "store/facts.h"
+#include "store/run_input.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,6 +23,10 @@
                                */
 #define RC_FACT_OPTIMIZER RC_FACT_PROCESS "optimizer" /* present once the program has made one */
 #define RC_FACT_BACKWARD RC_FACT_PROCESS "backward"   /* and once it has run a backward pass */
+
+#define RC_FACT_DISTRIBUTION                                                                                 \
+    RC_FACT_PROCESS "distribution." /* and its name: the version that was imported                           \
+                                     */
 
 /* The steps whose kernels are recorded, `to` excluded. */
 typedef struct rc_window {
@@ -48,6 +53,13 @@ static inline bool rc_non_finite_outcome_exists(const rc_non_finite_outcome *out
     return outcome->nans || outcome->infinities;
 }
 
+/* Where one of a process's trainings begins, as counts of what came before it. */
+typedef struct rc_training {
+    uint64_t steps, events, kernels, outlined, results;
+    uint64_t step_kernels, step_results; /* of those, since the last step */
+    rc_non_finite_outcome non_finite;    /* its own first */
+} rc_training;
+
 typedef struct rc_process {
     uint64_t events, kernels, steps, outcomes, actions, step_times;
     bool has_prefix_hashes;
@@ -61,6 +73,7 @@ typedef struct rc_process {
     rc_strings in_flight;             /* what its threads were running when it died, or at the last commit */
     char *last_kernel;                /* the last that it finished, with its place; NULL or "" if none */
     rc_non_finite_outcome non_finite; /* the first */
+    RC_ARRAY(rc_training) trainings;
 } rc_process;
 
 enum rc_file_flag {
@@ -105,6 +118,9 @@ typedef struct rc_part {
     rc_strings unrecorded;   /* the commands of processes that used PyTorch or CUDA without the recorder */
     rc_files files;          /* once finished */
     uint64_t further_files;  /* that were written, and are past the limit of `files` */
+    rc_run_inputs inputs;    /* once finished, and without the packages */
+    bool lists_inputs;
+    bool in_process; /* it is of a stretch of a running process, and `command` is only a name for that */
     rc_facts facts;
 } rc_part;
 
@@ -112,6 +128,10 @@ typedef struct rc_part {
 char *rc_part_encode(const rc_part *part);
 bool rc_part_decode(rc_part *part, const void *data, size_t size);
 void rc_part_clear(rc_part *part);
+
+/* Masks the secrets in its commands, and sets the fact "command". */
+void rc_part_mask_command(rc_part *part);
+
 rc_window rc_part_window(const rc_part *part);
 
 char *rc_process_encode(const rc_process *process);

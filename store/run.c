@@ -40,7 +40,7 @@ bool rc_run_check(const rc_run *run, rc_error *error)
 {
     if (run->damaged)
         *error = run->damage;
-    return !run->damaged;
+    return !run->damaged && (!run->whole || rc_run_check(run->whole, error));
 }
 
 bool rc_run_is_damaged(const rc_run *run)
@@ -132,15 +132,23 @@ const rc_site *rc_run_site(rc_run *run, uint64_t site)
     return run->sites[site] ? run->sites[site] : &blank_site;
 }
 
+uint64_t rc_run_count_step(const rc_run *run, uint32_t owner, uint64_t stored)
+{
+    const rc_open_process *process = &run->processes.items[owner];
+    uint64_t step = stored > process->skipped_steps ? stored - process->skipped_steps : 0;
+    step = process->holds_training && step > process->manifest.steps ? process->manifest.steps : step;
+    return step + part_of(run, owner)->manifest.shift;
+}
+
 static void *decode_events(rc_run *run, const rc_open_part *from, rc_key local, uint64_t count)
 {
+    bool is_renumbered = from->first_process + from->first_site + from->manifest.shift || run->whole;
     rc_ref first = {.process = local.process, .event = local.index * RC_BLOCK_EVENTS};
     rc_event *events =
         rc_block_decode(run->value.data, run->value.size, first, count, from->manifest.measured);
-    for (uint64_t i = 0; events && from->first_process + from->first_site + from->manifest.shift && i < count;
-         i++) {
+    for (uint64_t i = 0; events && is_renumbered && i < count; i++) {
         events[i].site += from->first_site;
-        events[i].step += from->manifest.shift;
+        events[i].step = rc_run_count_step(run, from->first_process + local.process, events[i].step);
         for (uint32_t j = 0; j < events[i].operand_count; j++)
             for (uint32_t k = 0; k < events[i].operands[j].writer_count; k++)
                 ((rc_ref *)events[i].operands[j].writers)[k].process += from->first_process;
@@ -235,7 +243,7 @@ static rc_node blank_node(uint32_t owner)
 rc_node rc_run_node(rc_run *run, uint32_t owner, uint64_t index)
 {
     const rc_event *event =
-        item(run, RC_TABLE_EVENTS, owner, index, rc_run_process(run, owner)->events, sizeof *event);
+        item(run, RC_TABLE_EVENTS, owner, index, run->processes.items[owner].stored.events, sizeof *event);
     if (!event)
         return blank_node(owner);
     const rc_site *site = rc_run_site(run, event->site);
@@ -257,20 +265,25 @@ rc_node rc_run_follow(rc_run *run, rc_ref *ref)
 
 rc_step rc_run_step(rc_run *run, uint32_t owner, uint64_t index)
 {
+    const rc_open_process *process = &run->processes.items[owner];
     const rc_step *stored =
-        item(run, RC_TABLE_STEPS, owner, index, rc_run_process(run, owner)->steps, sizeof *stored);
+        item(run, RC_TABLE_STEPS, owner, process->start.steps + index, process->stored.steps, sizeof *stored);
     rc_step step = stored ? *stored : (rc_step){0};
+    step.kernels -= index ? 0 : process->start.step_kernels;
+    step.results -= index ? 0 : process->start.step_results;
     step.site += part_of(run, owner)->first_site;
     return step;
 }
 
 rc_outcome rc_run_outcome(rc_run *run, uint32_t owner, uint64_t index)
 {
+    const rc_open_process *process = &run->processes.items[owner];
+    index = index < process->outcomes.count ? process->outcomes.items[index] : index;
     const rc_outcome *stored =
-        item(run, RC_TABLE_OUTCOMES, owner, index, rc_run_process(run, owner)->outcomes, sizeof *stored);
+        item(run, RC_TABLE_OUTCOMES, owner, index, process->stored.outcomes, sizeof *stored);
     rc_outcome outcome = stored ? *stored : (rc_outcome){0};
     outcome.site += part_of(run, owner)->first_site;
-    outcome.step += part_of(run, owner)->manifest.shift;
+    outcome.step = rc_run_count_step(run, owner, outcome.step);
     if (!outcome.count)
         outcome.count = outcome.flags & RC_OUTCOME_BUNDLE ? outcome.digest & RC_BUNDLE_SIZE_MASK : 1;
     return outcome;
@@ -278,11 +291,12 @@ rc_outcome rc_run_outcome(rc_run *run, uint32_t owner, uint64_t index)
 
 rc_action rc_run_action(rc_run *run, uint32_t owner, uint64_t index)
 {
-    const rc_action *stored =
-        item(run, RC_TABLE_ACTIONS, owner, index, rc_run_process(run, owner)->actions, sizeof *stored);
+    const rc_open_process *process = &run->processes.items[owner];
+    const rc_action *stored = item(run, RC_TABLE_ACTIONS, owner, process->skipped_actions + index,
+                                   process->stored.actions, sizeof *stored);
     rc_action action = stored ? *stored : (rc_action){0};
     action.site += part_of(run, owner)->first_site;
-    action.step += part_of(run, owner)->manifest.shift;
+    action.step = rc_run_count_step(run, owner, action.step);
     return action;
 }
 
@@ -323,6 +337,11 @@ bool rc_run_prefix_hash(rc_run *run, uint32_t owner, rc_marks kind, uint64_t cou
     return stored;
 }
 
+uint64_t rc_run_first_event(const rc_run *run, uint32_t owner)
+{
+    return run->processes.items[owner].start.events;
+}
+
 void rc_run_step_events(rc_run *run, uint32_t owner, uint64_t step, uint64_t *first, uint64_t *end)
 {
     const rc_process *manifest = rc_run_process(run, owner);
@@ -330,7 +349,7 @@ void rc_run_step_events(rc_run *run, uint32_t owner, uint64_t step, uint64_t *fi
     *first = *end = 0;
     if (index > manifest->steps)
         return;
-    *first = index ? rc_run_step(run, owner, index - 1).event + 1 : 0;
+    *first = index ? rc_run_step(run, owner, index - 1).event + 1 : rc_run_first_event(run, owner);
     *end = index < manifest->steps ? rc_run_step(run, owner, index).event + 1 : manifest->events;
     if (*first > *end || *end > manifest->events) {
         note_damage(run, "its steps are out of order");
@@ -389,9 +408,14 @@ void rc_run_trim(rc_run *run)
         keep_blocks(run, run->kept_blocks);
 }
 
-void rc_run_shift_steps(rc_run *run, uint64_t by)
+void rc_run_drop_blocks(rc_run *run)
 {
     keep_blocks(run, 0);
+}
+
+void rc_run_shift_steps(rc_run *run, uint64_t by)
+{
+    rc_run_drop_blocks(run);
     for (size_t i = 0; i < run->parts.count; i++) {
         rc_part *part = &run->parts.items[i].manifest;
         part->shift += by;

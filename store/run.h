@@ -22,6 +22,7 @@ typedef struct rc_node {
     uint64_t index;
 } rc_node;
 
+/* Unless a folder has that name, RUN@N is one of its trainings: see trainings.h. */
 rc_run *rc_run_open(const char *path, rc_error *error);
 
 /* One part alone, which can be read while the others are still being written. */
@@ -63,6 +64,12 @@ rc_node rc_run_follow(rc_run *run, rc_ref *ref);
 rc_step rc_run_step(rc_run *run, uint32_t owner, uint64_t index);
 rc_outcome rc_run_outcome(rc_run *run, uint32_t owner, uint64_t index);
 rc_action rc_run_action(rc_run *run, uint32_t owner, uint64_t index);
+
+/* What a step that an event's scalar holds is called now, in a training or after a shift. */
+uint64_t rc_run_count_step(const rc_run *run, uint32_t owner, uint64_t stored);
+
+/* 0, unless the run is a later training. The earlier events can still be read, and are in step 0. */
+uint64_t rc_run_first_event(const rc_run *run, uint32_t owner);
 
 /* The events of one step of a process, `*end` excluded. The step after the last holds what came after it. */
 void rc_run_step_events(rc_run *run, uint32_t owner, uint64_t step, uint64_t *first, uint64_t *end);

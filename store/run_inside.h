@@ -13,8 +13,17 @@ typedef struct rc_open_part {
 } rc_open_part;
 
 typedef struct rc_open_process {
-    rc_process manifest;
+    rc_process manifest; /* in a training, it counts only that, though `events` is where that ends */
     uint32_t part;
+    struct {
+        uint64_t events, steps, outcomes, actions;
+    } stored;
+
+    /* The rest is for a process that holds the training. */
+    bool holds_training;
+    rc_training start;
+    uint64_t skipped_steps, skipped_actions; /* the first as the run counts them */
+    RC_ARRAY(uint64_t) outcomes;             /* their stored indices */
 } rc_open_process;
 
 typedef struct rc_open_block {
@@ -25,6 +34,9 @@ typedef struct rc_open_block {
 
 struct rc_run {
     char *path;
+    rc_run *whole;     /* NULL unless this is one training of that */
+    uint64_t training; /* from 1 */
+    bool *is_site_used;
     RC_ARRAY(rc_open_part) parts;
     RC_ARRAY(rc_open_process) processes;
     uint32_t site_count;
@@ -39,6 +51,9 @@ struct rc_run {
     bool damaged;
     rc_error damage;
 };
+
+/* Frees every block. */
+void rc_run_drop_blocks(rc_run *run);
 
 /* Counts memory that the run now holds. Past the limit, the run is damaged. */
 bool rc_run_hold(rc_run *run, uint64_t bytes);

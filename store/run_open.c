@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "store/folder.h"
 #include "store/run_inside.h"
+#include "store/trainings.h"
 #include "trace/digest/digest.h"
 
 #include <inttypes.h>
@@ -54,6 +55,8 @@ static bool read_part(const opening *at)
         return false;
     if (!rc_part_decode(manifest, run->value.data, run->value.size) || !manifest->format)
         return RC_FAIL(at->error, "'%s' is damaged: its manifest is malformed", at->path);
+    if (!manifest->lists_inputs) /* it may be from before commands were masked */
+        rc_part_mask_command(manifest);
     if (manifest->format > RC_FORMAT)
         return RC_FAIL(at->error,
                        "'%s' has the newer format %" PRIu64 ", and this version reads up to format %d. "
@@ -82,6 +85,11 @@ static bool read_processes(const opening *at)
         rc_process *process = &run->processes.items[run->processes.count - 1].manifest;
         if (!rc_process_decode(process, run->value.data, run->value.size))
             return RC_FAIL(at->error, "'%s' is damaged: a process's manifest is malformed", at->path);
+        rc_open_process *open = &run->processes.items[run->processes.count - 1];
+        open->stored.events = process->events;
+        open->stored.steps = process->steps;
+        open->stored.outcomes = process->outcomes;
+        open->stored.actions = process->actions;
         seal += rc_process_seal(i, run->value.data, run->value.size);
         blocks += blocks_for(process->events, RC_BLOCK_EVENTS) + blocks_for(process->steps, RC_BLOCK_MARKS) +
                   blocks_for(process->outcomes, RC_BLOCK_MARKS) +
@@ -117,7 +125,14 @@ static bool add_part(rc_run *run, const char *path, rc_error *error)
 
 rc_run *rc_run_open(const char *path, rc_error *error)
 {
-    return rc_run_open_part(path, NULL, error);
+    const char *at = strrchr(path, '@');
+    if (!at || at == path || !at[1] || at[1 + strspn(at + 1, "0123456789")] || rc_file_size(path) >= 0)
+        return rc_run_open_part(path, NULL, error);
+    rc_run *run = rc_run_open_part(rc_path_format("%.*s", (int)(at - path), path).text, NULL, error);
+    if (!run || rc_run_pick_training(run, strtoull(at + 1, NULL, 10), error))
+        return run;
+    rc_run_close(run);
+    return NULL;
 }
 
 rc_run *rc_run_open_part(const char *path, const char *name, rc_error *error)
@@ -150,8 +165,12 @@ void rc_run_close(rc_run *run)
         rc_part_clear(&run->parts.items[i].manifest);
         rc_database_close(run->parts.items[i].database);
     }
-    for (size_t i = 0; i < run->processes.count; i++)
+    for (size_t i = 0; i < run->processes.count; i++) {
         rc_process_clear(&run->processes.items[i].manifest);
+        free(run->processes.items[i].outcomes.items);
+    }
+    rc_run_close(run->whole);
+    free(run->is_site_used);
     for (size_t i = 0; run->sites && i < run->site_count; i++)
         free(run->sites[i]);
     for (size_t i = 0; i < run->blocks.count; i++)

@@ -1,6 +1,7 @@
 #include "store/summary.h"
 
 #include "base/table.h"
+#include "store/trainings.h"
 
 #include <inttypes.h>
 
@@ -18,6 +19,10 @@ static void add_gap(rc_summary *summary, char *gap, const char *cure)
 
 static void add_part(rc_summary *summary, const rc_part *part)
 {
+    summary->in_process |= part->in_process;
+    summary->lists_inputs &= part->lists_inputs;
+    for (size_t i = 0; i < part->inputs.count; i++)
+        rc_run_inputs_add(&summary->inputs, part->inputs.items[i]);
     summary->is_cut |= !part->finished || part->signal || part->status;
     if (!part->finished)
         add_gap(summary, rc_string_copy("the recorder stopped before the command ended"), RECORD_TO_THE_END);
@@ -105,6 +110,17 @@ static void add_process(rc_summary *summary, const rc_process *process)
         rc_strings_add_once(&summary->failures, rc_string_format("%s%s ended with %s", who, rank, failure));
 }
 
+static void add_packages(rc_run_inputs *inputs, const rc_facts *facts)
+{
+    size_t prefix = strlen(RC_FACT_DISTRIBUTION);
+    for (size_t i = 0; i < facts->count; i++) {
+        const rc_fact *fact = &facts->items[i];
+        if (strncmp(fact->key, RC_FACT_DISTRIBUTION, prefix) == 0)
+            rc_run_inputs_add(inputs,
+                              (rc_run_input){RC_INPUT_PACKAGE, fact->key + prefix, .version = fact->value});
+    }
+}
+
 static void add_ranks(rc_summary *summary, const rc_run *run)
 {
     rc_map ranks = {0};
@@ -166,13 +182,19 @@ static int by_key(const void *a, const void *b)
 
 void rc_summary_init(rc_summary *summary, const rc_run *run)
 {
-    *summary = (rc_summary){.first_step = rc_run_part(run, 0)->first_step, .window = RC_WINDOW_ALL};
+    *summary = (rc_summary){.first_step = rc_run_part(run, 0)->first_step,
+                            .window = RC_WINDOW_ALL,
+                            .lists_inputs = true,
+                            .training = rc_run_training(run)};
     for (uint32_t i = 0; i < rc_run_part_count(run); i++) {
         add_part(summary, rc_run_part(run, i));
         match_parts(summary, rc_run_part(run, 0), rc_run_part(run, i));
     }
-    for (uint32_t i = 0; i < rc_run_process_count(run); i++)
+    for (uint32_t i = 0; i < rc_run_process_count(run); i++) {
         add_process(summary, rc_run_process(run, i));
+        add_packages(&summary->inputs, &rc_run_process(run, i)->facts);
+    }
+    rc_run_inputs_tidy(&summary->inputs);
     summary->is_cut |= summary->failures.count > 0;
     add_ranks(summary, run);
     add_facts(&summary->environment, &rc_run_part(run, 0)->facts);
@@ -191,4 +213,5 @@ void rc_summary_clear(rc_summary *summary)
     rc_strings_clear(&summary->failures);
     rc_strings_clear(&summary->refusals);
     rc_facts_clear(&summary->environment);
+    rc_run_inputs_clear(&summary->inputs);
 }

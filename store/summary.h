@@ -9,6 +9,7 @@ typedef struct rc_summary {
     uint64_t first_step, steps; /* the most steps that any process took */
     uint64_t outlined;          /* kernels that ran and were not recorded */
     rc_window window;           /* in which every part has kernels */
+    uint64_t training;          /* the one that was picked, or 0 */
     uint64_t ranks;
     uint32_t leader; /* the process that did the training, if the run has any process */
     bool is_cut;     /* its command was killed or failed, so what it ended with means nothing */
@@ -20,6 +21,8 @@ typedef struct rc_summary {
     rc_strings failures;          /* how its command failed */
     rc_strings refusals;          /* why a process could not be recorded */
     rc_facts environment;
+    rc_run_inputs inputs; /* of all parts, with the packages */
+    bool lists_inputs, in_process;
 } rc_summary;
 
 void rc_summary_init(rc_summary *summary, const rc_run *run);

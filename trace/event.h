@@ -117,8 +117,9 @@ typedef struct rc_outcome {
     uint64_t count;  /* of the values that it stands for */
     uint64_t writer; /* the rc_site_key of what last wrote it */
     uint64_t source; /* if loose, a digest of those numbers; if stepped, its digest after that step */
-    uint64_t firm,
-        firm_count; /* of a loose bundle: the digest and the number of its values that are not loose */
+    /* Of a loose bundle: the digest and the number of its values that are not loose. With RC_OUTCOME_LAST,
+     * the first is the step whose weights it comes from, or else the step that wrote it. */
+    uint64_t firm, firm_count;
 } rc_outcome;
 
 #endif

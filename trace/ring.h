@@ -67,10 +67,16 @@ typedef enum rc_record_type {
     RC_RECORD_FACT,    /* two strings */
     RC_RECORD_UNSEEN,  /* a string */
     RC_RECORD_TICK,    /* rc_tick */
-    RC_RECORD_FILE,    /* a byte that is 1 if it was opened for writing, then its absolute path */
+    RC_RECORD_FILE,    /* an rc_file_use in one byte, then its absolute path */
     RC_RECORD_SKETCH,  /* a ticket, then its rc_sketch. It comes before that ticket's digest */
     RC_RECORD_END
 } rc_record_type;
+
+typedef enum rc_file_use {
+    RC_USE_READ,
+    RC_USE_WRITE,
+    RC_USE_RUN /* as source code */
+} rc_file_use;
 
 typedef struct rc_record_header {
     uint32_t type;

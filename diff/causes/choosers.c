@@ -45,6 +45,9 @@ static bool state_differs(const rc_case *facts, const struct library *of, const 
 static void check_global(search *state, const struct library *of, bool seeded_alike)
 {
     rc_case *facts = state->facts;
+    /* The states are those of whole processes, in which other trainings have drawn too. */
+    if (seeded_alike && (rc_run_training(facts->differ->runs[0]) || rc_run_training(facts->differ->runs[1])))
+        return;
     if (facts->resume.exists || (!state_differs(facts, of, "first") && !state_differs(facts, of, "last")))
         return;
     rc_actions seeds[2];

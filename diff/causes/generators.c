@@ -306,12 +306,42 @@ static void explain_seeds(rc_case *facts, const chain chains[2])
     }
 }
 
+static const draw *first_own_draw(const rc_case *facts, int side, const chain *of)
+{
+    const draw *first = of->draws.items;
+    while (first < root_of(of) &&
+           first[1].event >= rc_run_first_event(facts->differ->runs[side], facts->nodes[side].process))
+        first++;
+    return first;
+}
+
+/* For a side that begins in the middle of a process, in a state that the other has not been in. */
+static bool explain_inherited_state(rc_case *facts, const chain chains[2])
+{
+    bool inherits = false;
+    RC_EACH_SIDE (side) {
+        const draw *first = first_own_draw(facts, side, &chains[side]),
+                   *others = first_own_draw(facts, !side, &chains[!side]);
+        bool is_shared = false;
+        for (const draw *at = chains[!side].draws.items; at <= others; at++)
+            is_shared |= at->before == first->before;
+        rc_run *run = facts->differ->runs[side];
+        uint32_t process = facts->nodes[side].process;
+        if (!is_shared && !is_private(facts) &&
+            !rc_actions_last(run, process, facts->nodes[side].index, RC_ACTION_SEEDED, "torch").site &&
+            !rc_actions_last(run, process, facts->nodes[side].index, RC_ACTION_GENERATOR_RESTORED, NULL).site)
+            inherits |= rc_seeding_is_inherited(facts, side, "PyTorch's generator");
+    }
+    facts->remedy = inherits ? RC_REMEDY_SEED_EACH_TRAINING : facts->remedy;
+    return inherits;
+}
+
 static void explain_states(rc_case *facts, chain chains[2])
 {
     RC_EVIDENCE(facts, "Its generator has the same seed in both runs, but is in another state.");
     bool have_shared = find_shared(chains);
     facts->remedy = RC_REMEDY_DRAW_ALIKE;
-    if (explain_lost_state(facts, chains, have_shared) ||
+    if (explain_lost_state(facts, chains, have_shared) || explain_inherited_state(facts, chains) ||
         (!facts->resume.exists && chains[0].is_whole && chains[1].is_whole &&
          (chains[0].has_jump || chains[1].has_jump) && explain_seeding(facts, chains)))
         return;

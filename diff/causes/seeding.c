@@ -10,10 +10,29 @@ static uint64_t count_earlier(rc_actions at)
     return count;
 }
 
+bool rc_seeding_is_inherited(rc_case *facts, int side, const char *generator)
+{
+    rc_run *run = facts->differ->runs[side];
+    uint32_t process = facts->nodes[side].process;
+    bool follows_training = rc_run_first_event(run, process);
+    if (!follows_training &&
+        !(rc_run_part_of(run, process)->in_process && !rc_run_process(run, process)->forked))
+        return false;
+    RC_EVIDENCE(facts, "Nothing in %s has seeded %s by then, so it goes on from the state that %s left.",
+                facts->names[side], generator,
+                follows_training ? "the earlier trainings" : "earlier code in the process");
+    return true;
+}
+
 rc_seeding rc_seeding_compare(rc_case *facts, const rc_actions seeds[2], const char *generator,
                               rc_remedy seed)
 {
     const rc_site *a = seeds[0].site, *b = seeds[1].site;
+    bool inherits = false;
+    RC_EACH_SIDE (side)
+        inherits |= !seeds[side].site && rc_seeding_is_inherited(facts, side, generator);
+    if (inherits)
+        return (rc_seeding){true, RC_REMEDY_SEED_EACH_TRAINING, a ? a : b};
     if (!a || !b) {
         RC_EVIDENCE(facts, "No recorded call gave %s its seed%s%s.", generator, a || b ? " in " : "",
                     a || b ? facts->names[a != NULL] : "");

@@ -15,4 +15,7 @@ typedef struct rc_seeding {
 rc_seeding rc_seeding_compare(rc_case *facts, const rc_actions seeds[2], const char *generator,
                               rc_remedy seed);
 
+/* For a side that has no call that seeds it: says so, if that side begins in the middle of a process. */
+bool rc_seeding_is_inherited(rc_case *facts, int side, const char *generator);
+
 #endif

@@ -10,7 +10,7 @@
 /* One run's readings of a quantity. */
 typedef struct rc_quantity_side {
     uint32_t process;
-    uint64_t count;
+    uint64_t count, steps; /* of readings, and of the steps that have any */
     rc_reading first;
     uint64_t start, end; /* the outcomes to go through */
     uint64_t last_step;

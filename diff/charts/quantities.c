@@ -112,6 +112,7 @@ static void count_process(census *state, int side, uint32_t process)
         }
         quantity->varies |=
             reading.outcome.digest != quantity->sides[!quantity->sides[0].count].first.outcome.digest;
+        own->steps += own->count == 1 || own->last_step != reading.outcome.step;
         own->end = reading.index + 1;
         own->last_step = reading.outcome.step;
         if (reading.strand)
@@ -149,11 +150,9 @@ static void pair_reworded(census *state, rc_fallback kind)
     rc_map_clear(&alone);
 }
 
-static uint64_t steps_spanned(const rc_quantity *quantity)
+static uint64_t points_of(const rc_quantity *quantity)
 {
-    const rc_quantity_side *own = &quantity->sides[!quantity->sides[0].count];
-    uint64_t span = own->last_step - own->first.outcome.step + 1;
-    return span < own->count ? span : own->count;
+    return quantity->sides[!quantity->sides[0].count].steps;
 }
 
 static int best_first(const void *left, const void *right, void *rank)
@@ -162,9 +161,10 @@ static int best_first(const void *left, const void *right, void *rank)
     const int orders[] = {
         RC_ORDER(b->is_loss, a->is_loss),
         RC_ORDER(b->sides[0].count && b->sides[1].count, a->sides[0].count && a->sides[1].count),
-        RC_ORDER(steps_spanned(b) > 1, steps_spanned(a) > 1),
+        RC_ORDER(points_of(b) > 1, points_of(a) > 1),
+        a->is_loss ? RC_ORDER(points_of(b), points_of(a)) : 0,
         RC_ORDER(b->score, a->score),
-        RC_ORDER(steps_spanned(b), steps_spanned(a)),
+        RC_ORDER(points_of(b), points_of(a)),
         RC_ORDER(b->rank == *(uint64_t *)rank, a->rank == *(uint64_t *)rank),
         RC_ORDER(a->rank, b->rank),
         RC_ORDER(a->sides[0].first.index, b->sides[0].first.index),

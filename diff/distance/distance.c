@@ -1,5 +1,6 @@
 #include "diff/distance/track.h"
 
+#include "store/trainings.h"
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -25,7 +26,7 @@ bool rc_distance_check_run(const rc_run *run, rc_error *error)
 static bool is_compiled(rc_run *run)
 {
     for (uint32_t i = 0; i < rc_run_site_count(run); i++)
-        if (rc_run_site(run, i)->flags & RC_OPERATOR_GENERATED)
+        if (rc_run_site(run, i)->flags & RC_OPERATOR_GENERATED && rc_run_uses_site(run, i))
             return true;
     return false;
 }
@@ -169,7 +170,7 @@ static void clear_track(rc_track *track)
 
 static void load_step(rc_track *track, int side)
 {
-    uint64_t first = 0, *end = &track->ends[side];
+    uint64_t first = rc_run_first_event(track->runs[side], track->processes[side]), *end = &track->ends[side];
     if (track->is_whole)
         *end = rc_run_process(track->runs[side], track->processes[side])->events;
     else
@@ -234,6 +235,9 @@ static void doubt_runs(rc_distance *distance, const rc_finding *finding)
     for (int side = 0; side < 2; side++) {
         rc_run *run = distance->runs[side];
         rc_ledger_add_run(&ledger, rc_run_path(run), &finding->summaries[side]);
+        if (rc_run_training(run))
+            rc_say(&distance->notes, "Not compared: files, and what %s leaves unread at the end.",
+                   rc_run_path(run));
         if (finding->summaries[side].outlined)
             rc_say(&distance->doubts,
                    "%s lacks the kernels of some steps, which were not compared. Record all of them.",
@@ -273,6 +277,8 @@ bool rc_distance_measure(rc_run *runs[2], const rc_finding *finding, rc_distance
     for (uint64_t step = first;
          has_kernels && step <= last && !rc_run_is_damaged(runs[0]) && !rc_run_is_damaged(runs[1]); step++)
         compare_step(&all, step);
+    if (all.count && summaries[0].in_process && summaries[1].in_process)
+        rc_returned_numbers_compare(all.items);
     for (size_t i = 0; i < all.count; i++)
         clear_track(&all.items[i]);
     free(all.items);

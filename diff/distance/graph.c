@@ -251,7 +251,8 @@ void rc_lasting_writes_find(rc_run *run, uint32_t process, rc_map *lasting)
     rc_map state = {0}; /* the writes in the last step's state */
     rc_ref_list writers = {0};
     uint64_t step_start = 0;
-    for (uint64_t i = 0; i < rc_run_process(run, process)->events && !rc_run_is_damaged(run); i++) {
+    for (uint64_t i = rc_run_first_event(run, process);
+         i < rc_run_process(run, process)->events && !rc_run_is_damaged(run); i++) {
         const rc_site *site = rc_run_node(run, process, i).site;
         rc_map next = {0};
         for (uint32_t slot = 0; site->kind != RC_JOIN && slot < site->read_count; slot++) {

@@ -44,10 +44,11 @@ static bool is_listed(rc_run *run, uint32_t process, const rc_outcome *outcome)
                      (rc_run_process(run, process)->steps || site->flags & RC_OPERATOR_TIMING);
     bool is_given = outcome->flags & RC_OUTCOME_WEIGHT && !trains(rc_run_process(run, process));
     bool only_steers = !(outcome->flags & RC_OUTCOME_FINAL) && rc_lines_is_internal(site);
-    bool is_size = site->kind == RC_INSPECT && site->flags & RC_OPERATOR_VALUE;
+    bool is_number =
+        site->flags & RC_OPERATOR_VALUE && (site->kind == RC_INSPECT || site->flags & RC_OPERATOR_RETURNED);
     return !(outcome->flags &
              (RC_OUTCOME_INCIDENTAL | RC_OUTCOME_SUPERSEDED | RC_OUTCOME_UNUSED | RC_OUTCOME_BUNDLE)) &&
-           !is_timing && !is_given && !only_steers && !is_size && !rc_pytorch_saves_numbers(site);
+           !is_timing && !is_given && !only_steers && !is_number && !rc_pytorch_saves_numbers(site);
 }
 
 /* What is left at the end is compared in the step that wrote it. */

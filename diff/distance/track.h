@@ -134,4 +134,7 @@ void rc_figures_add(rc_track *track);
 /* After rc_nominate: keeps the step's layers only if it is the first that differs, or has a jump. */
 void rc_figures_drop_idle_layers(const rc_track *track);
 
+/* returned_numbers.c, after the last step. */
+void rc_returned_numbers_compare(const rc_track *track);
+
 #endif

@@ -16,6 +16,7 @@
 #define RC_ACTION_LEFT_OUT "left out"
 #define RC_ACTION_NUMBERS "numbers"
 #define RC_ACTION_FIRST_STEP "first step"
+#define RC_ACTION_SETTINGS "settings"
 #define RC_ACTION_SCHEDULE "schedule"
 #define RC_ACTION_NO_GRADIENT "no gradient"
 #define RC_ACTION_REENTRANT "reentrant"

@@ -155,6 +155,11 @@ static const struct {
     [RC_REMEDY_SEED] = {.general = "Seed the generator with the same number before the first random draw.",
                         .pytorch =
                             "Call torch.manual_seed with the same number before the first random draw."},
+    [RC_REMEDY_SEED_EACH_TRAINING] =
+        {.general = "Seed the generator at the start of each training.",
+         .pytorch =
+             "Seed at the start of each trial, fold or recorded call, before its model and data are made: "
+             "torch.manual_seed, and np.random.seed and random.seed if it draws from those."},
     [RC_REMEDY_SEED_NUMPY] = {.general =
                                   "Call np.random.seed at the start, with the same number in both runs."},
     [RC_REMEDY_SEED_PYTHON] = {.general =

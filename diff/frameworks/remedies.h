@@ -80,6 +80,7 @@ typedef enum rc_remedy {
 
     /* Random numbers */
     RC_REMEDY_SEED,
+    RC_REMEDY_SEED_EACH_TRAINING,
     RC_REMEDY_SEED_NUMPY,
     RC_REMEDY_SEED_PYTHON,
     RC_REMEDY_SEED_AT_SAME_POINTS,

@@ -73,7 +73,7 @@ static bool is_from_unrecorded_step(rc_carriers *carriers, rc_ref read)
             carriers->unrecorded_step =
                 carriers->unrecorded.exists
                     ? carriers->unrecorded_step
-                    : node.event->scalars[0] + rc_run_part_of(carriers->run, node.process)->shift;
+                    : rc_run_count_step(carriers->run, node.process, node.event->scalars[0]);
             return true;
         }
     }

@@ -108,7 +108,8 @@ static void name_maker(rc_origin *origin, rc_run *run, rc_maker maker)
 }
 
 /* `maker` is NULL if the search found none. */
-static void say_what_is_unknown(rc_origin *origin, const rc_part *part, const rc_maker *maker)
+static void say_what_is_unknown(rc_origin *origin, const rc_part *part, const rc_maker *maker,
+                                bool is_one_training)
 {
     if (maker && maker->making != RC_MADE_UNRECORDED) {
         rc_say(&origin->evidence, "No kernel wrote it: it came from outside.");
@@ -122,6 +123,9 @@ static void say_what_is_unknown(rc_origin *origin, const rc_part *part, const rc
                                            : "");
     if (!part->measured)
         rc_origin_set_remedy(origin, RC_REMEDY_RECORD_SKETCHES);
+    else if (part->windowed && is_one_training)
+        origin->remedy =
+            rc_string_copy("To name the kernel, record again with --measure, and without --steps.");
     else if (part->windowed)
         origin->remedy = rc_string_format("To name the kernel, record again with --measure --steps %" PRIu64
                                           ":%" PRIu64 ".",
@@ -159,7 +163,7 @@ static bool find(rc_non_finite *found, int side, rc_run *run, const rc_summary *
     } else {
         rc_origin_add_source(origin, rc_describe_line(site), "outcome");
         say_outcome(found, site, outcome);
-        say_what_is_unknown(origin, part, has_maker ? &maker : NULL);
+        say_what_is_unknown(origin, part, has_maker ? &maker : NULL, summary->training);
     }
     return true;
 }

@@ -7,6 +7,7 @@
 
 #include "diff/differ.h"
 #include "diff/timing/statistics.h"
+#include "store/trainings.h"
 
 #include <math.h>
 
@@ -38,6 +39,8 @@ static rc_map choose_processes(const rc_run *run)
 static bool lacks_times(const rc_run *run, rc_error *error)
 {
     bool ran = false;
+    if (rc_run_training(run))
+        return RC_FAIL(error, "--time compares whole runs, and '%s' is one training", rc_run_path(run));
     for (uint32_t i = 0; i < rc_run_process_count(run); i++)
         ran |= rc_run_process(run, i)->events || rc_run_process(run, i)->outlined;
     if (!ran)

@@ -270,7 +270,8 @@ void rc_files_compare(rc_differ *differ)
     compare_results(&state);
     if (!differ->as_format_1) {
         compare_checkpoints(&state);
-        list_other_files(&state);
+        if (!rc_run_training(differ->runs[0]) && !rc_run_training(differ->runs[1]))
+            list_other_files(&state);
     }
     RC_EACH_SIDE (side) {
         rc_map_clear(&state.last_match[side]);

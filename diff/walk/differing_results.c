@@ -111,6 +111,8 @@ void rc_results_compare(rc_differ *differ, bool thoroughly)
     for (size_t i = 0; i < differ->process_pairs.count; i++) {
         state.process_pair = &differ->process_pairs.items[i];
         cursor at[2] = {0};
+        RC_EACH_SIDE (side)
+            at[side].next_event = rc_run_first_event(differ->runs[side], state.process_pair->process[side]);
         bool is_last =
             !thoroughly && rc_run_process(differ->runs[0], state.process_pair->process[0])->results ==
                                rc_run_process(differ->runs[1], state.process_pair->process[1])->results;

@@ -148,11 +148,16 @@ static char *add_record_command(const rc_differ *differ, int side, rc_origin *or
     if (summary->window.from <= origin->zoom.from && origin->zoom.to <= summary->window.to)
         return rc_shell_quote(rc_differ_name(differ, side));
     const char *command = rc_facts_get(&rc_run_part(differ->runs[side], 0)->facts, "command");
-    char *name = zoom_name(rc_differ_name(differ, side)), *quoted = rc_shell_quote(name);
-    rc_phrase resumed =
-        summary->first_step ? rc_words_format(" --first-step %" PRIu64, summary->first_step) : (rc_phrase){0};
+    rc_run *whole = rc_run_whole(differ->runs[side]);
+    char *name = zoom_name(rc_run_path(whole)), *quoted = rc_shell_quote(name);
+    uint64_t first = summary->training ? rc_run_part(whole, 0)->first_step : summary->first_step,
+             skipped = rc_run_skipped_steps(differ->runs[side], summary->leader);
+    rc_phrase resumed = first ? rc_words_format(" --first-step %" PRIu64, first) : (rc_phrase){0};
     rc_say(&origin->commands, "reprocheck record -o %s --steps %" PRIu64 ":%" PRIu64 "%s -- %s", quoted,
-           origin->zoom.from, origin->zoom.to, resumed.text, command ? command : "COMMAND");
+           origin->zoom.from + skipped, origin->zoom.to + skipped, resumed.text,
+           command ? command : "COMMAND");
+    if (summary->training)
+        rc_string_append(&quoted, "@%" PRIu64, summary->training);
     free(name);
     return quoted;
 }
@@ -168,10 +173,12 @@ static void add_origin(rc_differ *differ, rc_outside_mismatch *outside_mismatch)
         origin.zoom.from = differ->finding->first_step;
     char *a = add_record_command(differ, 0, &origin), *b = add_record_command(differ, 1, &origin);
     rc_say(&origin.commands, "reprocheck diff %s %s", a, b);
-    origin.remedy = rc_string_format("To name the kernel, record again with --steps %" PRIu64 ":%" PRIu64
-                                     ", in the same folder and environment as before%s.",
-                                     origin.zoom.from, origin.zoom.to,
-                                     rc_run_part_count(differ->runs[0]) > 1 ? ", on every node" : "");
+    rc_phrase steps = rc_run_training(differ->runs[0]) || rc_run_training(differ->runs[1])
+                          ? rc_words_format("these steps")
+                          : rc_words_format("--steps %" PRIu64 ":%" PRIu64, origin.zoom.from, origin.zoom.to);
+    origin.remedy = rc_string_format(
+        "To name the kernel, record again with %s, in the same folder and environment as before%s.",
+        steps.text, rc_run_part_count(differ->runs[0]) > 1 ? ", on every node" : "");
     RC_PUSH(&differ->finding->origins, origin);
     free(a);
     free(b);
@@ -207,8 +214,8 @@ static uint64_t unrecorded_write(const rc_differ *differ, int side, rc_ref read)
         rc_ref write = operand->writers[i];
         rc_node node = rc_differ_node(differ, side, &write);
         if (node.site->flags & RC_OPERATOR_UNRECORDED && node.event->scalar_count)
-            earliest = least(earliest, node.event->scalars[0] +
-                                           rc_run_part_of(differ->runs[side], node.process)->shift);
+            earliest =
+                least(earliest, rc_run_count_step(differ->runs[side], node.process, node.event->scalars[0]));
         else if (node.site->flags & RC_OPERATOR_RECEIVED && has_unrecorded_workers(differ))
             earliest = least(earliest, differ->finding->first_step);
         else if ((node.site->kind == RC_KERNEL || node.site->kind == RC_JOIN) &&

@@ -34,11 +34,4 @@ void record_action(c10::ArrayRef<PyObject *> arguments)
     rc_scope_end(nullptr);
 }
 
-uint32_t place_of_line(const char *file, uint32_t number, const char *function)
-{
-    rc_line line{RC_LINE_USER, number, file, function, nullptr};
-    rc_place place{RC_PHASE_OTHER, "", &line, 1};
-    return rc_place_intern(&place);
-}
-
 } // namespace rc

@@ -9,6 +9,4 @@ namespace rc
 // Takes the arguments of Binding.action. The caller has claimed the thread.
 void record_action(c10::ArrayRef<PyObject *> arguments);
 
-uint32_t place_of_line(const char *file, uint32_t number, const char *function);
-
 } // namespace rc

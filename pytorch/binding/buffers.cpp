@@ -288,4 +288,14 @@ void sweep_buffers_at_end()
     has_ended = true;
 }
 
+void forget_buffers()
+{
+    TableLock lock(table_mutex());
+    has_ended = true;
+    for (auto at = buffers.begin(); at != buffers.end();)
+        at = drop(at);
+    mapping_lookups.clear();
+    has_ended = false;
+}
+
 } // namespace rc

@@ -69,4 +69,7 @@ bool came_from_main_thread(const c10::Storage &storage);
 // Reports the storages that have been freed, as also happens by itself now and then. None is reported later.
 void sweep_buffers_at_end();
 
+// For another recording, in which every storage is new.
+void forget_buffers();
+
 } // namespace rc

@@ -11,6 +11,7 @@
 #include "lent.hpp"
 #include "machine.hpp"
 #include "operands.hpp"
+#include "returned.hpp"
 #include "steps.hpp"
 #include "timing.hpp"
 
@@ -31,9 +32,29 @@ PyObject *install(Arguments arguments)
         given.standard.emplace_back(text_of(folder));
     watch_code(std::move(given));
     install_finalisers(arguments.at(4), arguments.at(5));
-    watch_file_events();
+    watch_file_events(true);
     install_hook();
     Py_RETURN_TRUE;
+}
+
+PyObject *uninstall(Arguments /*arguments*/)
+{
+    remove_hook();
+    watch_file_events(false);
+    remove_finalisers();
+    forget_instances();
+    forget_lent();
+    forget_buffers();
+    Py_RETURN_NONE;
+}
+
+PyObject *describe_cell(Arguments arguments)
+{
+    Cell cell{text_of(arguments.at(1)), {}};
+    for (PyObject *line : items_of(arguments.at(2)))
+        cell.lines.emplace_back(text_of(line));
+    set_cell(text_of(arguments.at(0)), std::move(cell));
+    Py_RETURN_NONE;
 }
 
 PyObject *wrapper_lines(Arguments arguments)
@@ -135,6 +156,24 @@ void end_save(Arguments arguments)
     PyEval_RestoreThread(thread);
 }
 
+void returned(Arguments arguments)
+{
+    const char *label = text_of(arguments.at(0));
+    PyObject *value = arguments.at(1);
+    auto place = static_cast<uint32_t>(number_of(arguments.at(2)));
+    rc_scalar number{};
+    number.name = "value";
+    number.type = PyFloat_Check(value) ? RC_SCALAR_REAL : RC_SCALAR_INTEGER;
+    if (PyFloat_Check(value))
+        number.value.real = PyFloat_AS_DOUBLE(value);
+    else if (PyLong_Check(value))
+        number.value.integer = static_cast<int64_t>(PyLong_AsUnsignedLongLongMask(value));
+    if (PyFloat_Check(value) || PyLong_Check(value))
+        record_returned_number(label, number, place);
+    else
+        record_returned_tensor(label, *tensor_of(value), place);
+}
+
 void export_tensor(Arguments arguments)
 {
     inspect_export(*tensor_of(arguments.at(0)), place_here());
@@ -154,7 +193,7 @@ void before_graph(Arguments /*arguments*/)
 
 void last_values(Arguments arguments)
 {
-    inspect_last_values(arguments.at(0), arguments.at(1));
+    inspect_last_values(arguments.at(0), arguments.at(1), arguments.at(2) == Py_True);
 }
 
 void return_lent(Arguments /*arguments*/)
@@ -213,6 +252,12 @@ PyObject *on_listing(Arguments arguments)
     Py_RETURN_NONE;
 }
 
+PyObject *on_source(Arguments arguments)
+{
+    set_source_watcher(arguments.at(0));
+    Py_RETURN_NONE;
+}
+
 // A failure is a gap in coverage, never an exception in the user's program. Such a call returns None.
 template <PyObject *(*function)(Arguments)>
 PyObject *guarded_call(PyObject * /*module*/, PyObject *const *arguments, Py_ssize_t count)
@@ -236,6 +281,10 @@ template <PyObject *(*function)(Arguments)> PyMethodDef method(const char *name)
 }
 
 PyMethodDef methods[] = {method<install>("install"),
+                         method<uninstall>("uninstall"),
+                         method<describe_cell>("describe_cell"),
+                         method<claiming<returned>>("returned"),
+                         method<on_source>("on_source"),
                          method<wrapper_lines>("wrapper_lines"),
                          method<begin>("begin"),
                          method<end>("end"),

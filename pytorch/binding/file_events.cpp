@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <fcntl.h>
+#include <utility>
 
 namespace rc
 {
@@ -30,12 +31,26 @@ void add_file(PyObject *path, bool written)
     Py_XDECREF(bytes);
 }
 
-PyObject *listing_watcher;
+PyObject *listing_watcher, *source_watcher;
+bool is_watching;
+
+// A module, a script or a notebook's cell is about to run.
+int on_exec(PyObject *code)
+{
+    PyObject *file = PyCode_Check(code) ? reinterpret_cast<PyCodeObject *>(code)->co_filename : nullptr;
+    if (!file || !source_watcher || !rc_recording())
+        return 0;
+    PyObject *result = PyObject_CallOneArg(source_watcher, file);
+    Py_XDECREF(result);
+    return result ? 0 : -1;
+}
 
 int on_audit(const char *event, PyObject *arguments, void * /*data*/)
 {
-    if (event[0] != 'o' || !PyTuple_Check(arguments))
+    if (!is_watching || (event[0] != 'o' && event[0] != 'e') || !PyTuple_Check(arguments))
         return 0;
+    if (!std::strcmp(event, "exec") && PyTuple_GET_SIZE(arguments))
+        return on_exec(PyTuple_GET_ITEM(arguments, 0));
     if (listing_watcher && (!std::strcmp(event, "os.listdir") || !std::strcmp(event, "os.scandir"))) {
         PyObject *result = PyObject_CallObject(listing_watcher, arguments);
         Py_XDECREF(result);
@@ -55,13 +70,21 @@ int on_audit(const char *event, PyObject *arguments, void * /*data*/)
 
 void set_listing_watcher(PyObject *function)
 {
-    listing_watcher = Py_NewRef(function);
+    Py_XDECREF(std::exchange(listing_watcher, Py_NewRef(function)));
 }
 
-void watch_file_events()
+void set_source_watcher(PyObject *function)
 {
-    if (PySys_AddAuditHook(on_audit, nullptr) != 0)
+    Py_XDECREF(std::exchange(source_watcher, Py_NewRef(function)));
+}
+
+// Python cannot remove an audit hook.
+void watch_file_events(bool on)
+{
+    static bool is_added;
+    if (!std::exchange(is_added, true) && PySys_AddAuditHook(on_audit, nullptr) != 0)
         throw PythonError();
+    is_watching = on;
 }
 
 } // namespace rc

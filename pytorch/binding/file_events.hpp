@@ -7,7 +7,10 @@ namespace rc
 {
 
 // An audit hook in C, so that no frame of Python shows in the program's stack.
-void watch_file_events();
+void watch_file_events(bool on);
+
+// `function` gets the file of each piece of code that is about to be executed.
+void set_source_watcher(PyObject *function);
 
 // The function gets each folder that is about to be listed.
 void set_listing_watcher(PyObject *function);

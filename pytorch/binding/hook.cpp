@@ -14,6 +14,7 @@
 #include <ATen/Parallel.h>
 #include <c10/core/GradMode.h>
 
+#include <array>
 #include <atomic>
 #include <cstring>
 
@@ -60,6 +61,9 @@ thread_local struct CallOwner {
         this_thread().call = nullptr;
     }
 } call_owner;
+
+std::array<at::CallbackHandle, 2> callbacks;
+std::atomic<bool> has_run_backward;
 
 // What to go back to when the engine has evaluated a node.
 struct Evaluation : at::ObserverContext {
@@ -113,8 +117,7 @@ bool is_ignored(ThreadState &thread)
 // The engine's scope also covers the sums that follow a node, so the node's origin is kept until it closes.
 std::unique_ptr<Evaluation> start_evaluation(ThreadState &thread)
 {
-    static std::atomic<bool> is_noted;
-    if (!is_noted.exchange(true))
+    if (!has_run_backward.exchange(true))
         rc_fact_set("process.backward", "ran");
     auto before = std::make_unique<Evaluation>();
     before->backward = std::exchange(thread.backward, true);
@@ -278,14 +281,26 @@ void on_end(const at::RecordFunction &event, at::ObserverContext *context)
 
 void install_hook()
 {
-    table_mutex();
-    lend_threads();
-    watch_operators();
-    at::addGlobalCallback(at::RecordFunctionCallback(on_start, on_end)
-                              .needsInputs(true)
-                              .needsOutputs(true)
-                              .scopes({at::RecordScope::FUNCTION}));
-    at::addGlobalCallback(at::RecordFunctionCallback(on_node).scopes({at::RecordScope::BACKWARD_FUNCTION}));
+    static bool is_prepared;
+    if (!std::exchange(is_prepared, true)) {
+        table_mutex();
+        lend_threads();
+        watch_operators();
+    }
+    has_run_backward = false;
+    callbacks[0] = at::addGlobalCallback(at::RecordFunctionCallback(on_start, on_end)
+                                             .needsInputs(true)
+                                             .needsOutputs(true)
+                                             .scopes({at::RecordScope::FUNCTION}));
+    callbacks[1] = at::addGlobalCallback(
+        at::RecordFunctionCallback(on_node).scopes({at::RecordScope::BACKWARD_FUNCTION}));
+}
+
+void remove_hook()
+{
+    for (at::CallbackHandle &handle : callbacks)
+        if (handle)
+            at::removeCallback(std::exchange(handle, 0));
 }
 
 const Place *place_here()

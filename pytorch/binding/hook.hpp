@@ -8,6 +8,7 @@ namespace rc
 {
 
 void install_hook();
+void remove_hook();
 
 // Where this thread is, in the forward or the backward pass.
 const Place *place_here();

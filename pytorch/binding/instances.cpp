@@ -14,6 +14,8 @@ namespace
 auto &watched_types = immortal<std::vector<PyObject *>>();
 auto &found_objects = immortal<ska::flat_hash_map<PyObject *, PyObject *>>(); // weak references, by address
 size_t next_purge = 0;
+unsigned searches = 0;
+PyObject *callback;
 
 PyObject *collector()
 {
@@ -109,7 +111,6 @@ Reference find_instances_again(c10::ArrayRef<PyObject *> types)
 {
     constexpr unsigned plain_searches = 2; // most programs make one optimizer or two, and need no callback
     static PyMethodDef definition = {"reprocheck", before_collection, METH_VARARGS, nullptr};
-    static unsigned searches;
     if (searches < plain_searches) {
         searches++;
         return find_instances(types);
@@ -118,12 +119,26 @@ Reference find_instances_again(c10::ArrayRef<PyObject *> types)
         for (PyObject *type : types)
             watched_types.push_back(Py_NewRef(type));
         Reference callbacks = own(PyObject_GetAttrString(collector(), "callbacks"));
-        if (PyList_Append(callbacks.get(), own(PyCFunction_New(&definition, nullptr)).get()) != 0)
+        callback = callback ? callback : own(PyCFunction_New(&definition, nullptr)).release();
+        if (PyList_Append(callbacks.get(), callback) != 0)
             throw PythonError();
         gather(Py_None);
     }
     gather_the_youngest();
     return sort_by_type(items_of(list_the_living().get()), types);
+}
+
+void forget_instances()
+{
+    searches = 0;
+    if (watched_types.empty())
+        return;
+    for (PyObject *type : std::exchange(watched_types, {}))
+        Py_DECREF(type);
+    for (auto &found : std::exchange(found_objects, {}))
+        Py_DECREF(found.second);
+    own(PyObject_CallMethod(own(PyObject_GetAttrString(collector(), "callbacks")).get(), "remove", "(O)",
+                            callback));
 }
 
 } // namespace rc

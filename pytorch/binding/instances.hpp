@@ -14,4 +14,7 @@ Reference find_instances(c10::ArrayRef<PyObject *> types);
 // call on, it looks only at what is new.
 Reference find_instances_again(c10::ArrayRef<PyObject *> types);
 
+// Ends the watch that the second of those keeps on the garbage collector.
+void forget_instances();
+
 } // namespace rc

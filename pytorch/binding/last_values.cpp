@@ -22,6 +22,7 @@ struct FreedWeight {
 };
 
 auto &freed_weights = immortal<std::vector<FreedWeight>>();
+auto &finalised_types = immortal<std::vector<PyObject *>>();
 std::atomic<bool> watches_freed;
 
 bool is_readable(const at::Tensor &tensor)
@@ -90,6 +91,7 @@ template <void (*add)(PyObject *)> void install_finaliser(PyObject *type)
     Reference method = own(PyInstanceMethod_New(own(PyCFunction_New(&definition, nullptr)).get()));
     if (PyObject_SetAttrString(type, "__del__", method.get()) != 0)
         throw PythonError();
+    finalised_types.push_back(type);
 }
 
 uint64_t identify_view(const at::Tensor &tensor)
@@ -104,6 +106,10 @@ uint64_t identify_view(const at::Tensor &tensor)
 class LastValues
 {
   public:
+    explicit LastValues(bool only_known) : only_known_(only_known)
+    {
+    }
+
     void add_weight(const at::Tensor &tensor, const char *label)
     {
         bool readable = is_readable(tensor);
@@ -111,7 +117,8 @@ class LastValues
         bool is_hollow = !tensor.defined() || tensor.is_meta() || !tensor.numel() ||
                          (!readable && !is_wrapper(tensor) && tensor.has_storage() &&
                           (tensor.is_cpu() || tensor.is_cuda()));
-        if (is_hollow || (readable && !views_.insert(identify_view(tensor)).second))
+        if (is_hollow || (only_known_ && !(readable && is_known(tensor.storage()))) ||
+            (readable && !views_.insert(identify_view(tensor)).second))
             return;
         if (readable)
             of_weights_.insert(tensor.storage().unsafeGetStorageImpl());
@@ -132,7 +139,7 @@ class LastValues
             return;
         const c10::Storage &storage = tensor.storage();
         bool shared = is_shared(storage);
-        if ((!shared && !is_known(storage)) || !came_from_main_thread(storage) ||
+        if (((!shared || only_known_) && !is_known(storage)) || !came_from_main_thread(storage) ||
             (is_foreign(storage) && tensor.nbytes() > dataset_bytes) || tensor.nbytes() > storage.nbytes() ||
             !views_.insert(identify_view(tensor)).second)
             return;
@@ -145,6 +152,7 @@ class LastValues
         return of_weights_.count(tensor.storage().unsafeGetStorageImpl());
     }
 
+    bool only_known_;
     Mappings mappings_;
     std::unordered_set<uint64_t> views_;
     std::unordered_set<const c10::StorageImpl *> of_weights_;
@@ -156,11 +164,22 @@ void install_finalisers(PyObject *parameter_type, PyObject *module_type)
 {
     install_finaliser<add_parameter>(parameter_type);
     install_finaliser<add_buffers>(module_type);
-    pthread_atfork(nullptr, nullptr, [] {
+    [[maybe_unused]] static int registered = pthread_atfork(nullptr, nullptr, [] {
         watches_freed = has_freed_weights = false;
         new (&freed_weights) std::vector<FreedWeight>; // freeing them might call CUDA
     });
     watches_freed = true;
+}
+
+void remove_finalisers()
+{
+    for (PyObject *type : std::exchange(finalised_types, {}))
+        if (PyObject_DelAttrString(type, "__del__") != 0)
+            PyErr_Clear();
+    watches_freed = has_freed_weights = false;
+    std::vector<FreedWeight> dropped;
+    TableLock lock(table_mutex());
+    dropped.swap(freed_weights);
 }
 
 void watch_freed_weights(bool on)
@@ -189,10 +208,10 @@ void inspect_freed_weights()
     }
 }
 
-void inspect_last_values(PyObject *weights, PyObject *tensors)
+void inspect_last_values(PyObject *weights, PyObject *tensors, bool only_known)
 {
     inspect_freed_weights();
-    LastValues last;
+    LastValues last(only_known);
     for (PyObject *pair : items_of(weights))
         last.add_weight(*tensor_of(items_of(pair).at(1)), text_of(items_of(pair).at(0)));
     for (PyObject *tensor : items_of(tensors))

@@ -11,6 +11,7 @@ namespace rc
 
 // Gives the two classes a finaliser. It runs no Python code, which Dynamo would try to compile.
 void install_finalisers(PyObject *parameter_type, PyObject *module_type);
+void remove_finalisers();
 
 // A forked child holds copies of its parent's weights, so there this is off until it takes a step.
 void watch_freed_weights(bool on);
@@ -22,6 +23,6 @@ inline std::atomic<bool> has_freed_weights;
 void inspect_freed_weights();
 
 // `weights` are pairs of a label and a tensor. `tensors` are all that are alive.
-void inspect_last_values(PyObject *weights, PyObject *tensors);
+void inspect_last_values(PyObject *weights, PyObject *tensors, bool only_known);
 
 } // namespace rc

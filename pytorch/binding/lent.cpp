@@ -104,4 +104,13 @@ void inspect_all_lent()
     release_lent(true);
 }
 
+void forget_lent()
+{
+    std::vector<at::Tensor> dropped;
+    TableLock lock(table_mutex());
+    dropped.swap(lent);
+    lent_storages.clear();
+    kept_bytes = added_bytes = 0;
+}
+
 } // namespace rc

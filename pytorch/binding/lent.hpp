@@ -14,4 +14,6 @@ bool is_lent(const at::Tensor &tensor);
 void note_lent(const at::Tensor &tensor);
 void inspect_all_lent();
 
+void forget_lent();
+
 } // namespace rc

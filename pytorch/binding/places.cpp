@@ -55,7 +55,7 @@ struct Code {
     Owner owner;
     unsigned marks;
     std::string file, function;
-    unsigned edition; // of a wrapper's lines
+    unsigned edition; // of a wrapper's lines, or of a cell's name
 
     bool operator<(const Code &other) const
     {
@@ -95,6 +95,7 @@ struct PlaceKeyHash {
 
 auto &folders = immortal<Folders>();
 auto &wrappers = immortal<std::unordered_map<std::string, Wrapper>>();
+auto &cells = immortal<std::unordered_map<std::string, std::pair<Cell, unsigned>>>(); // with an edition
 auto &code_pool = immortal<std::set<Code>>();
 auto &codes = immortal<std::unordered_map<const void *, const Code *>>(); // by the address of a live one
 auto &places = immortal<std::unordered_map<PlaceKey, Place, PlaceKeyHash>>();
@@ -116,6 +117,8 @@ Owner owner_of(const std::string &file)
 {
     if (wrappers.count(file))
         return Owner::wrapper;
+    if (cells.count(file))
+        return Owner::user;
     if (has_prefix(file, folders.own))
         return Owner::nobody;
     if (has_prefix(file, folders.torch))
@@ -137,7 +140,9 @@ Code classify(const rc_frame &frame)
     rc_frame_function(&frame, text.data(), text.size());
     code.function = text.data();
     code.owner = owner_of(code.file);
-    code.edition = code.owner == Owner::wrapper ? wrappers[code.file].edition : 0;
+    code.edition = code.owner == Owner::wrapper ? wrappers[code.file].edition
+                   : cells.count(code.file)     ? cells[code.file].second
+                                                : 0;
     std::string name = code.function.substr(code.function.rfind('.') + 1);
     if (has_part(name, "closure"))
         code.marks |= is_closure;
@@ -258,6 +263,17 @@ std::vector<Line> lines_of(const PlaceKey &key)
     return lines;
 }
 
+// Needs the lock, for as long as the result is used.
+rc_line describe_line(rc_line_role role, uint32_t number, const std::string &file, const char *function)
+{
+    auto found = cells.find(file);
+    if (found == cells.end())
+        return {role, number, file.c_str(), function, nullptr};
+    const Cell &cell = found->second.first;
+    return {role, number, cell.name.c_str(), function,
+            number - 1 < cell.lines.size() ? cell.lines[number - 1].c_str() : nullptr};
+}
+
 Place make_place(const PlaceKey &key)
 {
     Place place{0,
@@ -271,7 +287,7 @@ Place make_place(const PlaceKey &key)
     std::vector<rc_line> lines;
     lines.reserve(place.lines.size());
     for (const Line &line : place.lines)
-        lines.push_back({line.role, line.number, line.file.c_str(), line.function.c_str(), nullptr});
+        lines.push_back(describe_line(line.role, line.number, line.file, line.function.c_str()));
     rc_place described{static_cast<rc_phase>(key.phase), key.module ? key.module->c_str() : "", lines.data(),
                        lines.size()};
     place.handle = rc_place_intern(&described);
@@ -327,6 +343,23 @@ void describe_wrapper(const std::string &file, std::map<uint32_t, std::vector<Li
     TableLock lock(table_mutex());
     Wrapper &wrapper = wrappers[file];
     wrapper = {std::move(lines), wrapper.edition + 1};
+}
+
+void set_cell(const std::string &file, Cell cell)
+{
+    TableLock lock(table_mutex());
+    auto &[known, edition] = cells[file];
+    edition += known.name != cell.name;
+    known = std::move(cell);
+}
+
+uint32_t place_of_line(const char *file, uint32_t number, const char *function)
+{
+    std::string path = file;
+    TableLock lock(table_mutex());
+    rc_line line = describe_line(RC_LINE_USER, number, path, function);
+    rc_place place{RC_PHASE_OTHER, "", &line, 1};
+    return rc_place_intern(&place);
 }
 
 const Place *current_place(bool backward, const Place *forward)

@@ -40,6 +40,17 @@ void watch_code(Folders given);
 // Gives the lines of a generated wrapper, each with the user's lines that were fused into its call.
 void describe_wrapper(const std::string &file, std::map<uint32_t, std::vector<Line>> lines);
 
+// Source that is in no file.
+struct Cell {
+    std::string name;
+    std::vector<std::string> lines;
+};
+
+void set_cell(const std::string &file, Cell cell);
+
+// A handle for one line of the user's.
+uint32_t place_of_line(const char *file, uint32_t number, const char *function);
+
 // To be called when the same frames may no longer mean the same place, as when a module is renamed.
 void forget_stacks();
 

@@ -10,6 +10,8 @@ import functools
 import os
 import sys
 
+from reprocheck_torch import FOLDER, patches
+
 TYPE_CHECKING = False  # importing `typing` would slow the start of every process
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 EARLY_LIMIT = 256
 TEXT_LIMIT = 200
 WORD = (1 << 64) - 1
-FOLDER = os.path.dirname(__file__)
+OWN_FOLDER = os.path.dirname(os.path.dirname(FOLDER)) + os.sep
 
 _hook: Binding | None = None
 _torch: Any = None
@@ -32,7 +34,9 @@ _early: list[tuple[Any, ...]] = []
 def is_in_library(file: str) -> bool:
     """Python's own library counts, and so does this package."""
     standard = os.path.dirname(os.__file__) + os.sep
-    return file.startswith(("<", FOLDER, standard)) or "/site-packages/" in file or "/dist-packages/" in file
+    return (
+        file.startswith(("<", OWN_FOLDER, standard)) or "/site-packages/" in file or "/dist-packages/" in file
+    )
 
 
 def _users_frame() -> tuple[Any, bool]:
@@ -63,7 +67,7 @@ def add(
     """`value` is a number, or a tensor that stands for its buffer."""
     place = here() if place is None else place
     if not _hook:
-        if len(_early) < EARLY_LIMIT:
+        if _torch is None and len(_early) < EARLY_LIMIT:
             _early.append((name, subject, detail, value, other, place))
         return
     if isinstance(place, tuple):
@@ -106,7 +110,7 @@ def watch(
         noted = wrap(original, before, after)
         if not isinstance(owner, type):  # so that pickle finds it
             noted.__module__, noted.__qualname__ = owner.__name__, name
-        setattr(owner, name, noted)
+        patches.replace(owner, name, noted)
 
 
 def caller() -> Any:
@@ -114,8 +118,14 @@ def caller() -> Any:
     return sys._getframe(4)
 
 
+def _detach() -> None:
+    global _hook
+    _hook = None
+
+
 def attach(torch: Any, hook: Binding) -> None:
     global _hook, _torch
     _hook, _torch = hook, torch
+    patches.on_undo(_detach)
     while _early:
         add(*_early.pop(0))

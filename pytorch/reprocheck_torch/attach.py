@@ -14,6 +14,7 @@ from reprocheck_torch import (
     binding,
     build,
     custom_operators,
+    distributions,
     dlpack,
     dynamo,
     endings,
@@ -27,7 +28,9 @@ from reprocheck_torch import (
     model_state,
     optimizers,
     orders,
+    patches,
     remedies,
+    sources,
     timing,
 )
 
@@ -36,7 +39,7 @@ def _folder(file: object) -> bytes:
     return os.fsencode(os.path.join(os.path.dirname(str(file)), ""))
 
 
-def _at_exit(finish: Callable[[bool], None]) -> None:
+def _at_exit(finish: Callable[[bool], None], in_process: bool) -> Callable[[], None]:
     """Also in multiprocessing's children, which leave through os._exit. `finish` is told if it is in one."""
     process = os.getpid()
     is_helper = has_finished = False
@@ -47,7 +50,7 @@ def _at_exit(finish: Callable[[bool], None]) -> None:
             has_finished = True
             finish(is_helper or os.getpid() != process)
 
-    def finish_child() -> None:
+    def finish_early(_: object = None) -> None:
         finish_once()
         guest.end_process()
 
@@ -56,14 +59,22 @@ def _at_exit(finish: Callable[[bool], None]) -> None:
         is_helper = True
         guest.set_fact("process.role", "helper")
         # The lowest priority runs last, so this comes after the program's own finalisers.
-        multiprocessing.util.Finalize(None, finish_child, exitpriority=-1000)
+        multiprocessing.util.Finalize(None, finish_early, exitpriority=-1000)
 
     atexit.register(finish_once)
-    multiprocessing.util.register_after_fork(guest, in_child)
+    multiprocessing.util.register_after_fork(finish_once, lambda _: in_child())
+    registry = multiprocessing.util._afterfork_registry  # type: ignore[attr-defined]
+    patches.on_undo(lambda: atexit.unregister(finish_once), functools.partial(registry.pop, max(registry)))
+    if in_process:
+        return finish_once
     # A spawned child has its -c among the first words, after the interpreter's own flags.
     started_by = " ".join(sys.orig_argv[:6])
     if multiprocessing.parent_process() or "from multiprocessing." in started_by:
         in_child()
+    # Jupyter asks its kernel to leave, and kills it if that takes more than a moment.
+    elif getattr(shell := sources.shell(), "kernel", None):
+        shell.observe(finish_early, "exit_now")
+    return finish_once
 
 
 def _watch_actions(torch: Any, hook: binding.Binding) -> None:
@@ -76,15 +87,18 @@ def _watch_actions(torch: Any, hook: binding.Binding) -> None:
     hook.on_listing(functools.partial(actions.attempt, orders.note_listing))
 
 
-def install(torch: Any, hook: binding.Binding) -> None:
-    """A hook that cannot be installed raises."""
+def install(torch: Any, hook: binding.Binding, in_process: bool = False) -> Callable[[], None]:
+    """A hook that cannot be installed raises. Returns what records the end, which also runs at exit."""
 
     def finish(is_child: bool) -> None:
-        facts.note_end(torch)
+        facts.note_end(torch, in_process)
         actions.attempt(generators.report_unseeded)
         if not is_child or optimizers.has_stepped():
-            actions.attempt(orders.report_sets)
-        endings.record(torch, hook, is_child)
+            with guest.guarded("the versions of the packages", cosmetic=True), guest.paused():
+                distributions.note()
+            if not in_process:
+                actions.attempt(orders.report_sets)
+        endings.record(torch, hook, is_child, in_process)
 
     facts.note_start(torch)
     facts.watch_rank(torch)
@@ -105,15 +119,18 @@ def install(torch: Any, hook: binding.Binding) -> None:
 
         graft.watch(hook)
     remedies.apply(torch)
-    folders = _folder(torch.__file__), _folder(__file__), [_folder(os.__file__)]
+    folders = _folder(torch.__file__), os.fsencode(actions.OWN_FOLDER), [_folder(os.__file__)]
+    patches.on_undo(hook.uninstall)
     if not hook.install(torch._C.TensorBase, *folders, torch.nn.Parameter, torch.nn.Module):
         raise build.BuildError("its operators could not be hooked")
     with guest.guarded("what the program did besides computing", cosmetic=True):
         _watch_actions(torch, hook)
-    _at_exit(finish)
+    with guest.guarded("the source files", cosmetic=True):
+        sources.watch(torch, hook)
+    return _at_exit(finish, in_process)
 
 
-def _warn_if_untested(torch: Any) -> None:
+def warn_if_untested(torch: Any) -> None:
     if warning := build.untested(torch):
         guest.set_fact("process.caution", warning)
         if not multiprocessing.parent_process():
@@ -124,7 +141,7 @@ def attach(torch: Any) -> None:
     if re.search(r"torch[./]_inductor[./](compile_worker|__autotune_main__)", " ".join(sys.orig_argv[:3])):
         return
     try:
-        _warn_if_untested(torch)
+        warn_if_untested(torch)
         install(torch, binding.load(build.ensure(torch)))
     except Exception as error:
         reason = str(error) if isinstance(error, build.BuildError) else f"{type(error).__name__}: {error}"

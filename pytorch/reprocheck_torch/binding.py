@@ -19,6 +19,18 @@ class Binding(Protocol):
     ) -> bool:
         """Starts recording. The paths are the folders of PyTorch, this package and Python."""
 
+    def uninstall(self) -> None:
+        """Takes its hooks out again, and forgets every tensor."""
+
+    def describe_cell(self, file: bytes, name: bytes, lines: list[bytes], /) -> None:
+        """Gives the name and the text of a notebook's cell, whose file does not exist."""
+
+    def returned(self, label: bytes, value: Any, place: int, /) -> None:
+        """Records a tensor or a number that a function has returned."""
+
+    def on_source(self, function: Callable[[str], None], /) -> None:
+        """Has `function` called with the file of each piece of code that is about to be executed."""
+
     def wrapper_lines(self, file: bytes, lines: list[tuple[int, bytes, int, str]], /) -> None:
         """Gives the source of a generated wrapper's calls: (its line, file, line, function)."""
 
@@ -69,8 +81,11 @@ class Binding(Protocol):
     def watch_freed(self, on: bool, /) -> None:
         """Whether the last value of a weight is recorded when it is freed. A step turns this on."""
 
-    def last_values(self, weights: list[tuple[bytes, Any]], tensors: list[Any], /) -> None:
-        """Records what the process ends with: the modules' weights, with their names, and all tensors."""
+    def last_values(self, weights: list[tuple[bytes, Any]], tensors: list[Any], only_known: bool, /) -> None:
+        """Records what the process ends with: the modules' weights, with their names, and all tensors.
+
+        With `only_known`, it leaves out those that nothing recorded has used.
+        """
 
     def on_capture(self, function: Callable[[str, str, list[Any], str, str], None], /) -> None:
         """Has `function` called before an operator that `replay` is waiting for.

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import sys
 
+import reprocheck_torch
+from reprocheck_torch import patches
+
 TYPE_CHECKING = False  # importing `typing` would slow the start of every process
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))  # holds sitecustomize.py
-OURS = {
-    name: value for name, value in os.environ.items() if name.startswith(("REPROCHECK_", "CUDA_INJECTION64_"))
-}
+FOLDER = os.path.dirname(os.path.abspath(reprocheck_torch.FOLDER))  # holds sitecustomize.py
+_ours: dict[str, str] = {}
 
 
 def _with_recorder(program: Any, given: Mapping[Any, Any]) -> Mapping[Any, Any]:
@@ -22,7 +23,7 @@ def _with_recorder(program: Any, given: Mapping[Any, Any]) -> Mapping[Any, Any]:
     if "REPROCHECK_RINGS" not in variables:
         if not os.path.basename(os.fsdecode(program)).startswith("python"):
             return given
-        variables = {**OURS, **variables}
+        variables = {**_ours, **variables}
     path = variables.get("PYTHONPATH")
     if FOLDER not in (path or "").split(os.pathsep):
         variables["PYTHONPATH"] = FOLDER + os.pathsep + path if path else FOLDER
@@ -35,6 +36,14 @@ def _is_started_by_inductor() -> bool:
     while frame and frame.f_globals.get("__name__") in (__name__, "subprocess"):
         frame = frame.f_back
     return bool(frame) and str(frame.f_globals.get("__name__")).startswith("torch._inductor.")
+
+
+def keep_variables() -> None:
+    """Before the program can change them."""
+    _ours.update(
+        item for item in os.environ.items() if item[0].startswith(("REPROCHECK_", "CUDA_INJECTION64_"))
+    )
+    patches.on_undo(_ours.clear)
 
 
 def watch(subprocess: Any) -> None:
@@ -54,4 +63,4 @@ def watch(subprocess: Any) -> None:
             pass  # a wrong call, of which `subprocess` has more to say
         return original(self, args, executable, *rest, **keywords)
 
-    subprocess.Popen._execute_child = execute_child
+    patches.replace(subprocess.Popen, "_execute_child", execute_child)

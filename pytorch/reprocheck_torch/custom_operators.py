@@ -7,11 +7,19 @@ then be blamed on its next reader.
 import sys
 from typing import Any
 
+from reprocheck_torch import patches
+
 
 def watch(torch: Any) -> None:
     overload = torch._ops.OpOverload
     if not hasattr(overload, "_can_enable_pyobj_dispatch"):
         return
-    overload._can_enable_pyobj_dispatch = lambda _: False
-    for definition in list(sys.modules["torch._library.custom_ops"].OPDEFS.values()):
-        definition._opoverload._enable_pyobj_dispatch(False)
+    definitions = sys.modules["torch._library.custom_ops"].OPDEFS
+
+    def allow_shortcut(is_allowed: bool) -> None:
+        for operator in [definition._opoverload for definition in definitions.values()]:
+            operator._enable_pyobj_dispatch(is_allowed)
+
+    patches.on_undo(lambda: allow_shortcut(True))
+    patches.replace(overload, "_can_enable_pyobj_dispatch", lambda _: False)
+    allow_shortcut(False)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from reprocheck_torch import dynamo
+from reprocheck_torch import dynamo, patches
 from reprocheck_torch.binding import Binding
 
 
@@ -18,5 +18,7 @@ def watch(torch: Any, hook: Binding) -> None:
 
         return dynamo.hidden(watched_export)
 
-    torch._C._to_dlpack = torch.to_dlpack = torch.utils.dlpack.to_dlpack = watched(torch._C._to_dlpack)
-    torch._C._to_dlpack_versioned = watched(torch._C._to_dlpack_versioned)
+    plain = watched(torch._C._to_dlpack)
+    for owner, name in (torch._C, "_to_dlpack"), (torch, "to_dlpack"), (torch.utils.dlpack, "to_dlpack"):
+        patches.replace(owner, name, plain)
+    patches.replace(torch._C, "_to_dlpack_versioned", watched(torch._C._to_dlpack_versioned))

@@ -29,8 +29,11 @@ def _plain_weights(torch: Any, modules: list[Any]) -> Iterator[tuple[bytes, Any]
                 yield name.encode(errors="backslashreplace"), tensor.to_dense() if is_blocked else tensor
 
 
-def record(torch: Any, hook: Binding, is_copy: bool) -> None:
-    """A process that `is_copy` is forked or a pool's. Unless it has trained, its weights are its parent's."""
+def record(torch: Any, hook: Binding, is_copy: bool, in_process: bool) -> None:
+    """A process that `is_copy` is forked or a pool's. Unless it has trained, its weights are its parent's.
+
+    A recording `in_process` leaves out what it has not used, such as the models of a notebook's other cells.
+    """
     has_own_ending = not is_copy or optimizers.has_stepped()
     if has_own_ending:
         hook.return_lent()
@@ -39,10 +42,11 @@ def record(torch: Any, hook: Binding, is_copy: bool) -> None:
         with guest.guarded("the weights at the end"):
             if not is_copy:
                 gc.collect()  # as Python is about to, and so that no garbage passes for alive
-            gc.unfreeze()  # or it would not list what gc.freeze() has put aside
+            if not in_process:
+                gc.unfreeze()  # or it would not list what gc.freeze() has put aside
             modules, tensors = hook.instances(torch.nn.Module, torch.Tensor)
             with guest.paused():
                 weights = list(_plain_weights(torch, modules))
-            hook.last_values(weights, tensors)
+            hook.last_values(weights, tensors, in_process)
             guest.set_fact("process.weights", "inspected")
     hook.watch_freed(False)

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from reprocheck_torch import guest
+from reprocheck_torch import guest, patches
 
 PACKAGES = (
     *("numpy", "scipy", "PIL", "triton", "torchvision", "torchaudio", "torch_geometric"),
@@ -98,7 +98,7 @@ def watch_rank(torch: Any) -> None:
             _note_process(torch)
         return result
 
-    c10d._update_default_pg = update_and_note
+    patches.replace(c10d, "_update_default_pg", update_and_note)
 
 
 def note_start(torch: Any) -> None:
@@ -116,10 +116,11 @@ def note_first_step(torch: Any) -> None:
         _note_generators("first")
 
 
-def note_end(torch: Any) -> None:
+def note_end(torch: Any, in_process: bool) -> None:
     with guest.guarded("the program's settings", cosmetic=True):
         _note_process(torch)
         _note_settings(torch)
         _note_generators("last")
-        if (failure := getattr(sys, "last_value", None)) is not None and not hasattr(sys, "ps1"):
+        failure = getattr(sys, "last_value", None)
+        if failure is not None and not (in_process or hasattr(sys, "ps1")):
             guest.set_fact("process.failure", type(failure).__name__)

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from reprocheck_torch import dynamo, guest
+from reprocheck_torch import dynamo, guest, patches
 from reprocheck_torch.binding import Binding
 from reprocheck_torch.contents import Contents
 
@@ -80,16 +80,24 @@ def _tag(storage: Any) -> None:
 
 def watch_safetensors(module: Any) -> None:
     with guest.guarded("tensors that safetensors wrote"):
-        module.save = _with_destination(_with_contents(module.save), "")
-        module.save_file = _with_destination(_with_contents(module.save_file), "filename")
+        patches.replace(module, "save", _with_destination(_with_contents(module.save), ""))
+        patches.replace(module, "save_file", _with_destination(_with_contents(module.save_file), "filename"))
+
+
+def _stop(registry: list[Any]) -> None:
+    global _hook
+    _hook = None
+    registry[:] = [entry for entry in registry if entry[1] is not _tag]
 
 
 def watch(torch: Any, hook: Binding) -> None:
     global _hook
     _hook = hook
     serialization = torch.serialization
-    serialization._save = _with_contents(serialization._save)
-    serialization._legacy_save = _with_contents(serialization._legacy_save)
-    torch.save = serialization.save = _with_destination(serialization.save, "f")
+    patches.replace(serialization, "_save", _with_contents(serialization._save))
+    patches.replace(serialization, "_legacy_save", _with_contents(serialization._legacy_save))
+    patches.replace(serialization, "save", _with_destination(serialization.save, "f"))
+    patches.replace(torch, "save", serialization.save)
     # torch.save asks each registered tagger where a storage lives. This one comes first, and gives no answer.
     serialization.register_package(-7001, _tag, lambda storage, location: None)
+    patches.on_undo(lambda: _stop(serialization._package_registry))

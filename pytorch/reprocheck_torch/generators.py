@@ -6,7 +6,7 @@ import gc
 import itertools
 import sys
 
-from reprocheck_torch import actions
+from reprocheck_torch import actions, patches
 
 TYPE_CHECKING = False  # importing `typing` would slow the start of every process
 if TYPE_CHECKING:
@@ -121,7 +121,8 @@ def watch_python(module: Any) -> None:
 
     actions.watch(module.Random, "seed", note_seed)
     actions.watch(module.Random, "setstate", note_state)
-    module.seed, module.setstate = module._inst.seed, module._inst.setstate
+    patches.replace(module, "seed", module._inst.seed)
+    patches.replace(module, "setstate", module._inst.setstate)
 
 
 def watch_torch(torch: Any) -> None:
@@ -130,9 +131,10 @@ def watch_torch(torch: Any) -> None:
     actions.watch(torch.random, "set_rng_state", _restored("torch"))
     actions.watch(torch.cuda.random, "set_rng_state", _restored("cuda"))
     actions.watch(torch.cuda.random, "set_rng_state_all", _restored("cuda"))
-    torch.set_rng_state = torch.random.set_rng_state
-    torch.cuda.set_rng_state = torch.cuda.random.set_rng_state
-    torch.cuda.set_rng_state_all = torch.cuda.random.set_rng_state_all
+    patches.replace(torch, "set_rng_state", torch.random.set_rng_state)
+    patches.replace(torch.cuda, "set_rng_state", torch.cuda.random.set_rng_state)
+    patches.replace(torch.cuda, "set_rng_state_all", torch.cuda.random.set_rng_state_all)
+    patches.on_undo(_unseeded.clear, _reported.clear)
 
 
 def report_unseeded() -> None:

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from reprocheck_torch import dynamo, facts, guest, rerun, shadows
+from reprocheck_torch import dynamo, facts, guest, patches, rerun, shadows
 from reprocheck_torch.binding import Binding
 from reprocheck_torch.shadows import TRIALS, View
 
@@ -81,8 +81,7 @@ class _Graft:
 
         def serve(jobs: queue.SimpleQueue[Any]) -> None:
             with guest.paused(), torch.no_grad():
-                while True:
-                    job, outcome = jobs.get()
+                for job, outcome in iter(jobs.get, None):
                     try:
                         outcome.set_result(job())
                     except Exception as error:
@@ -99,6 +98,7 @@ class _Graft:
         if os.getpid() not in self.workers:
             jobs = self.workers[os.getpid()] = queue.SimpleQueue()
             threading.Thread(target=serve, args=(jobs,), name="reprocheck-graft", daemon=True).start()
+            patches.on_undo(lambda: jobs.put(None))
         _wait_for_device()
         outcome: Future[Any] = Future()
         self.workers[os.getpid()].put((finish, outcome))

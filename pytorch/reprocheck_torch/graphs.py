@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from reprocheck_torch import dynamo, guest, kernels
+from reprocheck_torch import dynamo, guest, kernels, patches
 from reprocheck_torch.binding import Binding
 
 Graph = Callable[[list[Any]], Any]
@@ -65,7 +65,7 @@ def watch_cuda_graphs(hook: Binding, compile_fx: Any) -> None:
         opened = model if guest.CAPTURING or guest.GRAFTING else graph
         return lambda inputs: (opened if guest.sees_inside_graphs() else whole)(inputs)
 
-    compile_fx.cudagraphify = cudagraphify
+    patches.replace(compile_fx, "cudagraphify", cudagraphify)
 
 
 def watch_replays(hook: Binding, graph_type: Any) -> None:
@@ -76,7 +76,7 @@ def watch_replays(hook: Binding, graph_type: Any) -> None:
         hook.before_graph()
         return original(self)
 
-    graph_type.replay = dynamo.hidden(replay)
+    patches.replace(graph_type, "replay", dynamo.hidden(replay))
 
 
 def watch_ahead_of_time(hook: Binding, aoti: Any) -> None:
@@ -93,4 +93,4 @@ def watch_ahead_of_time(hook: Binding, aoti: Any) -> None:
     for runner in vars(aoti).values():
         for name in ("run", "boxed_run"):
             if isinstance(runner, type) and name in vars(runner):
-                setattr(runner, name, scoped(getattr(runner, name)))
+                patches.replace(runner, name, scoped(getattr(runner, name)))

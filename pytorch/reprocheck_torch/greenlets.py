@@ -5,7 +5,7 @@ The recorder keeps its state by thread, so what the other greenlets then run wou
 
 from typing import Any
 
-from reprocheck_torch import guest
+from reprocheck_torch import guest, patches
 from reprocheck_torch.binding import Binding
 
 
@@ -20,3 +20,4 @@ def watch(hook: Binding, greenlet: Any) -> None:
             earlier(event, greenlets)
 
     earlier = greenlet.settrace(on_switch)
+    patches.on_undo(lambda: greenlet.gettrace() is on_switch and greenlet.settrace(earlier))

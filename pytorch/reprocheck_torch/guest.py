@@ -6,7 +6,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-PACKAGE = Path(__file__).absolute().parent
+import reprocheck_torch
+
+PACKAGE = Path(reprocheck_torch.FOLDER).absolute()
 PREFIX = PACKAGE.parents[3]  # of lib/reprocheck/python/reprocheck_torch
 LIBRARY = PREFIX / "lib" / "libreprocheck.so.1"
 
@@ -18,6 +20,7 @@ GENERATED, REDUCTION, ATOMIC, GRAPH = 1 << 0, 1 << 1, 1 << 2, 1 << 7  # of enum 
 
 _library = ctypes.CDLL(str(LIBRARY))
 _library.rc_capture_folder.restype = ctypes.c_char_p
+_library.rc_recording_start.restype = ctypes.c_bool
 _library.rc_graft_is_open.restype = ctypes.c_bool
 _library.rc_device_sees_inside_graphs.restype = ctypes.c_bool
 _library.rc_code_add.restype = ctypes.c_uint64
@@ -26,6 +29,27 @@ _library.rc_code_add.argtypes = [ctypes.c_char_p, ctypes.c_size_t]
 
 def _encode(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
+
+
+def start() -> bool:
+    """For a recording inside a process, once the collector's variables are set."""
+    global GRAFTING
+    GRAFTING = "REPROCHECK_GRAFT" in os.environ
+    return bool(_library.rc_recording_start())
+
+
+def stop() -> None:
+    global GRAFTING
+    GRAFTING = False
+    _library.rc_recording_stop()
+
+
+def add_source(path: str) -> None:
+    _library.rc_source_add(os.fsencode(path))
+
+
+def add_read(path: str) -> None:
+    _library.rc_file_add(os.fsencode(path), False)
 
 
 def set_fact(key: str, value: object) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 
+from reprocheck_torch import patches
+
 TYPE_CHECKING = False  # importing `typing` would slow the start of every process
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -56,6 +58,12 @@ class _Finder:
 _finder = _Finder()
 
 
+def _stop_waiting() -> None:
+    _waiting.clear()
+    if _finder in sys.meta_path:
+        sys.meta_path.remove(_finder)
+
+
 def before_import(name: str, action: Callable[[], None]) -> None:
     """Only for a module that `after_import` is waiting for."""
     _preparing[name] = action
@@ -68,3 +76,4 @@ def after_import(name: str, action: Callable[[Any], None]) -> None:
     _waiting.setdefault(name, []).append(action)
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
+        patches.on_undo(_stop_waiting)

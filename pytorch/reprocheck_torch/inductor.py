@@ -3,9 +3,11 @@
 Kernels are wrapped as their module is loaded, which happens alike from a cold cache and a warm one.
 """
 
+import ast
 import contextlib
 import functools
 import os
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,16 +19,22 @@ from reprocheck_torch import (
     imports,
     kernel_scopes,
     kernels,
+    patches,
     provenance,
     triton_kernels,
 )
 from reprocheck_torch.binding import Binding
 
 BASIC_PROVENANCE = 2  # keeps stack traces, without the bookkeeping that level 1 adds to graph passes
+MODULES = "torch._inductor.runtime.compile_tasks."  # and a key: the name of each that Inductor has loaded
+
+_with_lines: set[str] = set()  # the files of the wrappers that the binding knows
 
 
 def _ask_for_provenance(config: Any) -> None:
-    config.trace.provenance_tracking_level = config.trace.provenance_tracking_level or BASIC_PROVENANCE
+    if not config.trace.provenance_tracking_level:
+        config.trace.provenance_tracking_level = BASIC_PROVENANCE
+        patches.on_undo(lambda: setattr(config.trace, "provenance_tracking_level", 0))
 
 
 def _pause_while_compiling(callback: Any) -> None:
@@ -40,7 +48,7 @@ def _pause_while_compiling(callback: Any) -> None:
         with pause, original(self, trigger, *args, **kwargs):
             yield
 
-    callback.CompilationCallbackHandler.install_callbacks = install_callbacks
+    patches.replace(callback.CompilationCallbackHandler, "install_callbacks", install_callbacks)
 
 
 def _describe(name: str, function: Any, types: list[str], source: str) -> kernels.Kernel:
@@ -57,6 +65,12 @@ def _describe(name: str, function: Any, types: list[str], source: str) -> kernel
         parameters=names,
         roles=roles,
     )
+
+
+def _put_in_scope(hook: Binding, scope: dict[str, Any], name: str, types: list[str], source: str) -> None:
+    function = scope[name]
+    scope[name] = kernel_scopes.scoped(hook, _describe(name, function, types, source), function)
+    patches.on_undo(lambda: scope.update({name: function}))
 
 
 def _watch_cpp_kernels(hook: Binding, async_compile: Any) -> None:
@@ -76,12 +90,11 @@ def _watch_cpp_kernels(hook: Binding, async_compile: Any) -> None:
         result = original_wait(self, scope, *args, **kwargs)
         for name, (_, types, source) in named.items():
             with guest.guarded("a generated C++ kernel"):
-                scope[name] = kernel_scopes.scoped(
-                    hook, _describe(name, scope[name], types, source), scope[name]
-                )
+                _put_in_scope(hook, scope, name, types, source)
         return result
 
-    compiler.cpp_pybinding, compiler.wait = cpp_pybinding, wait
+    patches.replace(compiler, "cpp_pybinding", cpp_pybinding)
+    patches.replace(compiler, "wait", wait)
 
 
 def _watch_graphs(hook: Binding, output_code: Any) -> None:
@@ -92,12 +105,13 @@ def _watch_graphs(hook: Binding, output_code: Any) -> None:
         with guest.guarded("the source lines of a compiled graph", cosmetic=True):
             call = self.current_callable
             lines = provenance.wrapper_lines(self.source_code, self.inductor_provenance_stack_traces_str)
+            _with_lines.add(call.__code__.co_filename)
             hook.wrapper_lines(os.fsencode(call.__code__.co_filename), list(lines))
         with guest.guarded("a graph that was compiled with cpp_wrapper"):
             graphs.scope_cpp_wrapper(hook, self)
         return original(self, *args, **kwargs)
 
-    output_code.CompiledFxGraph.post_compile = post_compile
+    patches.replace(output_code.CompiledFxGraph, "post_compile", post_compile)
 
 
 def _key_cache_by_source(codecache: Any) -> None:
@@ -113,7 +127,54 @@ def _key_cache_by_source(codecache: Any) -> None:
         with guest.guarded("the source lines of a compiled graph", cosmetic=True):
             self.source_lines = provenance.fingerprint(gm.graph) if hasattr(gm, "graph") else ""
 
-    codecache.FxGraphHashDetails.__init__ = initialise
+    patches.replace(codecache.FxGraphHashDetails, "__init__", initialise)
+
+
+@functools.cache
+def _source_of(file: str) -> str:
+    """Empty if its cache has been removed, as a test does when it is done with what it compiled."""
+    return Path(file).read_text() if os.path.exists(file) else ""
+
+
+@functools.cache
+def _cpp_kernels_in(source: str) -> list[tuple[str, list[str], str]]:
+    """A wrapper makes each as `name = async_compile.cpp_pybinding(types, source)`."""
+    assignments: list[Any] = [node for node in ast.parse(source).body if isinstance(node, ast.Assign)]
+    return [
+        (node.targets[0].id, ast.literal_eval(node.value.args[0]), ast.literal_eval(node.value.args[1]))
+        for node in assignments
+        if isinstance(node.value, ast.Call) and getattr(node.value.func, "attr", "") == "cpp_pybinding"
+    ]
+
+
+def _adopt(hook: Binding, scope: dict[str, Any], name: str, types: list[str], source: str) -> None:
+    """Its code goes into the run only if it is called."""
+    function = scope[name]
+
+    def call_first(*arguments: Any) -> Any:
+        scope[name] = function
+        with guest.guarded("a generated C++ kernel"):
+            _put_in_scope(hook, scope, name, types, source)
+        return scope[name](*arguments)
+
+    scope[name] = call_first
+    patches.on_undo(lambda: scope.update({name: function}))
+
+
+def adopt_compiled(hook: Binding) -> None:
+    """For a recording that begins after the program has compiled. Their own source lines are not known."""
+    for module in [module for name, module in list(sys.modules.items()) if name.startswith(MODULES)]:
+        with guest.guarded("what was compiled before the recording"):
+            source = _source_of(module.__file__)
+            if "call" in vars(module) and module.__file__ not in _with_lines:
+                _with_lines.add(module.__file__)
+                hook.wrapper_lines(os.fsencode(module.__file__), [])
+            if "CppWrapperCodeCache" in source or (
+                not source and any("fused" in name for name in vars(module))
+            ):
+                guest.add_unseen("the calls, if any, of a graph that was compiled before the recording")
+            for name, types, code in _cpp_kernels_in(source):
+                _adopt(hook, vars(module), name, types, code)
 
 
 def _after_import(name: str, patch: Callable[[Any], None], cosmetic: bool = False) -> None:

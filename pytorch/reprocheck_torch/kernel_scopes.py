@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from reprocheck_torch import guest, triton_kernels
+from reprocheck_torch import guest, patches, triton_kernels
 from reprocheck_torch.binding import Binding
 from reprocheck_torch.kernels import Kernel
 
@@ -67,4 +67,5 @@ def watch_triton(hook: Binding, heuristics: Any) -> None:
         finally:
             hook.end(results)
 
-    heuristics.CachingAutotuner.run = run
+    patches.replace(heuristics.CachingAutotuner, "run", run)
+    patches.on_undo(triton_kernels.described.clear)

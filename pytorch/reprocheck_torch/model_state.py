@@ -1,11 +1,13 @@
 """Notes the state of a model that no tensor holds: its mode, its ties, and what a restore left as it was."""
 
+import functools
+import inspect
 import itertools
 import sys
 from collections.abc import Iterator
 from typing import Any
 
-from reprocheck_torch import actions, imports
+from reprocheck_torch import actions, imports, patches
 from reprocheck_torch.module_tree import named_modules, plain_name
 
 SURVEYED_RESTORES = 16  # a target network may be restored in every step
@@ -79,7 +81,7 @@ def _watch_reentrant_checkpoints(function: Any) -> None:
             is_noted = True
             actions.add("reentrant", "")
 
-    function.forward = staticmethod(actions.wrap(function.forward, note))
+    patches.replace(function, "forward", staticmethod(actions.wrap(function.forward, note)))
 
 
 def note_ties(named: list[tuple[str, Any]]) -> None:
@@ -103,6 +105,23 @@ def _find_trainer() -> str:
     return found
 
 
+@functools.cache
+def _defaults(kind: type) -> dict[str, Any]:
+    return {name: one.default for name, one in inspect.signature(kind).parameters.items()}
+
+
+def _describe_settings(optimizer: Any) -> str:
+    """The learning rates, and the other numbers that are not the defaults of its class."""
+    defaults, items = _defaults(type(optimizer)), []
+    for group in optimizer.param_groups:
+        for name, value in {**group, "lr": group.get("initial_lr", group.get("lr"))}.items():
+            numbers = value if isinstance(value, tuple) else (value,)
+            is_plain = all(isinstance(one, int | float) and not isinstance(one, bool) for one in numbers)
+            if is_plain and name in defaults and (name == "lr" or value != defaults[name]):
+                items.append(f"{name}={'/'.join(f'{one:.9g}' for one in numbers)}")
+    return ", ".join(dict.fromkeys(items))
+
+
 def note_first_step(optimizer: Any, labelled: list[tuple[str, Any]], schedulers: list[Any]) -> None:
     actions.add("first step", type(optimizer).__name__, _find_trainer())
     for scheduler in schedulers:
@@ -112,11 +131,13 @@ def note_first_step(optimizer: Any, labelled: list[tuple[str, Any]], schedulers:
     idle = ((label, one) for label, one in labelled if one.is_leaf and one.grad is None)
     for label, parameter in itertools.islice(idle, LISTED):
         actions.add("no gradient", label, value=int(parameter.requires_grad))
+    actions.add("settings", type(optimizer).__name__, _describe_settings(optimizer))
 
 
 def watch(torch: Any) -> None:
-    global _torch
-    _torch = torch
+    global _torch, _restores
+    _torch, _restores = torch, itertools.count()
+    _evaluating.clear()
     actions.watch(torch.nn.Module, "train", _note_mode)
     actions.watch(torch.nn.Module, "load_state_dict", _note_restoring, _note_model_restored)
     actions.watch(torch.optim.Optimizer, "load_state_dict", _note_restoring, _note_optimizer_restored)

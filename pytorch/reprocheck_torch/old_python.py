@@ -4,6 +4,8 @@ import ctypes
 import os
 import sys
 
+from reprocheck_torch import FOLDER
+
 
 def refuse(_torch: object) -> None:
     reason = f"Python {sys.version.split()[0]} is older than 3.10, the first that can be hooked"
@@ -11,6 +13,6 @@ def refuse(_torch: object) -> None:
         f"reprocheck: PyTorch cannot be recorded, so the program runs on without it: {reason}",
         file=sys.stderr,
     )
-    library = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "../../../libreprocheck.so.1"))
+    library = ctypes.CDLL(os.path.join(FOLDER, "../../../libreprocheck.so.1"))
     library.rc_fact_set(b"process.refusal", reason.encode())
     library.rc_unseen_add(b"a process that could not attach")

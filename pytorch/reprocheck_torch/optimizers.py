@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-from reprocheck_torch import actions, dynamo, facts, generators, guest, model_state
+from reprocheck_torch import actions, dynamo, facts, generators, guest, model_state, patches
 from reprocheck_torch.binding import Binding
 from reprocheck_torch.module_tree import named_modules, plain_name
 
@@ -187,13 +187,14 @@ def _note_optimizers(optimizer_type: Any) -> None:
         guest.set_fact("process.optimizer", "made")
         original(self)
 
-    optimizer_type._patch_step_function = dynamo.hidden(patch_step_function)
+    patches.replace(optimizer_type, "_patch_step_function", dynamo.hidden(patch_step_function))
 
 
 def watch(torch: Any, hook: Binding) -> None:
     global _steps
     _steps = _Steps(torch, hook)
     dynamo.hidden(_Trigger.__del__)  # a compiled optimizer calls these two with Dynamo watching
-    sys.modules["torch.optim.optimizer"].register_optimizer_step_post_hook(dynamo.hidden(_after_step))
+    register = sys.modules["torch.optim.optimizer"].register_optimizer_step_post_hook
+    patches.on_undo(register(dynamo.hidden(_after_step)).remove)
     with guest.guarded("whether an optimizer was made", cosmetic=True):
         _note_optimizers(torch.optim.Optimizer)

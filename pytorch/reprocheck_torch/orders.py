@@ -6,7 +6,7 @@ import itertools
 import os
 import sys
 
-from reprocheck_torch import actions
+from reprocheck_torch import actions, patches
 
 TYPE_CHECKING = False  # importing `typing` would slow the start of every process
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ def watch_loaders(torch: Any) -> None:
             unordered()
 
     actions.watch(torch.utils.data.DataLoader, "_get_iterator", note)
+    patches.on_undo(_listings.clear, _unordered.clear)
 
 
 def _digest_names(names: list[bytes]) -> int:

@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import linecache
 import os
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from reprocheck_torch import actions, sources
 
 LINES_PER_KERNEL = 64  # a large fusion has very many, and its site stores each
 
@@ -35,7 +38,7 @@ class _Program:
 
     def __init__(self) -> None:
         found = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-        skipped = (os.path.dirname(os.__file__), os.path.dirname(__file__))
+        skipped = (os.path.dirname(os.__file__), actions.OWN_FOLDER, "<reprocheck>")
         self.files = {
             f: None for f in found if isinstance(f, str) and not (_is_library(f) or f.startswith(skipped))
         }
@@ -43,12 +46,14 @@ class _Program:
         while frame := frame.f_back:  # type: ignore[assignment]
             if not (_is_library(file := frame.f_code.co_filename) or file.startswith(skipped)):
                 self.files[file] = None
+        self.files |= dict.fromkeys(sources.cells)
         self.lines: dict[str, list[str]] = {}
 
     def _lines(self, file: str) -> list[str]:
         if file not in self.lines:
             readable = file.endswith(".py") and os.path.isfile(file)
             text = Path(file).read_text(errors="replace") if readable else ""
+            text = "".join(linecache.getlines(file)) if file in sources.cells else text
             self.lines[file] = [line.strip() for line in text.split("\n")]
         return self.lines[file]
 

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from reprocheck_torch import guest, kernels
+from reprocheck_torch import guest, kernels, patches
 
 # How often these run a kernel depends on timing. By module, then class.
 BENCHMARKS = {
@@ -44,7 +44,7 @@ def mask_benchmarks(module: Any) -> None:
     for name, methods in BENCHMARKS[module.__name__].items():
         owner = getattr(module, name)
         for method in methods:
-            setattr(owner, method, masked(getattr(owner, method)))
+            patches.replace(owner, method, masked(getattr(owner, method)))
 
 
 def _role(name: str, body: str, tuner: Any) -> str:

@@ -24,16 +24,20 @@ typedef struct rc_write {
 
 /* What is known of a buffer at every level: see history.c. */
 typedef struct rc_history {
-    uint64_t writer;      /* the rc_site_key of what last wrote it */
-    uint64_t step;        /* in which that was */
-    uint64_t first_use;   /* 1 + how many parameters kernels had used before it, or 0 */
-    uint64_t source;      /* if `literal`: a digest of the numbers that it was made from */
-    uint32_t literal;     /* 1 + how many kernels made it from the host's numbers alone, or 0 */
-    uint64_t signature;   /* of the last optimizer that reported it */
-    uint64_t next_step;   /* the step after that report */
-    uint64_t last_change; /* the last step whose report of it differed from the one before */
-    rc_map step_digests;  /* by offset, of each tensor in it that an optimizer reported */
-    rc_map step_labels;   /* likewise */
+    uint64_t writer;       /* the rc_site_key of what last wrote it */
+    uint64_t step;         /* in which that was */
+    uint64_t first_use;    /* 1 + how many parameters kernels had used before it, or 0 */
+    uint64_t source;       /* if `literal`: a digest of the numbers that it was made from */
+    uint32_t literal;      /* 1 + how many kernels made it from the host's numbers alone, or 0 */
+    uint64_t signature;    /* of the last optimizer that reported it */
+    uint64_t next_step;    /* the step after that report */
+    uint64_t last_change;  /* the last step whose report of it differed from the one before */
+    uint64_t derives_from; /* 1 + the latest step whose state it is computed from, or 0 */
+    struct {
+        uint64_t steps, start; /* 1 + how many had been taken, and an index: see trainings.h */
+    } fresh;
+    rc_map step_digests; /* by offset, of each tensor in it that an optimizer reported */
+    rc_map step_labels;  /* likewise */
     struct {
         uint64_t key, step, digest, offset, layout;
     } lent;         /* the view that was first given out since the last write, if `key` */

@@ -4,6 +4,7 @@
  * pending only in the first case. */
 #include "record/collect/child.h"
 
+#include "record/collect/caller.h"
 #include "record/collect/idle_process.h"
 
 #include <errno.h>
@@ -26,6 +27,7 @@ static const int relayed[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
 
 struct rc_child {
     pid_t pid, witness;
+    bool is_caller;
     int witness_socket;
     sigset_t awaited, mask_before;
     struct sigaction reaping_before;
@@ -46,6 +48,8 @@ static int why_not_runnable(const char *path)
 
 bool rc_child_check(const char *program, int *status, rc_error *error)
 {
+    if (rc_caller_pid())
+        return true;
     const char *chosen = getenv("PATH"), *path = chosen ? chosen : "/bin:/usr/bin";
     int reason = strchr(program, '/') ? why_not_runnable(program) : ENOENT;
     for (bool more = *program && !strchr(program, '/'); more && reason;) {
@@ -135,9 +139,16 @@ rc_child *rc_child_start(char *const *command, const rc_facts *variables, int ou
     rc_child *child = rc_memory_new(1, sizeof *child);
     child->witness_socket = -1;
     hold_signals(child);
+    *status = RC_CHILD_STATUS_OURS;
+    child->is_caller = (child->pid = rc_caller_pid()) != 0;
+    if (child->is_caller) {
+        if (rc_caller_ask(command, variables, error))
+            return child;
+        rc_child_free(child);
+        return NULL;
+    }
     start_witness(child);
     int report[2], reason = 0;
-    *status = RC_CHILD_STATUS_OURS;
     if (pipe2(report, O_CLOEXEC) != 0) {
         reason = errno;
     } else {
@@ -166,6 +177,8 @@ pid_t rc_child_pid(const rc_child *child)
 
 bool rc_child_wait(rc_child *child, int milliseconds, int *status)
 {
+    if (child->is_caller)
+        return rc_caller_wait(milliseconds, status);
     struct timespec limit = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
     siginfo_t sender;
     int number = sigtimedwait(&child->awaited, &sender, &limit);

@@ -1,5 +1,6 @@
 /* Runs the user's command as if nothing stood between it and its caller: the same input, output, process
- * group and signal dispositions. Meanwhile the collector outlives every signal that can be caught. */
+ * group and signal dispositions. Meanwhile the collector outlives every signal that can be caught. If there
+ * is a caller (caller.h), that is asked instead. */
 #ifndef RC_COLLECT_CHILD_H
 #define RC_COLLECT_CHILD_H
 

@@ -1,8 +1,8 @@
 #include "record/collect/collect.h"
 
 #include "base/clock.h"
-#include "base/shell.h"
 #include "base/words.h"
+#include "record/collect/caller.h"
 #include "record/collect/child.h"
 #include "record/collect/descendants.h"
 #include "record/collect/disk_budget.h"
@@ -23,10 +23,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#define COMMIT_SECONDS 0.8 /* between commits: about what is lost if the collector is killed */
-#define LINGER_SECONDS 2.0 /* for processes that outlive the command */
-#define BUSY_FILL 0.25     /* of the fullest ring: past it, a long pause could let the ring fill */
-#define URGENT_FILL 0.5    /* and past this, any pause could */
+#define COMMIT_SECONDS 0.8        /* between commits: about what is lost if the collector is killed */
+#define LINGER_SECONDS 2.0        /* for processes that outlive the command */
+#define CALLER_LINGER_SECONDS 0.2 /* a caller's workers may well live on, and it is waiting */
+#define BUSY_FILL 0.25            /* of the fullest ring: past it, a long pause could let the ring fill */
+#define URGENT_FILL 0.5           /* and past this, any pause could */
 
 enum {
     IDLE_MILLISECONDS = 20, /* the longest pause between drains; a guest whose ring fills has to wait */
@@ -40,6 +41,8 @@ typedef struct collector {
     rc_ring_folder *folder;
     rc_rings *rings; /* NULL once the recording has stopped */
     rc_file_log *files;
+    rc_git git;
+    rc_input_log *inputs;
     rc_descendants *descendants;
     rc_disk_budget room;
     rc_child *child;
@@ -54,7 +57,7 @@ static void describe(rc_part *part, void *context)
     strftime(started, sizeof started, "%FT%TZ", gmtime(&now));
     uint64_t id[2] = {rc_hash_mix((uint64_t)now, (uint64_t)getpid()), (uint64_t)(rc_clock_seconds() * 1e9)};
     getentropy(id, sizeof id);
-    char *directory = getcwd(NULL, 0), *line = rc_shell_join(options->command);
+    char *directory = getcwd(NULL, 0);
     part->id = rc_string_format("%016" PRIx64 "%016" PRIx64, id[0], id[1]);
     part->version = rc_string_copy(RC_VERSION);
     part->level = rc_string_copy(options->level);
@@ -62,6 +65,7 @@ static void describe(rc_part *part, void *context)
     part->first_step = options->first_step;
     part->measured = options->measure;
     part->reread = options->reread;
+    part->in_process = rc_caller_pid();
     part->windowed = options->window.from < options->window.to || strcmp(options->level, "step") == 0;
     part->window_from = options->window.from;
     part->window_to = options->window.to;
@@ -69,8 +73,7 @@ static void describe(rc_part *part, void *context)
     part->directory = directory ? directory : rc_string_copy("");
     for (char *const *word = options->command; *word; word++)
         RC_PUSH(&part->command, rc_string_copy(*word));
-    rc_facts_set(&part->facts, "command", line);
-    free(line);
+    rc_part_mask_command(part);
     if (options->varied)
         rc_facts_set(&part->facts, "varied", options->varied);
     for (size_t i = 0; i < state->environment.count; i++)
@@ -159,7 +162,7 @@ static void finish(collector *state, int status)
     if (WIFEXITED(status))
         rc_rings_vouch(state->rings, rc_child_pid(state->child));
     rc_rings_drain(state->rings);
-    for (double end = rc_clock_seconds() + LINGER_SECONDS;
+    for (double end = rc_clock_seconds() + (rc_caller_pid() ? CALLER_LINGER_SECONDS : LINGER_SECONDS);
          rc_rings_count(state->rings) && rc_clock_seconds() < end;) {
         usleep(BUSY_MILLISECONDS * 1000);
         rc_rings_drain(state->rings);
@@ -167,7 +170,9 @@ static void finish(collector *state, int status)
     stop_recording(state);
     rc_part *part = rc_writer_part(state->writer);
     rc_descendants_list_unrecorded(state->descendants, &part->unrecorded);
+    rc_part_mask_command(part);
     rc_file_log_finish(state->files, part);
+    rc_input_log_finish(state->inputs, part);
     part->finished = true;
     part->status = WIFEXITED(status) ? (uint64_t)WEXITSTATUS(status) : 0;
     part->signal = WIFSIGNALED(status) ? (uint64_t)WTERMSIG(status) : 0;
@@ -182,25 +187,29 @@ bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
         return false;
     collector state = {.options = options};
     rc_environment_note(&state.environment, &options->variables);
+    rc_git_read(&state.git, &state.environment);
     if ((state.folder = rc_ring_folder_make(error)))
         state.writer = rc_folder_lock_and_create(options, describe, &state, error);
     rc_facts_clear(&state.environment);
     if (!state.writer) {
         int reason = state.folder ? error->number : 0;
         rc_ring_folder_remove(state.folder);
+        rc_git_clear(&state.git);
         if (options->without_room && (reason == ENOSPC || reason == EDQUOT || reason == EFBIG))
             options->without_room(options, error);
         return false;
     }
     rc_ring_folder_tell_outer();
-    state.files = rc_file_log_new(options->results);
+    state.inputs = rc_input_log_new(&state.git, options->data, rc_caller_age());
+    rc_input_log_add_scripts(state.inputs, options->command);
+    state.files = rc_file_log_new(options->results, state.inputs);
     state.descendants = rc_descendants_new(rc_ring_folder_path(state.folder));
     state.rings = rc_rings_open(state.writer, rc_ring_folder_path(state.folder), state.files);
     state.child = start_command(&state, status, error);
     bool started = state.child;
     if (started) {
         if (!options->transient)
-            rc_recipe_save(rc_writer_part(state.writer));
+            rc_recipe_save(rc_writer_part(state.writer), options->command);
         int result = follow_command(&state);
         *status = WIFSIGNALED(result) ? 128 + WTERMSIG(result) : WEXITSTATUS(result);
         if (state.rings)
@@ -208,6 +217,8 @@ bool rc_collect(const rc_collect_options *options, int *status, rc_error *error)
     }
     stop_recording(&state);
     rc_file_log_free(state.files);
+    rc_input_log_free(state.inputs);
+    rc_git_clear(&state.git);
     rc_descendants_free(state.descendants);
     rc_writer_close(state.writer);
     rc_child_free(state.child);

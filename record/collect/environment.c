@@ -1,11 +1,7 @@
 #include "record/collect/environment.h"
 
-#include "base/program.h"
-#include "trace/hash.h"
-
 #include <fnmatch.h>
 #include <gnu/libc-version.h>
-#include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
@@ -89,29 +85,6 @@ static void note_processor(rc_facts *facts)
     }
 }
 
-static void note_git(rc_facts *facts)
-{
-    enum {
-        SECONDS = 5 /* so that a huge or remote repository does not hold up the command */
-    };
-    rc_error absent;
-    char *commit =
-        rc_program_output((const char *[]){"git", "rev-parse", "--verify", "HEAD", NULL}, SECONDS, &absent);
-    if (!commit)
-        return;
-    commit[strcspn(commit, "\n")] = 0;
-    rc_facts_set(facts, "git.commit", commit);
-    free(commit);
-    char *changes = rc_program_output(
-        (const char *[]){"git", "--no-optional-locks", "diff-index", "--patch", "--full-index", "HEAD", NULL},
-        SECONDS, &absent);
-    char state[64] = "unknown";
-    if (changes && *changes)
-        snprintf(state, sizeof state, "modified (%016" PRIx64 ")", rc_hash_mix_string(0, changes));
-    rc_facts_set(facts, "git.state", changes && !*changes ? "clean" : state);
-    free(changes);
-}
-
 void rc_environment_note(rc_facts *facts, const rc_facts *variables)
 {
     struct utsname system;
@@ -122,7 +95,6 @@ void rc_environment_note(rc_facts *facts, const rc_facts *variables)
     }
     rc_facts_set(facts, "glibc", gnu_get_libc_version());
     note_processor(facts);
-    note_git(facts);
     for (char **entry = environ; *entry; entry++) {
         size_t length = strcspn(*entry, "=");
         char *name = rc_string_format("%.*s", (int)length, *entry);

@@ -3,7 +3,7 @@
 
 #include "store/manifest.h"
 
-/* Describes the machine, the git checkout and the variables that can change results. `variables` are those
+/* Describes the machine, and the variables that can change results. `variables` are those
  * that the command gets on top of this process's. Runs get shared, so only listed variables are kept. */
 void rc_environment_note(rc_facts *facts, const rc_facts *variables);
 

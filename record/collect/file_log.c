@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/table.h"
 #include "record/collect/folder_scan.h"
+#include "record/collect/path_kinds.h"
 #include "record/collect/results.h"
 #include "trace/hash.h"
 
@@ -30,6 +31,7 @@ struct rc_file_log {
     char *folder;
     struct timespec start;
     rc_results *results;
+    rc_input_log *inputs;
     RC_ARRAY(entry) entries;
     rc_map by_path;  /* 1 + the index in `entries` */
     rc_files saves;  /* without paths */
@@ -38,10 +40,11 @@ struct rc_file_log {
     size_t reads;
 };
 
-rc_file_log *rc_file_log_new(const rc_strings *results)
+rc_file_log *rc_file_log_new(const rc_strings *results, rc_input_log *inputs)
 {
     rc_file_log *log = rc_memory_new(1, sizeof *log);
     log->folder = getcwd(NULL, 0);
+    log->inputs = inputs;
     log->results = rc_results_new(results);
     clock_gettime(CLOCK_REALTIME_COARSE, &log->start); /* the clock that dates files */
     return log;
@@ -63,33 +66,6 @@ void rc_file_log_free(rc_file_log *log)
     free(log);
 }
 
-static const char *inside(const char *folder, const char *path)
-{
-    size_t length = folder ? strlen(folder) : 0;
-    return length && strncmp(path, folder, length) == 0 && path[length] == '/' ? path + length + 1 : NULL;
-}
-
-static const char *shortened(const rc_file_log *log, const char *path)
-{
-    return inside(log->folder, path) ? inside(log->folder, path) : path;
-}
-
-/* Caches and settings are not what a program is run for. */
-static bool is_housekeeping(const rc_file_log *log, const char *path)
-{
-    static const char *const caches[] = {"TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "REPROCHECK_CACHE"};
-    static const char *const parts[] = {"/__pycache__/", "/torchinductor_", "/.cache/",    "/.config/",
-                                        "/.triton/",     "-packages/",      "/reprocheck-"};
-    for (size_t i = 0; i < RC_COUNT(caches); i++)
-        if (inside(getenv(caches[i]), path))
-            return true;
-    const char *rest = inside(log->folder, path) ? inside(log->folder, path) - 1 : path;
-    for (size_t i = 0; i < RC_COUNT(parts); i++)
-        if (strstr(rest, parts[i]))
-            return true;
-    return inside("/proc", path) || inside("/sys", path);
-}
-
 static entry *entry_for(rc_file_log *log, const char *path, uint64_t key)
 {
     uint64_t *index = rc_map_at(&log->by_path, key);
@@ -106,9 +82,14 @@ static entry *entry_at(rc_file_log *log, const char *given)
     return entry_for(log, path.text, rc_hash_mix_string(0, path.text));
 }
 
-void rc_file_log_open(rc_file_log *log, const char *path, bool written)
+void rc_file_log_open(rc_file_log *log, const char *path, rc_file_use use, bool by_loader)
 {
-    if (is_housekeeping(log, path) || (!written && log->reads == READ_LIMIT))
+    bool written = use == RC_USE_WRITE;
+    if (!written)
+        rc_input_log_add(log->inputs, path, use == RC_USE_RUN);
+    /* Which worker of a data loader reads a file, or fills a cache, is a matter of chance. */
+    if (by_loader || use == RC_USE_RUN || rc_path_is_housekeeping(log->folder, path) ||
+        (!written && log->reads == READ_LIMIT))
         return;
     rc_file *file = &entry_at(log, path)->file;
     log->reads += !written && !file->flags;
@@ -138,7 +119,7 @@ void rc_file_log_save(rc_file_log *log, const char *path, uint64_t place, rc_fil
 static void add_changed(void *context, const char *path)
 {
     rc_file_log *log = context;
-    if (!is_housekeeping(log, path))
+    if (!rc_path_is_housekeeping(log->folder, path))
         entry_at(log, path)->file.flags |= RC_FILE_CHANGED;
 }
 
@@ -199,7 +180,7 @@ static int youngest_first(const void *left, const void *right)
 
 static void list(const rc_file_log *log, rc_file file, rc_part *part)
 {
-    file.path = rc_string_copy(shortened(log, file.path));
+    file.path = rc_string_copy(rc_path_shorten(log->folder, file.path));
     RC_PUSH(&part->files, file);
 }
 

@@ -22,11 +22,10 @@ void rc_flow_log_files(rc_flow *flow, rc_file_log *files)
     flow->files = files;
 }
 
-/* Which worker of a data loader reads a file, or fills a cache, is a matter of chance. */
-void rc_flow_add_file(rc_flow *flow, const char *path, bool written)
+void rc_flow_add_file(rc_flow *flow, const char *path, rc_file_use use)
 {
-    if (flow->files && !rc_process_is_loader(flow->manifest))
-        rc_file_log_open(flow->files, path, written);
+    if (flow->files)
+        rc_file_log_open(flow->files, path, use, rc_process_is_loader(flow->manifest));
 }
 
 void rc_flow_inherit(rc_flow *flow, rc_flow *parent, uint64_t last)
@@ -84,6 +83,7 @@ void rc_flow_add(rc_flow *flow, const rc_known_site *known, rc_event *event)
         store_action(flow, event);
         return;
     }
+    rc_trainings_begin_event(flow);
     if (site->flags & RC_OPERATOR_OUTLINE) {
         rc_buffers_outline(&flow->buffers, site, event, event->step);
         rc_non_finite_follow(flow, site, event);
@@ -98,6 +98,7 @@ void rc_flow_add(rc_flow *flow, const rc_known_site *known, rc_event *event)
         flow->manifest->kernels++;
         flow->step.kernels++;
     } else if (site->kind == RC_STATE) {
+        rc_trainings_add_step(flow, site, event);
         rc_steps_add(flow, known, event);
     } else if (site->kind == RC_READBACK) {
         needed = rc_outcomes_add_readback(flow, known, event) || !bare;
@@ -145,6 +146,7 @@ void rc_flow_end(rc_flow *flow, bool ended)
     rc_outcomes_flush(flow);
     if (ended)
         rc_unread_results_add_live(flow);
+    rc_trainings_end(flow);
     rc_timeline_end(flow->timeline);
     rc_writer_end_process(flow->writer, flow->process);
     rc_buffers_clear(&flow->buffers);

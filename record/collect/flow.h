@@ -16,7 +16,7 @@ uint32_t rc_flow_process(const rc_flow *flow);
 void rc_flow_log_files(rc_flow *flow, rc_file_log *files);
 
 /* Takes note of a file that the process has opened. */
-void rc_flow_add_file(rc_flow *flow, const char *path, bool written);
+void rc_flow_add_file(rc_flow *flow, const char *path, rc_file_use use);
 
 /* Says that the buffers up to serial `last` came from `parent` through fork. NULL when the parent has gone.
  */

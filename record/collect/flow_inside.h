@@ -6,6 +6,7 @@
 #include "record/collect/buffers.h"
 #include "record/collect/flow.h"
 #include "record/collect/timeline.h"
+#include "record/collect/trainings.h"
 #include "store/bundles.h"
 
 struct rc_flow {
@@ -25,6 +26,7 @@ struct rc_flow {
     rc_map saves;       /* by thread: a digest of what it has saved into its current file */
     rc_file_log *files; /* or NULL */
     const rc_site *last_kernel;
+    rc_training_finder trainings;
     bool has_scaler;
     rc_non_finite_outcome non_finite_beside_gradients; /* the first, in case a loss scaler turns up */
     rc_timeline *timeline;                             /* NULL until a tick has come */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "record/collect/path_kinds.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -23,15 +24,6 @@ static bool is_own_output(const struct stat *file)
     return false;
 }
 
-static bool is_left_out(const char *folder)
-{
-    static const char *const markers[] = {"reprocheck-run", "pyvenv.cfg", "conda-meta"};
-    for (size_t i = 0; i < RC_COUNT(markers); i++)
-        if (access(rc_path_format("%s/%s", folder, markers[i]).text, F_OK) == 0)
-            return true;
-    return false;
-}
-
 /* A rename leaves the time of the content alone, and changes that of the status. */
 static bool has_changed(const struct stat *file, struct timespec start)
 {
@@ -46,7 +38,8 @@ void rc_folder_scan(const char *folder, struct timespec start, void (*visit)(voi
     rc_strings queue = {0};
     RC_PUSH(&queue, rc_string_copy(folder));
     for (size_t next = 0; next < queue.count && rc_clock_seconds() < end; next++) {
-        DIR *open = next && is_left_out(queue.items[next]) ? NULL : opendir(queue.items[next]);
+        DIR *open =
+            next && rc_path_is_run_or_environment(queue.items[next]) ? NULL : opendir(queue.items[next]);
         const struct dirent *entry;
         for (int seen = 0;
              open && seen < FOLDER_ENTRIES && rc_clock_seconds() < end && (entry = readdir(open)); seen++) {

@@ -19,7 +19,20 @@ const rc_history *rc_history_of(const rc_flow *flow, uint64_t serial)
 typedef struct inputs {
     uint64_t source;
     uint32_t literal;
+    uint64_t derives_from;
+    bool uses_training; /* besides the buffer that it writes */
 } inputs;
+
+/* An initialiser that works in place draws, and so forgets what was there. */
+static void take_derivation(inputs *taken, const rc_history *history, const rc_site *site,
+                            const rc_event *event, uint32_t slot)
+{
+    bool is_own = site->slot_count > site->read_count &&
+                  event->operands[site->read_count].buffer == event->operands[slot].buffer;
+    if (history->derives_from > taken->derives_from && !(is_own && event->drew))
+        taken->derives_from = history->derives_from;
+    taken->uses_training |= history->derives_from && !is_own;
+}
 
 static inputs take_inputs(rc_flow *flow, const rc_site *site, const rc_event *event)
 {
@@ -27,8 +40,12 @@ static inputs take_inputs(rc_flow *flow, const rc_site *site, const rc_event *ev
     for (uint32_t i = 0; i < site->read_count; i++) {
         rc_buffer *buffer = rc_buffers_find(&flow->buffers, event->operands[i].buffer);
         rc_history *history = buffer ? &buffer->history : NULL;
-        if (history)
+        if (history) {
             history->unread = false;
+            take_derivation(&taken, history, site, event, i);
+        }
+        if (history && site->slots[i].flags & RC_TENSOR_PARAMETER)
+            rc_trainings_use_parameter(flow, history);
         if (history && site->slots[i].flags & RC_TENSOR_PARAMETER && !history->first_use)
             history->first_use = ++flow->parameters_used;
         if (!taken.literal || !history || !history->literal || history->literal > FEW_KERNELS ||
@@ -55,6 +72,7 @@ static void add_writes(rc_flow *flow, const rc_known_site *known, const rc_event
 {
     const rc_site *site = known->site;
     inputs taken = site->kind == RC_KERNEL ? take_inputs(flow, site, event) : (inputs){0};
+    flow->trainings.is_busy = taken.uses_training;
     for (uint32_t i = site->read_count; i < site->slot_count; i++) {
         rc_buffer *buffer = rc_buffers_find(&flow->buffers, event->operands[i].buffer);
         if (!buffer)
@@ -67,6 +85,7 @@ static void add_writes(rc_flow *flow, const rc_known_site *known, const rc_event
         history->trained |=
             site->kind == RC_KERNEL && (flow->manifest->steps || buffer->parameter ||
                                         (!is_fresh && blends_into(site, event, event->operands[i].buffer)));
+        history->derives_from = taken.derives_from;
         history->writer = known->key;
         history->step = event->step;
         history->blank = site->kind == RC_ALLOCATE;
@@ -86,7 +105,7 @@ static void add_read(rc_history *history, const rc_known_site *known, const rc_e
     history->unread &= site->kind == RC_INSPECT;
     if (site->kind == RC_STATE) {
         history->signature = site->signature;
-        history->next_step = event->step + 1;
+        history->derives_from = history->next_step = event->step + 1;
         uint64_t *digest = rc_map_at(&history->step_digests, read->offset);
         history->last_change = *digest == read->digest ? history->last_change : event->step;
         *digest = read->digest;
@@ -116,7 +135,9 @@ void rc_history_add(rc_flow *flow, const rc_known_site *known, const rc_event *e
     }
     for (uint32_t i = 0; i < known->site->read_count; i++) {
         rc_buffer *buffer = rc_buffers_find(&flow->buffers, event->operands[i].buffer);
-        if (buffer)
-            add_read(&buffer->history, known, event, i);
+        if (!buffer)
+            continue;
+        add_read(&buffer->history, known, event, i);
+        flow->trainings.is_busy |= kind != RC_INSPECT && buffer->history.derives_from;
     }
 }

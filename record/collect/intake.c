@@ -257,7 +257,7 @@ static void take_record(rc_intake *intake, rc_record_header header, rc_cursor in
         break;
     case RC_RECORD_FILE:
         number = rc_cursor_number(&in);
-        rc_flow_add_file(intake->flow, rc_cursor_string(&in), number);
+        rc_flow_add_file(intake->flow, rc_cursor_string(&in), (rc_file_use)number);
         break;
     case RC_RECORD_END:
         intake->ended = true;

@@ -168,5 +168,10 @@ bool rc_non_finite_add_outcome(rc_flow *flow, const rc_known_site *known, const 
         flow->non_finite_beside_gradients = outcome;
     if (is_first)
         store(flow, outcome);
-    return may_be_first || is_first;
+    bool is_first_of_training =
+        !is_gradient && rc_trainings_add_non_finite(flow, outcome,
+                                                    site->kind == RC_STATE ? event->step + 1
+                                                    : buffer               ? buffer->history.derives_from
+                                                                           : 0);
+    return may_be_first || is_first || is_first_of_training;
 }

@@ -24,6 +24,7 @@ typedef struct rc_collect_options {
     bool shared; /* other collectors write other parts of this run */
     int output;  /* takes the command's standard output in place of this process's, unless it is 0 */
     const rc_strings *results; /* given with --result, or NULL */
+    const rc_strings *data;    /* likewise, with --data */
     char *const *command;
     bool reread;
     bool transient;     /* nobody will replay it, so no recipe is kept */

@@ -73,6 +73,8 @@ static void weigh(rc_flow *flow, const rc_site *site, const rc_event *event, rc_
     const rc_slot *slot = &site->slots[outcome->operand];
     const rc_history *history = rc_history_of(flow, event->operands[outcome->operand].buffer);
     bool is_saved = site->flags & RC_OPERATOR_SAVED;
+    if (site->flags & RC_OPERATOR_RETURNED)
+        return;
     if (site->flags & RC_OPERATOR_TIMING || (history->blank && outcome->flags & RC_OUTCOME_ADDED)) {
         outcome->flags |= RC_OUTCOME_LOOSE;
         outcome->source = outcome->digest;
@@ -137,6 +139,11 @@ static void describe_weight(const rc_known_site *known, const rc_operand *read, 
     outcome->source = rc_map_get(&history->step_digests, read->offset);
 }
 
+static uint64_t step_behind(const rc_history *history)
+{
+    return history->derives_from ? history->derives_from - 1 : history->step;
+}
+
 /* Any other tensor counts if nothing has read it, or if other code could have written it since. It is known
  * by where and when PyTorch last wrote it. */
 static bool add_last_value(rc_flow *flow, const rc_known_site *known, const rc_event *event,
@@ -149,6 +156,7 @@ static bool add_last_value(rc_flow *flow, const rc_known_site *known, const rc_e
     if (history->blank || read->sight == RC_DEFERRED)
         return false;
     outcome->flags |= RC_OUTCOME_FINAL | RC_OUTCOME_LAST;
+    outcome->firm = step_behind(history);
     /* An unread result in memory that was once blank is an outcome too, which unread_results.c stores. */
     bool is_outcome = site->flags & RC_INSPECT_WEIGHT || history->unread ||
                       (site->flags & RC_INSPECT_SHARED && !history->was_blank);
@@ -180,6 +188,7 @@ static bool add_if_edited(rc_flow *flow, const rc_known_site *known, const rc_ev
         return false;
     outcome->flags |= RC_OUTCOME_FINAL | RC_OUTCOME_LAST | RC_OUTCOME_EDITED;
     outcome->key = rc_hash_mix(history->lent.key, RC_OUTCOME_EDITED);
+    outcome->firm = step_behind(history);
     outcome->writer = history->lent.key;
     outcome->step = history->lent.step;
     bool noted = rc_non_finite_add_outcome(flow, known, event, (uint32_t)outcome->operand);

@@ -29,14 +29,14 @@ static rc_path file_of(const rc_part *part)
     return valid ? rc_path_format("%s/%s", folder.text, part->id) : (rc_path){0};
 }
 
-void rc_recipe_save(const rc_part *part)
+void rc_recipe_save(const rc_part *part, char *const *command)
 {
     rc_bytes bytes = {0};
     rc_bytes_put_string(&bytes, MAGIC);
     rc_bytes_put_string(&bytes, part->directory);
     rc_bytes_put_string(&bytes, rc_words_format("%zu", part->command.count).text);
-    for (size_t i = 0; i < part->command.count; i++)
-        rc_bytes_put_string(&bytes, part->command.items[i]);
+    for (; *command; command++)
+        rc_bytes_put_string(&bytes, *command);
     for (char **entry = environ; *entry; entry++)
         rc_bytes_put_string(&bytes, *entry);
     rc_error ignored;

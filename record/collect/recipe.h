@@ -18,8 +18,9 @@ typedef struct rc_recipe {
 /* The folder `kind` in the user's state folder. It may not exist yet. "" if the user has no home. */
 rc_path rc_state_folder(const char *kind);
 
-/* Keeps the part's command with this process's environment. If that fails, replaying takes --trust. */
-void rc_recipe_save(const rc_part *part);
+/* Keeps the part's command, unmasked, with this process's environment. If that fails, replaying takes
+ * --trust. */
+void rc_recipe_save(const rc_part *part, char *const *command);
 
 /* False if this user did not record the part. */
 bool rc_recipe_load(const rc_part *part, rc_recipe *recipe);

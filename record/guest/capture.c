@@ -47,8 +47,12 @@ static path entry(const char *name)
     return made;
 }
 
-__attribute__((constructor)) static void read_plan(void)
+__attribute__((constructor)) void rc_capture_read_plan(void)
 {
+    free(expected);
+    expected = NULL;
+    steps = 0;
+    rc_graft_expect(NULL, 0);
     const char *given = getenv(RC_PLAN_VARIABLE);
     if (!given || !*given || strlen(given) >= sizeof folder)
         return;

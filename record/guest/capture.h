@@ -18,4 +18,7 @@ void rc_capture_stop_if_due(void);
 /* Whether `replay` waits for a kernel of this name, or with NULL for any. */
 RC_API bool rc_capture_awaits(const char *name);
 
+/* The one that the environment names, in place of any other. Loading the library does this too. */
+void rc_capture_read_plan(void);
+
 #endif

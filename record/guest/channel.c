@@ -28,7 +28,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool active;
 static char folder[PATH_MAX - 64]; /* leaves room for the name of a ring */
 static rc_ring *_Atomic ring;
-static uint64_t parent, inherited, forks;
+static uint64_t parent, inherited, generation;
 static _Atomic uint64_t buffers;
 static rc_map sent;
 static rc_bytes facts; /* key and value strings, kept to be sent again after a fork */
@@ -70,23 +70,54 @@ static void enter_child(void)
         munmap(ring, sizeof *ring + ring->capacity);
         ring = NULL;
     }
-    forks++;
+    generation++;
     rc_map_clear(&sent);
     rc_channel_unlock();
 }
 
-uint64_t rc_channel_forks(void)
+uint64_t rc_channel_generation(void)
 {
-    return forks;
+    return generation;
 }
 
-__attribute__((constructor)) static void start(void)
+__attribute__((constructor)) void rc_channel_connect(void)
 {
+    static bool watches_forks;
     const char *path = getenv(RC_RING_FOLDER_VARIABLE);
     if (!path || !*path || strlen(path) >= sizeof folder)
         return;
     memcpy(folder, path, strlen(path) + 1);
-    active = pthread_atfork(rc_channel_lock, rc_channel_unlock, enter_child) == 0;
+    watches_forks = watches_forks || pthread_atfork(rc_channel_lock, rc_channel_unlock, enter_child) == 0;
+    active = watches_forks;
+}
+
+/* What the machine is, and that the recorder cannot see it, is said only once. */
+static void forget_facts_of_recording(void)
+{
+    rc_bytes kept = {0};
+    for (rc_cursor in = {.at = facts.data, .left = facts.size}; in.left;) {
+        const char *key = rc_cursor_string(&in), *value = rc_cursor_string(&in);
+        if (strncmp(key, "process.", strlen("process.")) != 0 || strcmp(key, "process.refusal") == 0) {
+            rc_bytes_put_string(&kept, key);
+            rc_bytes_put_string(&kept, value);
+        }
+    }
+    rc_bytes_clear(&facts);
+    facts = kept;
+}
+
+/* Another thread may be about to fill its slot in the ring, so blank memory takes the place of that. */
+void rc_channel_disconnect(void)
+{
+    active = false;
+    if (ring)
+        (void)mmap(ring, sizeof *ring + ring->capacity, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+    ring = NULL;
+    parent = inherited = 0;
+    generation++;
+    rc_map_clear(&sent);
+    forget_facts_of_recording();
 }
 
 bool rc_channel_has_collector(void)

@@ -12,14 +12,18 @@ bool rc_channel_active(void);
 /* Whether the collector's process still lives. This asks the file system. */
 bool rc_channel_has_collector(void);
 
-/* How many forks this process is from the first. What was sent before one has to be sent again. */
-uint64_t rc_channel_forks(void);
+/* Counts the forks and the recordings that came before. What was sent before one has to be sent again. */
+uint64_t rc_channel_generation(void);
 
 /* One lock guards the ring and all of the guest's tables. It is held across fork. */
 void rc_channel_lock(void);
 void rc_channel_unlock(void);
 
 /* The rest need the lock. */
+
+/* To the collector that the environment names, if any. */
+void rc_channel_connect(void);
+void rc_channel_disconnect(void);
 
 /* Appends one record made of two pieces. Waits while the ring is full. */
 void rc_channel_write(rc_record_type type, const void *first, size_t first_size, const void *second,

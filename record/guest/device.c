@@ -12,7 +12,7 @@ bool rc_device_is_wanted(void)
 
 bool rc_device_is_measured(void)
 {
-    return rc_measured;
+    return rc_measured || rc_may_be_measured;
 }
 
 void rc_device_set_backend(const rc_device_backend *backend)

@@ -18,20 +18,30 @@ static void make_absolute(const char *path, char whole[PATH_MAX])
         *whole = 0;
 }
 
-void rc_file_add(const char *path, bool written)
+static void send_use(const char *path, rc_file_use use)
 {
     if (!rc_recording() || !path || !*path)
         return;
     int saved = errno;
     char whole[PATH_MAX];
-    uint8_t how = written;
+    uint8_t how = (uint8_t)use;
     make_absolute(path, whole);
     rc_channel_lock();
     /* A pool's worker that has recorded nothing gets no ring for the sake of a read. */
-    if (*whole && (written || !rc_channel_forks() || rc_channel_in_flight(0)))
+    if (*whole && (use == RC_USE_WRITE || !rc_channel_generation() || rc_channel_in_flight(0)))
         rc_channel_write(RC_RECORD_FILE, &how, sizeof how, whole, strlen(whole) + 1);
     rc_channel_unlock();
     errno = saved;
+}
+
+void rc_file_add(const char *path, bool written)
+{
+    send_use(path, written ? RC_USE_WRITE : RC_USE_READ);
+}
+
+void rc_source_add(const char *path)
+{
+    send_use(path, RC_USE_RUN);
 }
 
 void rc_save_end(const char *path, const void *data, size_t size, uint32_t place)

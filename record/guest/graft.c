@@ -28,6 +28,8 @@ bool rc_graft_is_open(void)
 
 void rc_graft_expect(const uint64_t *calls, size_t count)
 {
+    rc_map_clear(&planned);
+    rc_map_clear(&counts);
     for (size_t i = 0; i < count; i++)
         rc_map_insert(&planned, calls[i]);
 }

@@ -64,6 +64,21 @@ static void forget(known *own)
         own->views[i].key = 0;
 }
 
+void rc_inheritance_restart(void)
+{
+    for (size_t i = 0; i < buffers.capacity; i++) {
+        known *own = (known *)(uintptr_t)buffers.entries[i].value;
+        if (!buffers.entries[i].used)
+            continue;
+        filter[buffers.entries[i].key % FILTER_SLOTS]--;
+        forget(own);
+        free(own);
+    }
+    rc_map_clear(&buffers);
+    rc_map_clear(&distrusted_makers);
+    read_setting();
+}
+
 static void distrust(known *own)
 {
     forget(own);

@@ -68,4 +68,7 @@ void rc_inheritance_forget_all(void);
 /* Needs the lock. */
 void rc_inheritance_free_buffer(uint64_t buffer);
 
+/* Forgets every buffer, and reads the environment again. Needs the lock. */
+void rc_inheritance_restart(void);
+
 #endif

@@ -123,7 +123,8 @@ enum rc_operator_flag {
     RC_INSPECT_LENT = 1 << 24,     /* what a read-back or an export first gave out of a buffer, once more */
     RC_INSPECT_ACTION = 1 << 25,   /* no tensor, but something that the program did: see docs/format.md */
 
-    RC_OPERATOR_OWN_GENERATOR = 1 << 26 /* it was given a generator, and does not draw from the global one */
+    RC_OPERATOR_OWN_GENERATOR = 1 << 26, /* it was given a generator, and does not draw from the global one */
+    RC_OPERATOR_RETURNED = 1 << 28       /* a read-back of what a recorded function returned */
 };
 
 #define RC_HOST 0
@@ -231,6 +232,9 @@ RC_API void rc_step_mark(const char *optimizer, uint64_t signature, const rc_ten
 
 /* Says that the program has opened a file, to write it or only to read it. */
 RC_API void rc_file_add(const char *path, bool written);
+
+/* Says that the program runs a source file, which is then digested and held against the git commit. */
+RC_API void rc_source_add(const char *path);
 
 /* Says that what this thread has read with RC_OPERATOR_SAVED, since its last such call, is now the content of
  * the file `path`. If that is NULL it went to the `size` bytes at `data`, or if that is NULL too, elsewhere.

@@ -80,7 +80,7 @@ uint64_t rc_site_builder_close(rc_site_builder *builder, const rc_result *result
     if (!cached || builder->trace_slots.size)
         return send_site(builder, result);
     uint64_t rest = builder->items.size ? rc_hash_bytes(builder->items.data, builder->items.size) : 0;
-    uint64_t result_key = rc_site_cache_result_key(rest + rc_channel_forks(), result, builder->outlined);
+    uint64_t result_key = rc_site_cache_result_key(rest + rc_channel_generation(), result, builder->outlined);
     if (cached->result_key != result_key) {
         cached->site = send_site(builder, result);
         cached->result_key = result_key;

@@ -19,11 +19,11 @@ struct rc_sketch_cache {
     } slots[CACHE_SLOTS];
 };
 
-bool rc_measured;
+bool rc_measured, rc_may_be_measured;
 
 static _Atomic uint64_t sketched_buffers[BUFFER_SLOTS]; /* serials whose last write has a sketch */
 
-__attribute__((constructor)) static void read_setting(void)
+__attribute__((constructor)) void rc_sketches_read_setting(void)
 {
     const char *text = getenv(RC_RING_MEASURE_VARIABLE);
     rc_measured = text && *text == '1';

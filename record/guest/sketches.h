@@ -39,4 +39,9 @@ typedef struct rc_sketch_cache rc_sketch_cache;
 bool rc_sketch_cache_find(const rc_sketch_cache *cache, uint64_t digest, rc_dtype dtype, rc_sketch *sketch);
 void rc_sketch_cache_keep(rc_sketch_cache **cache, uint64_t digest, rc_dtype dtype, const rc_sketch *sketch);
 
+extern bool rc_may_be_measured; /* in a later recording inside this process */
+
+/* From the environment, as happens when the library is loaded. */
+void rc_sketches_read_setting(void);
+
 #endif

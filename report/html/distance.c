@@ -52,6 +52,7 @@ void rc_page_put_judgement(rc_html *out, const rc_page *page)
     const rc_distance *distance = page->distance;
     rc_html_put(out, "<header id=\"verdict\">\n<p class=\"brand\">reprocheck · rounding or a bug</p>\n");
     put_headline(out, page);
+    rc_page_put_inputs(out, page->finding);
     if (distance->doubts.count) {
         rc_html_put(out, "<div class=\"callout caution\"><h4>%s</h4>",
                     distance->fault_jump ? "Caution" : "Why");

@@ -43,6 +43,7 @@ void rc_page_put_command_tiles(rc_html *out, const rc_page *page);
 void rc_page_put_judgement(rc_html *out, const rc_page *page);
 void rc_page_put_gaps(rc_html *out, const rc_page *page);
 /* A callout, if a NaN or an infinity reached an outcome. */
+void rc_page_put_inputs(rc_html *out, const rc_finding *finding);
 void rc_page_put_non_finite(rc_html *out, const rc_finding *finding);
 
 void rc_page_put_verdict(rc_html *out, const rc_page *page);

@@ -7,7 +7,8 @@
 #include <inttypes.h>
 
 enum {
-    LISTED_DOUBTS = 30 /* bounds the page's size: see `sections` in page.c */
+    LISTED_INPUTS = 10,
+    LISTED_DOUBTS = 30 /* these bound the page's size: see `sections` in page.c */
 };
 
 static void put_divergence(rc_html *out, const rc_page *page)
@@ -128,6 +129,21 @@ void rc_page_put_non_finite(rc_html *out, const rc_finding *finding)
     rc_html_put(out, "<p>%s</p></div>\n", origin->remedy);
 }
 
+void rc_page_put_inputs(rc_html *out, const rc_finding *finding)
+{
+    if (finding->choice_of_trial)
+        rc_html_put(out, "<div class=\"callout\" id=\"sweep\"><p>%s</p></div>\n", finding->choice_of_trial);
+    rc_strings sentences = {0};
+    for (size_t i = 0; i < finding->inputs.count; i++)
+        RC_PUSH(&sentences, finding->inputs.items[i].sentence);
+    if (sentences.count) {
+        rc_html_put(out, "<div class=\"callout caution\" id=\"inputs\"><h4>The inputs differ</h4>");
+        rc_html_put_list(out, &sentences, LISTED_INPUTS);
+        rc_html_put(out, "</div>\n");
+    }
+    free(sentences.items);
+}
+
 void rc_page_put_verdict(rc_html *out, const rc_page *page)
 {
     const rc_finding *finding = page->finding;
@@ -140,6 +156,7 @@ void rc_page_put_verdict(rc_html *out, const rc_page *page)
         rc_html_put(
             out, "<h1>The comparison is <em>inconclusive</em></h1>\n<p class=\"lede\">Nothing was found to "
                  "blame, but that is not enough to call the runs identical.</p>\n");
+    rc_page_put_inputs(out, finding);
     if (finding->ledger.open.count) {
         rc_html_put(out, "<div class=\"callout caution\"><h4>%s</h4>",
                     finding->verdict == RC_INCONCLUSIVE ? "Why" : "Caution");

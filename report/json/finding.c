@@ -77,6 +77,9 @@ static void add_coverage(cJSON *document, const rc_finding *finding)
         rc_json_add_count(item, "unseen", rc_counts_total(&summary->unseen));
         rc_json_add_reasons(item, "unseen_reasons", &summary->unseen);
         rc_json_add_count(item, "steps", summary->steps);
+        cJSON_AddItemToObject(item, "training",
+                              summary->training ? cJSON_CreateNumber((double)summary->training)
+                                                : cJSON_CreateNull());
         cJSON_AddBoolToObject(item, "complete", rc_summary_is_complete(summary));
     }
     cJSON *compared = cJSON_AddObjectToObject(document, "compared");
@@ -109,6 +112,19 @@ static void add_gaps(cJSON *document, const rc_finding *finding)
     }
 }
 
+static void add_inputs(cJSON *document, const rc_finding *finding)
+{
+    cJSON *inputs = cJSON_AddArrayToObject(document, "inputs");
+    for (size_t i = 0; i < finding->inputs.count; i++) {
+        const rc_run_input *const *sides = finding->inputs.items[i].sides, *any = sides[!sides[0]];
+        cJSON *item = rc_json_append(inputs);
+        cJSON_AddStringToObject(item, "kind", any->kind);
+        cJSON_AddStringToObject(item, "name", any->name);
+        for (int side = 0; side < 2; side++)
+            rc_json_add_optional(item, rc_side_name(side), sides[side] ? sides[side]->version : NULL);
+    }
+}
+
 cJSON *rc_finding_json(const rc_finding *finding)
 {
     cJSON *document = rc_json_document();
@@ -116,6 +132,8 @@ cJSON *rc_finding_json(const rc_finding *finding)
     cJSON *outcomes = cJSON_AddObjectToObject(document, "outcomes");
     add_verdict(outcomes, "weights", finding->weights);
     add_verdict(outcomes, "metrics", finding->metrics);
+    add_inputs(document, finding);
+    rc_json_add_optional(document, "sweep", finding->choice_of_trial);
     add_gaps(document, finding);
     if (finding->origins.count)
         rc_origin_fill_json(cJSON_AddObjectToObject(document, "first"), &finding->origins.items[0]);
@@ -137,6 +155,7 @@ cJSON *rc_finding_json(const rc_finding *finding)
         for (int side = 0; side < 2; side++)
             cJSON_AddStringToObject(item, rc_side_name(side), finding->environment.items[i].values[side]);
     }
+    cJSON_AddBoolToObject(document, "different_machines", finding->has_other_machines);
     add_coverage(document, finding);
     return document;
 }

@@ -137,6 +137,7 @@ void rc_distance_print(rc_terminal out, const rc_distance *distance, const rc_fi
         print_fault(out, distance, finding);
     else
         print_headline(out, distance, finding);
+    rc_finding_print_inputs(out, finding);
     rc_terminal_end_line(out);
     rc_non_finite_print(out, &finding->non_finite, finding->paths);
     rc_terminal_list(out, distance->fault_jump ? "caution" : "because", &distance->doubts);

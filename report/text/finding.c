@@ -8,7 +8,8 @@
 enum {
     SHOWN_DIFF_LINES = 16, /* these keep a long list from pushing the answer off the screen */
     SHOWN_CHANGES = 12,
-    SHOWN_FILES = 12
+    SHOWN_FILES = 12,
+    SHOWN_INPUTS = 6
 };
 
 const char *rc_finding_phase_phrase(rc_phase phase)
@@ -87,7 +88,8 @@ static void print_origin(rc_terminal out, const rc_finding *finding, const rc_or
 
 static void print_next(rc_terminal out, const rc_finding *finding, const rc_origin *origin)
 {
-    if (!rc_origin_is_worth_replaying(origin) ||
+    if (!rc_origin_is_worth_replaying(origin) || finding->summaries[0].in_process ||
+        finding->summaries[1].in_process ||
         (origin->sides[0].site->flags | origin->sides[1].site->flags) & RC_OPERATOR_GRAPH)
         return;
     char *a = rc_shell_quote(finding->paths[0]), *b = rc_shell_quote(finding->paths[1]);
@@ -95,6 +97,18 @@ static void print_next(rc_terminal out, const rc_finding *finding, const rc_orig
     rc_terminal_field_unwrapped(out, "next", "reprocheck replay %s%s %s", like_options ? "-- " : "", a, b);
     free(a);
     free(b);
+}
+
+void rc_finding_print_inputs(rc_terminal out, const rc_finding *finding)
+{
+    if (finding->inputs.count || finding->choice_of_trial)
+        rc_terminal_end_line(out);
+    if (finding->choice_of_trial)
+        rc_terminal_field(out, "sweep", "%s", finding->choice_of_trial);
+    for (size_t i = 0; i < finding->inputs.count && i < SHOWN_INPUTS; i++)
+        rc_terminal_field(out, i ? "" : "inputs", "%s", finding->inputs.items[i].sentence);
+    if (finding->inputs.count > SHOWN_INPUTS)
+        rc_terminal_field(out, "", "and %zu more, which --json lists", finding->inputs.count - SHOWN_INPUTS);
 }
 
 static void print_origins(rc_terminal out, const rc_finding *finding, bool with_next)
@@ -106,6 +120,8 @@ static void print_origins(rc_terminal out, const rc_finding *finding, bool with_
         }
         print_when(out, finding, &finding->origins.items[i]);
         rc_terminal_end_line(out);
+        if (!i)
+            rc_finding_print_inputs(out, finding);
         print_origin(out, finding, &finding->origins.items[i]);
         if (with_next && !i)
             print_next(out, finding, finding->origins.items);
@@ -218,6 +234,8 @@ static void print_finding(rc_terminal out, const rc_finding *finding, bool with_
         print_agreement(out, finding);
     if (finding->verdict == RC_IDENTICAL && finding->differing_files.count)
         print_differing_files(out, &finding->differing_files);
+    if (!finding->origins.count)
+        rc_finding_print_inputs(out, finding);
     rc_terminal_end_line(out);
     rc_non_finite_print(out, &finding->non_finite, finding->paths);
     rc_terminal_list(out, finding->verdict == RC_INCONCLUSIVE ? "because" : "caution", &finding->ledger.open);

@@ -128,7 +128,7 @@ def test_it_states_what_check_varied(trainer):
     certificate = certify(trainer, "runs/run-1", "runs/run-2", "runs/run-3", "--markdown", "c.md")
     assert all("heap fill" in run["varied"] for run in certificate["runs"])
     assert "varied" not in certificate["limits"]
-    assert "| Varied | compile caches, heap fill" in (trainer.shell.folder / "c.md").read_text()
+    assert "| Varied between runs | compile caches, heap fill" in (trainer.shell.folder / "c.md").read_text()
 
 
 @pytest.mark.parametrize(("options", "compared"), [(STEP, "none"), (("--steps", "3:6"), "steps 3 to 5")])
@@ -185,13 +185,15 @@ def test_the_users_text_stays_text_in_a_thesis(trainer):
     assert "2 runs agreed bit for bit" in markdown.splitlines()[0]
     assert "2 runs agreed bit for bit" in latex.splitlines()[0]
     assert (
-        r"| Could race | gradient at a\|b\_\*c\*\<i\>\`d\`\\input\{e\}\$\&\#%\^\~\[f\](g)??"
+        r"| May add in any order | gradient at a\|b\_\*c\*\<i\>\`d\`\\input\{e\}\$\&\#%\^\~\[f\](g)??"
         "\u6587\xe9.py:8 |"
     ) in markdown.splitlines()
     assert (
-        r"Could race & gradient at a\textbar{}b\_*c*\textless{}i\textgreater{}"
+        r"May add in any order & \raggedright gradient at a\textbar{}b\_\allowbreak{}*c*"
+        r"\textless{}i\textgreater{}"
         r"\textasciigrave{}d\textasciigrave{}"
-        r"\textbackslash{}input\{e\}\$\&\#\%\textasciicircum{}\textasciitilde{}{[}f{]}(g)??(U+6587)é.py:8 \\"
+        r"\textbackslash{}input\{e\}\$\&\#\%\textasciicircum{}\textasciitilde{}{[}f{]}(g)??(U+6587)é.py:8"
+        r" \tabularnewline"
     ) in latex.splitlines()
 
 

@@ -322,3 +322,27 @@ def test_a_browser_shows_it_without_fetching_anything(hostile_page, shared_shell
         assert browser.evaluate("window.ran") is None
     finally:
         browser.close()
+
+
+@pytest.mark.warm
+def test_the_loss_with_the_most_points_is_charted(shell):
+    """As in nanoGPT, whose evaluation reads many values in a few steps."""
+    script = """
+        import sys, torch
+
+        torch.manual_seed(0)
+        model, x = torch.nn.Linear(4, 3), torch.randn(8, 4)
+        optimizer = torch.optim.SGD(model.parameters(), lr=float(sys.argv[1]))
+        for step in range(21):
+            for k in range(30 if step % 10 == 0 else 0):
+                losses = torch.nn.functional.cross_entropy(model(x), x[:, :3].argmax(1)).item()
+            loss = torch.nn.functional.cross_entropy(model(x), x[:, :3].argmax(1)) / 2
+            loss.backward()
+            optimizer.step()
+            if step % 2 == 0:
+                lossf = loss.item() * 2
+    """
+    shell.write("train.py", script)
+    shell.record("a", "python", "train.py", 0.1)
+    shell.record("b", "python", "train.py", 0.2)
+    assert len(hints(read_page(shell, "a", "b"))) == 11

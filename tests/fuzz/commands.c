@@ -141,7 +141,7 @@ static void certify(rc_run *runs[2])
 {
     rc_error error;
     rc_finding finding;
-    cJSON *document = rc_certify(runs, 2, code, &finding, &error);
+    cJSON *document = rc_certify(runs, 2, &(rc_certify_options){code, true}, &finding, &error);
     rc_finding_clear(&finding);
     if (!document)
         return;

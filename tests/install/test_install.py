@@ -29,16 +29,6 @@ TRAINING = """
 
 
 @pytest.fixture(scope="module")
-def wheel(shared_shell):
-    if not shutil.which("apt-get"):
-        pytest.skip("tools/wheel needs Debian or Ubuntu")
-    printed = shared_shell.run(ROOT / "tools" / "wheel", "my wheels").stdout
-    (built,) = (shared_shell.folder / "my wheels").iterdir()
-    assert printed == f"{built}\n"
-    return built
-
-
-@pytest.fixture(scope="module")
 def installed(shared_shell, wheel):
     """The prefix of an environment that holds nothing else, as pipx makes one."""
     prefix = shared_shell.folder / "tool env é"
@@ -127,6 +117,12 @@ def test_the_wheel_works_in_each_of_pips_layouts(shell, wheel, option):
     python = ["--python", "open/bin/python"] if env else []
     pip(shell, *python, "install", *OFFLINE, "--ignore-installed", *words, wheel, env=env)
     check_files(shell, prefix)
+    (package,) = prefix.glob("**/reprocheck/py.typed")
+    code = (
+        f"import reprocheck; print(reprocheck.diff({str(FORMATS / 'plain')!r}, {str(FORMATS / 'scaled')!r}))"
+    )
+    done = shell.run(sys.executable, "-S", "-c", code, env={"PYTHONPATH": str(package.parents[1])})
+    assert done.stdout.startswith("diverged at step 4")
 
 
 @needs_simulator

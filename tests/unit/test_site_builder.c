@@ -12,7 +12,7 @@ static struct {
     uint64_t forks, encoded;
 } fake;
 
-uint64_t rc_channel_forks(void)
+uint64_t rc_channel_generation(void)
 {
     return fake.forks;
 }

@@ -103,7 +103,8 @@ static int run(const rc_call *call)
     for (size_t i = 0; good && i < count; i++)
         good = (runs[i] = rc_run_open(call->operands[i], &error)) != NULL;
     rc_finding finding = {0};
-    cJSON *certificate = good ? rc_certify(runs, count, rc_machine_code_read, &finding, &error) : NULL;
+    rc_certify_options options = {rc_machine_code_read, rc_call_value(call, "whole-command")};
+    cJSON *certificate = good ? rc_certify(runs, count, &options, &finding, &error) : NULL;
     good = certificate && write_outputs(outputs, RC_COUNT(outputs), certificate, &error);
     if (good)
         rc_certificate_print(rc_terminal_for(stdout), certificate);
@@ -118,7 +119,7 @@ static int run(const rc_call *call)
 const rc_command rc_command_certify = {
     .name = "certify",
     .summary = "Write a certificate that says what several runs agreed in",
-    .usage = "RUN RUN... -o CERTIFICATE [--markdown FILE] [--latex FILE] [--force]",
+    .usage = "RUN RUN... -o CERTIFICATE [--markdown FILE] [--latex FILE] [--whole-command] [--force]",
     .description =
         "Compares two or more whole runs. If they agree, it writes their digests, environment and coverage "
         "to\n"
@@ -129,6 +130,8 @@ const rc_command rc_command_certify = {
     .options = {{"output", 'o', "CERTIFICATE", "The JSON file to write"},
                 {"markdown", 0, "FILE", "Also write a paragraph and a table in Markdown"},
                 {"latex", 0, "FILE", "Also write them in LaTeX"},
+                {"whole-command", 0, NULL,
+                 "Publish all of the command, apart from secrets and your home folder"},
                 {"force", 0, NULL, "Replace files that exist"}},
     .fewest_operands = 2,
     .most_operands = RC_CERTIFY_RUN_LIMIT,

@@ -112,7 +112,8 @@ static int run(const rc_call *call)
                                  .level =
                                      rc_call_value(call, "level") ? rc_call_value(call, "level") : "kernel",
                                  .output_to_stderr = rc_call_value(call, "json"),
-                                 .results = &call->results};
+                                 .results = &call->results,
+                                 .data = &call->data};
     rc_error error;
     int status;
     if (!rc_call_number(call, "runs", &options.count, &error))
@@ -144,7 +145,7 @@ const rc_command rc_command_check = {
     .name = "check",
     .summary = "Run a command several times, and say whether it repeats; if not, where, why, and the fix",
     .usage = "[-n RUNS] [-o DIR] [--level LEVEL] [--against RUN] [--try-remedy] [--json]\n"
-             "                        [--result PATH]... -- COMMAND...",
+             "                        [--data PATH]... [--result PATH]... -- COMMAND...",
     .description =
         "Records COMMAND several times, each with empty compile caches, another fill of the heap and, "
         "unless\n"
@@ -160,6 +161,7 @@ const rc_command rc_command_check = {
                 {"try-remedy", 0, NULL,
                  "Run again with the remedy applied from outside, and say if it worked"},
                 {"json", 0, NULL, "Print one JSON document; COMMAND's output goes to standard error"},
+                RC_DATA_OPTION,
                 RC_RESULT_OPTION},
     .takes_command = true,
     .run = run,

@@ -123,6 +123,7 @@ static rc_run *record(rc_run_series *series, const rc_series_options *options, u
                    .force = true,
                    .output = tee.input ? tee.input : output,
                    .results = &results,
+                   .data = options->data,
                    .varied = varied},
         .folder = plan.text,
         .plan = {.mode = RC_PLAN_WATCH, .step = options->zoom.to ? options->zoom.to - 1 : UINT64_MAX},

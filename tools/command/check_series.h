@@ -16,6 +16,7 @@ typedef struct rc_series_options {
     rc_window zoom; /* unless it is empty: the only steps with kernels, after which the runs are stopped */
     bool output_to_stderr;
     const rc_strings *results; /* given with --result */
+    const rc_strings *data;    /* and with --data */
 } rc_series_options;
 
 typedef struct rc_run_series {

@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     FIRST_LONG_CODE = 256, /* for getopt_long, above every option's letter */
@@ -82,6 +83,19 @@ int rc_call_misuse(const rc_call *call, const char *format, ...)
     return rc_call_fail(call, &error);
 }
 
+static bool add_repeated(rc_call *call, const char *option, const char *path, rc_error *error)
+{
+    bool is_data = strcmp(option, "data") == 0;
+    if (!is_data && strcmp(option, "result") != 0)
+        return true;
+    if (!*path)
+        return RC_FAIL(error, "--%s needs a path", option);
+    if (is_data && access(path, R_OK) != 0)
+        return RC_FAIL(error, "cannot read the data '%s': %s", path, strerror(errno));
+    rc_strings_add_once(is_data ? &call->data : &call->results, rc_string_copy(path));
+    return true;
+}
+
 static int parse_options(rc_call *call, int argc, char **argv)
 {
     const rc_command *command = call->command;
@@ -110,11 +124,9 @@ static int parse_options(rc_call *call, int argc, char **argv)
             if (code != FIRST_LONG_CODE + (int)i && code != command->options[i].letter)
                 continue;
             call->values[i] = optarg ? optarg : "";
-            if (strcmp(command->options[i].name, "result") != 0)
-                continue;
-            if (!*call->values[i])
-                return rc_call_misuse(call, "--result needs a path");
-            rc_strings_add_once(&call->results, rc_string_copy(call->values[i]));
+            rc_error error;
+            if (!add_repeated(call, command->options[i].name, call->values[i], &error))
+                return rc_call_misuse(call, "%s", error.message);
         }
     }
     return CONTINUE;
@@ -152,6 +164,7 @@ int rc_command_run(const rc_command *command, int argc, char **argv)
     rc_call call = {.command = command};
     int status = parse_and_run(&call, argc, argv);
     rc_strings_clear(&call.results);
+    rc_strings_clear(&call.data);
     return status;
 }
 

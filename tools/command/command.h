@@ -24,6 +24,10 @@ enum {
         "result", 0, "PATH",                                                                                 \
             "A file or folder that the command writes, and that has to agree; may be repeated"               \
     }
+#define RC_DATA_OPTION                                                                                       \
+    {                                                                                                        \
+        "data", 0, "PATH", "A file or folder of data, whose digest is kept and certified; may be repeated"   \
+    }
 #define RC_PURPOSE "Finds the first kernel at which two training runs part, and why"
 #define RC_EXAMPLE                                                                                           \
     "reprocheck record -o a -- python train.py\n"                                                            \
@@ -55,6 +59,7 @@ struct rc_call {
     const rc_command *command;
     const char *values[RC_OPTION_LIMIT];
     rc_strings results; /* every value of --result, which may be repeated */
+    rc_strings data;    /* and of --data */
     char **operands;
     int operand_count;
     char **words; /* of the user's command, ending with NULL; NULL if there is none */

@@ -3,6 +3,7 @@
 #include "replay/graft.h"
 #include "replay/supervisor.h"
 #include "report/distance.h"
+#include "report/json/text_copy.h"
 #include "tools/command/command.h"
 #include "tools/command/compare_runs.h"
 #include "tools/command/diff_page.h"
@@ -80,6 +81,9 @@ static void print(const rc_call *call, const rc_finding *finding, const rc_dista
     if (rc_call_value(call, "json")) {
         cJSON *document = rc_finding_json(finding);
         rc_distance_add_json(document, distance);
+        rc_text_copy copy;
+        rc_distance_print(rc_text_copy_open(&copy), distance, finding);
+        rc_text_copy_add(&copy, document);
         rc_json_print(document, stdout);
         return;
     }
@@ -127,10 +131,12 @@ static int run(const rc_call *call)
     if (!call->words && call->results.count)
         return rc_call_misuse(call,
                               "--result needs commands: runs have the results that they were recorded with");
+    if (!call->words && call->data.count)
+        return rc_call_misuse(call, "--data needs commands: runs have the data that they were recorded with");
     rc_supervisor_defer_signals();
     char *scratch = !page || rc_diff_page_check(page, &error) ? rc_tree_make_scratch(&error) : NULL;
-    rc_measured_runs made = {output ? output : scratch, scratch, output, rc_call_value(call, "json"),
-                             &call->results};
+    rc_measured_runs made = {output ? output : scratch,   scratch,        output,
+                             rc_call_value(call, "json"), &call->results, &call->data};
     rc_run *runs[2] = {0};
     int status = scratch && get_runs(call, &made, commands, runs, &error) ? compare(call, &made, runs)
                                                                           : rc_call_fail(call, &error);
@@ -149,7 +155,7 @@ static int run(const rc_call *call)
 const rc_command rc_command_compare = {
     .name = "compare",
     .summary = "Say whether two things agree up to rounding; if not, where the gap jumps",
-    .usage = "[--json] [--html FILE] [-o DIR] [--try-remedy] [--trust] [--result PATH]...\n"
+    .usage = "[--json] [--html FILE] [-o DIR] [--try-remedy] [--trust] [--data PATH]... [--result PATH]...\n"
              "                          (A B | --eager -- COMMAND... | -- COMMAND... ::: COMMAND...)",
     .description =
         "Records two commands with --measure, or takes two such runs, and tells how far apart each result "
@@ -164,6 +170,7 @@ const rc_command rc_command_compare = {
                 {"output", 'o', "DIR", "Keep the runs in this new folder"},
                 {"try-remedy", 0, NULL, "Try the compiler's settings that may make the bits agree"},
                 {"trust", 0, NULL, "Allow running the commands of runs that came from someone else"},
+                RC_DATA_OPTION,
                 RC_RESULT_OPTION},
     .most_operands = 2,
     .takes_command = true,

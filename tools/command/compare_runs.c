@@ -24,7 +24,8 @@ rc_run *rc_measured_runs_add(const rc_measured_runs *runs, const char *name, con
                                        .level = "kernel",
                                        .measure = true,
                                        .output = runs->output_to_stderr ? STDERR_FILENO : 0,
-                                       .results = runs->results},
+                                       .results = runs->results,
+                                       .data = runs->data},
                             .folder = plan.text,
                             .plan = {.mode = RC_PLAN_WATCH, .step = UINT64_MAX}};
     rc_command_host.say(activity.text);
@@ -89,7 +90,8 @@ bool rc_compiler_advise(const rc_measured_runs *runs, rc_distance *distance, boo
     int compiled = distance->is_compiled[1];
     if (distance->is_compiled[0] == distance->is_compiled[1])
         return true;
-    if (distance->fault_jump && distance->fault.origin.cause != RC_CAUSE_RNG_STATE &&
+    if (distance->fault_jump && !rc_run_part(distance->runs[compiled], 0)->in_process &&
+        distance->fault.origin.cause != RC_CAUSE_RNG_STATE &&
         distance->fault.origin.cause != RC_CAUSE_INPUT_DATA)
         offer_bisector(distance, rc_run_part(distance->runs[compiled], 0));
     bool is_coarse = has_coarse_floats(distance->runs[!compiled]), agrees = false;
@@ -100,7 +102,8 @@ bool rc_compiler_advise(const rc_measured_runs *runs, rc_distance *distance, boo
         if (tries && !try_setting(runs, distance, setting->variable, trust, &agrees, error))
             return false;
         rc_say(&distance->settings, "%s=1 %s. %s", setting->variable, setting->effect,
-               !tries   ? "It may make the bits agree, which --try-remedy tries."
+               rc_run_part(distance->runs[compiled], 0)->in_process ? "It may make the bits agree."
+               : !tries ? "It may make the bits agree, which --try-remedy tries."
                : agrees ? "Tried: the bits then agree."
                         : "Tried: the bits still differ.");
     }

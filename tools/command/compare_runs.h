@@ -10,6 +10,7 @@ typedef struct rc_measured_runs {
     const char *scratch;
     bool is_kept, output_to_stderr;
     const rc_strings *results; /* given with --result */
+    const rc_strings *data;    /* and with --data */
 } rc_measured_runs;
 
 /* Records one with sketches, under this name. */

@@ -1,6 +1,7 @@
 #include "diff/diff.h"
 #include "base/limits.h"
 #include "disassembly/machine_code.h"
+#include "report/json/text_copy.h"
 #include "report/timing.h"
 #include "tools/command/command.h"
 #include "tools/command/diff_page.h"
@@ -22,16 +23,9 @@ static bool read_accept_list(const char *path, rc_accept_list *list, rc_error *e
     return good;
 }
 
-static void print(const rc_call *call, const rc_finding *finding, const rc_timing *timing)
+static void print_text(rc_terminal out, const rc_call *call, const rc_finding *finding,
+                       const rc_timing *timing)
 {
-    rc_terminal out = rc_terminal_for(stdout);
-    if (rc_call_value(call, "json")) {
-        cJSON *document = rc_finding_json(finding);
-        if (timing)
-            rc_timing_add_json(document, timing);
-        rc_json_print(document, stdout);
-        return;
-    }
     /* `replay` has neither --accept nor --strict, so after those it might find another origin. */
     if (timing)
         rc_timing_print(out, timing, finding);
@@ -39,6 +33,22 @@ static void print(const rc_call *call, const rc_finding *finding, const rc_timin
         rc_finding_print(out, finding);
     else
         rc_finding_print_with_next(out, finding);
+}
+
+static void print(const rc_call *call, const rc_finding *finding, const rc_timing *timing)
+{
+    if (rc_call_value(call, "json")) {
+        cJSON *document = rc_finding_json(finding);
+        if (timing)
+            rc_timing_add_json(document, timing);
+        rc_text_copy copy;
+        print_text(rc_text_copy_open(&copy), call, finding, timing);
+        rc_text_copy_add(&copy, document);
+        rc_json_print(document, stdout);
+        return;
+    }
+    rc_terminal out = rc_terminal_for(stdout);
+    print_text(out, call, finding, timing);
     if (rc_call_value(call, "html"))
         rc_terminal_field_unwrapped(out, "report", "%s", rc_call_value(call, "html"));
 }
@@ -50,6 +60,7 @@ static int run(const rc_call *call)
     rc_diff_options options = {.all = rc_call_value(call, "all"),
                                .strict = rc_call_value(call, "strict"),
                                .lines_up = true,
+                               .matches_trial = !rc_call_value(call, "time"),
                                .accept = accept_path ? &accept : NULL,
                                .code = rc_machine_code_read};
     rc_error error;

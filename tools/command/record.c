@@ -1,4 +1,5 @@
 #include "base/words.h"
+#include "record/collect/caller.h"
 #include "record/collect/collect.h"
 #include "record/collect/launcher.h"
 #include "report/text/terminal.h"
@@ -51,7 +52,10 @@ static bool read_part(const rc_call *call, rc_collect_options *options, rc_error
     enum {
         NAME_LIMIT = 128 /* it goes into a file's name, which has at most 255 bytes */
     };
-    const char *given = rc_call_value(call, "part"), *name = given ? given : rc_launcher_part(call->words);
+    const char *given = rc_call_value(call, "part"), *name = given ? given
+                                                             : rc_caller_pid()
+                                                                 ? NULL
+                                                                 : rc_launcher_part(call->words);
     options->shared = name;
     options->part = name ? name : "0";
     if (given && !rc_call_value(call, "output"))
@@ -128,8 +132,10 @@ static int run(const rc_call *call)
                                   .reread = rc_call_value(call, "reread"),
                                   .command = call->words,
                                   .results = &call->results,
+                                  .data = &call->data,
                                   .report = report_progress,
-                                  .without_room = run_unrecorded};
+                                  .transient = rc_caller_pid(),
+                                  .without_room = rc_caller_pid() ? NULL : run_unrecorded};
     rc_error error;
     if (!read_options(call, &options, &error))
         return rc_call_misuse(call, "%s", error.message);
@@ -145,9 +151,9 @@ static int run(const rc_call *call)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     rc_progress_hide();
-    if (started)
+    if (started && !rc_caller_pid())
         rc_record_summarise(&options);
-    else
+    else if (!started)
         rc_terminal_complain("%s", error.message);
     if (!started && !output)
         rmdir(fallback.text);
@@ -160,7 +166,7 @@ const rc_command rc_command_record = {
     .summary = "Run a command, and keep a digest of every kernel's inputs and outputs",
     .usage = "[-o RUN] [--force] [--level step|kernel|launch] [--steps FROM:TO]\n"
              "                         [--first-step N] [--part NAME] [--time] [--measure] [--reread]\n"
-             "                         [--result PATH]... -- COMMAND...",
+             "                         [--data PATH]... [--result PATH]... -- COMMAND...",
     .description =
         "Runs COMMAND unchanged, and records every PyTorch operator, generated kernel and CUDA launch in\n"
         "it. Exits with the command's status, or with 125, 126 or 127 if it could not be started.",
@@ -176,6 +182,7 @@ const rc_command rc_command_record = {
          {"time", 0, NULL, "Also keep how long each kernel and step took, for `diff --time`"},
          {"measure", 0, NULL, "Also keep a sketch of each result, so that `compare` can tell distances"},
          {"reread", 0, NULL, "Digest every input afresh, which also finds where native code wrote to one"},
+         RC_DATA_OPTION,
          RC_RESULT_OPTION},
     .takes_command = true,
     .misuse_status = RC_EXIT_RECORD_FAILED,

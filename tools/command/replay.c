@@ -44,10 +44,12 @@ static int replay_runs(const rc_call *call, const rc_replay_options *options)
     rc_run *runs[2] = {0};
     rc_finding finding = {0};
     rc_replay replay = {0};
-    bool good = (runs[0] = rc_run_open(call->operands[0], &error)) &&
-                (runs[1] = rc_run_open(call->operands[1], &error)) &&
-                rc_diff(runs[0], runs[1], &(rc_diff_options){.lines_up = true, .code = rc_machine_code_read},
-                        &finding, &error);
+    bool good =
+        (runs[0] = rc_run_open(call->operands[0], &error)) &&
+        (runs[1] = rc_run_open(call->operands[1], &error)) &&
+        rc_diff(runs[0], runs[1],
+                &(rc_diff_options){.lines_up = true, .matches_trial = true, .code = rc_machine_code_read},
+                &finding, &error);
     cJSON *suspected = good ? rc_finding_json(&finding) : NULL;
     good = good && rc_replay_runs(runs, &finding, options, &replay, &error);
     if (good && rc_call_value(call, "json")) {

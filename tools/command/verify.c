@@ -19,13 +19,17 @@ static void report_trouble(void *context, const rc_progress *progress, const cha
 
 static bool record(const rc_call *call, const rc_certificate *certificate, const char *path, rc_error *error)
 {
-    rc_strings certified = {0};
+    rc_strings certified = {0}, data = {0};
+    rc_certificate_data(certificate, &data);
+    for (size_t i = 0; i < call->data.count; i++)
+        rc_say(&data, "%s", call->data.items[i]);
     rc_certificate_results(certificate, &certified);
     rc_collect_options options = {.run = path,
                                   .part = "0",
                                   .level = rc_certificate_needs_kernels(certificate) ? "kernel" : "step",
                                   .output = rc_call_value(call, "json") ? STDERR_FILENO : 0,
                                   .results = call->results.count ? &call->results : &certified,
+                                  .data = &data,
                                   .transient = !rc_call_value(call, "output"),
                                   .command = call->words,
                                   .report = report_trouble};
@@ -33,6 +37,7 @@ static bool record(const rc_call *call, const rc_certificate *certificate, const
     bool started = rc_installation_inject(&options.variables, error) && rc_collect(&options, &status, error);
     rc_facts_clear(&options.variables);
     rc_strings_clear(&certified);
+    rc_strings_clear(&data);
     return started;
 }
 
@@ -78,9 +83,11 @@ static int run(const rc_call *call)
 {
     if ((call->operand_count == 2) == (call->words != NULL))
         return rc_call_misuse(call, "verify needs either a run, or a command after --");
-    if (!call->words && (rc_call_value(call, "output") || call->results.count))
+    if (!call->words && (rc_call_value(call, "output") || call->results.count || call->data.count))
         return rc_call_misuse(call, "%s is for the run of a command after --",
-                              call->results.count ? "--result" : "-o");
+                              call->results.count ? "--result"
+                              : call->data.count  ? "--data"
+                                                  : "-o");
     rc_error error;
     rc_certificate certificate;
     int status = !rc_certificate_read(&certificate, call->operands[0], &error) ? rc_call_fail(call, &error)
@@ -93,15 +100,16 @@ static int run(const rc_call *call)
 const rc_command rc_command_verify = {
     .name = "verify",
     .summary = "Check a run, or a command, against a certificate",
-    .usage = "CERTIFICATE [--json] (RUN | [-o RUN] [--result PATH]... -- COMMAND...)",
+    .usage = "CERTIFICATE [--json] (RUN | [-o RUN] [--data PATH]... [--result PATH]... -- COMMAND...)",
     .description =
         "Checks that RUN, or a new run of COMMAND, has every outcome that the certificate holds. If not, it "
         "gives\n"
-        "the first step that differs, and what differs in the environment. Nothing in the file is ever run.\n"
+        "the inputs that differ, the first step that does, and the environment. Nothing in the file is run.\n"
         "Exits with 0 for identical, 1 for diverged, 125 for inconclusive and 2 for an error.",
     .example = "reprocheck verify certificate.json -- python train.py",
     .options = {{"json", 0, NULL, "Print one JSON document"},
                 {"output", 'o', "RUN", "Keep the run of COMMAND in this folder"},
+                {"data", 0, "PATH", "Data of COMMAND, besides what the certificate names in this folder"},
                 {"result", 0, "PATH", "A result of COMMAND, in place of those that the certificate names"}},
     .fewest_operands = 1,
     .most_operands = 2,

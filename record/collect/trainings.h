@@ -1,0 +1,33 @@
+/* Finds where each of a process's trainings begins, as in a sweep or a loop over folds.
+ *
+ * A training is a stretch of steps that go on with the same weights. Two that take turns, as in a GAN, are
+ * one. Between the last step of one and the first of the next, the earlier keeps all up to the last use of
+ * anything that comes from its weights, such as its evaluation. This goes only by what every level has. */
+#ifndef RC_COLLECT_TRAININGS_H
+#define RC_COLLECT_TRAININGS_H
+
+#include "record/collect/buffers.h"
+#include "record/collect/flow.h"
+
+typedef struct rc_training_finder {
+    rc_training quiet;             /* since when nothing has used what was trained */
+    bool is_busy;                  /* the last event did */
+    RC_ARRAY(rc_training) starts;  /* `quiet`, as fresh parameters were first used since the last step */
+    rc_non_finite_outcome unowned; /* the first since then that comes from nothing trained */
+} rc_training_finder;
+
+/* Before an event is counted. */
+void rc_trainings_begin_event(rc_flow *flow);
+
+/* For each read of a kernel that is a parameter. */
+void rc_trainings_use_parameter(rc_flow *flow, rc_history *history);
+
+/* Before the history has the step. */
+void rc_trainings_add_step(rc_flow *flow, const rc_site *site, const rc_event *event);
+
+/* `derives_from` is as in rc_history. Returns whether the manifest may now refer to the outcome's event. */
+bool rc_trainings_add_non_finite(rc_flow *flow, rc_non_finite_outcome outcome, uint64_t derives_from);
+
+void rc_trainings_end(rc_flow *flow);
+
+#endif

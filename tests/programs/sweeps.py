@@ -1,0 +1,71 @@
+"""Several trainings in one process. The first argument says what kind, and others pick among them."""
+
+import copy
+import os
+import sys
+
+import numpy as np
+import torch
+from torch import nn
+
+RATES = [0.1, 0.03, 1e30, 0.01]
+
+
+def make(dropout=0.25):
+    return nn.Sequential(nn.Linear(4, 8), nn.Dropout(dropout), nn.Linear(8, 1))
+
+
+def fit(model, rate, rows, held_out):
+    optimizer = torch.optim.SGD(model.parameters(), lr=rate)
+    average = copy.deepcopy(model).requires_grad_(False)
+    model.train()
+    for _ in range(3):
+        optimizer.zero_grad()
+        batch = rows[np.random.permutation(len(rows))[:8]] if os.environ.get("NUMPY") else rows
+        model(batch).square().mean().backward()
+        optimizer.step()
+        for mean, weight in zip(average.parameters(), model.parameters(), strict=True):
+            mean.lerp_(weight.detach(), float(os.environ.get("BLEND", 0.5)))
+    model.eval()
+    with torch.no_grad():
+        print(model(held_out).square().mean().item())
+    kept.append(average)
+
+
+def seed_if_asked():
+    if os.environ.get("SEED_EACH"):
+        torch.manual_seed(1)
+
+
+def rates(index):
+    seed_if_asked()
+    fit(make(), RATES[index], data, data)
+
+
+def dropouts(index):
+    fit(make(0.1 * (index + 1)), 0.1, data, data)
+
+
+def folds(index):
+    """One model, set up again for each."""
+    seed_if_asked()
+    is_held = torch.arange(len(data)) % 4 == index
+    for layer in shared[0], shared[2]:
+        layer.reset_parameters()
+    fit(shared, 0.1, data[~is_held], data[is_held])
+
+
+def rivals(index):
+    models = [make(), make()]
+    optimizers = [torch.optim.SGD(model.parameters(), lr=0.1) for model in models]
+    for _ in range(2):
+        for model, optimizer in zip(models, optimizers, strict=True):
+            model(data).square().mean().backward()
+            optimizer.step()
+
+
+torch.manual_seed(0)
+np.random.seed(0)
+data, shared, kept = torch.randn(16, 4), make(), []
+for number in map(int, sys.argv[2:] or range(4)):
+    globals()[sys.argv[1]](number)
