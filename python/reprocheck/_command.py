@@ -132,10 +132,8 @@ def report(
     serve: Callable[[Command, Request], None] | None = None,
 ) -> Result:
     """With `serve`, the operands are commands for this process to stand in for."""
-    with (
-        _as_caller() if serve else contextlib.nullcontext(),
-        tempfile.TemporaryDirectory(prefix="reprocheck-") as scratch,
-    ):
+    role = _as_caller() if serve else contextlib.nullcontext()
+    with role, tempfile.TemporaryDirectory(prefix="reprocheck-") as scratch:
         # After "--", `compare` would take runs for commands.
         runs = [f"./{run}" if run.startswith("-") else run for run in operands]
         words = [*words, "--json", f"--html={scratch}/page.html", *(["--", *operands] if serve else runs)]

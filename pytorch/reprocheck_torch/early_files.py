@@ -3,7 +3,8 @@
 import os
 import sys
 
-from _functools import partial  # `functools` would slow the start of every process
+# `functools` would slow the start of every process.
+from _functools import partial  # type: ignore[import-not-found]
 from _operator import is_
 
 LIMIT = 1 << 16

@@ -165,10 +165,11 @@ def adopt_compiled(hook: Binding) -> None:
     """For a recording that begins after the program has compiled. Their own source lines are not known."""
     for module in [module for name, module in list(sys.modules.items()) if name.startswith(MODULES)]:
         with guest.guarded("what was compiled before the recording"):
-            source = _source_of(module.__file__)
-            if "call" in vars(module) and module.__file__ not in _with_lines:
-                _with_lines.add(module.__file__)
-                hook.wrapper_lines(os.fsencode(module.__file__), [])
+            path = module.__file__ or ""
+            source = _source_of(path)
+            if "call" in vars(module) and path not in _with_lines:
+                _with_lines.add(path)
+                hook.wrapper_lines(os.fsencode(path), [])
             if "CppWrapperCodeCache" in source or (
                 not source and any("fused" in name for name in vars(module))
             ):

@@ -112,7 +112,8 @@ def _defaults(kind: type) -> dict[str, Any]:
 
 def _describe_settings(optimizer: Any) -> str:
     """The learning rates, and the other numbers that are not the defaults of its class."""
-    defaults, items = _defaults(type(optimizer)), []
+    kind: type = type(optimizer)
+    defaults, items = _defaults(kind), []
     for group in optimizer.param_groups:
         for name, value in {**group, "lr": group.get("initial_lr", group.get("lr"))}.items():
             numbers = value if isinstance(value, tuple) else (value,)

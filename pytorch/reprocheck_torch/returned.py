@@ -48,9 +48,10 @@ def _leaves(torch: Any, label: str, value: Any, above: tuple[int, ...] = ()) -> 
         value = _from_array(torch, value)
     if isinstance(value, torch.Tensor):
         yield from ((label, tensor) for _, tensor in optimizers.unwrap(("", ""), value))
+    elif isinstance(value, numbers.Integral):
+        yield label, int(value) if abs(int(value)) < 1 << 63 else hex(value)
     elif isinstance(value, numbers.Real):
-        is_whole = isinstance(value, numbers.Integral)
-        yield label, (int(value) if abs(value) < 1 << 63 else hex(value)) if is_whole else float(value)
+        yield label, float(value)
     elif isinstance(value, complex):
         yield from ((label, value.real), (label, value.imag))
     elif isinstance(value, str | bytes | os.PathLike):

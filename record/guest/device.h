@@ -34,7 +34,7 @@ typedef struct rc_device_backend {
 /* Whether this process runs under a collector. */
 RC_API bool rc_device_is_wanted(void);
 
-/* Whether any view will want a sketch. */
+/* Whether any view may want a sketch, now or in a later recording of this process. */
 RC_API bool rc_device_is_measured(void);
 
 RC_API void rc_device_set_backend(const rc_device_backend *backend);
