@@ -8,6 +8,7 @@
 #include "diff/describe.h"
 #include "diff/distance/track.h"
 #include "diff/frameworks/operators.h"
+#include "diff/frameworks/pytorch.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -225,13 +226,15 @@ static int ascending(const void *a, const void *b)
     return RC_ORDER(*(const double *)a, *(const double *)b);
 }
 
-/* By the result in the middle: half of the step's are checked more finely, and half less. */
+/* By the result in the middle: half of the step's are checked more finely, and half less. Printing one
+ * tensor takes dozens of kernels, which must not outvote the program's. */
 static double find_resolution(const rc_step_graph *graph, bool calmly)
 {
     RC_ARRAY(double) levels = {0};
     for (size_t i = 0; i < graph->vertices.count; i++) {
         const rc_vertex *vertex = &graph->vertices.items[i];
-        if (vertex->kind == RC_VERTEX_RESULT && vertex->gap > 0 && vertex->site->phase != RC_PHASE_OPTIMIZER)
+        if (vertex->kind == RC_VERTEX_RESULT && vertex->gap > 0 &&
+            vertex->site->phase != RC_PHASE_OPTIMIZER && !rc_pytorch_formats_text(vertex->site))
             RC_PUSH(&levels, calmly ? vertex->calm : vertex->expected);
     }
     RC_SORT(&levels, ascending);

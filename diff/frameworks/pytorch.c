@@ -50,6 +50,11 @@ bool rc_pytorch_initialises(const rc_site *site)
     return is_in_file(site, "/torch/nn/init.py") || (line && strstr(line->function, "init"));
 }
 
+bool rc_pytorch_formats_text(const rc_site *site)
+{
+    return is_in_file(site, "/torch/_tensor_str.py");
+}
+
 bool rc_pytorch_tracks_batches(const rc_site *site, const char *label)
 {
     return strstr(site->name, "batch_norm") || is_in_file(site, "/batchnorm.py") ||

@@ -40,6 +40,7 @@ bool rc_pytorch_shuffles_by_epoch(const rc_site *site); /* a DistributedSampler 
 bool rc_pytorch_samples_data(const rc_site *site);      /* any sampler, or a DataLoader's own code */
 bool rc_pytorch_clears_gradients(const rc_site *site);
 bool rc_pytorch_initialises(const rc_site *site);
+bool rc_pytorch_formats_text(const rc_site *site); /* printing a tensor */
 
 bool rc_pytorch_depends_on_mode(const rc_site *site);
 
