@@ -10,12 +10,14 @@ typedef enum pattern {
     SECRET_NAME,
     INNOCENT_NAME,
     SWITCH,
+    LONE_NAME,
     WHOLE_VALUE, /* from here on, the last group of each is what is masked */
     NAMED_VALUE,
     OPTION_VALUE,
     KNOWN_TOKEN,
     AFTER_PHRASE,
     URL_ACCOUNT,
+    URL_SECRET,
     PATTERN_COUNT
 } pattern;
 
@@ -33,6 +35,7 @@ static const struct {
                        "[-_.]?(token|pass)$",
                        REG_ICASE},
     [SWITCH] = {"^--?" NAME "$", 0},
+    [LONE_NAME] = {"^" NAME "$", 0},
     [WHOLE_VALUE] = {"^[+]*(" NAME ")=(.+)$", 0, 1, 2},
     [NAMED_VALUE] = {"(" NAME ")['\"]?(=|: *) *" VALUE, 0, 1, 3},
     [OPTION_VALUE] = {"(--" NAME ") +" VALUE, 0, 1, 2},
@@ -41,6 +44,9 @@ static const struct {
                      0, 0, 2},
     [AFTER_PHRASE] = {"(Bearer|Basic|wandb login) +([-A-Za-z0-9_.~+/=]{8,})", 0, 0, 2},
     [URL_ACCOUNT] = {"://([^/:@[:space:]]*:)?([^/[:space:]]+)@", 0, 0, 2},
+    [URL_SECRET] =
+        {"([?&]sig=|[-?&]signature=|hooks\\.slack\\.com/services/|/api/webhooks/)([^&[:space:]'\"]+)",
+         REG_ICASE, 0, 2},
 };
 
 static const regex_t *compiled(pattern which)
@@ -87,8 +93,9 @@ void rc_secrets_mask(rc_strings *words)
 {
     for (size_t i = 0; i < words->count; i++) {
         const char *before = i ? words->items[i - 1] : "";
-        bool is_named = matches(SWITCH, before) ? rc_secrets_is_name(before, strlen(before))
-                                                : i > 1 && strcmp(before, "login") == 0;
+        /* A name needs no dashes, as in papermill's `-p api_key VALUE`. */
+        bool is_named = i > 1 && strcmp(before, "login") == 0;
+        is_named |= matches(i > 1 ? LONE_NAME : SWITCH, before) && rc_secrets_is_name(before, strlen(before));
         if (is_named && !matches(SWITCH, words->items[i])) {
             free(words->items[i]);
             words->items[i] = rc_string_copy(RC_MASK);

@@ -1,5 +1,6 @@
 #include "certify/inputs.h"
 
+#include "base/files.h"
 #include "base/table.h"
 #include "certify/document.h"
 #include "certify/scrub.h"
@@ -13,17 +14,29 @@ enum {
     ITEM_BYTES = 100      /* about what one takes besides its texts */
 };
 
+static uint64_t last_name(const rc_run_input *input)
+{
+    return rc_hash_mix_string(rc_hash_mix_string(0, input->kind), rc_path_name(input->name));
+}
+
+/* Namesakes keep their folders' names, as train/cat and val/cat do. */
 static rc_run_inputs make_public(const rc_run_inputs *inputs)
 {
     rc_run_inputs made = {0};
+    rc_map namesakes = {0};
+    for (size_t i = 0; i < inputs->count; i++)
+        *rc_map_at(&namesakes, last_name(&inputs->items[i])) +=
+            !i || strcmp(inputs->items[i - 1].name, inputs->items[i].name) != 0;
     for (size_t i = 0; i < inputs->count; i++) {
         rc_run_input input = inputs->items[i];
         char **texts[] = {&input.kind, &input.version, &input.missing, &input.git};
-        input.name = rc_scrub_path(input.name);
+        input.name = rc_map_get(&namesakes, last_name(&input)) > 1 ? rc_scrub_path_with_folder(input.name)
+                                                                   : rc_scrub_path(input.name);
         for (size_t j = 0; j < RC_COUNT(texts); j++)
             *texts[j] = rc_scrub_text(*texts[j]);
         RC_PUSH(&made, input);
     }
+    rc_map_clear(&namesakes);
     return made;
 }
 
@@ -67,7 +80,7 @@ static rc_run_inputs merge(const rc_agreement *agreement)
     return all;
 }
 
-/* A commit vouches for the others, and --data is the author's own choice. */
+/* A commit vouches for the others, and the author has named those that are given. */
 static bool comes_first(const rc_run_input *input)
 {
     return input->given || (*input->git && strcmp(input->git, RC_GIT_COMMITTED) != 0);
@@ -125,6 +138,10 @@ void rc_certified_inputs_check(const cJSON *document, rc_finding *finding)
     run->inputs = own;
     rc_input_changes_find(finding);
     const rc_run_input *changed = rc_input_changes_first(finding, NULL);
+    for (size_t i = 0; (!changed || rc_run_input_is(changed, RC_INPUT_PACKAGE)) && i < finding->inputs.count;
+         i++)
+        if (!finding->inputs.items[i].sides[1])
+            changed = finding->inputs.items[i].sides[0];
     if (!changed || !finding->origins.count)
         return;
     /* Some package nearly always differs on another machine, and few of them change a result. */

@@ -101,6 +101,19 @@ char *rc_scrub_path(const char *path)
         *home.text && !strcmp(rc_path_name(path), rc_path_name(home.text)) ? "~" : rc_path_name(path));
 }
 
+char *rc_scrub_path_with_folder(const char *path)
+{
+    char *name = rc_scrub_path(path);
+    size_t length = (size_t)(rc_path_name(path) - path);
+    if (rc_scrub_stays_inside(path) || length < 2)
+        return name;
+    char *folder = rc_scrub_path(rc_path_format("%.*s", (int)length - 1, path).text),
+         *both = rc_string_format("%s/%s", folder, name);
+    free(folder);
+    free(name);
+    return both;
+}
+
 char *rc_scrub_whole_command(const rc_strings *words)
 {
     char *line = rc_string_copy("");
@@ -146,7 +159,7 @@ static rc_phrase scrub_word(const char *word, const char *before)
         return rc_words_format(WITHHELD);
     if (!before || is_script(word))
         return rc_words_format("%s", slash ? slash + 1 : word);
-    if (is_option(word) || (is_number(word) && strcmp(before, "-p") != 0) ||
+    if (is_option(word) || (is_number(word) && strcmp(before, "-p") != 0 && !sounds_secret(before)) ||
         (strcmp(before, "-m") == 0 && consists_of(word, LOWER DIGITS "_.", NAME_LIMIT)))
         return rc_words_format("%s", word);
     rc_phrase name = rc_words_format("%.*s", equals ? (int)(equals - word) : 0, word);

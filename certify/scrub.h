@@ -15,6 +15,9 @@ bool rc_scrub_stays_inside(const char *path);
 /* Of any other, only the last name is kept, unless that is the home folder's. */
 char *rc_scrub_path(const char *path);
 
+/* Likewise, but with the last two names. */
+char *rc_scrub_path_with_folder(const char *path);
+
 /* All of a command whose secrets are masked, with "~" for this user's home folder. */
 char *rc_scrub_whole_command(const rc_strings *words);
 

@@ -1,5 +1,5 @@
-/* Another machine keeps the same data in another folder. So a file is known by its path, failing that by its
- * content, and failing that by its name. */
+/* Another machine keeps the same data in another folder. So a file is known by its path or the end of it,
+ * failing that by its content, and failing that by its name. */
 #include "diff/input_changes.h"
 
 #include "base/files.h"
@@ -38,6 +38,17 @@ static uint64_t by_last_name(void *finding, int side, const rc_sample *sample)
 {
     const rc_run_input *input = input_of(finding, side, sample);
     return rc_run_input_is_file(input) ? key_of(input, rc_path_name(input->name)) : 0;
+}
+
+static uint64_t by_last_two_names(void *finding, int side, const rc_sample *sample)
+{
+    const rc_run_input *input = input_of(finding, side, sample);
+    const char *start = rc_path_name(input->name);
+    if (!rc_run_input_is_file(input) || start == input->name)
+        return 0;
+    for (start--; start > input->name && start[-1] != '/';)
+        start--;
+    return key_of(input, start);
 }
 
 static char *describe_pair(const rc_finding *finding, const rc_run_input *a, const rc_run_input *b)
@@ -99,7 +110,8 @@ static int in_order_of_a(const void *left, const void *right)
 
 void rc_input_changes_find(rc_finding *finding)
 {
-    static rc_sample_keyer *const keys[] = {by_name_and_version, by_name, by_content, by_last_name};
+    static rc_sample_keyer *const keys[] = {by_name_and_version, by_name, by_last_two_names, by_content,
+                                            by_last_name};
     rc_samples left[2] = {0};
     RC_EACH_SIDE (side)
         for (size_t i = 0; i < finding->summaries[side].inputs.count; i++)

@@ -68,7 +68,8 @@ static void escape_latex(char **out, const char *text)
 {
     enum {
         FIRST_LETTER = 0xC0, /* LaTeX stops at most characters outside Latin-1's letters */
-        LAST_LETTER = 0xFF
+        LAST_LETTER = 0xFF,
+        LONGEST_WORD = 24
     };
     static const char *const forms[128] = {['\\'] = "\\textbackslash{}",
                                            ['{'] = "\\{",
@@ -87,7 +88,7 @@ static void escape_latex(char **out, const char *text)
                                            ['`'] = "\\textasciigrave{}",
                                            ['['] = "{[}",
                                            [']'] = "{]}"};
-    while (*text) {
+    for (size_t unbroken = 0; *text;) {
         uint32_t point = '?';
         size_t size = rc_utf8_next(text, &point);
         bool is_eth_or_thorn = (point | 0x20) == 0xF0 || (point | 0x20) == 0xFE; /* not in its default font */
@@ -99,8 +100,11 @@ static void escape_latex(char **out, const char *text)
         else
             rc_string_append(out, "(U+%04" PRIX32 ")", point);
         /* A path or a command has few other places for a line to end. */
-        if (point == '/' || point == '_' || point == '=')
+        bool may_end =
+            point == '/' || point == '_' || point == '=' || (point != ' ' && ++unbroken == LONGEST_WORD);
+        if (may_end)
             rc_string_append(out, "\\allowbreak{}");
+        unbroken = may_end || point == ' ' ? 0 : unbroken;
         text += size ? size : 1;
     }
 }

@@ -80,7 +80,7 @@ char *rc_certificate_code(const cJSON *certificate)
                                   : strcmp(state, "unknown") == 0 ? "perhaps with changes"
                                   : strcmp(state, "clean") != 0
                                       ? "with changes to files that are not listed as sources"
-                                  : committed ? "which holds the source files that ran"
+                                  : committed ? "which holds the source files that were seen to run"
                                               : "with no change to a tracked file",
                                   list ? list : "");
     free(list);
@@ -107,11 +107,12 @@ static void add_row(rc_facts *rows, const char *label, char *text, const char *o
     free(text);
 }
 
-/* The packages that the environment names too are those that compute. */
+/* What the author has named, and the packages that the environment names too, which are those that compute.
+ */
 static bool is_prominent(const cJSON *certificate, const rc_run_input *input)
 {
-    return rc_document_member(rc_document_member(certificate, "environment"),
-                              rc_words_format("package.%s", input->name).text);
+    return input->given || rc_document_member(rc_document_member(certificate, "environment"),
+                                              rc_words_format("package.%s", input->name).text);
 }
 
 static void add_inputs(rc_facts *rows, const cJSON *certificate)
@@ -172,9 +173,9 @@ static void add_coverage(rc_facts *rows, const cJSON *certificate)
                 ? NULL
                 : rc_string_format("compared in %s", strcmp(kernels, "all") == 0 ? "all steps" : kernels),
             "not compared");
-    add_row(rows, "May add in any order",
+    add_row(rows, "Operations that can vary",
             rc_certificate_join(rc_document_first_item(certificate, "could_race"), "kernel", "; "),
-            "no operation known to");
+            "none known");
     add_row(rows, "Not certified",
             rc_certificate_join(rc_document_first_item(certificate, "not_certified"), "what", "; "), NULL);
     if (*non_finite)
@@ -216,13 +217,14 @@ char *rc_certificate_paragraph(const cJSON *certificate)
     if (rc_document_count(coverage, "steps"))
         rc_string_append(&paragraph, " A step is one update of the model's weights.");
     if (rc_document_count(coverage, "values"))
-        rc_string_append(&paragraph,
-                         " A value is a result that the program reported or ended with, such as a loss.");
+        rc_string_append(&paragraph, " A value is a number or an array that the program or a library read "
+                                     "from the computation, or ended with. A loss is one.");
     for (const cJSON *item = rc_document_first_item(certificate, "limits"); item; item = item->next)
         rc_string_append(&paragraph, " %s", item->valuestring);
     rc_string_append(
         &paragraph,
-        " The table names the code that ran and the data files that it was seen to read. With the "
+        " The table names the code that was seen to run and the data files that it was seen to read. With "
+        "the "
         "accompanying certificate, a reader can check a run of their own, using the command reprocheck "
         "verify.");
     return paragraph;

@@ -24,6 +24,8 @@
 #define RC_FACT_OPTIMIZER RC_FACT_PROCESS "optimizer" /* present once the program has made one */
 #define RC_FACT_BACKWARD RC_FACT_PROCESS "backward"   /* and once it has run a backward pass */
 
+#define RC_FACT_IMPORTS                                                                                      \
+    RC_FACT_PROCESS "imports" /* the distributions that the user's code imports, between spaces */
 #define RC_FACT_DISTRIBUTION                                                                                 \
     RC_FACT_PROCESS "distribution." /* and its name: the version that was imported                           \
                                      */

@@ -28,7 +28,8 @@ typedef struct rc_run_input {
     char *git;      /* for a source, or "" */
     uint64_t files; /* in a folder that it stands for, or 0 */
     uint64_t names; /* a digest of their names */
-    bool given;     /* with --data, so that a folder stands for all its files, read or not */
+    bool given; /* by the author: a package with an import; data with --data, and then a folder stands for all
+                   its files */
 } rc_run_input;
 
 typedef RC_ARRAY(rc_run_input) rc_run_inputs;

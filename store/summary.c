@@ -1,6 +1,7 @@
 #include "store/summary.h"
 
 #include "base/table.h"
+#include "base/words.h"
 #include "store/trainings.h"
 
 #include <inttypes.h>
@@ -31,6 +32,8 @@ static void add_part(rc_summary *summary, const rc_part *part)
                 rc_string_format("the command was killed by signal %" PRIu64 " (%s)", part->signal,
                                  strsignal((int)part->signal)),
                 RECORD_TO_THE_END);
+    else if (part->status && part->in_process)
+        rc_strings_add_once(&summary->failures, rc_string_copy("the recorded code ended with an exception"));
     else if (part->status)
         rc_strings_add_once(&summary->failures,
                             rc_string_format("the command exited with status %" PRIu64, part->status));
@@ -113,11 +116,15 @@ static void add_process(rc_summary *summary, const rc_process *process)
 static void add_packages(rc_run_inputs *inputs, const rc_facts *facts)
 {
     size_t prefix = strlen(RC_FACT_DISTRIBUTION);
+    const char *imports = rc_facts_get(facts, RC_FACT_IMPORTS);
     for (size_t i = 0; i < facts->count; i++) {
         const rc_fact *fact = &facts->items[i];
         if (strncmp(fact->key, RC_FACT_DISTRIBUTION, prefix) == 0)
-            rc_run_inputs_add(inputs,
-                              (rc_run_input){RC_INPUT_PACKAGE, fact->key + prefix, .version = fact->value});
+            rc_run_inputs_add(
+                inputs,
+                (rc_run_input){RC_INPUT_PACKAGE, fact->key + prefix, .version = fact->value,
+                               .given = imports &&
+                                        strstr(imports, rc_words_format(" %s ", fact->key + prefix).text)});
     }
 }
 

@@ -21,6 +21,10 @@
 #define RC_RING_SUFFIX ".ring"
 #define RC_RING_LOST_SUFFIX ".lost" /* an empty file, from a process that could not make its ring */
 
+/* Lines that processes without a ring append: "s" and the path of a source that ran, or "d" and that of a
+ * file that was read. */
+#define RC_RING_INPUTS_FILE "inputs"
+
 /* An empty file, made by the collector. A guest that can create no file, for want of descriptors or inodes,
  * renames this one to say that it is lost. */
 #define RC_RING_SPARE_FILE "spare"

@@ -21,6 +21,11 @@ uint32_t rc_dtype_size(rc_dtype dtype);
 const char *rc_dtype_name(rc_dtype dtype);
 bool rc_dtype_is_float(rc_dtype dtype);
 
+static inline bool rc_dtype_is_integer(rc_dtype dtype)
+{
+    return dtype >= RC_BOOL && dtype <= RC_INT64;
+}
+
 /* False if the tensor is malformed or has too many dimensions that cannot be merged. */
 bool rc_view_init(rc_view *view, const rc_tensor *tensor);
 

@@ -2,6 +2,7 @@
 
 #include "diff/causes/history.h"
 #include "diff/causes/seeding.h"
+#include "store/trainings.h"
 
 enum {
     LISTED_PLACES = 3
@@ -41,6 +42,11 @@ static bool state_differs(const rc_case *facts, const struct library *of, const 
     return *a && *b && strcmp(a, b) != 0;
 }
 
+static bool follows_training(const rc_case *facts, int side)
+{
+    return rc_run_first_event(facts->differ->runs[side], facts->trainers[side]);
+}
+
 /* One that both runs seed alike may differ only because they have diverged, so that is asked for last. */
 static void check_global(search *state, const struct library *of, bool seeded_alike)
 {
@@ -50,6 +56,11 @@ static void check_global(search *state, const struct library *of, bool seeded_al
         return;
     if (facts->resume.exists || (!state_differs(facts, of, "first") && !state_differs(facts, of, "last")))
         return;
+    /* A library may draw as it is imported. Trainings that rely on a generator go on drawing. */
+    RC_EACH_SIDE (side)
+        if (follows_training(facts, side) &&
+            !strcmp(state_of(facts, side, of, "first"), state_of(facts, side, of, "last")))
+            return;
     rc_actions seeds[2];
     RC_EACH_SIDE (side)
         seeds[side] = rc_actions_last(facts->differ->runs[side], facts->nodes[side].process,
@@ -98,6 +109,33 @@ static void check_unseeded(search *state)
             offer(state, rc_pytorch_seed_remedy_at(one->site), one->site, "unseeded");
         }
     }
+}
+
+/* The front end reports the first two generators that a line makes, so a single report means a single one. */
+static void check_shared_by_trainings(search *state, int side)
+{
+    rc_case *facts = state->facts;
+    rc_run *run = facts->differ->runs[side];
+    uint32_t process = facts->trainers[side];
+    if (state->found || !follows_training(facts, side))
+        return;
+    rc_map made = {0};
+    for (rc_actions at = rc_actions_before(rc_run_whole(run), process, RC_ANY_TIME, RC_ACTION_PRIVATE, NULL);
+         rc_actions_previous(&at);)
+        ++*rc_map_at(&made, at.site->line_key);
+    for (rc_actions at = rc_actions_before(rc_run_whole(run), process, rc_run_first_event(run, process),
+                                           RC_ACTION_PRIVATE, NULL);
+         rc_actions_previous(&at);) {
+        /* A library's serves a sampler of settings or a single split, far more often than the training. */
+        if (rc_map_get(&made, at.site->line_key) > 1 || rc_site_line(at.site, RC_LINE_LIBRARY))
+            continue;
+        RC_EVIDENCE(facts,
+                    "A private generator of %s's was made once%s, before %s begins. The earlier trainings "
+                    "may have drawn from it.",
+                    library_name(at.site), rc_case_describe_call(at.site).text, facts->names[side]);
+        offer(state, RC_REMEDY_GENERATOR_FOR_EACH_TRAINING, at.site, "seeded");
+    }
+    rc_map_clear(&made);
 }
 
 static void check_unordered(search *state, bool of_loaders)
@@ -193,6 +231,8 @@ static void check_generators(search *state)
     for (size_t i = 0; i < RC_COUNT(libraries); i++)
         check_global(state, &libraries[i], false);
     check_unseeded(state);
+    RC_EACH_SIDE (side)
+        check_shared_by_trainings(state, side);
 }
 
 static void check_uneven_draws(search *state)

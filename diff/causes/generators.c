@@ -156,6 +156,14 @@ static bool explain_extra_draws(rc_case *facts, int side, const chain *of, const
     bool follows_resume =
         facts->resume.exists && facts->resume.side == side && first->step == facts->resume.step;
     rc_case_set_clue(facts, first->site, "draw");
+    if (first->event < rc_run_first_event(facts->differ->runs[side], facts->nodes[side].process)) {
+        RC_EVIDENCE(facts, "Before %s begins, the earlier trainings have drawn from it, starting with %s%s.",
+                    facts->names[side], first->site->name, rc_describe_at(first->site).text);
+        facts->remedy = facts->nodes[side].site->flags & RC_OPERATOR_OWN_GENERATOR
+                            ? RC_REMEDY_GENERATOR_FOR_EACH_TRAINING
+                            : RC_REMEDY_SEED_EACH_TRAINING;
+        return true;
+    }
     if (follows_resume)
         rc_case_state_resume(facts);
     RC_EVIDENCE(facts, "%s made %s that %s did not, starting with %s%s.", facts->names[side],

@@ -172,6 +172,14 @@ bool rc_rule_region_kernels(rc_case *facts)
 bool rc_rule_extra_work(rc_case *facts)
 {
     int side = facts->origin->culprit;
+    if (facts->nodes[side].index <
+        rc_run_first_event(facts->differ->runs[side], facts->nodes[side].process)) {
+        RC_EVIDENCE(facts, "Before %s begins, the earlier trainings have changed this value, last with %s%s.",
+                    facts->names[side], facts->nodes[side].site->name,
+                    rc_describe_at(facts->nodes[side].site).text);
+        facts->remedy = RC_REMEDY_COPY_FOR_EACH_TRAINING;
+        return true;
+    }
     char *list = list_region(facts, side);
     RC_EVIDENCE(facts, "Only %s runs %s%s on this value. %s uses it without that%s.", facts->names[side],
                 list, rc_describe_at(facts->nodes[side].site).text, facts->names[!side],

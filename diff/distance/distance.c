@@ -199,6 +199,7 @@ static void compare_step(tracks *all, uint64_t step)
         rc_memos_recall(track);
         rc_roles_pair(track);
         rc_pairing_complete(track);
+        rc_integers_find_exact(track);
         exchanged = fmax(exchanged, rc_jumps_assess(track, 0));
     }
     for (rc_track *track = all->items; track && track < all->items + all->count; track++) {
@@ -229,6 +230,13 @@ static void doubt_results(rc_distance *distance, const rc_part *a, const rc_part
     }
 }
 
+static size_t count_trainings(const rc_run *run)
+{
+    rc_training_spans spans = rc_run_list_trainings(run);
+    free(spans.items);
+    return spans.count;
+}
+
 static void doubt_runs(rc_distance *distance, const rc_finding *finding)
 {
     rc_ledger ledger = {0};
@@ -238,6 +246,10 @@ static void doubt_runs(rc_distance *distance, const rc_finding *finding)
         if (rc_run_training(run))
             rc_say(&distance->notes, "Not compared: files, and what %s leaves unread at the end.",
                    rc_run_path(run));
+        if (count_trainings(run) > 1 && count_trainings(distance->runs[!side]) <= 1)
+            rc_say(&distance->notes,
+                   "%s holds %zu trainings, and was compared as a whole. Name one, as in %s@1.",
+                   rc_run_path(run), count_trainings(run), rc_run_path(run));
         if (finding->summaries[side].outlined)
             rc_say(&distance->doubts,
                    "%s lacks the kernels of some steps, which were not compared. Record all of them.",

@@ -210,6 +210,10 @@ static rc_remedy state_cause(const account *story)
     const rc_jump *jump = story->jump;
     const bool *is_compiled = story->distance->is_compiled;
     rc_origin *origin = story->origin;
+    if (jump->goes_further)
+        rc_say(&origin->evidence, "%s computes %s's very result, and then goes on with %s%s.",
+               story->names[1], story->names[0], rc_describe_name(story->sides[RC_OTHER]->site->name).text,
+               rc_describe_at(story->sides[RC_OTHER]->site).text);
     if (jump->factor != 0)
         rc_say(&origin->evidence, "%s's result is %.4g times %s's.", story->names[1], jump->factor,
                story->names[0]);

@@ -54,6 +54,8 @@ typedef struct rc_vertex {
     bool is_outcome;
     bool is_copy; /* of an earlier value that has a partner */
 
+    bool is_exact; /* integers.c: no rounding can have reached it */
+
     /* jumps.c fills these in. */
     double rounding;    /* of the coarsest type that either run used on the way from paired values */
     double calm;        /* the gap that it would have if nothing in this step had jumped */

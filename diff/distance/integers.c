@@ -4,6 +4,8 @@
 #include "diff/frameworks/operators.h"
 #include "trace/view.h"
 
+#include <math.h>
+
 enum {
     LEAST_COUNT = 16 /* fewer are rather counts, which may be rounded like any factor */
 };
@@ -22,6 +24,44 @@ bool rc_integers_change(const rc_track *track, const rc_vertex *vertex)
         if (other->vertices.items[i].digest == floats->digest)
             return true;
     return false;
+}
+
+static void spread_exactness(const rc_track *track, int side)
+{
+    const rc_step_graph *graph = &track->graphs[side];
+    for (size_t i = 0; i < graph->vertices.count; i++) {
+        rc_vertex *vertex = &graph->vertices.items[i];
+        /* What the program has read back may come in again. */
+        bool inherits = vertex->kind == RC_VERTEX_OUTSIDE
+                            ? !(track->read_back > 0) && !track->starts_late
+                            : vertex->kind != RC_VERTEX_OLD && !vertex->drew &&
+                                  !(vertex->site->flags & RC_OPERATOR_COLLECTIVE);
+        RC_EACH_EDGE (graph, vertex, edge)
+            inherits &= graph->vertices.items[edge->from].is_exact;
+        vertex->is_exact |= inherits && rc_dtype_is_integer(vertex->slot->dtype);
+    }
+}
+
+void rc_integers_find_exact(const rc_track *track)
+{
+    const rc_step_graph *graph = &track->graphs[RC_OWN];
+    for (size_t i = 0; !track->is_split && i < graph->vertices.count; i++) {
+        rc_vertex *own = &graph->vertices.items[i],
+                  *other = own->bond ? rc_track_vertex(track, RC_OTHER, own->partner) : NULL;
+        if (other && rc_dtype_is_integer(own->slot->dtype) && own->digest == other->digest)
+            own->is_exact = other->is_exact = true;
+    }
+    for (int side = 0; !track->is_split && side < 2; side++)
+        spread_exactness(track, side);
+    for (size_t i = 0; i < graph->vertices.count; i++) {
+        rc_vertex *own = &graph->vertices.items[i];
+        const rc_vertex *other = own->bond ? rc_track_vertex(track, RC_OTHER, own->partner) : NULL;
+        /* Of two types, only the sketches can be compared, and those are rounded. */
+        own->is_exact &= other && other->is_exact && own->slot->dtype == other->slot->dtype;
+        /* One element differs by 1 at least, though the sketches may not resolve that. */
+        if (other && own->is_exact && own->digest != other->digest && rc_vertices_fit(own, other))
+            own->gap = fmax(own->gap, 1 / sqrt(fmax(1, fmax(own->sketch.squares, other->sketch.squares))));
+    }
 }
 
 /* A cast of integers to a 16-bit float that cannot hold them, or NULL. */

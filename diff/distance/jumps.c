@@ -97,14 +97,14 @@ static double expect(const rc_track *track, rc_vertex *vertex, bool calmly, doub
     return expected;
 }
 
-static bool stands_out(double gap, double expected)
+static bool stands_out(const rc_vertex *vertex, double expected)
 {
-    return gap > fmax(RC_JUMP_FACTOR * expected, RC_LEAST_JUMP);
+    return vertex->gap > (vertex->is_exact ? 0 : fmax(RC_JUMP_FACTOR * expected, RC_LEAST_JUMP));
 }
 
 bool rc_jumps_is_jump(const rc_vertex *vertex)
 {
-    return vertex->matters && vertex->is_raised && stands_out(vertex->gap, vertex->expected);
+    return vertex->matters && vertex->is_raised && stands_out(vertex, vertex->expected);
 }
 
 bool rc_jumps_is_sure(const rc_track *track, const rc_vertex *vertex)
@@ -154,7 +154,7 @@ static void find_raised(const rc_track *track, double elsewhere)
             fmax(rounding_of(vertex),
                  vertex->bond ? rc_track_vertex(track, RC_OTHER, vertex->partner)->rounding : 0);
         double calm = expect(track, vertex, true, elsewhere);
-        vertex->is_raised = vertex->bond && stands_out(vertex->gap, calm);
+        vertex->is_raised = vertex->bond && stands_out(vertex, calm);
         note_training(track, vertex);
         part_if_piece(track, vertex);
         vertex->calm = vertex->bond && !vertex->is_raised ? vertex->gap : calm;

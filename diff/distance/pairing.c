@@ -57,6 +57,10 @@ static void pair_nearest(const rc_track *track, const rc_neighbours neighbours[2
         uint32_t other = rc_neighbours_nearest(&neighbours[RC_OTHER], &track->graphs[RC_OTHER], own, &gap);
         if (other == RC_NO_VERTEX || gap > widest)
             continue;
+        /* A mask that is given is no counterpart of any computed table that has its size. */
+        if (gap > CLOSE && (own->kind == RC_VERTEX_OUTSIDE) !=
+                               (rc_track_vertex(track, RC_OTHER, other)->kind == RC_VERTEX_OUTSIDE))
+            continue;
         rc_neighbours_nearest(&neighbours[RC_OWN], &track->graphs[RC_OWN],
                               rc_track_vertex(track, RC_OTHER, other), &back);
         if (gap <= 2 * back + RC_FLOAT32_ROUNDING)

@@ -125,6 +125,25 @@ static void demote_tables(const rc_step_graph *graph, members *region)
     rc_map_clear(&fed);
 }
 
+/* If the other's region holds the reference's very value, only what follows that is kept. */
+static bool skip_equal_start(const rc_track *track, const rc_vertex *own, members *region)
+{
+    for (size_t i = 1; i < region->count; i++) {
+        uint32_t index = region->items[i].vertex;
+        const rc_vertex *equal = rc_track_vertex(track, RC_OTHER, index);
+        if (equal->digest != own->digest || !rc_pairing_is_same_operator(own, equal) ||
+            rc_track_vertex(track, RC_OTHER, region->items[0].vertex)->kind != RC_VERTEX_RESULT)
+            continue;
+        size_t kept = 0;
+        for (size_t j = 0; j < region->count; j++)
+            if (region->items[j].vertex > index)
+                region->items[kept++] = region->items[j];
+        region->count = kept;
+        return true;
+    }
+    return false;
+}
+
 static rc_jump_kind kind_of(const rc_track *track, uint32_t index)
 {
     const rc_vertex *vertex = rc_track_vertex(track, RC_OWN, index);
@@ -144,6 +163,7 @@ void rc_region_describe(const rc_track *track, uint32_t vertex, rc_jump *jump)
                           gather(track, RC_OTHER, original == RC_NO_VERTEX ? partner : original)};
     rc_map indices[2] = {0}, vouched = {0};
     jump->kind = kind_of(track, vertex);
+    jump->goes_further = skip_equal_start(track, rc_track_vertex(track, RC_OWN, vertex), &regions[RC_OTHER]);
     jump->floor = RC_LEAST_JUMP;
     find_vouched(&graphs[RC_OWN], &regions[RC_OWN], &vouched);
     for (int side = 0; side < 2; side++)

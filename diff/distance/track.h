@@ -112,6 +112,9 @@ bool rc_jumps_is_trusted(const rc_track *track, const rc_vertex *vertex);
  * no rounding. */
 bool rc_integers_change(const rc_track *track, const rc_vertex *vertex);
 
+/* Marks the integers that come from equal integers alone. Any gap between two such is a jump. */
+void rc_integers_find_exact(const rc_track *track);
+
 /* Adds a doubt if only one run rounds integers. */
 void rc_integers_doubt_casts(const rc_track *track);
 

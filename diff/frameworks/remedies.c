@@ -160,6 +160,10 @@ static const struct {
          .pytorch =
              "Seed at the start of each trial, fold or recorded call, before its model and data are made: "
              "torch.manual_seed, and np.random.seed and random.seed if it draws from those."},
+    [RC_REMEDY_GENERATOR_FOR_EACH_TRAINING] =
+        {.general = "Make that generator anew, or seed it again, at the start of each trial or fold."},
+    [RC_REMEDY_COPY_FOR_EACH_TRAINING] =
+        {.general = "Give each trial or fold a copy of its own, or set the value up again at its start."},
     [RC_REMEDY_SEED_NUMPY] = {.general =
                                   "Call np.random.seed at the start, with the same number in both runs."},
     [RC_REMEDY_SEED_PYTHON] = {.general =
@@ -302,7 +306,8 @@ static const struct {
     [RC_REMEDY_BISECT_COMPILER] =
         {.general = "Do not raise a tolerance for this. Keep this part from being compiled, and report it to "
                     "the compiler's authors.",
-         .pytorch = "Do not raise a tolerance for this. Wrap this part in torch.compiler.disable, and report "
+         .pytorch = "Do not raise a tolerance for this. If both runs have the same source, wrap this part in "
+                    "torch.compiler.disable, and report "
                     "it to PyTorch. Its compiler bisector can find the pass."},
     [RC_REMEDY_MEND_FORMULA] = {.general = "Do not raise a tolerance for this. The runs compute different "
                                            "things here: compare their formulas, constants and options."},

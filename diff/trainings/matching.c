@@ -21,6 +21,7 @@ enum {
     OTHER_MODEL,    /* by the shapes of its parameters */
     OTHER_NUMBERS,  /* given to the kernels of the first step, such as a dropout rate */
     OTHER_LENGTH,
+    OTHER_SEED,
     OTHER_DATA, /* as in another fold */
     OTHER_SHAPES,
     OTHER_EVALUATION,
@@ -30,7 +31,7 @@ enum {
 
 typedef struct traits {
     rc_map numbers, shapes, digests, last_digests;
-    uint64_t other_data;
+    uint64_t other_data, seed;
 } traits;
 
 static bool is_of_the_model(const rc_site *site)
@@ -62,6 +63,9 @@ static void read_first_step(rc_run *run, const rc_training_span *span, const tra
         rc_node node = rc_run_node(run, span->process, i);
         if (node.site->kind != RC_KERNEL)
             continue;
+        own->seed = node.event->drew && !(node.site->flags & RC_OPERATOR_OWN_GENERATOR)
+                        ? node.event->draw.seed
+                        : own->seed;
         if (is_of_the_model(node.site)) {
             rc_map_add(&own->numbers, numbers_of(node));
             rc_map_add(&own->shapes, rc_operator_sizes(node.site));
@@ -142,6 +146,7 @@ static void measure(const search *state, const rc_training_summary *trial, uint6
         rc_run_step(state->single, wanted->span.process, 0).signature;
     distances[OTHER_NUMBERS] =
         count_lacking(&own.numbers, &single->numbers) + count_lacking(&single->numbers, &own.numbers);
+    distances[OTHER_SEED] = own.seed != single->seed;
     distances[OTHER_DATA] = own.other_data;
     distances[OTHER_SHAPES] = count_lacking(&own.shapes, &single->shapes) > 0;
     distances[OTHER_EVALUATION] = count_lacking(&single->last_digests, &own.last_digests);
@@ -180,7 +185,8 @@ static bool is_sweep(const rc_training_summaries *trials, const rc_training_summ
     for (size_t i = 0; i < trials->count; i++) {
         const rc_training_summary *trial = &trials->items[i];
         repeats |= trial->first_step && !rc_map_add(&lines, trial->first_step->line_key);
-        resumes |= i && trial->is_resumed;
+        /* Accelerate restores every optimizer, in order to move it. */
+        resumes |= trial->is_resumed && !trials->items[0].is_resumed;
         steps += trial->span.steps;
     }
     rc_map_clear(&lines);

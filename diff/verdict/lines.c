@@ -32,13 +32,19 @@ bool rc_lines_is_internal(const rc_site *site)
 
 /* A library reads the same integer again, as Lightning does with its step for each file name that is taken.
  */
-static bool is_second_look(const rc_values *values, int side, const rc_sample *sample)
+static bool is_second_look(const rc_values *values, int side, const rc_sample *sample, size_t earlier)
 {
+    enum {
+        LOOKED_BACK = 8 /* a name may hold several, such as the epoch and the step */
+    };
+    bool repeats = false;
+    for (const rc_sample *before = sample - (earlier < LOOKED_BACK ? earlier : LOOKED_BACK); before < sample;
+         before++)
+        repeats |= before->digest == sample->digest && before->writer == sample->writer;
     const rc_site *site = rc_values_site(values, side, sample);
     const rc_line *library = rc_site_line(site, RC_LINE_LIBRARY);
     return library && !rc_pytorch_owns_line(library) && site->read_count == 1 &&
-           site->slots[0].dtype == RC_INT64 && !site->slots[0].rank && sample[-1].digest == sample->digest &&
-           sample[-1].writer == sample->writer;
+           site->slots[0].dtype == RC_INT64 && !site->slots[0].rank && repeats;
 }
 
 static bool surplus_is_internal(const rc_values *values, const rc_series *series)
@@ -47,7 +53,7 @@ static bool surplus_is_internal(const rc_values *values, const rc_series *series
     size_t wanted = series->counts[more] - series->counts[!more];
     for (size_t i = series->counts[more]; wanted && i >= wanted; i--)
         wanted -= rc_lines_is_internal(rc_values_site(values, more, &series->items[more][i - 1])) ||
-                  (i > 1 && is_second_look(values, more, &series->items[more][i - 1]));
+                  is_second_look(values, more, &series->items[more][i - 1], i - 1);
     return !wanted;
 }
 

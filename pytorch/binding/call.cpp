@@ -104,7 +104,9 @@ void Call::add_tensor(const ArgumentRule &rule, const at::Tensor &tensor, bool r
     on_meta_ |= tensor.is_meta();
     if (tensor.is_cuda() && !device_.is_cuda())
         device_ = tensor.device();
-    if (read) {
+    if (read && rule_->treatment == Treatment::readback && rule_->arguments.size() == 1 && tensor.is_conj()) {
+        operands_.add_value(tensor, rule.name.c_str());
+    } else if (read) {
         // Only this device's stream is known to be ordered with the operator.
         bool elsewhere = tensor.is_cuda() && tensor.device() != device_;
         operands_.add_read(tensor, rule.name.c_str(), rule.read_flags | (elsewhere ? RC_TENSOR_DEFERRED : 0));

@@ -27,11 +27,13 @@ using Arguments = c10::ArrayRef<PyObject *>;
 PyObject *install(Arguments arguments)
 {
     set_tensor_type(arguments.at(0));
-    Folders given{text_of(arguments.at(1)), text_of(arguments.at(2)), {}};
+    Folders given{text_of(arguments.at(1)), {}, {}};
+    for (PyObject *folder : items_of(arguments.at(2)))
+        given.own.emplace_back(text_of(folder));
     for (PyObject *folder : items_of(arguments.at(3)))
         given.standard.emplace_back(text_of(folder));
     watch_code(std::move(given));
-    install_finalisers(arguments.at(4), arguments.at(5));
+    install_finalisers(arguments.at(4), arguments.at(5), arguments.at(6) == Py_True);
     watch_file_events(true);
     install_hook();
     Py_RETURN_TRUE;

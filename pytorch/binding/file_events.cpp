@@ -13,36 +13,40 @@ namespace rc
 namespace
 {
 
-bool is_code(const char *path)
-{
-    const char *dot = std::strrchr(path, '.');
-    return dot && (!std::strcmp(dot, ".py") || !std::strcmp(dot, ".pyc"));
-}
-
-void add_file(PyObject *path, bool written)
-{
-    PyObject *bytes = nullptr;
-    if (!PyUnicode_Check(path) && !PyBytes_Check(path))
-        return;
-    if (!PyUnicode_FSConverter(path, &bytes))
-        PyErr_Clear();
-    else if (!is_code(PyBytes_AS_STRING(bytes)))
-        rc_file_add(PyBytes_AS_STRING(bytes), written);
-    Py_XDECREF(bytes);
-}
-
 PyObject *listing_watcher, *source_watcher;
 bool is_watching;
 
-// A module, a script or a notebook's cell is about to run.
-int on_exec(PyObject *code)
+int add_source(PyObject *file)
 {
-    PyObject *file = PyCode_Check(code) ? reinterpret_cast<PyCodeObject *>(code)->co_filename : nullptr;
-    if (!file || !source_watcher || !rc_recording())
+    if (!source_watcher || !rc_recording())
         return 0;
     PyObject *result = PyObject_CallOneArg(source_watcher, file);
     Py_XDECREF(result);
     return result ? 0 : -1;
+}
+
+// Python that is read counts as a source, since exec(open(path).read()) runs it without its name.
+int add_file(PyObject *path, bool written)
+{
+    PyObject *bytes = nullptr;
+    if (!PyUnicode_Check(path) && !PyBytes_Check(path))
+        return 0;
+    if (!PyUnicode_FSConverter(path, &bytes)) {
+        PyErr_Clear();
+        return 0;
+    }
+    const char *dot = std::strrchr(PyBytes_AS_STRING(bytes), '.');
+    bool is_source = dot && !std::strcmp(dot, ".py");
+    if (!is_source && !(dot && !std::strcmp(dot, ".pyc")))
+        rc_file_add(PyBytes_AS_STRING(bytes), written);
+    Py_DECREF(bytes);
+    return is_source && !written && PyUnicode_Check(path) ? add_source(path) : 0;
+}
+
+// A module, a script or a notebook's cell is about to run.
+int on_exec(PyObject *code)
+{
+    return PyCode_Check(code) ? add_source(reinterpret_cast<PyCodeObject *>(code)->co_filename) : 0;
 }
 
 int on_audit(const char *event, PyObject *arguments, void * /*data*/)
@@ -60,10 +64,9 @@ int on_audit(const char *event, PyObject *arguments, void * /*data*/)
         return 0;
     PyObject *flags = PyTuple_GET_ITEM(arguments, 2);
     if (!std::strcmp(event, "open") && PyLong_Check(flags))
-        add_file(PyTuple_GET_ITEM(arguments, 0), (PyLong_AsUnsignedLongMask(flags) & O_ACCMODE) != O_RDONLY);
-    else if (!std::strcmp(event, "os.rename"))
-        add_file(PyTuple_GET_ITEM(arguments, 1), true);
-    return 0;
+        return add_file(PyTuple_GET_ITEM(arguments, 0),
+                        (PyLong_AsUnsignedLongMask(flags) & O_ACCMODE) != O_RDONLY);
+    return std::strcmp(event, "os.rename") != 0 ? 0 : add_file(PyTuple_GET_ITEM(arguments, 1), true);
 }
 
 } // namespace

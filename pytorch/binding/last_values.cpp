@@ -19,11 +19,12 @@ namespace
 struct FreedWeight {
     at::Tensor view; // a tensor of its own, since the weight's is on its way out
     std::string label;
+    bool is_gradient;
 };
 
 auto &freed_weights = immortal<std::vector<FreedWeight>>();
 auto &finalised_types = immortal<std::vector<PyObject *>>();
-std::atomic<bool> watches_freed;
+std::atomic<bool> watches_freed, watches_gradients;
 
 bool is_readable(const at::Tensor &tensor)
 {
@@ -38,22 +39,23 @@ void inspect_last(const at::Tensor &tensor, const char *label, uint32_t flags, M
             read.list, stream_of(tensor.device()));
 }
 
-void add_freed(PyObject *object, const char *label)
+void add_freed(const at::Tensor &tensor, const char *label, bool is_gradient = false)
 {
-    auto held = tensor_of(object);
-    const at::Tensor &tensor = *held;
     // What the recorder has never met was made by a compiler, or never used.
     if (!is_readable(tensor) || tensor.is_quantized() || !is_known(tensor.storage()))
         return;
     at::Tensor view = plain_view(tensor);
     TableLock lock(table_mutex());
-    freed_weights.push_back({std::move(view), label});
+    freed_weights.push_back({std::move(view), label, is_gradient});
     has_freed_weights = true;
 }
 
 void add_parameter(PyObject *parameter)
 {
-    add_freed(parameter, "parameter");
+    auto held = tensor_of(parameter);
+    add_freed(*held, "parameter");
+    if (watches_gradients && held->defined() && held->is_leaf())
+        add_freed(held->grad(), "", true);
 }
 
 // A compiler's graph shares a model's buffers, and goes whenever the garbage collector comes by.
@@ -64,7 +66,7 @@ void add_buffers(PyObject *module)
     Reference attributes = own(PyObject_GenericGetDict(module, nullptr));
     PyObject *table = PyDict_GetItemString(attributes.get(), "_buffers"), *name, *buffer;
     for (Py_ssize_t at = 0; table && PyDict_Check(table) && PyDict_Next(table, &at, &name, &buffer);)
-        add_freed(buffer, text_of(name));
+        add_freed(*tensor_of(buffer), text_of(name));
 }
 
 template <void (*add)(PyObject *)> PyObject *finalise(PyObject * /*self*/, PyObject *object)
@@ -160,8 +162,9 @@ class LastValues
 
 } // namespace
 
-void install_finalisers(PyObject *parameter_type, PyObject *module_type)
+void install_finalisers(PyObject *parameter_type, PyObject *module_type, bool with_gradients)
 {
+    watches_gradients = with_gradients;
     install_finaliser<add_parameter>(parameter_type);
     install_finaliser<add_buffers>(module_type);
     [[maybe_unused]] static int registered = pthread_atfork(nullptr, nullptr, [] {
@@ -199,7 +202,11 @@ void inspect_freed_weights()
     Mappings mappings;
     for (FreedWeight &weight : taken) {
         if (!rc_device_is_capturing(stream_of(weight.view.device()))) {
-            inspect_last(weight.view, weight.label.c_str(), RC_INSPECT_WEIGHT | RC_INSPECT_FREED, mappings);
+            if (weight.is_gradient)
+                inspect_last(weight.view, nullptr, RC_INSPECT_LIVE, mappings);
+            else
+                inspect_last(weight.view, weight.label.c_str(), RC_INSPECT_WEIGHT | RC_INSPECT_FREED,
+                             mappings);
             continue;
         }
         TableLock lock(table_mutex()); // it must not become part of the graph, so it waits

@@ -10,7 +10,9 @@ namespace rc
 {
 
 // Gives the two classes a finaliser. It runs no Python code, which Dynamo would try to compile.
-void install_finalisers(PyObject *parameter_type, PyObject *module_type);
+// `with_gradients`, that of a freed parameter counts as left at the end, as when a function has its own
+// model.
+void install_finalisers(PyObject *parameter_type, PyObject *module_type, bool with_gradients);
 void remove_finalisers();
 
 // A forked child holds copies of its parent's weights, so there this is off until it takes a step.

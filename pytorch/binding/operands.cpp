@@ -287,6 +287,14 @@ void Operands::add_sparse(const at::Tensor &tensor, const rc_tensor &whole, bool
         add(parts_[i], whole.name, whole.label, whole.flags, written);
 }
 
+void Operands::add_value(const at::Tensor &tensor, const char *name, uint32_t flags)
+{
+    if (!(tensor.is_conj() || tensor.is_neg()) || why_opaque(tensor))
+        return add_read(tensor, name, flags);
+    at::AutoDispatchBelowADInplaceOrView no_autograd;
+    add_read(parts_.emplace_back(tensor.clone()), name, flags);
+}
+
 void Operands::add_idle(const at::Tensor &tensor, const char *name, const char *label, Mappings &mappings)
 {
     size_t first = list.size();
@@ -344,7 +352,7 @@ void record_export(const at::Tensor &tensor, const Place *place, uint32_t flags)
 {
     Operands read;
     // NumPy has had it all along, and what that changes is seen when it lets go.
-    read.add_read(tensor, "self", !flags && is_lent(tensor) ? RC_TENSOR_LITTLE_USED : 0);
+    read.add_value(tensor, "self", !flags && is_lent(tensor) ? RC_TENSOR_LITTLE_USED : 0);
     for (const rc_tensor &part : read.list)
         record_event(flags & RC_OPERATOR_SAVED ? "saved to a file" : "numpy or tolist", RC_READBACK,
                      flags | (place->pickles ? RC_OPERATOR_TIMING : 0), place, part,

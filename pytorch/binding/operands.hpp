@@ -40,6 +40,10 @@ class Operands
         add(tensor, name, nullptr, flags, true);
     }
 
+    // For a tensor that leaves PyTorch. The memory of a conjugated or negated view does not hold its values,
+    // so a copy stands for it. Needs a claimed thread.
+    void add_value(const at::Tensor &tensor, const char *name, uint32_t flags = 0);
+
     // For a tensor that no operator is about to use, so that nothing says its memory is still there.
     void add_idle(const at::Tensor &tensor, const char *name, const char *label, Mappings &mappings);
     void clear();

@@ -119,8 +119,9 @@ Owner owner_of(const std::string &file)
         return Owner::wrapper;
     if (cells.count(file))
         return Owner::user;
-    if (has_prefix(file, folders.own))
-        return Owner::nobody;
+    for (const std::string &folder : folders.own)
+        if (has_prefix(file, folder))
+            return Owner::nobody;
     if (has_prefix(file, folders.torch))
         return Owner::torch;
     if (has_part(file, "/site-packages/") || has_part(file, "/dist-packages/"))
@@ -128,7 +129,10 @@ Owner owner_of(const std::string &file)
     for (const std::string &folder : folders.standard)
         if (has_prefix(file, folder))
             return Owner::nobody;
-    return has_prefix(file, "<") && file != "<string>" && file != "<stdin>" ? Owner::nobody : Owner::user;
+    // The last two are the bodies of IPython's %%time and %%timeit.
+    bool is_typed =
+        file == "<string>" || file == "<stdin>" || has_prefix(file, "<timed ") || file == "<magic-timeit>";
+    return has_prefix(file, "<") && !is_typed ? Owner::nobody : Owner::user;
 }
 
 Code classify(const rc_frame &frame)

@@ -30,8 +30,8 @@ struct Place {
 
 // How to tell whose code a file is. Each is a path prefix.
 struct Folders {
-    std::string torch, own;
-    std::vector<std::string> standard;
+    std::string torch;
+    std::vector<std::string> own, standard;
 };
 
 // Must come before `current_place`, with the interpreter lock.

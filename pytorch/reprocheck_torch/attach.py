@@ -119,9 +119,11 @@ def install(torch: Any, hook: binding.Binding, in_process: bool = False) -> Call
 
         graft.watch(hook)
     remedies.apply(torch)
-    folders = _folder(torch.__file__), os.fsencode(actions.OWN_FOLDER), [_folder(os.__file__)]
+    own = [os.fsencode(actions.OWN_FOLDER)]
+    own += [_folder(sys.modules["reprocheck"].__file__)] if in_process else []
+    folders = _folder(torch.__file__), own, [_folder(os.__file__)]
     patches.on_undo(hook.uninstall)
-    if not hook.install(torch._C.TensorBase, *folders, torch.nn.Parameter, torch.nn.Module):
+    if not hook.install(torch._C.TensorBase, *folders, torch.nn.Parameter, torch.nn.Module, in_process):
         raise build.BuildError("its operators could not be hooked")
     with guest.guarded("what the program did besides computing", cosmetic=True):
         _watch_actions(torch, hook)

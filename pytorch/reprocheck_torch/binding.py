@@ -15,9 +15,17 @@ class Binding(Protocol):
     """None of these raises. A failure is counted as unseen, and returns None."""
 
     def install(
-        self, tensor: type, torch: bytes, own: bytes, standard: list[bytes], parameter: type, module: type, /
+        self,
+        tensor: type,
+        torch: bytes,
+        own: list[bytes],
+        standard: list[bytes],
+        parameter: type,
+        module: type,
+        in_process: bool,
+        /,
     ) -> bool:
-        """Starts recording. The paths are the folders of PyTorch, this package and Python."""
+        """Starts recording. The paths are the folders of PyTorch, reprocheck and Python."""
 
     def uninstall(self) -> None:
         """Takes its hooks out again, and forgets every tensor."""

@@ -1,5 +1,7 @@
-"""Keeps the files that a program runs and reads before it imports PyTorch, when nothing is recorded yet."""
+"""Keeps the files that a program runs and reads before it imports PyTorch, when nothing is recorded yet.
+A process that never imports it, such as a step of preprocessing, leaves its list for the collector."""
 
+import atexit
 import os
 import sys
 
@@ -7,7 +9,10 @@ import sys
 from _functools import partial  # type: ignore[import-not-found]
 from _operator import is_
 
+from reprocheck_torch import FOLDER
+
 LIMIT = 1 << 16
+GENERATED = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 
 found: dict[tuple[str, bool], None] = {}  # each path, with whether it is a source
 
@@ -22,10 +27,8 @@ def _note(event: str, arguments: tuple[object, ...]) -> None:
     if isinstance(path, (str, bytes, os.PathLike)) and len(found) < LIMIT:
         try:
             name = os.fsdecode(path)
-            if "-packages/" not in name and (
-                name[:1] != "<" if is_source else not name.endswith((".py", ".pyc"))
-            ):
-                found[os.path.abspath(name), is_source] = None
+            if "-packages/" not in name and name[:1] != "<" and not name.endswith(".pyc"):
+                found[os.path.abspath(name), is_source or name.endswith(".py")] = None
         except (OSError, TypeError, ValueError):
             pass  # a wrong call, of which `open` has more to say
 
@@ -33,11 +36,39 @@ def _note(event: str, arguments: tuple[object, ...]) -> None:
 _hook = partial(_note)
 
 
+def is_the_users(source: str) -> bool:
+    """A library's commands lie beside Python."""
+    if "-packages/" in source or "/torchinductor_" in source:
+        return False
+    folders = [os.path.dirname(path) for path in (sys.executable, os.__file__, FOLDER)]
+    folders += filter(None, map(os.environ.get, GENERATED))
+    others = tuple(os.path.join(os.path.abspath(folder), "") for folder in folders)
+    return not source.startswith(("<", *others))
+
+
+def _leave_list(path: str) -> None:
+    """See RC_RING_INPUTS_FILE in trace/ring.h."""
+    stop()
+    lines = [
+        f"{'s' if is_source else 'd'}{file}\n"
+        for file, is_source in found
+        if "\n" not in file and (not is_source or is_the_users(file))
+    ]
+    try:
+        with open(path, "ab", buffering=0) as shared:
+            shared.write(os.fsencode("".join(lines)))
+    except OSError:
+        pass  # the recording is over
+
+
 def start() -> None:
     sys.addaudithook(_hook)
+    if "REPROCHECK_COMPILING" not in os.environ:
+        atexit.register(_leave_list, os.path.join(os.environ["REPROCHECK_RINGS"], "inputs"))
 
 
 def stop() -> None:
     """An audit hook cannot be removed. So it becomes a native function that does nothing: Dynamo would trace
     one that is written in Python."""
     _hook.__setstate__((is_, (), None, None))
+    atexit.unregister(_leave_list)

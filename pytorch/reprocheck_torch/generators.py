@@ -41,8 +41,10 @@ def _has_room(place: actions.Place) -> bool:
 
 
 def _note_private(library: str) -> None:
-    if ("private", place := actions.here()) not in _reported and not actions.is_importing_library():
-        _report_once("private", library, place)
+    """A second report tells a generator that is made for each training from one that they share."""
+    if ("private again", place := actions.here()) not in _reported and not actions.is_importing_library():
+        _reported.add(("private again" if ("private", place) in _reported else "private", place))
+        actions.add("private", library, place=place)
 
 
 def _seeded(library: str) -> Callable[..., None]:

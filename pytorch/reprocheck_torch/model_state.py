@@ -118,7 +118,7 @@ def _describe_settings(optimizer: Any) -> str:
         for name, value in {**group, "lr": group.get("initial_lr", group.get("lr"))}.items():
             numbers = value if isinstance(value, tuple) else (value,)
             is_plain = all(isinstance(one, int | float) and not isinstance(one, bool) for one in numbers)
-            if is_plain and name in defaults and (name == "lr" or value != defaults[name]):
+            if is_plain and (name in ("lr", "max_lr") or (name in defaults and value != defaults[name])):
                 items.append(f"{name}={'/'.join(f'{one:.9g}' for one in numbers)}")
     return ", ".join(dict.fromkeys(items))
 

@@ -93,6 +93,8 @@ def report_sets() -> None:
     """Nothing shows that a set was gone through, so this reads the user's own modules."""
     import warnings
 
+    from reprocheck_torch import guest
+
     left, found = SOURCE_BYTES, []
     for module in list(sys.modules.values()):
         # The script's own __file__ is gone by now.
@@ -101,7 +103,7 @@ def report_sets() -> None:
             continue
         if os.path.isfile(file) and (size := os.path.getsize(file)) <= left:
             left -= size
-            with open(file, "rb") as source, warnings.catch_warnings():
+            with guest.paused(), open(file, "rb") as source, warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 found += [(file, line, "") for line in _lines_with_sets(source.read())]
     for place in list(dict.fromkeys(found))[:SET_LINES]:

@@ -77,5 +77,7 @@ def record(torch: Any, hook: Binding, value: Any, caller: types.FrameType) -> No
     ]
     shape = int.from_bytes(hashlib.sha256(ascii(outline).encode()).digest()[:6], "little")
     for label, leaf in [(SHAPE, shape), *leaves]:
+        if isinstance(leaf, torch.Tensor) and (leaf.is_conj() or leaf.is_neg()):
+            leaf = leaf.detach().clone()  # as a recorded kernel, which a report can name
         if not isinstance(leaf, str):
             hook.returned(label.encode(errors="backslashreplace"), leaf, place)

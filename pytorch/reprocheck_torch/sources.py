@@ -10,7 +10,6 @@ from reprocheck_torch import actions, early_files, guest, patches
 from reprocheck_torch.binding import Binding
 
 LINE_LIMIT = 400  # as in record/collect/sources.c
-GENERATED = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 
 cells: set[str] = set()  # by the names of their files, which do not exist
 
@@ -30,15 +29,8 @@ def _add_cell(hook: Binding, file: str) -> bool:
     return True
 
 
-def _is_the_users(file: str) -> bool:
-    """A library's commands lie beside Python."""
-    folders = [os.path.dirname(sys.executable), *filter(None, map(os.environ.get, GENERATED))]
-    others = tuple(os.path.join(os.path.abspath(folder), "") for folder in folders)
-    return not (actions.is_in_library(file) or file.startswith(others) or "/torchinductor_" in file)
-
-
 def _add(hook: Binding, file: str) -> None:
-    if "-packages/" not in file and not _add_cell(hook, file) and _is_the_users(file):
+    if "-packages/" not in file and not _add_cell(hook, file) and early_files.is_the_users(file):
         guest.add_source(file)
 
 

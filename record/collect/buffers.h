@@ -35,7 +35,8 @@ typedef struct rc_history {
     uint64_t derives_from; /* 1 + the latest step whose state it is computed from, or 0 */
     struct {
         uint64_t steps, start; /* 1 + how many had been taken, and an index: see trainings.h */
-    } fresh;
+    } fresh, set_up;
+    uint64_t written_at; /* the event of the last write */
     rc_map step_digests; /* by offset, of each tensor in it that an optimizer reported */
     rc_map step_labels;  /* likewise */
     struct {
@@ -45,6 +46,8 @@ typedef struct rc_history {
     bool was_blank; /* at any time, so it may still have holes */
     bool unread;    /* a kernel's result that nothing has read */
     bool trained;   /* changed since it was set up */
+    bool redrawn;   /* a draw has replaced it since an optimizer reported it */
+    bool evaluated; /* it comes from a model's forward pass, whatever the weights */
     bool inspected; /* its last value is an outcome */
 } rc_history;
 

@@ -167,6 +167,8 @@ static void finish(collector *state, int status)
         usleep(BUSY_MILLISECONDS * 1000);
         rc_rings_drain(state->rings);
     }
+    rc_input_log_add_listed(
+        state->inputs, rc_path_format("%s/" RC_RING_INPUTS_FILE, rc_ring_folder_path(state->folder)).text);
     stop_recording(state);
     rc_part *part = rc_writer_part(state->writer);
     rc_descendants_list_unrecorded(state->descendants, &part->unrecorded);

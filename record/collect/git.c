@@ -7,6 +7,7 @@
 #include "trace/hash.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -25,12 +26,38 @@ static char *first_line(char *text)
     return text;
 }
 
-/* Frees `lines`. */
-static bool add_paths(rc_map *paths, const char *root, char *lines)
+static void add_path(rc_map *paths, const char *root, const char *inside)
 {
+    rc_map_add(paths, rc_hash_mix_string(0, rc_path_format("%s/%s", root, inside).text));
+}
+
+static bool add_changed(rc_git *git, const char *root, const char *commit)
+{
+    char *lines = ASK("-C", root, "diff", "--name-only", "--no-renames", commit, "--");
     bool has_answer = lines;
     for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
-        rc_map_add(paths, rc_hash_mix_string(0, rc_path_format("%s/%s", root, line).text));
+        add_path(&git->changed, root, line);
+    free(lines);
+    return has_answer;
+}
+
+/* A submodule's files count as they are in the commit that this one pins. */
+static bool add_committed(rc_git *git, const char *root, const char *commit)
+{
+    char *lines = ASK("-C", root, "ls-tree", "-r", commit);
+    bool has_answer = lines;
+    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));) {
+        char *about = strsep(&line, "\t"), pinned[65];
+        if (!line)
+            continue;
+        add_path(&git->committed, root, line);
+        if (sscanf(about, "160000 commit %64s", pinned) != 1)
+            continue;
+        rc_path inner = rc_path_format("%s/%s", root, line);
+        if (rc_file_size(rc_path_format("%s/.git", inner.text).text) >= 0 &&
+            add_changed(git, inner.text, pinned))
+            add_committed(git, inner.text, pinned);
+    }
     free(lines);
     return has_answer;
 }
@@ -49,10 +76,8 @@ void rc_git_read(rc_git *git, rc_facts *facts)
                      ? rc_words_format("modified (%016" PRIx64 ")", rc_hash_mix_string(0, changes)).text
                      : "clean");
     git->root = changes ? first_line(ASK("rev-parse", "--show-toplevel")) : NULL;
-    if (!git->root ||
-        !add_paths(&git->committed, git->root, ASK("ls-tree", "-r", "--name-only", "--full-tree", commit)) ||
-        (*changes &&
-         !add_paths(&git->changed, git->root, ASK("diff", "--name-only", "--no-renames", commit, "--"))))
+    if (!git->root || !add_committed(git, git->root, commit) ||
+        (*changes && !add_changed(git, git->root, commit)))
         rc_git_clear(git);
     free(changes);
     free(commit);

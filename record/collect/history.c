@@ -21,6 +21,7 @@ typedef struct inputs {
     uint32_t literal;
     uint64_t derives_from;
     bool uses_training; /* besides the buffer that it writes */
+    bool evaluated;
 } inputs;
 
 /* An initialiser that works in place draws, and so forgets what was there. */
@@ -32,11 +33,13 @@ static void take_derivation(inputs *taken, const rc_history *history, const rc_s
     if (history->derives_from > taken->derives_from && !(is_own && event->drew))
         taken->derives_from = history->derives_from;
     taken->uses_training |= history->derives_from && !is_own;
+    taken->evaluated |= history->evaluated && !(is_own && event->drew);
 }
 
 static inputs take_inputs(rc_flow *flow, const rc_site *site, const rc_event *event)
 {
-    inputs taken = {.literal = site->read_count && !event->drew};
+    inputs taken = {.literal = site->read_count && !event->drew,
+                    .evaluated = site->phase == RC_PHASE_FORWARD};
     for (uint32_t i = 0; i < site->read_count; i++) {
         rc_buffer *buffer = rc_buffers_find(&flow->buffers, event->operands[i].buffer);
         rc_history *history = buffer ? &buffer->history : NULL;
@@ -44,6 +47,8 @@ static inputs take_inputs(rc_flow *flow, const rc_site *site, const rc_event *ev
             history->unread = false;
             take_derivation(&taken, history, site, event, i);
         }
+        if (history && site->phase == RC_PHASE_FORWARD && !history->evaluated)
+            rc_trainings_touch(flow, history, false);
         if (history && site->slots[i].flags & RC_TENSOR_PARAMETER)
             rc_trainings_use_parameter(flow, history);
         if (history && site->slots[i].flags & RC_TENSOR_PARAMETER && !history->first_use)
@@ -86,6 +91,11 @@ static void add_writes(rc_flow *flow, const rc_known_site *known, const rc_event
             site->kind == RC_KERNEL && (flow->manifest->steps || buffer->parameter ||
                                         (!is_fresh && blends_into(site, event, event->operands[i].buffer)));
         history->derives_from = taken.derives_from;
+        history->redrawn |= event->drew && !taken.derives_from;
+        history->evaluated = taken.evaluated;
+        history->written_at = flow->manifest->events;
+        if (!taken.evaluated)
+            rc_trainings_touch(flow, history, true);
         history->writer = known->key;
         history->step = event->step;
         history->blank = site->kind == RC_ALLOCATE;
@@ -106,6 +116,7 @@ static void add_read(rc_history *history, const rc_known_site *known, const rc_e
     if (site->kind == RC_STATE) {
         history->signature = site->signature;
         history->derives_from = history->next_step = event->step + 1;
+        history->redrawn = false;
         uint64_t *digest = rc_map_at(&history->step_digests, read->offset);
         history->last_change = *digest == read->digest ? history->last_change : event->step;
         *digest = read->digest;
@@ -139,5 +150,7 @@ void rc_history_add(rc_flow *flow, const rc_known_site *known, const rc_event *e
             continue;
         add_read(&buffer->history, known, event, i);
         flow->trainings.is_busy |= kind != RC_INSPECT && buffer->history.derives_from;
+        flow->trainings.has_evaluated |=
+            kind == RC_READBACK && buffer->history.evaluated && known->site->phase != RC_PHASE_FORWARD;
     }
 }

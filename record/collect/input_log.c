@@ -155,6 +155,15 @@ void rc_input_log_add(rc_input_log *log, const char *path, bool is_source)
     add(log, path, is_source, false);
 }
 
+void rc_input_log_add_listed(rc_input_log *log, const char *list)
+{
+    char *lines = rc_file_text(list);
+    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            add(log, line + 1, *line == 's', false);
+    free(lines);
+}
+
 void rc_input_log_add_scripts(rc_input_log *log, char *const *command)
 {
     static const char *const scripts[] = {"*.py", "*.sh", "*.bash", "*.sbatch", "*.slurm", "*.ipynb"};

@@ -17,6 +17,9 @@ void rc_input_log_free(rc_input_log *log);
 /* The path is absolute. */
 void rc_input_log_add(rc_input_log *log, const char *path, bool is_source);
 
+/* Takes those in a file of the form of RC_RING_INPUTS_FILE, if it exists. */
+void rc_input_log_add_listed(rc_input_log *log, const char *list);
+
 /* Takes the scripts that a command names, which a shell or a notebook's runner does not report. */
 void rc_input_log_add_scripts(rc_input_log *log, char *const *command);
 

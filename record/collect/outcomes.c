@@ -163,6 +163,7 @@ static bool add_last_value(rc_flow *flow, const rc_known_site *known, const rc_e
     bool noted = is_outcome && rc_non_finite_add_outcome(flow, known, event, (uint32_t)outcome->operand);
     if (site->flags & RC_INSPECT_WEIGHT) {
         describe_weight(known, read, history, outcome);
+        outcome->firm = rc_trainings_step_of_weight(flow, history, outcome->firm);
     } else if (!history->was_blank && (history->unread || site->flags & RC_INSPECT_SHARED)) {
         outcome->key = rc_hash_mix(history->writer, RC_OUTCOME_LAST);
         outcome->step = history->writer ? history->step : outcome->step;

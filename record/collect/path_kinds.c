@@ -24,8 +24,11 @@ static const char *below(const char *folder, const char *path)
 bool rc_path_is_housekeeping(const char *folder, const char *path)
 {
     static const char *const caches[] = {"TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "REPROCHECK_CACHE"};
-    static const char *const parts[] = {"/__pycache__/", "/torchinductor_", "/.cache/",    "/.config/",
-                                        "/.triton/",     "-packages/",      "/reprocheck-"};
+    static const char *const parts[] = {"/__pycache__/", "/torchinductor_", "/.cache/", "/.config/",
+                                        "/.triton/", "-packages/", "/reprocheck-",
+                                        /* of Hugging Face's cache, wherever it is */
+                                        "/models--", "/datasets--", "/.locks/", "/xet/logs/",
+                                        "/stored_tokens"};
     for (size_t i = 0; i < RC_COUNT(caches); i++)
         if (rc_path_inside(getenv(caches[i]), path))
             return true;

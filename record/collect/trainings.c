@@ -9,32 +9,75 @@ enum {
 
 void rc_trainings_begin_event(rc_flow *flow)
 {
+    rc_training_finder *finder = &flow->trainings;
     const rc_process *process = flow->manifest;
-    if (flow->trainings.is_busy)
-        flow->trainings.quiet = (rc_training){process->steps,
-                                              process->events,
-                                              process->kernels,
-                                              process->outlined,
-                                              process->results,
-                                              flow->step.kernels,
-                                              .step_results = flow->step.results};
+    if (!finder->is_busy && !finder->has_evaluated)
+        return;
+    rc_training now = {process->steps,
+                       process->events,
+                       process->kernels,
+                       process->outlined,
+                       process->results,
+                       flow->step.kernels,
+                       .step_results = flow->step.results};
+    if (finder->is_busy)
+        finder->quiet = now;
+    if (finder->has_evaluated)
+        finder->rested = now;
+    finder->has_evaluated = false;
 }
 
 static bool goes_on(const rc_history *history)
 {
-    return history->next_step && history->derives_from;
+    return history->next_step && history->derives_from && !history->redrawn;
+}
+
+static uint64_t keep_start(rc_training_finder *finder, const rc_training *start)
+{
+    if (!finder->starts.count || finder->starts.items[finder->starts.count - 1].events != start->events)
+        RC_PUSH(&finder->starts, *start);
+    return finder->starts.count - 1;
 }
 
 void rc_trainings_use_parameter(rc_flow *flow, rc_history *history)
 {
-    rc_training_finder *finder = &flow->trainings;
     if (goes_on(history) || history->fresh.steps == flow->manifest->steps + 1)
         return;
-    if (!finder->starts.count ||
-        finder->starts.items[finder->starts.count - 1].events != finder->quiet.events)
-        RC_PUSH(&finder->starts, finder->quiet);
     history->fresh.steps = flow->manifest->steps + 1;
-    history->fresh.start = finder->starts.count - 1;
+    history->fresh.start = keep_start(&flow->trainings, &flow->trainings.quiet);
+}
+
+void rc_trainings_touch(rc_flow *flow, rc_history *history, bool writes)
+{
+    uint64_t steps = flow->manifest->steps;
+    /* Once it has been used for training, a write is an update. */
+    if (!steps || goes_on(history) ||
+        (history->set_up.steps == steps + 1 && (!writes || history->fresh.steps == steps + 1)))
+        return;
+    history->set_up.steps = steps + 1;
+    history->set_up.start = keep_start(&flow->trainings, &flow->trainings.rested);
+}
+
+uint64_t rc_trainings_step_of_weight(const rc_flow *flow, const rc_history *history, uint64_t otherwise)
+{
+    const rc_process *process = flow->manifest;
+    uint64_t first = rc_writer_part(flow->writer)->first_step;
+    if (history->derives_from || otherwise <= first)
+        return otherwise;
+    uint64_t boundary = otherwise == rc_flow_step(flow) ? flow->trainings.rested.events : 0;
+    for (size_t i = process->trainings.count; i-- && first + process->trainings.items[i].steps >= otherwise;)
+        if (first + process->trainings.items[i].steps == otherwise)
+            boundary = process->trainings.items[i].events;
+    return otherwise - (history->written_at < boundary);
+}
+
+/* The later of the two signs. An index is past the end if no parameter has that sign. */
+static rc_training choose_start(const rc_training_finder *finder, uint64_t used, uint64_t set_up)
+{
+    rc_training start = used < finder->starts.count ? finder->starts.items[used] : finder->quiet;
+    return set_up < finder->starts.count && finder->starts.items[set_up].events > start.events
+               ? finder->starts.items[set_up]
+               : start;
 }
 
 static bool keep_first(rc_non_finite_outcome *kept, rc_non_finite_outcome outcome)
@@ -79,7 +122,7 @@ static void settle_unowned(rc_flow *flow)
 void rc_trainings_add_step(rc_flow *flow, const rc_site *site, const rc_event *event)
 {
     rc_training_finder *finder = &flow->trainings;
-    uint64_t last_stepped[2] = {UINT64_MAX, UINT64_MAX}, start = UINT64_MAX;
+    uint64_t last_stepped[2] = {UINT64_MAX, UINT64_MAX}, start = UINT64_MAX, set_up = UINT64_MAX;
     bool has_matrix = false;
     for (uint32_t i = 0; i < event->operand_count; i++) {
         const rc_history *history = rc_history_of(flow, event->operands[i].buffer);
@@ -91,6 +134,8 @@ void rc_trainings_add_step(rc_flow *flow, const rc_site *site, const rc_event *e
             last_stepped[is_matrix] = history->next_step - 1;
         if (history->fresh.steps == flow->manifest->steps + 1 && history->fresh.start < start)
             start = history->fresh.start;
+        if (history->set_up.steps == flow->manifest->steps + 1 && history->set_up.start < set_up)
+            set_up = history->set_up.start;
     }
     size_t count = flow->manifest->trainings.count;
     if (!count)
@@ -98,8 +143,7 @@ void rc_trainings_add_step(rc_flow *flow, const rc_site *site, const rc_event *e
     else if (last_stepped[has_matrix] != UINT64_MAX)
         merge_since(flow, last_stepped[has_matrix]);
     else if (count < TRAINING_LIMIT && event->operand_count && event->operands[0].buffer)
-        RC_PUSH(&manifest(flow)->trainings,
-                start < finder->starts.count ? finder->starts.items[start] : finder->quiet);
+        RC_PUSH(&manifest(flow)->trainings, choose_start(finder, start, set_up));
     settle_unowned(flow);
     finder->starts.count = 0;
 }

@@ -2,7 +2,9 @@
  *
  * A training is a stretch of steps that go on with the same weights. Two that take turns, as in a GAN, are
  * one. Between the last step of one and the first of the next, the earlier keeps all up to the last use of
- * anything that comes from its weights, such as its evaluation. This goes only by what every level has. */
+ * anything that comes from its weights, such as its evaluation. Weights that were loaded from a checkpoint
+ * come from nothing, so it also keeps every result of a model that is read back before the next one's weights
+ * are set up. This goes only by what every level has. */
 #ifndef RC_COLLECT_TRAININGS_H
 #define RC_COLLECT_TRAININGS_H
 
@@ -11,8 +13,10 @@
 
 typedef struct rc_training_finder {
     rc_training quiet;             /* since when nothing has used what was trained */
+    rc_training rested;            /* since when no result of any model has been read back */
+    bool has_evaluated;            /* the last event did that */
     bool is_busy;                  /* the last event did */
-    RC_ARRAY(rc_training) starts;  /* `quiet`, as fresh parameters were first used since the last step */
+    RC_ARRAY(rc_training) starts;  /* those two, as buffers were used since the last step */
     rc_non_finite_outcome unowned; /* the first since then that comes from nothing trained */
 } rc_training_finder;
 
@@ -21,6 +25,13 @@ void rc_trainings_begin_event(rc_flow *flow);
 
 /* For each read of a kernel that is a parameter. */
 void rc_trainings_use_parameter(rc_flow *flow, rc_history *history);
+
+/* For each buffer that a kernel uses, and that may be a weight of the next training. */
+void rc_trainings_touch(rc_flow *flow, rc_history *history, bool writes);
+
+/* The step by which a weight's last value belongs to a training, where `otherwise` is that of its last write.
+ */
+uint64_t rc_trainings_step_of_weight(const rc_flow *flow, const rc_history *history, uint64_t otherwise);
 
 /* Before the history has the step. */
 void rc_trainings_add_step(rc_flow *flow, const rc_site *site, const rc_event *event);

@@ -185,14 +185,15 @@ def test_the_users_text_stays_text_in_a_thesis(trainer):
     assert "2 runs agreed bit for bit" in markdown.splitlines()[0]
     assert "2 runs agreed bit for bit" in latex.splitlines()[0]
     assert (
-        r"| May add in any order | gradient at a\|b\_\*c\*\<i\>\`d\`\\input\{e\}\$\&\#%\^\~\[f\](g)??"
+        r"| Operations that can vary | gradient at a\|b\_\*c\*\<i\>\`d\`\\input\{e\}\$\&\#%\^\~\[f\](g)??"
         "\u6587\xe9.py:8 |"
     ) in markdown.splitlines()
     assert (
-        r"May add in any order & \raggedright gradient at a\textbar{}b\_\allowbreak{}*c*"
+        r"Operations that can vary & \raggedright gradient at a\textbar{}b\_\allowbreak{}*c*"
         r"\textless{}i\textgreater{}"
         r"\textasciigrave{}d\textasciigrave{}"
-        r"\textbackslash{}input\{e\}\$\&\#\%\textasciicircum{}\textasciitilde{}{[}f{]}(g)??(U+6587)é.py:8"
+        r"\textbackslash{}input\{e\}\$\&\#\%\textasciicircum{}"
+        r"\textasciitilde{}\allowbreak{}{[}f{]}(g)??(U+6587)é.py:8"
         r" \tabularnewline"
     ) in latex.splitlines()
 

@@ -151,6 +151,8 @@ def test_what_comes_before_pytorch_counts_and_the_programs_own_files_do_not(shel
     snapshot = shell.folder / ".hub" / "models--me--tiny-net" / "snapshots" / ("ab" * 20)
     snapshot.mkdir(parents=True)
     (snapshot / "config.json").write_text("{}")
+    (shell.folder / "hub" / "models--me--tiny-net" / "refs").mkdir(parents=True)
+    shell.write("hub/models--me--tiny-net/refs/main", "ab" * 20)
     shell.write(
         "train.py",
         f"""
@@ -159,6 +161,7 @@ def test_what_comes_before_pytorch_counts_and_the_programs_own_files_do_not(shel
         import safetensors.torch
 
         open("{snapshot}/config.json").close()
+        open("hub/models--me--tiny-net/refs/main").close()
         safetensors.torch.save_file({{"w": torch.ones(settings.SIZE)}}, "made.safetensors")
         print(safetensors.torch.load_file("made.safetensors")["w"].sum().item())
         """,
@@ -169,6 +172,48 @@ def test_what_comes_before_pytorch_counts_and_the_programs_own_files_do_not(shel
     assert set(inputs_of(shown, "data")) == {"size.json"}
     assert inputs_of(shown, "model")["me/tiny-net"]["version"] == "ab" * 20
     assert inputs_of(shown, "package")["tiny-tool"]["version"] == "1.0"
+    named = {name for name, item in inputs_of(shown, "package").items() if item.get("given")}
+    assert named == {"tiny-tool", "torch", "safetensors"}
+
+
+@pytest.mark.cold
+def test_code_that_runs_in_other_ways_is_held_against_the_commit(shell):
+    (shell.folder / "kit").mkdir()
+    for name in "kit/tool.py", "kit/edited.py", "job.sh":
+        shell.write(name, "")
+    for folder in "kit", ".":
+        for words in ["init", "-q"], ["add", "."], ["commit", "-qm", "first"]:
+            shell.run(*GIT, "-C", folder, *words)
+    shell.write("kit/edited.py", "SIZE = 1")
+    shell.write("raw.csv", "1")
+    shell.write("prepare.py", "import kit.tool, kit.edited\nopen('raw.csv').read()")
+    shell.write("early.py", "")
+    shell.write("late.py", "")
+    shell.write("train.py", "exec(open('early.py').read())\nimport torch\nexec(open('late.py').read())")
+    shell.write("job.sh", "python prepare.py && python train.py")
+    shell.record("a", "sh", "job.sh")
+    shown = shell.show("a")
+    assert {name: item["git"] for name, item in inputs_of(shown, "source").items()} == {
+        "kit/tool.py": "committed",
+        **dict.fromkeys(["kit/edited.py", "job.sh"], "changed"),
+        **dict.fromkeys(["prepare.py", "train.py", "early.py", "late.py"], "untracked"),
+    }
+    assert set(inputs_of(shown, "data")) == {"raw.csv"}
+
+
+def test_namesakes_outside_the_folder_are_told_apart(shell, reader, tmp_path_factory):
+    def files_with(*contents):
+        root = tmp_path_factory.mktemp("set")
+        for part, content in zip(("train", "val"), contents, strict=True):
+            (root / part).mkdir()
+            (root / part / "cat.txt").write_text(content)
+        return sorted(root.glob("*/*"))
+
+    mine = files_with("1", "2")
+    for name in "ab":
+        shell.record(name, reader, *mine)
+    assert set(inputs_of(certify(shell), "data")) == {"train/cat.txt", "val/cat.txt"}
+    assert "val/cat.txt differs" in verify(shell, "--", reader, *files_with("2", "1"), status=0)
 
 
 def test_a_shell_script_is_a_source_and_a_change_to_it_decides_nothing(shell, reader):

@@ -55,6 +55,30 @@ def folds(index):
     fit(shared, 0.1, data[~is_held], data[is_held])
 
 
+def reloads(index):
+    """Each is tested as its checkpoint has it, in the trained model or in a new one."""
+    torch.manual_seed(index)
+    model = make()
+    fit(model, RATES[index % 2], data, data)
+    torch.save(model.state_dict(), f"{index}.pt")
+    model = make() if index % 2 else model
+    model.load_state_dict(torch.load(f"{index}.pt"))
+    with torch.no_grad():
+        print((model.eval()(data) * float(os.environ.get("SCALE", 1))).mean().item())
+
+
+def shares(index):
+    """Only the matrices are set up again, and all trainings use one generator and one tensor."""
+    torch.manual_seed(0)
+    kind = os.environ["SHARED"]
+    for layer in shared[0], shared[2]:
+        nn.init.normal_(layer.weight)
+    rows = data.mul_(0.5) if kind == "data" else data
+    rows = rows[torch.randperm(16, generator=generator)[:8]] if kind == "torch" else rows
+    rows = rows + torch.from_numpy(private.random(4)).float() if kind == "numpy" else rows
+    fit(shared if kind == "biases" else make(), 0.01 * (index + 1), rows, rows)
+
+
 def rivals(index):
     models = [make(), make()]
     optimizers = [torch.optim.SGD(model.parameters(), lr=0.1) for model in models]
@@ -67,5 +91,6 @@ def rivals(index):
 torch.manual_seed(0)
 np.random.seed(0)
 data, shared, kept = torch.randn(16, 4), make(), []
+generator, private = torch.Generator().manual_seed(1), np.random.default_rng(1)
 for number in map(int, sys.argv[2:] or range(4)):
     globals()[sys.argv[1]](number)

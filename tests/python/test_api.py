@@ -95,7 +95,7 @@ def test_nothing_is_left_behind(python):
             train(), 1 / 0
         assert survey() == before, (survey(), before)
         assert "rings" not in open("/proc/self/maps").read()
-        assert "exited with status 1" in reprocheck.diff("b", "b").json["doubts"][0]
+        assert "ended with an exception" in reprocheck.diff("b", "b").json["doubts"][0]
         """
     )
 
@@ -138,6 +138,68 @@ def test_compare_tells_rounding_from_a_fault(python):
         assert reprocheck.compare(total, lambda: x.double().square().sum().item()).judgement == "rounding"
         assert reprocheck.compare(total, lambda: total() * 1.001).judgement == "unknown"
         assert reprocheck.compare(lambda: (x + 1, x * 2), lambda: 1 + x).judgement == "unknown"
+        """
+    )
+
+
+def test_a_view_that_is_conjugated_or_negated_counts_by_its_values(python):
+    python(
+        """
+        spectrum = lambda: torch.fft.rfft(x)
+        fault = reprocheck.compare(spectrum, lambda: spectrum().conj()).json["fault"]
+        assert fault["b"]["kernel"] == "aten::clone" and "then goes on with" in str(fault["evidence"])
+        assert reprocheck.compare(lambda: spectrum().conj(), lambda: spectrum().conj_physical())
+        for use in lambda z: z.imag.tolist(), lambda z: z[0, 1].item(), lambda z: torch.save(z, "z.pt"):
+            for name in "abc":
+                with reprocheck.record(name, force=True):
+                    use(spectrum() if name == "a" else spectrum().conj())
+            assert not reprocheck.diff("a", "b") and reprocheck.diff("b", "c")
+        """
+    )
+
+
+def test_the_gradients_of_a_functions_own_model_count(python):
+    python(
+        """
+        class Square(torch.autograd.Function):
+            @staticmethod
+            def forward(context, value, factor):
+                context.slope = factor * value
+                return value * value
+
+            @staticmethod
+            def backward(context, gradient):
+                return gradient * context.slope, None
+
+        def loss_with(square):
+            loss = square(nn.Linear(8, 2)(x)).sum()
+            loss.backward()
+            return loss.detach()
+
+        for factor, answers in (2, ("identical", "rounding")), (1, ("beyond-rounding",)):
+            own = lambda y: Square.apply(y, factor)
+            result = reprocheck.compare(lambda: loss_with(torch.square), lambda: loss_with(own))
+            assert result.judgement in answers and "_functions.py" not in str(result), result
+        """
+    )
+
+
+def test_integers_do_not_round(python):
+    python(
+        """
+        ids = torch.randint(50000, (64, 512))
+
+        def changed(by):
+            copy = ids.clone()
+            copy[0, 0] += by
+            return copy
+
+        for make in changed, lambda by: ids + (10**7 + by):
+            assert reprocheck.compare(lambda: make(0), lambda: make(1)).judgement == "beyond-rounding"
+        table = torch.randn(50001, 2)
+        fault = reprocheck.compare(lambda: table[changed(0)], lambda: table[changed(1)]).json["fault"]
+        assert fault["sources"][0]["text"] == "copy[0, 0] += by", fault
+        assert reprocheck.compare(lambda: (ids + 10**7) / 3, lambda: (ids + (10**7 - 1) + 1) * (1 / 3))
         """
     )
 

@@ -52,6 +52,18 @@ def test_a_new_pytorch_run_is_compared_as_far_as_the_format_goes(exact, name, va
         assert ask(exact, command, stored, "other")["verdict"] == "diverged"
 
 
+def test_a_stored_sweep_keeps_its_trainings_and_inputs(shell):
+    """It is of `steps 3; steps 9`, with --data for a file that holds "1"."""
+    stored = FORMATS / "2"
+    assert [one["steps"] for one in shell.show(stored / "sweep")["trainings"]] == [3, 9]
+    assert shell.diff(stored / "plain", f"{stored}/sweep@2")["verdict"] == "identical"
+    shell.write("data.txt", "2")
+    shell.record("new", shell.compile_c("steps"), 9, options=["--data", "data.txt"])
+    for command, name in ("diff", "sweep@2"), ("verify", "sweep.json"):
+        answer = ask(shell, command, stored / name, "new")
+        assert (answer["verdict"], [one["name"] for one in answer["inputs"]]) == ("identical", ["data.txt"])
+
+
 def test_the_newest_format_has_samples(exact):
     assert (FORMATS / str(exact.show("same")["format"])).is_dir()
 

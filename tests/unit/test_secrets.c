@@ -29,6 +29,8 @@ static void a_secret_is_known_by_its_name(void **state)
     check("sh|-c|env HF_TOKEN=abc python t.py --secret 'a b' -n 3",
           "sh|-c|env HF_TOKEN=*** python t.py --secret *** -n 3");
     check("--config|{\"password\": \"x\", \"n\": 1}", "--config|{\"password\": ***, \"n\": 1}");
+    check("papermill|-p|api_key|x|--opts|db.password|123|lr|1",
+          "papermill|-p|api_key|***|--opts|db.password|***|lr|1");
     check("wandb|login|0123456789abcdef", "wandb|login|***");
 }
 
@@ -39,6 +41,8 @@ static void or_by_its_look(void **state)
     check("--with=sk-aaaaaaaaaaaaaaaaaaaaaaaa,b", "--with=***,b");
     check("--storage|postgresql://me:hun@ter@host/db", "--storage|postgresql://me:***@host/db");
     check("https://host/x?a=1&access_token=hunter2&b=2", "https://host/x?a=1&access_token=***&b=2");
+    check("https://host/x?sig=a%2B&b=2|--sig=0.5", "https://host/x?sig=***&b=2|--sig=0.5");
+    check("--to|https://hooks.slack.com/services/T0/B0/x", "--to|https://hooks.slack.com/services/***");
     check("-H|X: Bearer aaaaaaaaaaaa", "-H|X: Bearer ***");
 }
 

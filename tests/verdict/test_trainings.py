@@ -93,6 +93,35 @@ def test_a_retraining_differs_by_what_earlier_trials_left(shell, kind, env, caus
     assert answer["first"]["remedy"].startswith("Seed at the start of each trial")
 
 
+@pytest.mark.parametrize("index", [0, 1])
+def test_a_test_of_a_reloaded_checkpoint_belongs_to_its_training(shell, index):
+    record(shell, "sweep", "reloads", index, 1 - index)
+    record(shell, "other", "reloads", index, 1 - index, env={"SCALE": "2"})
+    record(shell, "one", "reloads", 1 - index)
+    assert shell.diff("sweep@1", "other@1")["verdict"] == "diverged"
+    answer = shell.diff("one", "sweep", "--strict")
+    assert (answer["verdict"], trial_of(answer)) == ("identical", 2)
+    assert not any("only" in note for note in answer["notes"]), answer["notes"]
+
+
+@pytest.mark.parametrize(
+    ("shared", "remedy"),
+    [
+        ("torch", "Make that generator anew"),
+        ("numpy", "Make that generator anew"),
+        ("data", "Give each trial"),
+        ("biases", ""),
+    ],
+)
+def test_what_the_trainings_share_is_named(shell, shared, remedy):
+    record(shell, "sweep", "shares", 0, 1, env={"SHARED": shared})
+    record(shell, "one", "shares", 1, env={"SHARED": shared})
+    answer = shell.diff("one", "sweep")
+    assert (answer["verdict"], trial_of(answer)) == ("diverged", 2)
+    assert answer["first"]["remedy"].startswith(remedy)
+    assert any("earlier training" in line for line in answer["first"]["evidence"]), answer["first"]
+
+
 def test_two_models_that_take_turns_are_one_training(shell):
     record(shell, "a", "rivals", 0, 1)
     assert [one["steps"] for one in shell.show("a")["trainings"]] == [4, 4]
