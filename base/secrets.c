@@ -28,7 +28,7 @@ static const struct {
 } patterns[PATTERN_COUNT] = {
     [SECRET_NAME] = {"(token|secret|password|passwd|passphrase|credentials?|authorization|"
                      "(api|access|secret|private|license|auth|account|wandb|openai|comet|neptune)[-_.]?key|"
-                     "(^|[-_.])(pass|pwd|auth)|^-*key)$",
+                     "(^|[-_.])(pass|pwd?|auth)|^-*key)$",
                      REG_ICASE},
     [INNOCENT_NAME] = {"(^|[-_.])(pad|eos|bos|unk|mask|sep|cls|class|start|end|stop|special|next|first|last|"
                        "per|by|placeholder|initializer|single|two|multi|forward|backward|low|high|band)"

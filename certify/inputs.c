@@ -7,8 +7,6 @@
 #include "diff/input_changes.h"
 #include "trace/hash.h"
 
-#define NOT_ALIKE "it was not the same in all runs"
-
 enum {
     LISTED_BYTES = 40000, /* of each kind, so that the certificate fits RC_CERTIFICATE_BYTES */
     ITEM_BYTES = 100      /* about what one takes besides its texts */
@@ -68,7 +66,7 @@ static rc_run_inputs merge(const rc_agreement *agreement)
             rc_run_input input = agreement->summaries[run].inputs.items[i];
             if (rc_map_find(&unlike, identity(&input))) {
                 input.version = NULL;
-                input.missing = NOT_ALIKE;
+                input.missing = RC_INPUT_NOT_ALIKE;
                 input.git = strcmp(input.git, RC_GIT_COMMITTED) == 0 ? RC_GIT_CHANGED : input.git;
             }
             rc_run_inputs_add(&all, input);
@@ -83,7 +81,7 @@ static rc_run_inputs merge(const rc_agreement *agreement)
 /* A commit vouches for the others, and the author has named those that are given. */
 static bool comes_first(const rc_run_input *input)
 {
-    return input->given || (*input->git && strcmp(input->git, RC_GIT_COMMITTED) != 0);
+    return input->given || !*input->version || (*input->git && strcmp(input->git, RC_GIT_COMMITTED) != 0);
 }
 
 void rc_certified_inputs_add(cJSON *document, const rc_agreement *agreement)
@@ -125,6 +123,19 @@ void rc_certified_inputs_read(const cJSON *document, rc_run_inputs *inputs)
                                                  .names = strtoull(rc_document_text(item, "names"), NULL, 16),
                                                  .given = cJSON_IsTrue(rc_document_member(item, "given"))});
     rc_run_inputs_tidy(inputs);
+}
+
+rc_strings rc_certified_inputs_list_unlike(const cJSON *document)
+{
+    rc_run_inputs inputs = {0};
+    rc_strings unlike = {0};
+    rc_certified_inputs_read(document, &inputs);
+    for (size_t i = 0; i < inputs.count; i++)
+        if (strcmp(inputs.items[i].missing, RC_INPUT_NOT_ALIKE) == 0)
+            RC_PUSH(&unlike,
+                    rc_string_format("the %s %s", rc_run_input_noun(&inputs.items[i]), inputs.items[i].name));
+    rc_run_inputs_clear(&inputs);
+    return unlike;
 }
 
 void rc_certified_inputs_check(const cJSON *document, rc_finding *finding)

@@ -175,9 +175,13 @@ static rc_phrase scrub_word(const char *word, const char *before)
 static char *scrub_command(const rc_strings *words)
 {
     char *line = rc_string_copy("");
+    size_t program = 0; /* the word that `env` runs */
+    if (words->count && strcmp(rc_path_name(words->items[0]), "env") == 0)
+        while (++program < words->count && strchr(words->items[program], '=')) {
+        }
     for (size_t i = 0; i < words->count && strlen(line) <= COMMAND_LIMIT; i++)
         rc_string_append(&line, "%s%s", i ? " " : "",
-                         scrub_word(words->items[i], i ? words->items[i - 1] : NULL).text);
+                         scrub_word(words->items[i], i && i != program ? words->items[i - 1] : NULL).text);
     return make_printable(line, COMMAND_LIMIT);
 }
 

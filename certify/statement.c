@@ -119,6 +119,11 @@ static void add_limits(cJSON *document, const rc_agreement *agreement)
     add_limit(limits, "scope", true,
               "This shows repeatability in the stated environment. It does not show that other hardware or "
               "software gives the same bits.");
+    rc_strings unlike = rc_certified_inputs_list_unlike(document);
+    add_limit(limits, "varied", unlike.count,
+              "The runs agreed although they did not all have the same code, data and libraries.");
+    varied |= unlike.count > 0;
+    rc_strings_clear(&unlike);
     add_limit(limits, "varied", !varied,
               "Nothing that was recorded differed between the runs' environments.");
     add_limit(limits, "code",

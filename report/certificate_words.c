@@ -46,7 +46,7 @@ char *rc_certificate_join(const cJSON *item, const char *name, const char *separ
 
 char *rc_certificate_variation(const cJSON *certificate)
 {
-    rc_strings items = {0};
+    rc_strings items = rc_certified_inputs_list_unlike(certificate);
     for (const cJSON *run = rc_document_first_item(certificate, "runs"); run; run = run->next)
         if (*rc_document_text(run, "varied"))
             rc_say(&items, "%s", rc_document_text(run, "varied"));
@@ -71,7 +71,9 @@ char *rc_certificate_code(const cJSON *certificate)
         committed += strcmp(git, RC_GIT_COMMITTED) == 0;
         if (*git && strcmp(git, RC_GIT_COMMITTED) != 0)
             rc_say(&strays, "%s is %s", rc_document_text(item, "name"),
-                   strcmp(git, RC_GIT_CHANGED) == 0 ? "changed" : "not in it");
+                   strcmp(git, RC_GIT_CHANGED) == 0   ? "changed"
+                   : strcmp(git, RC_GIT_OUTSIDE) == 0 ? "outside the checkout"
+                                                      : "not in it");
     }
     char *list = abridge(&strays, "; ");
     char *text = rc_string_format("git commit %.12s, %s%s", commit,
@@ -107,12 +109,14 @@ static void add_row(rc_facts *rows, const char *label, char *text, const char *o
     free(text);
 }
 
-/* What the author has named, and the packages that the environment names too, which are those that compute.
+/* What the author has named, what has no checksum, and the packages that the environment names too, which are
+ * those that compute.
  */
 static bool is_prominent(const cJSON *certificate, const rc_run_input *input)
 {
-    return input->given || rc_document_member(rc_document_member(certificate, "environment"),
-                                              rc_words_format("package.%s", input->name).text);
+    return input->given || !*input->version ||
+           rc_document_member(rc_document_member(certificate, "environment"),
+                              rc_words_format("package.%s", input->name).text);
 }
 
 static void add_inputs(rc_facts *rows, const cJSON *certificate)
@@ -219,6 +223,9 @@ char *rc_certificate_paragraph(const cJSON *certificate)
     if (rc_document_count(coverage, "values"))
         rc_string_append(&paragraph, " A value is a number or an array that the program or a library read "
                                      "from the computation, or ended with. A loss is one.");
+    if (rc_document_count(coverage, "files"))
+        rc_string_append(&paragraph, " Of a file that holds a saved model, only the numbers count, since it "
+                                     "may also hold a date or a path.");
     for (const cJSON *item = rc_document_first_item(certificate, "limits"); item; item = item->next)
         rc_string_append(&paragraph, " %s", item->valuestring);
     rc_string_append(

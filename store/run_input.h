@@ -18,6 +18,7 @@
 #define RC_GIT_COMMITTED "committed"
 #define RC_GIT_CHANGED "changed"
 #define RC_GIT_UNTRACKED "untracked"
+#define RC_GIT_OUTSIDE "outside" /* the checkout in which the command was started */
 
 /* No text is NULL. */
 typedef struct rc_run_input {

@@ -34,6 +34,8 @@ static ruling rule_on_target(const rc_distance *distance, const rc_jump *jump, u
     double least = fmax(jump->floor, 2 * calm);
     if (target->actual <= fmax(least, RC_JUMP_FACTOR * calm / 2))
         return DISMISSED;
+    if (jump->is_exact && index == jump->target)
+        return FAULTY;
     if (fmin(target->actual, target->residual) <= fmax(least, 2 * target->movement))
         return AMPLIFIED;
     /* A replay that gives neither run's result speaks for neither. */

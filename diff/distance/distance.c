@@ -199,6 +199,7 @@ static void compare_step(tracks *all, uint64_t step)
         rc_memos_recall(track);
         rc_roles_pair(track);
         rc_pairing_complete(track);
+        rc_masks_part_swamped(track);
         rc_integers_find_exact(track);
         exchanged = fmax(exchanged, rc_jumps_assess(track, 0));
     }

@@ -81,6 +81,7 @@ typedef struct rc_jump {
     const rc_slot *slot;
     double gap_in, gap_out;
     double witness_gap_in; /* what the witness's inputs account for, without this jump */
+    bool is_exact;         /* see rc_integers_find_exact */
     bool goes_further;     /* the other run has the reference's very value, and computes more from it */
     double floor;          /* the gap that another order of its sums may leave */
     double factor;         /* the other's value is this many times the reference's; 0 if it is no multiple */

@@ -158,7 +158,11 @@ static void state_replay(const account *story)
     const rc_jump *jump = story->jump;
     const rc_graft_value *target = &story->distance->plan.values.items[jump->target];
     rc_phrase made = rc_describe_a_slot(jump->slot);
-    if (target->residual >= RC_GAP_NOT_FINITE)
+    if (jump->is_exact)
+        rc_say(&story->origin->evidence,
+               "The result is %s. At least one run computes it from integers alone, and those do not round.",
+               made.text);
+    else if (target->residual >= RC_GAP_NOT_FINITE)
         rc_say(&story->origin->evidence,
                "Given %s's inputs, %s's operators make %s that does not have its NaNs and infinities where "
                "%s's has.",

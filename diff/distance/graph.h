@@ -6,6 +6,8 @@
 #include "trace/hash.h"
 #include "trace/view.h"
 
+#include <math.h>
+
 #define RC_NO_VERTEX UINT32_MAX
 #define RC_FLOAT32_ROUNDING                                                                                  \
     1e-7 /* the gap that one operator leaves; sketches resolve no less for float64                           \
@@ -54,7 +56,9 @@ typedef struct rc_vertex {
     bool is_outcome;
     bool is_copy; /* of an earlier value that has a partner */
 
-    bool is_exact; /* integers.c: no rounding can have reached it */
+    bool is_swamped; /* see masks.c */
+    bool is_pure;    /* integers.c: no float lies behind it */
+    bool is_exact;   /* integers.c: no rounding can have reached it */
 
     /* jumps.c fills these in. */
     double rounding;    /* of the coarsest type that either run used on the way from paired values */
@@ -79,6 +83,11 @@ typedef struct rc_step_graph {
     rc_ref_list writers;
     uint32_t first_state, state_count; /* the vertices of the state that the step leaves */
 } rc_step_graph;
+
+static inline double rc_vertex_rms(const rc_vertex *vertex)
+{
+    return sqrt(vertex->sketch.squares / (double)(vertex->count + !vertex->count));
+}
 
 static inline uint64_t rc_ref_key(rc_ref ref)
 {

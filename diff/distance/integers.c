@@ -36,9 +36,12 @@ static void spread_exactness(const rc_track *track, int side)
                             ? !(track->read_back > 0) && !track->starts_late
                             : vertex->kind != RC_VERTEX_OLD && !vertex->drew &&
                                   !(vertex->site->flags & RC_OPERATOR_COLLECTIVE);
-        RC_EACH_EDGE (graph, vertex, edge)
+        vertex->is_pure = inherits &= rc_dtype_is_integer(vertex->slot->dtype);
+        RC_EACH_EDGE (graph, vertex, edge) {
             inherits &= graph->vertices.items[edge->from].is_exact;
-        vertex->is_exact |= inherits && rc_dtype_is_integer(vertex->slot->dtype);
+            vertex->is_pure &= graph->vertices.items[edge->from].is_pure;
+        }
+        vertex->is_exact |= inherits;
     }
 }
 
@@ -57,7 +60,9 @@ void rc_integers_find_exact(const rc_track *track)
         rc_vertex *own = &graph->vertices.items[i];
         const rc_vertex *other = own->bond ? rc_track_vertex(track, RC_OTHER, own->partner) : NULL;
         /* Of two types, only the sketches can be compared, and those are rounded. */
-        own->is_exact &= other && other->is_exact && own->slot->dtype == other->slot->dtype;
+        own->is_exact =
+            other && own->slot->dtype == other->slot->dtype &&
+            ((own->is_exact && other->is_exact) || (own->is_outcome && (own->is_pure || other->is_pure)));
         /* One element differs by 1 at least, though the sketches may not resolve that. */
         if (other && own->is_exact && own->digest != other->digest && rc_vertices_fit(own, other))
             own->gap = fmax(own->gap, 1 / sqrt(fmax(1, fmax(own->sketch.squares, other->sketch.squares))));

@@ -46,11 +46,6 @@ static void spread_rounding(const rc_step_graph *graph)
     }
 }
 
-static double rms(const rc_vertex *vertex)
-{
-    return sqrt(vertex->sketch.squares / (double)(vertex->count + !vertex->count));
-}
-
 /* Sets `change`, and returns the input that the value updates, as a step does a weight. NULL if there is
  * none. */
 static const rc_vertex *find_updated(const rc_step_graph *graph, rc_vertex *vertex)
@@ -76,7 +71,9 @@ static double share_of(const rc_vertex *input, const rc_vertex *vertex, const rc
         return input == updated ? 1 : 2 * vertex->change;
     bool is_bias = input->slot->rank == 1 && input->count > 1 && input->count < vertex->count &&
                    input->has_sketch && vertex->has_sketch;
-    return is_bias && rms(input) < rms(vertex) ? rms(input) / rms(vertex) : 1;
+    return is_bias && rc_vertex_rms(input) < rc_vertex_rms(vertex)
+               ? rc_vertex_rms(input) / rc_vertex_rms(vertex)
+               : 1;
 }
 
 static double expect(const rc_track *track, rc_vertex *vertex, bool calmly, double elsewhere)

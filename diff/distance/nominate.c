@@ -152,7 +152,8 @@ static void add_jump(planner *state, uint32_t index, uint64_t rounded_before)
     jump.is_audit = !rc_jumps_is_jump(vertex) && !changes_ids;
     jump.gap_in = jump.is_audit ? vertex->rounding : jump.gap_in;
     rc_region_describe(track, index, &jump);
-    if (vertex->is_exact)
+    jump.is_exact = vertex->is_exact;
+    if (jump.is_exact)
         jump.floor = jump.gap_in = 0;
     if (changes_ids) {
         jump.kind = RC_JUMP_RENUMBERED;

@@ -97,6 +97,9 @@ void rc_pairing_detect_split(rc_track *track);
 void rc_pairing_complete(rc_track *track);
 bool rc_pairing_is_same_operator(const rc_vertex *a, const rc_vertex *b);
 
+/* masks.c parts the pairs whose gap a mask hides, and adds a doubt for such an outcome. */
+void rc_masks_part_swamped(const rc_track *track);
+
 /* jumps.c finds the gaps that their inputs do not account for. A collective's inputs on other ranks have gaps
  * of up to `elsewhere`. Returns that figure for this rank. */
 double rc_jumps_assess(rc_track *track, double elsewhere);
@@ -112,7 +115,8 @@ bool rc_jumps_is_trusted(const rc_track *track, const rc_vertex *vertex);
  * no rounding. */
 bool rc_integers_change(const rc_track *track, const rc_vertex *vertex);
 
-/* Marks the integers that come from equal integers alone. Any gap between two such is a jump. */
+/* Marks the integers that come from equal integers alone, and the outcomes that one run computes without
+ * floats. Any gap between two such is a jump. */
 void rc_integers_find_exact(const rc_track *track);
 
 /* Adds a doubt if only one run rounds integers. */

@@ -77,6 +77,12 @@ bool rc_operator_is_commutative(const rc_site *site)
     return has(site, RC_PYTORCH_COMMUTES);
 }
 
+bool rc_operator_can_mask(const rc_site *site)
+{
+    return has(site, RC_PYTORCH_APPLIES_MASK) || has(site, RC_PYTORCH_SCATTERS) ||
+           site->flags & RC_OPERATOR_GENERATED;
+}
+
 bool rc_operator_copies(const rc_site *site)
 {
     return has(site, RC_PYTORCH_COPIES);

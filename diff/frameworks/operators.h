@@ -23,6 +23,9 @@ bool rc_operator_is_scatter(const rc_site *site);
 /* Whether its two inputs may change places. */
 bool rc_operator_is_commutative(const rc_site *site);
 
+/* Whether it can put a mask's values over some elements. */
+bool rc_operator_can_mask(const rc_site *site);
+
 bool rc_operator_copies(const rc_site *site);
 
 /* Whether it only converts to another floating-point type. */

@@ -23,6 +23,7 @@ typedef enum rc_pytorch_trait {
     RC_PYTORCH_TAKES_LISTS,    /* and does one thing to each of their tensors */
     RC_PYTORCH_MIXES_SAMPLES,  /* of a batch, so a piece of that gives other numbers */
     RC_PYTORCH_EVERYDAY,       /* nearly every model runs it, so a fault in it would be known */
+    RC_PYTORCH_APPLIES_MASK,   /* besides those that scatter */
     RC_PYTORCH_KEEPS_MASK,     /* it reduces, and a mask's infinities stay in their places */
     RC_PYTORCH_UNSCALES,       /* for a loss scaler, and looks for an overflow */
     RC_PYTORCH_BROADCASTS,     /* to other ranks */
@@ -76,6 +77,7 @@ static inline bool rc_pytorch_operator_has(const char *name, rc_pytorch_trait tr
         {RC_PYTORCH_COMMUTES,
          {"add", "mul", "maximum", "minimum", "eq", "ne", "logical_and", "logical_or", "bitwise_and",
           "bitwise_or", "bitwise_xor"}},
+        {RC_PYTORCH_APPLIES_MASK, {"where", "add", "add_", "sub", "sub_", "baddbmm", "minimum"}},
         {RC_PYTORCH_COPIES, {"_to_copy", "copy_"}},
         {RC_PYTORCH_ATTENDS, {"*attention*", "*flash_attn*"}},
         {RC_PYTORCH_CHOOSES, {"argmax", "argmin", "multinomial"}},

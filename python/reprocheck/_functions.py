@@ -41,7 +41,7 @@ def _call(function: Function, record_returned: Callable[..., None]) -> None:
     try:
         record_returned(value, caller)
     except TypeError as error:
-        advice = "Return tensors, arrays, numbers, text or modules, in lists or dictionaries"
+        advice = "Return tensors (such as output.logits), arrays, numbers, text or modules, also in lists"
         raise TypeError(f"of what {_name(function)} returned, {error}. {advice}") from None
 
 

@@ -52,7 +52,7 @@ def _named_by_the_user() -> set[str]:
 
 def note() -> None:
     imported = {name for name, module in list(sys.modules.items()) if module is not None}
-    installed = _installed(tuple(folder for folder in sys.path if str(folder).endswith("-packages")))
+    installed = _installed(tuple(folder for folder in sys.path if isinstance(folder, str)))
     # Of two with one name, the first on the path is the one that was imported.
     for one in reversed(installed):
         if one.modules & imported:

@@ -15,6 +15,7 @@ LIMIT = 1 << 16
 GENERATED = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 
 found: dict[tuple[str, bool], None] = {}  # each path, with whether it is a source
+_installed: dict[str, set[str]] = {}
 
 
 def _note(event: str, arguments: tuple[object, ...]) -> None:
@@ -36,6 +37,22 @@ def _note(event: str, arguments: tuple[object, ...]) -> None:
 _hook = partial(_note)
 
 
+def _installed_in(folder: str) -> set[str]:
+    """The files that pip has put there, as with --target."""
+    if folder not in _installed:
+        _installed[folder] = set()
+        try:
+            for name in os.listdir(folder):
+                if name.endswith(".dist-info"):
+                    with open(os.path.join(folder, name, "RECORD"), errors="replace") as record:
+                        _installed[folder] |= {
+                            os.path.join(folder, line.partition(",")[0]) for line in record
+                        }
+        except OSError:
+            pass
+    return _installed[folder]
+
+
 def is_the_users(source: str) -> bool:
     """A library's commands lie beside Python."""
     if "-packages/" in source or "/torchinductor_" in source:
@@ -43,7 +60,10 @@ def is_the_users(source: str) -> bool:
     folders = [os.path.dirname(path) for path in (sys.executable, os.__file__, FOLDER)]
     folders += filter(None, map(os.environ.get, GENERATED))
     others = tuple(os.path.join(os.path.abspath(folder), "") for folder in folders)
-    return not source.startswith(("<", *others))
+    path = (os.path.abspath(folder) for folder in sys.path if isinstance(folder, str))
+    return not source.startswith(("<", *others)) and not any(
+        source in _installed_in(folder) for folder in path if source.startswith(folder)
+    )
 
 
 def _leave_list(path: str) -> None:

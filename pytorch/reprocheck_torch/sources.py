@@ -30,7 +30,11 @@ def _add_cell(hook: Binding, file: str) -> bool:
 
 
 def _add(hook: Binding, file: str) -> None:
-    if "-packages/" not in file and not _add_cell(hook, file) and early_files.is_the_users(file):
+    if "-packages/" in file or _add_cell(hook, file):
+        return
+    with guest.paused():
+        is_the_users = early_files.is_the_users(file)
+    if is_the_users:
         guest.add_source(file)
 
 

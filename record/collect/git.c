@@ -95,6 +95,7 @@ const char *rc_git_state(const rc_git *git, const char *path)
 {
     uint64_t key = rc_hash_mix_string(0, path);
     return !git->root                           ? ""
+           : !rc_path_inside(git->root, path)   ? RC_GIT_OUTSIDE
            : !rc_map_find(&git->committed, key) ? RC_GIT_UNTRACKED
            : rc_map_find(&git->changed, key)    ? RC_GIT_CHANGED
                                                 : RC_GIT_COMMITTED;

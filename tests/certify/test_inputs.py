@@ -141,11 +141,11 @@ def test_a_secret_is_in_no_run_report_or_page_but_stays_in_the_private_recipe(th
 
 @pytest.mark.cold
 def test_what_comes_before_pytorch_counts_and_the_programs_own_files_do_not(shell):
-    site = shell.folder / "site-packages"
+    site = shell.folder / "target"
     (site / "Tiny_Tool-1.0.dist-info").mkdir(parents=True)
-    shell.write("site-packages/tiny.py", "")
-    shell.write("site-packages/Tiny_Tool-1.0.dist-info/RECORD", "tiny.py,,\n")
-    shell.write("site-packages/Tiny_Tool-1.0.dist-info/METADATA", "Name: tiny-tool\nVersion: 1.0\n")
+    shell.write("target/tiny.py", "")
+    shell.write("target/Tiny_Tool-1.0.dist-info/RECORD", "tiny.py,,\n")
+    shell.write("target/Tiny_Tool-1.0.dist-info/METADATA", "Name: tiny-tool\nVersion: 1.0\n")
     shell.write("settings.py", "import json\nimport tiny\n\nSIZE = json.load(open('size.json'))\n")
     shell.write("size.json", "3")
     snapshot = shell.folder / ".hub" / "models--me--tiny-net" / "snapshots" / ("ab" * 20)
@@ -225,6 +225,8 @@ def test_a_shell_script_is_a_source_and_a_change_to_it_decides_nothing(shell, re
     assert inputs_of(shell.show("b"), "source")["job.sh"]["version"] != before
     answer = shell.diff()
     assert (answer["verdict"], [item["name"] for item in answer["inputs"]]) == ("identical", ["job.sh"])
+    assert "did not all have the same code" in certify(shell, "--markdown", "c.md")["limits"]["varied"]
+    assert "| Varied between runs | the source file job.sh |" in (shell.folder / "c.md").read_text()
 
 
 def test_a_folder_stands_for_many_files_and_may_lie_elsewhere(shell, reader, tmp_path_factory):

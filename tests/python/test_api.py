@@ -196,10 +196,34 @@ def test_integers_do_not_round(python):
 
         for make in changed, lambda by: ids + (10**7 + by):
             assert reprocheck.compare(lambda: make(0), lambda: make(1)).judgement == "beyond-rounding"
+        whole, by_floats = lambda: ids * 20001, lambda: (ids.float() * 20001).long()
+        for pair in (whole, by_floats), (by_floats, whole):
+            assert reprocheck.compare(*pair).judgement == "beyond-rounding"
         table = torch.randn(50001, 2)
         fault = reprocheck.compare(lambda: table[changed(0)], lambda: table[changed(1)]).json["fault"]
         assert fault["sources"][0]["text"] == "copy[0, 0] += by", fault
         assert reprocheck.compare(lambda: (ids + 10**7) / 3, lambda: (ids + (10**7 - 1) + 1) * (1 / 3))
+        """
+    )
+
+
+def test_a_masks_fill_hides_no_fault(python):
+    python(
+        """
+        hidden = torch.ones(16, 16).triu(1).bool()
+        for mask in (
+            lambda scores: scores.masked_fill(hidden, -1e9),
+            lambda scores: (scores + hidden * torch.finfo().min).double().float(),
+        ):
+            def attend(scale):
+                return mask(scale(x @ x.T)).softmax(-1) @ x
+
+            third, same, other = lambda s: s / 3, lambda s: s * (1 / 3), lambda s: s * 0.5
+            assert reprocheck.compare(lambda: attend(third), lambda: attend(same)).judgement == "rounding"
+            fault = reprocheck.compare(lambda: attend(third), lambda: attend(other)).json["fault"]
+            assert fault["a"]["kernel"] == "aten::div", fault
+            result = reprocheck.compare(lambda: mask(third(x @ x.T)), lambda: mask(other(x @ x.T)))
+            assert result.judgement == "unknown" and "Fill with -inf" in result.json["doubts"][0]
         """
     )
 
