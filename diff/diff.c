@@ -5,6 +5,7 @@
 #include "diff/line_up.h"
 #include "diff/non_finite/non_finite.h"
 #include "diff/trainings/matching.h"
+#include "diff/trainings/strays.h"
 #include "diff/verdict/parts.h"
 #include "diff/walk/loaders.h"
 #include "diff/walk/refine.h"
@@ -220,6 +221,7 @@ static void enter_runs(rc_differ *differ)
             rc_ledger_excuse(&finding->ledger,
                              "the files that %s wrote, unless they are checkpoints that it alone saved to.",
                              rc_differ_name(differ, side));
+        rc_strays_enter(&finding->ledger, differ->runs[side], differ->runs[!side]);
         if (rc_run_format(differ->runs[side]) == 1) {
             rc_ledger_excuse(&finding->ledger,
                              "files, the last values of weights, sizes and shared memory. %s has "

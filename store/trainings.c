@@ -54,19 +54,26 @@ static bool is_last_of_process(const rc_open_process *process, const rc_training
     return span->start.steps + span->steps == process->stored.steps;
 }
 
-/* What a process ends with goes by the step that it comes from, and all else by when it happened. */
+/* What a process ends with goes by the step that it comes from, and so does a score that is computed after
+ * later trainings. All else goes by when it happened. */
+static bool owns(const rc_open_process *process, const rc_training_span *span, const rc_outcome *outcome)
+{
+    bool has_no_event = outcome->flags & RC_OUTCOME_FINAL && outcome->flags & RC_OUTCOME_UNSEEN,
+         is_late = outcome->firm && !(outcome->flags & (RC_OUTCOME_FINAL | RC_OUTCOME_LOOSE));
+    if (!(outcome->flags & RC_OUTCOME_LAST) && !has_no_event && !is_late)
+        return span->start.events <= outcome->event && outcome->event < span->end_event;
+    uint64_t step = is_late || outcome->flags & RC_OUTCOME_LAST ? outcome->firm - is_late : outcome->step,
+             first = process->skipped_steps;
+    return (step >= first || !span->start.steps) &&
+           (step < first + span->steps + has_no_event || is_last_of_process(process, span));
+}
+
 static void choose_outcomes(rc_run *run, const rc_training_span *span)
 {
     rc_open_process *process = &run->processes.items[span->process];
     for (uint64_t i = 0; i < process->stored.outcomes && !rc_run_is_damaged(run->whole); i++) {
         rc_outcome outcome = rc_run_outcome(run->whole, span->process, i);
-        bool has_no_event = outcome.flags & RC_OUTCOME_FINAL && outcome.flags & RC_OUTCOME_UNSEEN;
-        uint64_t step = outcome.flags & RC_OUTCOME_LAST ? outcome.firm : outcome.step,
-                 first = process->skipped_steps;
-        if (outcome.flags & RC_OUTCOME_LAST || has_no_event
-                ? (step >= first || !span->start.steps) &&
-                      (step < first + span->steps + has_no_event || is_last_of_process(process, span))
-                : span->start.events <= outcome.event && outcome.event < span->end_event)
+        if (owns(process, span, &outcome))
             RC_PUSH(&process->outcomes, i);
         rc_run_trim(run->whole);
     }

@@ -118,7 +118,8 @@ typedef struct rc_outcome {
     uint64_t writer; /* the rc_site_key of what last wrote it */
     uint64_t source; /* if loose, a digest of those numbers; if stepped, its digest after that step */
     /* Of a loose bundle: the digest and the number of its values that are not loose. With RC_OUTCOME_LAST,
-     * the first is the step whose weights it comes from, or else the step that wrote it. */
+     * the first is the step whose weights it comes from, or else the step that wrote it. For a single value
+     * that is not loose, it is 1 + such a step, if that lies in an earlier training, and otherwise 0. */
     uint64_t firm, firm_count;
 } rc_outcome;
 

@@ -1,6 +1,8 @@
 #include "diff/distance/track.h"
 
+#include "diff/trainings/strays.h"
 #include "store/trainings.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -244,6 +246,7 @@ static void doubt_runs(rc_distance *distance, const rc_finding *finding)
     for (int side = 0; side < 2; side++) {
         rc_run *run = distance->runs[side];
         rc_ledger_add_run(&ledger, rc_run_path(run), &finding->summaries[side]);
+        rc_strays_enter(&ledger, run, distance->runs[!side]);
         if (rc_run_training(run))
             rc_say(&distance->notes, "Not compared: files, and what %s leaves unread at the end.",
                    rc_run_path(run));

@@ -73,6 +73,11 @@ void rc_roles_list_outcomes(rc_track *track)
         for (uint64_t i = 0; i < rc_run_process(run, process)->outcomes && !rc_run_is_damaged(run); i++) {
             rc_outcome outcome = rc_run_outcome(run, process, i);
             rc_ref at = {outcome.event, process, (uint32_t)outcome.operand};
+            if (!(outcome.flags & RC_OUTCOME_FINAL) && outcome.event >= rc_run_process(run, process)->events)
+                rc_say(&track->distance->doubts,
+                       "%s is scored after later trainings, where no distance is measured. Evaluate each "
+                       "training before the next one begins.",
+                       rc_track_name(track, side));
             if (is_listed(run, process, &outcome))
                 RC_PUSH(&track->outcomes[side], (rc_listed_outcome){place_outcome(run, at, outcome.flags),
                                                                     outcome.key, outcome.flags});

@@ -89,7 +89,8 @@ static const struct {
         {.general = "Restore the same checkpoint in both runs: look at the code that chooses it."},
     [RC_REMEDY_PASS_IN_EVAL_MODE] = {.general =
                                          "Call .eval() on the model for that pass, and .train() after it."},
-    [RC_REMEDY_SAME_MODE] = {.general = "Call .train() on it before training goes on."},
+    [RC_REMEDY_SAME_MODE] = {.general = "Call .train() on it before training goes on. If this is an "
+                                        "evaluation, call .eval() in both runs."},
     [RC_REMEDY_TIE_AFTER_LOADING] = {.general = "Tie them again after loading.",
                                      .pytorch = "Tie them again after loading and before the optimizer is "
                                                 "made. load_state_dict(assign=True) unties them."},

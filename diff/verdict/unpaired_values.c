@@ -5,6 +5,7 @@
 #include "diff/describe.h"
 #include "diff/verdict/readbacks.h"
 #include "diff/verdict/values.h"
+#include "store/trainings.h"
 #include "trace/hash.h"
 
 enum {
@@ -172,6 +173,8 @@ static void note_alone(void *context, const rc_series *series)
                        "Only %s changes a weight after its last step%s.", name,
                        rc_values_where(values, side, last).text);
     else if (!(last->flags & RC_OUTCOME_FINAL) &&
+             !(rc_run_training(values->differ->runs[!side]) &&
+               find_site(values->differ->runs[!side], rc_site_key(rc_values_site(values, side, last)))) &&
              rc_summary_is_complete(&values->differ->finding->summaries[!side]) &&
              values->ledger->extra.count < NOTED_LINES)
         rc_ledger_extra(values->ledger, "Only %s reads values back%s.", name,

@@ -67,6 +67,8 @@ void rc_values_measure(rc_values *values, const rc_sample *a, const rc_sample *b
     if (!gap.size || !(is_first || is_widest) || is_excused(values, a, b))
         return;
     gap.site = rc_values_site(values, 0, a);
+    if (gap.site->read_count && gap.site->slots[0].dtype == RC_UINT8)
+        return; /* a byte, as of a checkpoint that is being loaded */
     if (rc_lines_is_internal(gap.site))
         return;
     if (is_first)

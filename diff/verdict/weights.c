@@ -4,6 +4,7 @@
  * report. They are paired by all of that first, and then by less and less. */
 #include "diff/describe.h"
 #include "diff/verdict/values.h"
+#include "store/trainings.h"
 #include "trace/hash.h"
 
 static uint64_t by_role(void *context, int side, const rc_sample *weight)
@@ -66,6 +67,10 @@ void rc_weights_compare(rc_values *values, rc_samples weights[2])
         rc_ledger_open(values->ledger, RC_WEIGHTS, "If these are one weight, give it one name in both.",
                        "Each run ends with weights that the other lacks, such as %s in %s and %s in %s.",
                        left[0], rc_differ_name(differ, 0), left[1], rc_differ_name(differ, 1));
+    else if ((left[0] || left[1]) && rc_run_training(differ->runs[left[0] != NULL]))
+        rc_ledger_excuse(values->ledger, "weights of %s, such as %s, that %s has not set up itself.",
+                         rc_differ_name(differ, !left[0]), left[!left[0]],
+                         rc_differ_name(differ, left[0] != NULL));
     else if (left[0] || left[1])
         rc_ledger_extra(values->ledger, "Only %s has further weights, such as %s.",
                         rc_differ_name(differ, !left[0]), left[!left[0]]);

@@ -150,7 +150,7 @@ void rc_history_add(rc_flow *flow, const rc_known_site *known, const rc_event *e
             continue;
         add_read(&buffer->history, known, event, i);
         flow->trainings.is_busy |= kind != RC_INSPECT && buffer->history.derives_from;
-        flow->trainings.has_evaluated |=
-            kind == RC_READBACK && buffer->history.evaluated && known->site->phase != RC_PHASE_FORWARD;
+        if (kind == RC_READBACK)
+            rc_trainings_read_back(flow, known, &buffer->history);
     }
 }

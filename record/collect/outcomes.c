@@ -117,6 +117,10 @@ bool rc_outcomes_add_readback(rc_flow *flow, const rc_known_site *known, const r
             outcome.key = rc_hash_mix(outcome.key, RC_OUTCOME_ADDED);
         }
         weigh(flow, site, event, &outcome);
+        const rc_history *history = rc_history_of(flow, read->buffer);
+        if (!(outcome.flags & RC_OUTCOME_LOOSE) && !(site->flags & RC_OPERATOR_SAVED) &&
+            rc_trainings_is_late(flow, history))
+            outcome.firm = history->derives_from;
         marked |= add(flow, &outcome);
         marked |= rc_non_finite_add_outcome(flow, known, event, i);
         if (has_value(site))

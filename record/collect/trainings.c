@@ -58,6 +58,15 @@ void rc_trainings_touch(rc_flow *flow, rc_history *history, bool writes)
     history->set_up.start = keep_start(&flow->trainings, &flow->trainings.rested);
 }
 
+void rc_trainings_read_back(rc_flow *flow, const rc_known_site *known, const rc_history *history)
+{
+    rc_training_finder *finder = &flow->trainings;
+    if (!flow->manifest->steps)
+        rc_map_add(&finder->opening_reads, known->key);
+    else if (known->site->phase != RC_PHASE_FORWARD)
+        finder->has_evaluated |= history->evaluated || !rc_map_find(&finder->opening_reads, known->key);
+}
+
 uint64_t rc_trainings_step_of_weight(const rc_flow *flow, const rc_history *history, uint64_t otherwise)
 {
     const rc_process *process = flow->manifest;
@@ -101,6 +110,13 @@ static rc_training *training_of(rc_flow *flow, uint64_t step)
     while (found > process->trainings.items && found->steps > step - rc_writer_part(flow->writer)->first_step)
         found--;
     return found;
+}
+
+bool rc_trainings_is_late(const rc_flow *flow, const rc_history *history)
+{
+    return history->derives_from && flow->manifest->trainings.count > 1 &&
+           history->derives_from - 1 - rc_writer_part(flow->writer)->first_step <
+               flow->manifest->trainings.items[flow->manifest->trainings.count - 1].steps;
 }
 
 static void merge_since(rc_flow *flow, uint64_t step)
@@ -159,4 +175,5 @@ void rc_trainings_end(rc_flow *flow)
 {
     settle_unowned(flow);
     free(flow->trainings.starts.items);
+    rc_map_clear(&flow->trainings.opening_reads);
 }

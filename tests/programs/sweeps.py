@@ -79,6 +79,22 @@ def shares(index):
     fit(shared if kind == "biases" else make(), 0.01 * (index + 1), rows, rows)
 
 
+def scored_later(index):
+    torch.manual_seed(index)
+    trained.append(model := make())
+    fit(model, RATES[index % 2], data, data)
+    torch.save(model.state_dict(), f"{len(trained)}.pt")
+    print(data[torch.arange(2) + index].tolist())
+
+
+def score_all():
+    for number, model in enumerate(trained, 1):
+        if os.environ.get("RELOAD"):
+            model.load_state_dict(torch.load(f"{number}.pt"))
+        with torch.no_grad():
+            print((model(data) * float(os.environ.get("SCALE", 1))).sum().item())
+
+
 def rivals(index):
     models = [make(), make()]
     optimizers = [torch.optim.SGD(model.parameters(), lr=0.1) for model in models]
@@ -90,7 +106,8 @@ def rivals(index):
 
 torch.manual_seed(0)
 np.random.seed(0)
-data, shared, kept = torch.randn(16, 4), make(), []
+data, shared, kept, trained = torch.randn(16, 4), make(), [], []
 generator, private = torch.Generator().manual_seed(1), np.random.default_rng(1)
 for number in map(int, sys.argv[2:] or range(4)):
     globals()[sys.argv[1]](number)
+score_all()

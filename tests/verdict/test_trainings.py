@@ -122,6 +122,23 @@ def test_what_the_trainings_share_is_named(shell, shared, remedy):
     assert any("earlier training" in line for line in answer["first"]["evidence"]), answer["first"]
 
 
+def test_a_score_after_the_loop_counts_for_its_training_or_is_left_open(shell):
+    scaled = {"SCALE": "2"}
+    for name, words, env in (
+        ("sweep", (0, 1), {}),
+        ("one", (0,), {}),
+        ("other", (0,), scaled),
+        ("last", (1,), {}),
+    ):
+        record(shell, name, "scored_later", *words, env=env, options=["--measure"])
+    assert [shell.diff(name, "sweep")["verdict"] for name in ("one", "last")] == ["identical"] * 2
+    assert shell.diff("other", "sweep")["first"]["cause"] == "argument"
+    assert shell.run("reprocheck", "compare", "other", "sweep@1", status=125).stdout.startswith("unknown")
+    record(shell, "reloaded", "scored_later", 0, 1, env={"RELOAD": "1"})
+    answer = shell.diff("other", "reloaded")
+    assert answer["verdict"] == "inconclusive" and "nothing ties" in " ".join(answer["doubts"])
+
+
 def test_two_models_that_take_turns_are_one_training(shell):
     record(shell, "a", "rivals", 0, 1)
     assert [one["steps"] for one in shell.show("a")["trainings"]] == [4, 4]
