@@ -25,7 +25,7 @@ static reads list_reads(rc_run *run)
              i++, rc_run_trim(run)) {
             rc_outcome outcome = rc_run_outcome(run, process, i);
             const rc_site *site = rc_run_site(run, outcome.site);
-            if (outcome.flags & (RC_OUTCOME_FINAL | RC_OUTCOME_INCIDENTAL) ||
+            if (site->kind != RC_READBACK || outcome.flags & (RC_OUTCOME_FINAL | RC_OUTCOME_INCIDENTAL) ||
                 site->flags & RC_OPERATOR_SAVED || rc_lines_is_internal(site))
                 continue;
             *rc_map_at(&found.sites, rc_site_key(site)) = outcome.site;
