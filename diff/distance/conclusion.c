@@ -142,5 +142,8 @@ void rc_distance_conclude(rc_distance *distance, const rc_finding *finding)
     else if (!distance->doubts.count && !distance->outcomes_differ && finding->metrics == RC_DIVERGED)
         rc_say(&distance->doubts, "The outcomes that differ are not tensors, so their distance cannot be "
                                   "told. `reprocheck diff` names them.");
+    else if (!distance->doubts.count && !distance->outcomes_differ && finding->verdict == RC_INCONCLUSIVE)
+        rc_say(&distance->doubts, "The outcomes that were paired are equal, and others could not be "
+                                  "compared. `reprocheck diff` names them.");
     distance->judgement = distance->doubts.count ? RC_DISTANCE_UNKNOWN : RC_DISTANCE_ROUNDING;
 }

@@ -322,7 +322,7 @@ rc_gap_origin rc_explain_fault(const rc_distance *distance, const rc_jump *jump,
         found.origin.relation = RC_DIFFERENT_READ;
         rc_say(&found.origin.evidence, "It takes %s that no recorded kernel made, and that differs by %.2g.",
                rc_describe_a_slot(jump->slot).text, jump->gap_out);
-        remedy = RC_REMEDY_SAME_DATA;
+        remedy = RC_REMEDY_SAME_GIVEN;
     } else {
         rc_say(&found.origin.evidence,
                "No rank gave the collective a value that differs by more than %.2g. A collective cannot be "

@@ -71,6 +71,7 @@ typedef struct rc_vertex {
     bool shows_forward; /* a raised pair before the backward pass descends from it */
     bool is_believed;   /* it has a partner, and is not raised or matters. The other run's vertices have this
                            too */
+    bool is_gradient;   /* it descends from a backward pass of this step */
     bool trains;        /* it descends from the batch that the step trains on */
     uint32_t witness;   /* a later raised pair, which shows whether this pair is a true one */
 } rc_vertex;

@@ -124,15 +124,20 @@ static void note_training(const rc_track *track, rc_vertex *vertex)
     const rc_memo *memo = rc_memos_find(track, vertex);
     vertex->trains = (memo && memo->trains) || (vertex->feeds_backward && vertex->kind == RC_VERTEX_RESULT &&
                                                 vertex->site->phase == RC_PHASE_FORWARD);
-    RC_EACH_EDGE (graph, vertex, edge)
-        vertex->trains |=
-            graph->vertices.items[edge->from].trains && vertex->site->phase != RC_PHASE_OPTIMIZER;
+    vertex->is_gradient = vertex->site->phase == RC_PHASE_BACKWARD;
+    RC_EACH_EDGE (graph, vertex, edge) {
+        const rc_vertex *input = &graph->vertices.items[edge->from];
+        vertex->trains |= input->trains && vertex->site->phase != RC_PHASE_OPTIMIZER;
+        vertex->is_gradient |= input->is_gradient;
+    }
 }
 
-/* A rank's loss is not the whole batch's. The weights say whether the pieces add up. */
+/* A rank's loss is not the whole batch's. The weights say whether the pieces add up, or without a step the
+ * gradients do. */
 static void part_if_piece(const rc_track *track, rc_vertex *vertex)
 {
-
+    if (vertex->is_gradient && rc_track_has_no_steps(track))
+        return;
     if (!track->is_split || !vertex->is_raised || !vertex->trains || !vertex->is_outcome || vertex->is_state)
         return;
     if (vertex->site->kind == RC_READBACK)

@@ -245,13 +245,13 @@ static void enter_leftovers(const rc_track *track, const roles lists[2], role_ki
     int side = !left[0];
     if (!left[side])
         return;
-    if (kind == READ_BACK && track->is_split)
+    if (kind == READ_BACK && track->is_split && !rc_track_has_no_steps(track))
         rc_say(&distance->notes, "Not compared: values read back%s, which belong to a part of the batch.",
                rc_describe_at(left[side]->site).text);
     else if (left[0] && left[1] && distance->doubts.count < SENTENCE_LIMIT)
         rc_say(&distance->doubts,
                "Each run has an outcome that could not be compared with the other's: %s in %s, and %s in %s. "
-               "Give them one shape.",
+               "Have both read as many, of one shape.",
                describe(left[0], kind).text, rc_track_name(track, 0), describe(left[1], kind).text,
                rc_track_name(track, 1));
     else if (!(left[0] && left[1]) && distance->notes.count < SENTENCE_LIMIT)
@@ -302,6 +302,8 @@ void rc_roles_pair(rc_track *track)
     pair_in_order(track, lists[LEFT], by_key, UINT64_MAX);
     pair_nearest(track, lists[LEFT], 1);
     pair_in_order(track, lists[LEFT], by_size, 1);
+    if (track->is_split && rc_track_has_no_steps(track))
+        enter_leftovers(track, lists[LEFT], LEFT); /* only the gradients can show that the pieces add up */
     pair_in_order(track, lists[SCORES], by_key, UINT64_MAX);
     pair_originals(track);
     for (role_kind kind = 0; kind < KINDS; kind++) {

@@ -59,6 +59,12 @@ static inline const char *rc_track_name(const rc_track *track, int side)
     return rc_run_path(track->runs[side]);
 }
 
+static inline bool rc_track_has_no_steps(const rc_track *track)
+{
+    return !rc_run_process(track->runs[RC_OWN], track->processes[RC_OWN])->steps &&
+           !rc_run_process(track->runs[RC_OTHER], track->processes[RC_OTHER])->steps;
+}
+
 static inline void rc_track_pair(const rc_track *track, uint32_t own, uint32_t other, rc_bond bond)
 {
     rc_vertex *a = rc_track_vertex(track, RC_OWN, own), *b = rc_track_vertex(track, RC_OTHER, other);

@@ -11,6 +11,9 @@ static const struct {
     [RC_REMEDY_SAME_DATA] =
         {.general =
              "Give both runs the same data in the same order, and seed every generator that prepares it."},
+    [RC_REMEDY_SAME_GIVEN] =
+        {.general = "Give both runs the same data in the same order, and seed every generator that prepares "
+                    "it. If this is a weight or a buffer, look at the code that made it."},
     [RC_REMEDY_COPY_SHARED_ARRAY] = {.general = "Copy the memory before the host changes it.",
                                      .pytorch = "An array from .numpy() shares the tensor's memory. Copy it "
                                                 "before changing it: .numpy().copy()."},

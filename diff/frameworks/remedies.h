@@ -8,6 +8,7 @@ typedef enum rc_remedy {
     /* Data and memory */
     RC_REMEDY_INITIALISE,
     RC_REMEDY_SAME_DATA,
+    RC_REMEDY_SAME_GIVEN,
     RC_REMEDY_COPY_SHARED_ARRAY,
     RC_REMEDY_RESTORE_OPTIMIZER,
 

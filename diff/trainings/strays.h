@@ -6,7 +6,7 @@
 #include "store/run.h"
 
 /* If `training` is a RUN@N: enters the lines at which its whole run reads values back that it lacks. Those
- * that `other` has are left open, and the rest are named as not compared. */
+ * that `other` has with other values are left open, and those that it lacks too are named as not compared. */
 void rc_strays_enter(rc_ledger *ledger, rc_run *training, rc_run *other);
 
 #endif

@@ -108,6 +108,7 @@ torch.manual_seed(0)
 np.random.seed(0)
 data, shared, kept, trained = torch.randn(16, 4), make(), [], []
 generator, private = torch.Generator().manual_seed(1), np.random.default_rng(1)
+print(data[0].tolist())
 for number in map(int, sys.argv[2:] or range(4)):
     globals()[sys.argv[1]](number)
 score_all()

@@ -184,6 +184,26 @@ def test_the_gradients_of_a_functions_own_model_count(python):
     )
 
 
+def test_without_a_step_the_gradients_say_whether_pieces_add_up(python):
+    python(
+        """
+        model = nn.Sequential(nn.Linear(8, 16), nn.Tanh(), nn.Linear(16, 5))
+
+        def backward(pieces, weight, returns):
+            model.zero_grad()
+            for piece in x.chunk(pieces):
+                (model(piece).square().mean() * weight).backward()
+            return [one.grad for one in model.parameters()] if returns else None
+
+        for returns in False, True:
+            for weight, judgement in (0.5, "rounding"), (1.0, "beyond-rounding"):
+                whole, split = lambda: backward(1, 1.0, returns), lambda: backward(2, weight, returns)
+                result = reprocheck.compare(whole, split)
+                assert result.judgement == judgement, result
+        """
+    )
+
+
 def test_integers_do_not_round(python):
     python(
         """
